@@ -1,0 +1,37 @@
+// The generator's entry point: from a validated pipeline to kernels and the recipe that launches them.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "generator/ir/ir.hpp"
+#include "generator/recipe.hpp"
+#include "generator/spec/spec.hpp"
+#include "generator/target.hpp"
+
+namespace heddle {
+
+/// A decision on which the cost model ranked several answers: how to cut the pipeline into kernels, or one
+/// kernel's schedule. An answer is a short line of text.
+struct Choice {
+  std::string chosen;
+  std::vector<std::string> candidates;  ///< Best first, by the cost model.
+};
+
+struct GenerateOptions {
+  Variant variant = Variant::fast;
+  /// Answers that override the cost model, in the order of `Program::choices`. One that is missing or is no
+  /// candidate leaves the model's own. Changing an answer may change the choices after it, and the workspace.
+  std::vector<std::string> answers;
+};
+
+struct Program {
+  std::vector<ir::Function> kernels;
+  Recipe recipe;
+  std::vector<Choice> choices;
+};
+
+/// `spec` must be a pipeline. Throws `invalid_spec` only if a transform is longer than any GPU can hold.
+Program generate(const spec::Spec& spec, const Target& target, const GenerateOptions& options = {});
+
+}  // namespace heddle

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "generator/ir/ir.hpp"
+
+namespace heddle::ir {
+
+/// A translation unit that includes nothing: `spec_json` in a comment, the device primitives that the kernel
+/// uses, and the kernel itself as `extern "C"` under its own name, with dynamic shared memory and its cluster
+/// shape as an attribute. It must be compiled with `--fmad=false` to match the simulator bit for bit.
+std::string print_kernel(const Function& kernel, std::string_view spec_json);
+
+}  // namespace heddle::ir

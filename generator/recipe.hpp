@@ -1,0 +1,83 @@
+// A recipe is all that a launcher needs to run compiled kernels: plain data, with grids and arguments as
+// expressions of the launch's sizes. The cache indexes recipes and bundles store them.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "generator/support/size.hpp"
+
+namespace heddle {
+
+/// Each pipeline has two recipes, which need the same workspace.
+enum class Variant {
+  fast,     ///< May ask for aligned pointers and convenient launch sizes.
+  generic,  ///< Right for every launch.
+};
+
+struct BufferArgument {
+  enum class Role { input, output, operand, workspace, table };
+
+  Role role = Role::input;
+  int index = 0;     ///< Which operand or table.
+  int plane = 0;     ///< 1 for the imaginary parts of a planar array.
+  Size byte_offset;  ///< From the bound pointer. An array's own `offset` is applied by the kernel.
+};
+
+struct SizeArgument {
+  Size value;
+  int bytes = 8;  ///< 4 or 8
+};
+
+/// One part of a scalar, converted to a float of `bytes` bytes.
+struct ScalarArgument {
+  int index = 0;
+  int part = 0;  ///< 1 for the imaginary part.
+  int bytes = 4;
+};
+
+using Argument = std::variant<BufferArgument, SizeArgument, ScalarArgument>;
+
+/// One kernel launch, on a one-dimensional grid. It is skipped if `blocks` is 0.
+struct KernelLaunch {
+  int kernel = 0;  ///< Index into the program's kernels.
+  std::string entry;
+  Size blocks;
+  int threads = 0;
+  int cluster_blocks = 1;  ///< Compiled into the kernel. Above 8 it needs the non-portable attribute.
+  int shared_bytes = 0;    ///< Dynamic.
+  std::vector<Argument> arguments;
+};
+
+/// Constant data on the device, aligned to 256 bytes.
+struct Table {
+  int64_t bytes = 0;
+  std::vector<std::byte> data;  ///< Empty if the setup launches fill the table.
+};
+
+/// A launch size that a recipe takes to lie in [least, most] and to be a multiple of `multiple`.
+struct SizeRequirement {
+  std::string name;
+  int64_t least = 0;
+  int64_t most = 0;
+  int64_t multiple = 1;
+};
+
+struct Recipe {
+  // A launch that misses any of these needs the generic variant, which has none.
+  std::vector<SizeRequirement> size_requirements;
+  int pointer_alignment = 1;  ///< Of the input, the output and the operands.
+
+  std::vector<Table> tables;
+  /// Run once, when the plan is made, with a workspace of their own. They touch no user array.
+  std::vector<KernelLaunch> setup;
+  int64_t setup_workspace_bytes = 0;
+
+  /// Run in order on the caller's stream. The launcher runs none if the output has no elements.
+  std::vector<KernelLaunch> launches;
+  Size workspace_bytes;  ///< Aligned to 16 bytes, with any contents.
+};
+
+}  // namespace heddle

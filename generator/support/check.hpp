@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+
+#include "heddle/error.hpp"
+
+namespace heddle {
+
+/// States an invariant of Heddle's own. A broken one is thrown, since the library never aborts.
+inline void ensure(bool holds, const char* invariant) {
+  if (!holds) throw Error(ErrorKind::internal, std::string("internal error: expected that ") + invariant);
+}
+
+/// Joins lambdas into one visitor for `std::visit`.
+template <class... Cases>
+struct Overloaded : Cases... {
+  using Cases::operator()...;
+};
+template <class... Cases>
+Overloaded(Cases...) -> Overloaded<Cases...>;
+
+}  // namespace heddle

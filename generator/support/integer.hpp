@@ -1,0 +1,29 @@
+// Integer arithmetic that the standard library lacks.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+namespace heddle {
+
+using std::int64_t;
+
+constexpr int64_t floor_div(int64_t a, int64_t b) {
+  return a / b - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0);
+}
+constexpr int64_t floor_mod(int64_t a, int64_t b) {
+  return a % b + (a % b != 0 && (a < 0) != (b < 0) ? b : 0);
+}
+constexpr int64_t ceil_div(int64_t a, int64_t b) { return -floor_div(-a, b); }
+constexpr int64_t round_up(int64_t a, int64_t multiple) { return ceil_div(a, multiple) * multiple; }
+
+/// In rising order, with repeats.
+std::vector<int64_t> prime_factors(int64_t n);
+
+/// In rising order, 1 and n included.
+std::vector<int64_t> divisors(int64_t n);
+
+/// The powers 1, g, g^2, ... of the least generator g of the units modulo `prime`.
+std::vector<int64_t> generator_powers(int64_t prime);
+
+}  // namespace heddle

@@ -1,0 +1,94 @@
+// Integers that may be known only at launch: extents, strides, grid sizes and kernel arguments.
+//
+// A Size is a polynomial in canonical form, so `2 * n * m` and `m * (n + n)` compare equal. Its factors
+// are the spec's names, or functions that a polynomial cannot express, such as `floor_div(n + 3, 4)`.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "generator/support/integer.hpp"
+
+namespace heddle {
+
+using SizeValues = std::map<std::string, int64_t, std::less<>>;
+
+class Size {
+ public:
+  /// All but `name` take two arguments. Division by 0 gives 0.
+  enum class Function {
+    name,
+    floor_div,
+    floor_mod,
+    min,
+    max,
+    /// For dividing by d with no divider (Granlund and Montgomery, 1994), of arguments (d, word bits):
+    /// n / d is (mul_high(n, multiplier) + n) >> shift for every n below 2^(bits - 1).
+    divider_multiplier,
+    divider_shift,
+  };
+
+  struct Factor {
+    Function function;
+    std::string text;  ///< The name, or the call as `to_string` writes it. It identifies the factor.
+    std::vector<Size> arguments;
+  };
+
+  struct Term {
+    int64_t coefficient;
+    std::vector<Factor> factors;  ///< Sorted by text; none in the constant term.
+  };
+
+  Size(int64_t constant = 0);  // Implicit: every integer is a Size.
+  static Size named(std::string name);
+  static Size call(Function function, const Size& a, const Size& b);
+
+  [[nodiscard]] bool is_constant() const;
+  /// The value of a size that `is_constant`.
+  [[nodiscard]] int64_t constant() const;
+  [[nodiscard]] const std::vector<Term>& terms() const { return terms_; }
+  [[nodiscard]] std::set<std::string> names() const;
+  [[nodiscard]] std::string to_string() const;
+
+  /// Throws `invalid_argument` if a name has no value.
+  [[nodiscard]] int64_t evaluate(const SizeValues& values) const;
+  /// Replaces each name by what `replacement` returns for it.
+  [[nodiscard]] Size substitute(const std::function<Size(const std::string&)>& replacement) const;
+  /// The quotient, if `divisor` is one term that divides every term of this size.
+  [[nodiscard]] std::optional<Size> divided_exactly(const Size& divisor) const;
+
+  // Arithmetic that overflows 64 bits throws `invalid_argument`.
+  friend Size operator+(const Size& a, const Size& b);
+  friend Size operator*(const Size& a, const Size& b);
+  friend Size operator-(const Size& a) { return a * -1; }
+  friend Size operator-(const Size& a, const Size& b) { return a + -b; }
+  friend bool operator==(const Size& a, const Size& b);
+
+ private:
+  void add(Term term);
+
+  std::vector<Term> terms_;  ///< Sorted by factors, with no zero coefficient.
+};
+
+/// The value of a function other than `name`.
+int64_t apply(Size::Function function, int64_t a, int64_t b);
+
+inline Size floor_div(const Size& a, const Size& b) { return Size::call(Size::Function::floor_div, a, b); }
+inline Size floor_mod(const Size& a, const Size& b) { return Size::call(Size::Function::floor_mod, a, b); }
+inline Size ceil_div(const Size& a, int64_t b) { return floor_div(a + (b - 1), Size(b)); }
+inline Size min(const Size& a, const Size& b) { return Size::call(Size::Function::min, a, b); }
+inline Size max(const Size& a, const Size& b) { return Size::call(Size::Function::max, a, b); }
+
+/// Extents in C order: the last axis varies fastest.
+using Shape = std::vector<Size>;
+
+Size element_count(const Shape& shape);
+std::vector<Size> dense_strides(const Shape& shape);
+/// As in `[batch, 4, 4]`.
+std::string to_string(const Shape& shape);
+
+}  // namespace heddle

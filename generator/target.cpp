@@ -1,0 +1,67 @@
+#include "generator/target.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <charconv>
+
+#include "heddle/error.hpp"
+
+namespace heddle {
+namespace {
+
+constexpr int kKiB = 1024;
+constexpr int kOldestArch = 75;
+
+constexpr Target known(int arch, int block_kib, int processor_kib, int threads, int processors,
+                       int cluster = 1) {
+  return {.arch = arch,
+          .block_shared_bytes = block_kib * kKiB,
+          .processor_shared_bytes = processor_kib * kKiB,
+          .processor_threads = threads,
+          .processors = processors,
+          .cluster_blocks = cluster,
+          .bulk_prefetch = arch >= 90};
+}
+
+constexpr std::array kKnownTargets{
+    known(75, 64, 64, 1024, 40),        known(80, 163, 164, 2048, 108),
+    known(86, 99, 100, 1536, 82),       known(87, 163, 164, 1536, 16),
+    known(89, 99, 100, 1536, 128),      known(90, 227, 228, 2048, 132, 16),
+    known(100, 227, 228, 2048, 148, 8), known(103, 227, 228, 2048, 148, 8),
+    known(120, 99, 100, 1536, 170),     known(121, 99, 100, 1536, 48),
+};
+
+}  // namespace
+
+Target Target::for_arch(int arch) {
+  for (const Target& target : kKnownTargets) {
+    if (target.arch == arch) return target;
+  }
+  return portable(arch);
+}
+
+Target Target::portable(int arch) {
+  Target target = known(kOldestArch, 48, 64, 1024, 40);
+  target.arch = arch;
+  return target;
+}
+
+Target Target::parse(std::string_view name) {
+  int arch = 0;
+  const char* end = name.data() + name.size();
+  if (!name.starts_with("sm_") || std::from_chars(name.data() + 3, end, arch).ptr != end ||
+      arch < kOldestArch) {
+    throw Error(ErrorKind::invalid_argument,
+                fmt::format("'{}' is no supported architecture; write it like sm_90, from sm_{} on", name,
+                            kOldestArch));
+  }
+  return for_arch(arch);
+}
+
+std::string Target::key() const {
+  return fmt::format("sm_{}/{}/{}/{}/{}/{}/{}/{}", arch, block_shared_bytes, processor_shared_bytes,
+                     processor_threads, processor_registers, processors, cluster_blocks, bulk_prefetch);
+}
+
+}  // namespace heddle

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace heddle {
+
+/// What the generator may assume about a GPU. It follows from the architecture alone, so that a plan made
+/// offline is the plan that the device would get.
+struct Target {
+  int arch = 90;                   ///< 10 * major + minor
+  int block_shared_bytes = 0;      ///< The most that one block may opt in to.
+  int processor_shared_bytes = 0;  ///< Per multiprocessor, like the next two.
+  int processor_threads = 0;
+  int processor_registers = 65536;
+  int processors = 0;      ///< Of a large card of this architecture; it only steers heuristics.
+  int cluster_blocks = 1;  ///< The largest cluster.
+  bool bulk_prefetch = false;
+
+  /// An architecture that this release does not know gets the limits of `portable`.
+  static Target for_arch(int arch);
+  /// Limits that every supported GPU meets: no clusters, 48 KiB of shared memory.
+  static Target portable(int arch = 75);
+  /// From `sm_90`. Throws `invalid_argument`.
+  static Target parse(std::string_view name);
+
+  /// Differs whenever any field does.
+  [[nodiscard]] std::string key() const;
+};
+
+}  // namespace heddle
