@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <iterator>
+#include <utility>
 #include <vector>
 
 namespace heddle::spec {
@@ -62,5 +64,27 @@ struct Expression {
   double number = 0;
   int index = 0;
 };
+
+/// Evaluates bottom up, as `visit(node, std::vector<Value> arguments)`. Prefer it to recursion: `a+a+a+...`
+/// may be 2,048 nodes deep.
+template <class Value, class Visit>
+Value fold(const Expression& root, Visit&& visit) {
+  std::vector<std::pair<const Expression*, std::size_t>> path{{&root, 0}};  // Each with its next argument.
+  std::vector<Value> values;
+  while (!path.empty()) {
+    const auto [node, next] = path.back();
+    if (next < node->arguments.size()) {
+      ++path.back().second;
+      path.emplace_back(&node->arguments[next], 0);
+      continue;
+    }
+    const auto first = values.end() - static_cast<std::ptrdiff_t>(next);
+    std::vector<Value> arguments(std::make_move_iterator(first), std::make_move_iterator(values.end()));
+    values.erase(first, values.end());
+    values.push_back(visit(*node, std::move(arguments)));
+    path.pop_back();
+  }
+  return std::move(values.back());
+}
 
 }  // namespace heddle::spec

@@ -79,6 +79,7 @@ struct Checkerboard {
   std::vector<int> axes;
 };
 
+/// Axes are numbered as in the result. The last listed one has a constant extent.
 struct Uncheckerboard {
   std::vector<int> axes;
 };
@@ -114,9 +115,9 @@ struct Op {
 struct Pipeline {
   Array input;
   Array output;
-  std::vector<Array> operands;
-  std::vector<Scalar> scalars;
-  std::vector<Op> ops;  ///< Ends in a `cast` if the output's type asks for one.
+  std::vector<Array> operands;  ///< Sorted by name.
+  std::vector<Scalar> scalars;  ///< Sorted by name.
+  std::vector<Op> ops;          ///< Ends in a `cast` if the output's type asks for one.
   DType precision = DType::float32;
   bool in_place = false;
   std::vector<std::string> launch_sizes;  ///< Every name left to the launch, sorted.
@@ -146,6 +147,7 @@ struct Spec {
   /// Compact JSON in ASCII that parses back to this spec, with fixed sizes filled in. It serves as a key.
   std::string canonical;
   std::variant<Pipeline, Exchange, BlockFft> body;
+  SizeValues fixed_sizes;  ///< Those of the values given to `parse` that the spec uses.
 };
 
 }  // namespace heddle::spec

@@ -1,0 +1,19 @@
+// The limits of the spec format.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace heddle::spec {
+
+inline constexpr std::size_t kMaxSpecBytes = 4 << 20;
+inline constexpr int kMaxNesting = 64;  ///< Of JSON, and of an expression.
+inline constexpr int kMaxRank = 32;
+inline constexpr int kMaxOps = 256;
+inline constexpr int kMaxOperands = 16;
+inline constexpr int kMaxExpressionLength = 4096;
+inline constexpr std::int64_t kMaxElements = std::int64_t{1} << 48;
+/// How many elements from its pointer an array may reach, so that every byte offset fits 64 bits.
+inline constexpr std::int64_t kMaxReach = std::int64_t{1} << 58;
+
+}  // namespace heddle::spec
