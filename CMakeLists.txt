@@ -20,6 +20,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json 3.10 REQUIRED)
 find_package(Threads REQUIRED)
+include(cmake/Cuda.cmake)
 
 # Settings that all of Heddle's own targets share.
 add_library(heddle_settings INTERFACE)
@@ -29,6 +30,8 @@ target_compile_options(heddle_settings INTERFACE -Wall -Wextra -Wshadow -Wno-mis
 target_link_libraries(heddle_settings INTERFACE fmt::fmt)
 
 add_subdirectory(generator)
+add_subdirectory(cache)
+add_subdirectory(runtime)
 if(HEDDLE_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -3,6 +3,8 @@
 #include <stdexcept>
 #include <string>
 
+#include "heddle/export.h"
+
 namespace heddle {
 
 /// What went wrong, for callers that react to some failures and report the rest.
@@ -18,7 +20,7 @@ enum class ErrorKind {
 };
 
 /// The only exception type that the library throws, `std::bad_alloc` aside.
-class __attribute__((visibility("default"))) Error : public std::runtime_error {
+class HEDDLE_API Error : public std::runtime_error {
  public:
   Error(ErrorKind kind, const std::string& message) : std::runtime_error(message), kind_(kind) {}
 

@@ -1,0 +1,89 @@
+// A plan is a pipeline compiled and loaded on one GPU, ready to launch.
+#pragma once
+
+#include <complex>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "heddle/dtype.hpp"
+#include "heddle/export.h"
+
+struct CUstream_st;
+
+namespace heddle {
+
+namespace runtime {
+class PlanState;
+struct Access;
+}  // namespace runtime
+
+/// A `cudaStream_t` or a `CUstream`, which are one type. Null is the legacy default stream.
+using Stream = CUstream_st*;
+
+/// Values for a spec's named sizes.
+using Sizes = std::map<std::string, std::int64_t, std::less<>>;
+
+/// What one launch works on. Pointers are device pointers; a planar array takes two. Setting a name again
+/// replaces its value, so one object can serve many launches.
+class HEDDLE_API Arguments {
+ public:
+  Arguments& input(const void* data, const void* imaginary = nullptr);
+  /// An in-place plan needs only one of the input and the output.
+  Arguments& output(void* data, void* imaginary = nullptr);
+  Arguments& operand(std::string_view name, const void* data, const void* imaginary = nullptr);
+  Arguments& scalar(std::string_view name, std::complex<double> value);
+  Arguments& size(std::string_view name, std::int64_t value);
+  /// Scratch memory, aligned to 16 bytes, that no other launch uses at the same time. Without it, a plan that
+  /// needs some takes it from a stream-ordered pool.
+  Arguments& workspace(void* data, std::size_t bytes);
+
+ private:
+  friend struct runtime::Access;
+
+  struct Planes {
+    const void* real = nullptr;
+    const void* imaginary = nullptr;
+  };
+  template <class Value>
+  using Named = std::vector<std::pair<std::string, Value>>;
+
+  Planes input_;
+  Planes output_;
+  Named<Planes> operands_;
+  Named<std::complex<double>> scalars_;
+  Named<std::int64_t> sizes_;
+  void* workspace_ = nullptr;
+  std::size_t workspace_bytes_ = 0;
+};
+
+/// Copies share one plan, which any number of threads may launch at once. It may outlive its `Context`, and
+/// must outlive any CUDA graph that captured it.
+class HEDDLE_API Plan {
+ public:
+  /// Checks the arguments, enqueues the kernels and returns. Throws `invalid_argument`, with nothing
+  /// launched, for a missing or unknown name, a null or misaligned pointer, or an output that overlaps an
+  /// input.
+  void launch(const Arguments& arguments, Stream stream = nullptr) const;
+  void launch(const void* input, void* output, Stream stream = nullptr) const;
+
+  /// `sizes` are those that the plan leaves to the launch.
+  [[nodiscard]] std::vector<std::int64_t> output_shape(const Sizes& sizes = {}) const;
+  [[nodiscard]] DType output_dtype() const;
+  [[nodiscard]] std::size_t workspace_bytes(const Sizes& sizes = {}) const;
+  /// How many kernels one launch runs.
+  [[nodiscard]] int kernel_count() const;
+
+ private:
+  friend struct runtime::Access;
+  explicit Plan(std::shared_ptr<runtime::PlanState> state) : state_(std::move(state)) {}
+
+  std::shared_ptr<runtime::PlanState> state_;
+};
+
+}  // namespace heddle

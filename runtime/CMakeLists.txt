@@ -1,0 +1,29 @@
+# Cached recipes are filed under a hash of the generator, so that a changed generator never meets old output.
+file(GLOB_RECURSE generator_sources CONFIGURE_DEPENDS ../generator/*.?pp ../templates/*.cuh)
+add_custom_command(
+  OUTPUT generator_hash.cpp
+  COMMAND ${CMAKE_COMMAND} "-DSOURCES=${generator_sources}" -DOUTPUT=generator_hash.cpp -P
+          ${PROJECT_SOURCE_DIR}/cmake/HashSources.cmake
+  DEPENDS ${generator_sources} ${PROJECT_SOURCE_DIR}/cmake/HashSources.cmake
+  VERBATIM)
+
+# The whole library, internals included, for the tools and the tests.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_library(heddle_runtime STATIC ${sources} generator_hash.cpp)
+target_link_libraries(heddle_runtime PUBLIC heddle_generator heddle_cache heddle_cuda_headers
+                                     PRIVATE nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+set_source_files_properties(compile/nvrtc_file.cpp PROPERTIES COMPILE_DEFINITIONS
+                            HEDDLE_NVRTC_LIBRARY_DIR="${HEDDLE_NVRTC_LIBRARY_DIR}")
+set_source_files_properties(api/c.cpp PROPERTIES COMPILE_DEFINITIONS HEDDLE_VERSION="${PROJECT_VERSION}")
+
+# What users link: the same objects, exporting the public API alone.
+add_library(heddle_shared SHARED $<TARGET_OBJECTS:heddle_runtime>)
+add_library(heddle::heddle ALIAS heddle_shared)
+set_target_properties(heddle_shared PROPERTIES OUTPUT_NAME heddle EXPORT_NAME heddle LINKER_LANGUAGE CXX
+                      VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+target_link_libraries(heddle_shared PRIVATE heddle_runtime)
+target_link_options(heddle_shared PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
+                                          LINKER:--gc-sections)
+target_include_directories(heddle_shared INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_compile_features(heddle_shared INTERFACE cxx_std_20)

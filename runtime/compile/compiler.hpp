@@ -1,0 +1,44 @@
+// Generating and compiling through the cache. It needs no GPU, and any number of threads may use one.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <string_view>
+
+#include "generator/generate.hpp"
+#include "heddle/context.hpp"
+#include "runtime/compile/binary.hpp"
+
+namespace heddle::cache {
+class Cache;
+}
+
+namespace heddle::runtime {
+
+/// Whether NVRTC's library can be found. It is not loaded.
+bool has_nvrtc();
+
+/// All three throw `no_compiler`, or `compile_failed` with NVRTC's log.
+class Compiler {
+ public:
+  explicit Compiler(const ContextOptions& options = {});
+  ~Compiler();
+
+  std::shared_ptr<const Binary> compile(const Source& source, int arch);
+  /// Prints the kernels and compiles them in parallel.
+  CompiledProgram compile(const Program& program, const spec::Spec& spec, int arch);
+  /// Generates too. If the cache has the recipe, nothing is generated and NVRTC is not loaded.
+  CompiledProgram build(const spec::Spec& spec, const Target& target, const GenerateOptions& options = {});
+
+  [[nodiscard]] Statistics statistics() const { return {programs_generated_, kernels_compiled_}; }
+  /// Passes a notice to the user's callback.
+  void log(std::string_view message) const;
+
+ private:
+  std::unique_ptr<cache::Cache> cache_;
+  bool may_compile_;
+  std::atomic<int64_t> programs_generated_ = 0;
+  std::atomic<int64_t> kernels_compiled_ = 0;
+};
+
+}  // namespace heddle::runtime

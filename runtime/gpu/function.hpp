@@ -1,0 +1,45 @@
+// One kernel, loaded on a GPU.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "heddle/error.hpp"
+#include "runtime/compile/binary.hpp"
+#include "runtime/gpu/device.hpp"
+
+namespace heddle::runtime {
+
+/// A partitioned or shared GPU may not have the multiprocessors that its architecture promises a cluster.
+class ClustersUnavailable : public Error {
+ public:
+  explicit ClustersUnavailable(int blocks);
+};
+
+/// Copies share the module. The device's context must be current for every call.
+class Function {
+ public:
+  Function() = default;
+  /// Takes the cubin if the GPU can run it, and otherwise the PTX. Nothing is left to load at the first
+  /// launch.
+  Function(const Binary& binary, const std::string& symbol, const std::shared_ptr<Device>& device);
+
+  [[nodiscard]] CUfunction get() const { return function_; }
+  [[nodiscard]] int attribute(CUfunction_attribute which) const;
+
+  /// Opts in to this much dynamic shared memory.
+  void allow_shared_bytes(int bytes) const;
+  /// Opts in to clusters of this size. Throws `ClustersUnavailable`.
+  void allow_clusters(int blocks, int threads, int shared_bytes) const;
+
+ private:
+  std::shared_ptr<CUmod_st> module_;
+  CUfunction function_ = nullptr;
+};
+
+/// A cubin runs on its own major version, from its minor version on.
+constexpr bool cubin_runs_on(int cubin_arch, int gpu_arch) {
+  return cubin_arch / 10 == gpu_arch / 10 && cubin_arch <= gpu_arch;
+}
+
+}  // namespace heddle::runtime

@@ -1,0 +1,52 @@
+// The checks that every launch passes before anything runs. They need no GPU, so any backend can use them.
+// Those that depend on the sizes alone are apart from those on pointers, so that a plan can remember them.
+#pragma once
+
+#include <array>
+#include <complex>
+#include <vector>
+
+#include "generator/recipe.hpp"
+#include "generator/spec/spec.hpp"
+
+namespace heddle::runtime {
+
+/// The memory and values of one launch, in the spec's order.
+struct Bindings {
+  using Planes = std::array<void*, 2>;  ///< The second is for the imaginary parts of a planar array.
+
+  Planes input{};
+  Planes output{};
+  std::vector<Planes> operands;
+  std::vector<std::complex<double>> scalars;
+  void* workspace = nullptr;
+};
+
+/// The bytes from an array's lowest element to the end of its highest, counted from its pointer.
+struct ByteRange {
+  int64_t begin = 0;
+  int64_t end = 0;
+
+  [[nodiscard]] bool empty() const { return begin == end; }
+};
+
+struct Footprint {
+  ByteRange input;
+  ByteRange output;
+  std::vector<ByteRange> operands;
+};
+
+/// Throws `invalid_argument` for a missing or unknown size, a negative extent, an array beyond the limits, or
+/// output strides that collide.
+Footprint check_sizes(const spec::Pipeline& pipeline, const SizeValues& sizes);
+
+/// Throws `invalid_argument` for a null or misaligned pointer, or an output that meets what is read.
+/// The workspace is checked too if there is one, as `workspace_bytes` long.
+void check_pointers(const spec::Pipeline& pipeline, const Footprint& footprint, const Bindings& bindings,
+                    int64_t workspace_bytes = 0);
+
+/// A recipe may run a launch that passes both of these. The generic variant passes them always.
+bool accepts(const Recipe& recipe, const SizeValues& sizes);
+bool accepts(const Recipe& recipe, const Bindings& bindings);
+
+}  // namespace heddle::runtime
