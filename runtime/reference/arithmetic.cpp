@@ -1,0 +1,256 @@
+// The operators and functions of `map`, on estimates.
+//
+// Most real functions are monotonic in each argument, so their extremes over the arguments' intervals lie at
+// the corners. The others, and the complex ones, bound their change by a formula.
+#include "runtime/reference/arithmetic.hpp"
+
+#include <algorithm>
+#include <numbers>
+
+#include "generator/support/check.hpp"
+#include "generator/support/integer.hpp"
+
+namespace heddle::reference {
+namespace {
+
+using spec::Domain;
+using Kind = spec::Expression::Kind;
+using Arguments = std::span<const Estimate>;
+
+constexpr Real kPi = std::numbers::pi_v<Real>;
+constexpr Real kUnbounded = HUGE_VALL;
+/// The roundings that one operation may cost: CUDA's functions are within 4 units in the last place.
+constexpr Real kRoundings = 8;
+
+template <class T>
+T smaller(T a, T b) {
+  return std::isnan(a) || a < b ? a : b;
+}
+template <class T>
+T larger(T a, T b) {
+  return std::isnan(a) || a > b ? a : b;
+}
+
+Real floored_remainder(Real a, Real b) {
+  const Real remainder = std::fmod(a, b);
+  return remainder != 0 && (remainder < 0) != (b < 0) ? remainder + b : remainder;
+}
+
+Real floored_quotient(Real a, Real b) {
+  if (b == 0) return a / b;
+  const Real remainder = std::fmod(a, b);
+  return std::rint((a - remainder) / b) - (remainder != 0 && (remainder < 0) != (b < 0) ? 1 : 0);
+}
+
+Real real_function(Kind kind, Real a, Real b, Real c) {
+  switch (kind) {
+    case Kind::negate: return -a;
+    case Kind::add: return a + b;
+    case Kind::subtract: return a - b;
+    case Kind::multiply: return a * b;
+    case Kind::divide: return a / b;
+    case Kind::floor_divide: return floored_quotient(a, b);
+    case Kind::modulo: return floored_remainder(a, b);
+    case Kind::power: return std::pow(a, b);
+    case Kind::less: return a < b ? 1 : 0;
+    case Kind::less_equal: return a <= b ? 1 : 0;
+    case Kind::greater: return a > b ? 1 : 0;
+    case Kind::greater_equal: return a >= b ? 1 : 0;
+    case Kind::abs: return std::abs(a);
+    case Kind::abs2: return a * a;
+    case Kind::sqrt: return std::sqrt(a);
+    case Kind::exp: return std::exp(a);
+    case Kind::log: return std::log(a);
+    case Kind::log10: return std::log10(a);
+    case Kind::sin: return std::sin(a);
+    case Kind::cos: return std::cos(a);
+    case Kind::floor: return std::floor(a);
+    case Kind::min: return smaller(a, b);
+    case Kind::max: return larger(a, b);
+    case Kind::clip: return smaller(larger(a, b), c);
+    default: ensure(false, "a real operation has a real definition"); return 0;
+  }
+}
+
+int64_t integer_function(Kind kind, int64_t a, int64_t b, int64_t c) {
+  const auto wrap = [](uint64_t bits) { return static_cast<int64_t>(bits); };
+  const auto ua = static_cast<uint64_t>(a);
+  const auto ub = static_cast<uint64_t>(b);
+  switch (kind) {
+    case Kind::negate: return wrap(-ua);
+    case Kind::add: return wrap(ua + ub);
+    case Kind::subtract: return wrap(ua - ub);
+    case Kind::multiply: return wrap(ua * ub);
+    case Kind::floor_divide: return b == 0 ? 0 : b == -1 ? wrap(-ua) : floor_div(a, b);
+    case Kind::modulo: return b == 0 || b == -1 ? 0 : floor_mod(a, b);
+    case Kind::abs: return a < 0 ? wrap(-ua) : a;
+    default: return static_cast<int64_t>(real_function(kind, a, b, c));  // The rest cannot overflow.
+  }
+}
+
+Real real_argument(Arguments arguments, size_t i) {
+  return i < arguments.size() ? arguments[i].value.real() : 0;
+}
+
+bool may_be_zero(const Estimate& a) { return a.radius > 0 && magnitude(a.value) <= a.radius; }
+
+/// The largest distance from `value` of the function at the corners of its arguments' intervals.
+Real corner_spread(Kind kind, Arguments arguments, Real value) {
+  Real spread = 0;
+  for (unsigned corner = 0; corner < 1U << arguments.size(); ++corner) {
+    std::array<Real, 3> at{};
+    for (size_t i = 0; i < arguments.size(); ++i) {
+      at[i] =
+          arguments[i].value.real() + ((corner >> i & 1) != 0 ? arguments[i].radius : -arguments[i].radius);
+    }
+    const Real there = real_function(kind, at[0], at[1], at[2]);
+    if (there == value || (std::isnan(there) && std::isnan(value))) continue;
+    if (!std::isfinite(there) || !std::isfinite(value)) return kUnbounded;
+    spread = std::max(spread, std::abs(there - value));
+  }
+  return spread;
+}
+
+/// How far the arguments' uncertainty can move a real function from `value`.
+Real real_spread(Kind kind, Arguments arguments, Real value) {
+  if (std::all_of(arguments.begin(), arguments.end(), [](const Estimate& a) { return a.radius == 0; })) {
+    return 0;
+  }
+  switch (kind) {
+    case Kind::sin:
+    case Kind::cos: return arguments[0].radius;
+    case Kind::divide:
+    case Kind::floor_divide:
+      if (may_be_zero(arguments[1])) return kUnbounded;
+      break;
+    case Kind::modulo: {
+      const Real quotient = floored_quotient(arguments[0].value.real(), arguments[1].value.real());
+      if (real_spread(Kind::floor_divide, arguments, quotient) == 0) break;
+      return may_be_zero(arguments[1]) ? kUnbounded : magnitude(arguments[1].value) + arguments[1].radius;
+    }
+    case Kind::power:
+      // A negative base gives a number only if the exponent happens to be whole.
+      if (arguments[0].value.real() <= arguments[0].radius && arguments[1].radius > 0) return kUnbounded;
+      if (may_be_zero(arguments[0]) && arguments[1].value.real() < 0) return kUnbounded;
+      break;
+    default: break;
+  }
+  return corner_spread(kind, arguments, value);
+}
+
+Estimate apply_to_integers(Kind kind, Arguments arguments) {
+  const std::array<Real, 3> at{real_argument(arguments, 0), real_argument(arguments, 1),
+                               real_argument(arguments, 2)};
+  const auto value = static_cast<Real>(integer_function(
+      kind, static_cast<int64_t>(at[0]), static_cast<int64_t>(at[1]), static_cast<int64_t>(at[2])));
+  const Real spread = real_spread(kind, arguments, value);
+  const bool may_wrap = spread > 0 && std::abs(value) + spread >= 0x1p63L;
+  return Estimate::around(value, may_wrap ? kUnbounded : spread);
+}
+
+Estimate apply_to_reals(Kind kind, Arguments arguments, const Precision& precision) {
+  const Real a = real_argument(arguments, 0);
+  const Real b = real_argument(arguments, 1);
+  const Real value = real_function(kind, a, b, real_argument(arguments, 2));
+  const Real spread = real_spread(kind, arguments, value);
+  switch (kind) {
+    case Kind::negate:
+    case Kind::less:
+    case Kind::less_equal:
+    case Kind::greater:
+    case Kind::greater_equal:
+    case Kind::abs:
+    case Kind::floor:
+    case Kind::min:
+    case Kind::max:
+    case Kind::clip: return Estimate::around(value, spread);
+    // A sum may be reordered, so its error goes by its terms.
+    case Kind::add:
+    case Kind::subtract: return precision.rounded(value, spread, 2 * (std::abs(a) + std::abs(b)));
+    default: return precision.rounded(value, spread, kRoundings * std::abs(value));
+  }
+}
+
+Estimate angle(const Estimate& z, const Precision& precision) {
+  const Real size = magnitude(z.value);
+  const bool on_the_cut = z.value.real() <= z.radius && std::abs(z.value.imag()) <= z.radius;
+  const Real spread = on_the_cut || size <= z.radius ? 2 * kPi : std::asin(z.radius / size);
+  return precision.rounded(std::arg(z.value), spread, kRoundings * kPi);
+}
+
+Estimate apply_to_complex(Kind kind, Arguments arguments, const Precision& precision) {
+  const Estimate& a = arguments.front();
+  const Estimate& b = arguments.back();
+  if (!is_finite(a.value) || !is_finite(b.value)) return Estimate::around(NAN, kUnbounded);
+  const Real size_a = magnitude(a.value);
+  const Real size_b = magnitude(b.value);
+  const auto result = [&](Complex value, Real spread) {
+    return precision.rounded(value, is_finite(value) ? spread : kUnbounded, kRoundings * magnitude(value));
+  };
+  switch (kind) {
+    case Kind::negate: return {-a.value, a.radius};
+    case Kind::add: return precision.rounded(a.value + b.value, a.radius + b.radius, 2 * (size_a + size_b));
+    case Kind::subtract:
+      return precision.rounded(a.value - b.value, a.radius + b.radius, 2 * (size_a + size_b));
+    case Kind::multiply: return result(a.value * b.value, size_a * b.radius + (size_b + b.radius) * a.radius);
+    case Kind::divide:
+      if (size_b <= b.radius) return Estimate::around(NAN, kUnbounded);
+      return result(a.value / b.value, (a.radius + size_a / size_b * b.radius) / (size_b - b.radius));
+    case Kind::abs: return result(size_a, a.radius);
+    case Kind::abs2: return result(size_a * size_a, (2 * size_a + a.radius) * a.radius);
+    case Kind::angle: return angle(a, precision);
+    case Kind::cis: return result(std::polar<Real>(1, a.value.real()), a.radius);
+    case Kind::exp: return result(std::exp(a.value), std::exp(a.value.real()) * std::expm1(Real{a.radius}));
+    default: ensure(false, "a complex operation has a complex definition"); return {};
+  }
+}
+
+Estimate equality(bool equal_wanted, const Estimate& a, const Estimate& b) {
+  const double slack = a.radius + b.radius;
+  const bool uncertain = std::isinf(slack) || (slack > 0 && magnitude(a.value - b.value) <= slack);
+  return Estimate::around((a.value == b.value) == equal_wanted ? 1 : 0, uncertain ? 1 : 0);
+}
+
+Estimate choose(const Estimate& condition, const Estimate& a, const Estimate& b) {
+  const Estimate& chosen = condition.value != Complex(0) ? a : b;
+  if (!may_be_zero(condition) && !std::isinf(condition.radius)) return chosen;
+  return Estimate::around(chosen.value, magnitude(a.value - b.value) + a.radius + b.radius);
+}
+
+}  // namespace
+
+Estimate apply(const spec::Expression& node, std::span<Estimate> arguments, const Precision& precision) {
+  const size_t first_promoted = node.kind == Kind::where ? 1 : 0;
+  Domain domain = node.domain;
+  for (size_t i = first_promoted; i < arguments.size(); ++i) {
+    domain = std::max(domain, node.arguments[i].domain);
+  }
+  for (size_t i = first_promoted; i < arguments.size(); ++i) {
+    if (domain != Domain::integer && node.arguments[i].domain == Domain::integer) {
+      arguments[i] = precision.converted(arguments[i]);
+    }
+  }
+
+  switch (node.kind) {
+    case Kind::where: return choose(arguments[0], arguments[1], arguments[2]);
+    case Kind::equal: return equality(true, arguments[0], arguments[1]);
+    case Kind::not_equal: return equality(false, arguments[0], arguments[1]);
+    case Kind::real: return part_of(arguments[0], 0);
+    case Kind::imag: return part_of(arguments[0], 1);
+    case Kind::conj: return {std::conj(arguments[0].value), arguments[0].radius};
+    case Kind::complex: return joined(arguments[0], arguments[1]);
+    default: break;
+  }
+  if (domain == Domain::complex || node.kind == Kind::angle) {
+    return apply_to_complex(node.kind, arguments, precision);
+  }
+  Estimate result = domain == Domain::integer ? apply_to_integers(node.kind, arguments)
+                                              : apply_to_reals(node.kind, arguments, precision);
+  // An argument that may be anything may also be NaN, which no corner shows.
+  for (const Estimate& argument : arguments) {
+    if (std::isinf(argument.radius)) result.radius = HUGE_VAL;
+  }
+  return result;
+}
+
+}  // namespace heddle::reference

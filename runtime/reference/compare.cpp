@@ -1,0 +1,79 @@
+#include "runtime/reference/compare.hpp"
+
+#include <fmt/core.h>
+
+#include "generator/support/check.hpp"
+
+namespace heddle::reference {
+namespace {
+
+/// Covers the rounding of the radius itself.
+constexpr Real kRadiusSlack = 1 + 1e-9L;
+
+/// 0 between two NaNs, and between equal infinities.
+Real distance(Real a, Real b) { return a == b || (std::isnan(a) && std::isnan(b)) ? 0 : a - b; }
+
+std::string describe(DType dtype, Complex value) {
+  if (is_integer(dtype)) return fmt::format("{:.0f}", value.real());
+  const auto real = static_cast<double>(value.real());
+  if (!is_complex(dtype)) return fmt::format("{}", real);
+  return fmt::format("{}{:+}j", real, static_cast<double>(value.imag()));
+}
+
+std::string describe_mismatch(const Expected& expected, size_t i, const Bits& bits) {
+  const Estimate& wanted = expected.elements[i];
+  std::string text = fmt::format(
+      "element {} is {}, not {}", describe_position(expected.positions[i], expected.shape),
+      describe(expected.dtype, decode(expected.dtype, bits)), describe(expected.dtype, wanted.value));
+  if (wanted.radius > 0) text += fmt::format(" within {:.2g}", wanted.radius);
+  if (wanted.bitwise) text += " bit for bit";
+  return text;
+}
+
+}  // namespace
+
+std::string Comparison::summary() const {
+  if (!passed()) {
+    return fmt::format("{} of {} elements wrong, relative L2 error {:.2g}; {}", wrong, checked, error,
+                       first_wrong);
+  }
+  std::string text = fmt::format("{} elements right, ", checked);
+  text += exact ? "exactly" : fmt::format("relative L2 error {:.2g}", error);
+  if (unchecked > 0) text += fmt::format("; {} more may have any value", unchecked);
+  return text;
+}
+
+Comparison compare(const Expected& expected, const Source& result) {
+  Comparison comparison;
+  Real error_squares = 0;
+  Real value_squares = 0;
+  for (size_t i = 0; i < expected.positions.size(); ++i) {
+    const Estimate& wanted = expected.elements[i];
+    if (std::isinf(wanted.radius)) {
+      ++comparison.unchecked;
+      continue;
+    }
+    const Bits bits = result(expected.positions[i]);
+    const Complex found = decode(expected.dtype, bits);
+    const Real error =
+        magnitude({distance(found.real(), wanted.value.real()), distance(found.imag(), wanted.value.imag())});
+    const bool right = wanted.bitwise ? bits == wanted.bits : error <= wanted.radius * kRadiusSlack;
+    if (!right && comparison.wrong++ == 0) comparison.first_wrong = describe_mismatch(expected, i, bits);
+    ++comparison.checked;
+    comparison.exact = comparison.exact && wanted.radius == 0;
+    if (is_finite(wanted.value)) {
+      error_squares += error * error;
+      value_squares += std::norm(wanted.value);
+    }
+  }
+  if (error_squares != 0) comparison.error = static_cast<double>(std::sqrt(error_squares / value_squares));
+  return comparison;
+}
+
+Comparison compare(const Expected& expected, const HostArray& result) {
+  ensure(result.dtype == expected.dtype && result.shape == expected.shape,
+         "a result has the shape and type of its reference");
+  return compare(expected, source_of(result));
+}
+
+}  // namespace heddle::reference

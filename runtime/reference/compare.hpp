@@ -1,0 +1,27 @@
+// Judges a result against the reference, element by element. estimate.hpp explains the tolerances.
+#pragma once
+
+#include <string>
+
+#include "runtime/reference/reference.hpp"
+
+namespace heddle::reference {
+
+struct Comparison {
+  int64_t checked = 0;
+  int64_t unchecked = 0;  ///< Elements of which the spec promises nothing, such as those after an overflow.
+  int64_t wrong = 0;
+  bool exact = true;  ///< No checked element was allowed any error.
+  double error = 0;   ///< Relative L2, over the checked elements whose right value is finite.
+  std::string first_wrong;
+
+  [[nodiscard]] bool passed() const { return wrong == 0; }
+  /// One line, such as `4096 elements right, relative L2 error 1.2e-07`.
+  [[nodiscard]] std::string summary() const;
+};
+
+/// Reads `result` only at the expected positions.
+Comparison compare(const Expected& expected, const Source& result);
+Comparison compare(const Expected& expected, const HostArray& result);
+
+}  // namespace heddle::reference

@@ -1,0 +1,105 @@
+#include "runtime/reference/memory.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "heddle/error.hpp"
+
+namespace heddle::reference {
+namespace {
+
+constexpr int kGuardBytes = 256;
+/// A NaN in every float type, so that a guard byte that is read spoils the result.
+constexpr int kGuardValue = 0xff;
+
+/// Calls `move(plane, offset from the pointer, offset in the logical array)` for each unit of the array.
+template <class Move>
+void for_each_unit(const Placement& placement, const Move& move) {
+  for (int64_t position = 0, count = count_of(placement.shape); position < count; ++position) {
+    const int64_t offset = placement.byte_offset(position);
+    for (int plane = 0; plane < placement.planes; ++plane) {
+      move(plane, offset, (position * placement.planes + plane) * placement.unit_bytes);
+    }
+  }
+}
+
+std::string describe(DType dtype, const Extents& shape) {
+  return fmt::format("{} {}", name_of(dtype), to_string(Shape(shape.begin(), shape.end())));
+}
+
+}  // namespace
+
+Buffer::Buffer(int64_t begin, int64_t end, int64_t misalignment)
+    : pointer_offset_(round_up(kGuardBytes - begin, kAlignment) + misalignment),
+      lines_(ceil_div(pointer_offset_ + end + kGuardBytes, kAlignment)) {
+  std::memset(data(), kGuardValue, size());
+}
+
+Memory::Memory(const spec::Pipeline& pipeline, const SizeValues& sizes, int misalignment) {
+  const auto allocate = [&](const Placement& a, const Placement& b) {
+    for (int plane = 0; plane < a.planes; ++plane) {
+      buffers_.emplace_back(std::min(a.begin, b.begin), std::max(a.end, b.end),
+                            misalignment * std::max(a.unit_bytes, b.unit_bytes));
+    }
+  };
+  const auto add_slot = [&](const spec::Array& array, size_t first_buffer) -> const Placement& {
+    slots_.push_back({array.name, Placement(array, sizes), first_buffer});
+    return slots_.back().placement;
+  };
+
+  const Placement in = add_slot(pipeline.input, 0);
+  const Placement out = add_slot(pipeline.output, pipeline.in_place ? 0 : in.planes);
+  allocate(in, pipeline.in_place ? out : in);
+  if (!pipeline.in_place) allocate(out, out);
+  for (const spec::Array& array : pipeline.operands) {
+    const Placement& placement = add_slot(array, buffers_.size());
+    allocate(placement, placement);
+  }
+}
+
+std::array<void*, 2> Memory::pointers(const Slot& slot) {
+  return {buffers_[slot.first_buffer].pointer(),
+          slot.placement.planes == 2 ? buffers_[slot.first_buffer + 1].pointer() : nullptr};
+}
+
+void Memory::write(const Slot& slot, const HostArray& array) {
+  const Placement& placement = slot.placement;
+  if (array.dtype != placement.dtype || array.shape != placement.shape) {
+    throw Error(ErrorKind::invalid_argument,
+                fmt::format("'{}' is {} in the spec, but the data is {}", slot.name,
+                            describe(placement.dtype, placement.shape), describe(array.dtype, array.shape)));
+  }
+  for_each_unit(placement, [&](int plane, int64_t offset, int64_t logical) {
+    std::memcpy(buffers_[slot.first_buffer + plane].pointer() + offset, &array.bytes[logical],
+                placement.unit_bytes);
+  });
+}
+
+HostArray Memory::read(const Slot& slot) const {
+  HostArray array = HostArray::zeros(slot.placement.dtype, slot.placement.shape);
+  for_each_unit(slot.placement, [&](int plane, int64_t offset, int64_t logical) {
+    std::memcpy(&array.bytes[logical], buffers_[slot.first_buffer + plane].pointer() + offset,
+                slot.placement.unit_bytes);
+  });
+  return array;
+}
+
+std::optional<std::string> Memory::stray_write(const Memory& before) const {
+  Memory allowed = before;
+  allowed.write(output(), read(output()));
+  for (const Slot& slot : slots_) {
+    for (int plane = 0; plane < slot.placement.planes; ++plane) {
+      const Buffer& buffer = buffers_[slot.first_buffer + plane];
+      const std::byte* wanted = allowed.buffers_[slot.first_buffer + plane].data();
+      if (std::memcmp(buffer.data(), wanted, buffer.size()) == 0) continue;
+      const std::byte* changed = std::mismatch(buffer.data(), buffer.data() + buffer.size(), wanted).first;
+      return fmt::format("byte {} from the pointer of '{}'{} changed, and is no part of the output",
+                         changed - buffer.pointer(), slot.name, plane == 1 ? " (imaginary parts)" : "");
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace heddle::reference

@@ -1,0 +1,70 @@
+// The buffers of one launch in host memory, laid out as the spec's strides, offsets, planes and `in_place`
+// say. Every byte that holds no element is a guard byte, so a copy taken before a launch shows up stray
+// writes.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runtime/reference/placement.hpp"
+
+namespace heddle::reference {
+
+/// Stands for one device allocation, and is aligned like one.
+class Buffer {
+ public:
+  /// Holds the bytes [begin, end) around a pointer that is `misalignment` bytes past an aligned address.
+  Buffer(int64_t begin, int64_t end, int64_t misalignment);
+
+  [[nodiscard]] std::byte* data() { return reinterpret_cast<std::byte*>(lines_.data()); }
+  [[nodiscard]] const std::byte* data() const { return reinterpret_cast<const std::byte*>(lines_.data()); }
+  [[nodiscard]] size_t size() const { return lines_.size() * kAlignment; }
+  /// From `data()` to the pointer that a launch binds.
+  [[nodiscard]] int64_t pointer_offset() const { return pointer_offset_; }
+  [[nodiscard]] std::byte* pointer() { return data() + pointer_offset_; }
+  [[nodiscard]] const std::byte* pointer() const { return data() + pointer_offset_; }
+
+ private:
+  static constexpr int kAlignment = 256;
+  struct alignas(kAlignment) Line {
+    std::array<std::byte, kAlignment> bytes;
+  };
+
+  int64_t pointer_offset_;
+  std::vector<Line> lines_;
+};
+
+class Memory {
+ public:
+  /// One of the pipeline's arrays. Plane p lies in `buffers()[first_buffer + p]`.
+  struct Slot {
+    std::string name;
+    Placement placement;
+    size_t first_buffer;
+  };
+
+  /// Each pointer lies `misalignment` of its own elements past an aligned address.
+  Memory(const spec::Pipeline& pipeline, const SizeValues& sizes, int misalignment = 0);
+
+  [[nodiscard]] const Slot& input() const { return slots_[0]; }
+  [[nodiscard]] const Slot& output() const { return slots_[1]; }
+  [[nodiscard]] const Slot& operand(size_t index) const { return slots_.at(2 + index); }
+  [[nodiscard]] std::vector<Buffer>& buffers() { return buffers_; }
+  /// The pointers to bind. The second is null unless the array is planar.
+  [[nodiscard]] std::array<void*, 2> pointers(const Slot& slot);
+
+  /// Where strides give two elements one address the later one wins, so `read` tells what a launch will see.
+  /// Throws `invalid_argument` if the shape or the type is not the slot's.
+  void write(const Slot& slot, const HostArray& array);
+  [[nodiscard]] HostArray read(const Slot& slot) const;
+
+  /// Describes the first byte outside the output's elements that differs from `before`, if any does.
+  [[nodiscard]] std::optional<std::string> stray_write(const Memory& before) const;
+
+ private:
+  std::vector<Slot> slots_;
+  std::vector<Buffer> buffers_;
+};
+
+}  // namespace heddle::reference

@@ -1,0 +1,52 @@
+// The CPU reference: what a spec should give, computed plainly and in long double.
+//
+// It works backwards from the output positions that are asked for, so a sample of a huge array costs only
+// what that sample depends on. It shares no index code with the generator.
+#pragma once
+
+#include <complex>
+#include <functional>
+#include <vector>
+
+#include "generator/spec/spec.hpp"
+#include "runtime/reference/estimate.hpp"
+#include "runtime/reference/host_array.hpp"
+
+namespace heddle::reference {
+
+/// Gives the element at a position of a logical array.
+using Source = std::function<Bits(int64_t position)>;
+
+/// The array must outlive the source.
+inline Source source_of(const HostArray& array) {
+  return [&array](int64_t position) { return array.bits(position); };
+}
+
+struct Inputs {
+  Source input;
+  std::vector<Source> operands;  ///< In the pipeline's order, like `scalars`.
+  std::vector<std::complex<double>> scalars;
+  SizeValues sizes;
+};
+
+/// Some or all of the elements of a result.
+struct Expected {
+  DType dtype = DType::float32;
+  Extents shape;
+  Positions positions;
+  std::vector<Estimate> elements;  ///< One for each position.
+
+  /// The whole result, rounded to its type. Elements that were not asked for are 0.
+  [[nodiscard]] HostArray to_array() const;
+};
+
+/// The whole output. It needs about 200 bytes of memory for each element.
+Expected expect(const spec::Pipeline& pipeline, const Inputs& inputs);
+Expected expect(const spec::Pipeline& pipeline, const Inputs& inputs, Positions positions);
+
+/// Of an array [groups, threads, items].
+Expected expect(const spec::Exchange& exchange, const HostArray& input);
+/// Of an array [transforms, length].
+Expected expect(const spec::BlockFft& fft, const HostArray& input);
+
+}  // namespace heddle::reference

@@ -1,0 +1,155 @@
+// Transforms, one axis at a time and in numpy's order. Each pass computes just the lines that are asked for.
+//
+// The radius of a transformed line is statistical, since the worst case would grow with the length until it
+// hid real faults: the uncertainties of a line's elements add in squares, and rounding adds a multiple of its
+// peak.
+#include "runtime/reference/transform.hpp"
+
+#include <algorithm>
+
+#include "runtime/reference/fft.hpp"
+
+namespace heddle::reference {
+namespace {
+
+/// The roundings of a line's peak that a transform may cost any one element: about five times the relative L2
+/// error that Heddle allows itself.
+constexpr Real kRoundings = 64;
+/// A few elements may dominate a line's uncertainty, and this many of them may then err in step.
+constexpr Real kCoherentErrors = 3;
+
+struct Pass {
+  int64_t inner = 1;  ///< The distance in positions between neighbours along the axis.
+  int64_t extent_before = 0;
+  int64_t extent_after = 0;
+  int64_t length = 0;
+  int64_t used = 0;  ///< The elements of a line that are not cropped.
+  bool inverse = false;
+  bool to_real = false;
+  Real scale = 1;
+
+  [[nodiscard]] int64_t line_of(int64_t position) const {
+    return position / inner / extent_after * inner + position % inner;
+  }
+};
+
+std::vector<Pass> passes_of(const spec::Transform& transform, Extents shape) {
+  std::vector<Pass> passes;
+  const size_t count = transform.axes.size();
+  for (size_t step = 0; step < count; ++step) {
+    const size_t listed = transform.inverse ? step : count - 1 - step;
+    const int axis = transform.axes[listed];
+    const bool halved = transform.real && listed == count - 1;
+    const int64_t length = transform.lengths[listed];
+    const bool to_real = halved && transform.inverse;
+    passes.push_back({.inner = count_of(Extents(shape.begin() + axis + 1, shape.end())),
+                      .extent_before = shape[axis],
+                      .extent_after = halved && !to_real ? length / 2 + 1 : length,
+                      .length = length,
+                      .used = std::min(shape[axis], to_real ? length / 2 + 1 : length),
+                      .inverse = transform.inverse,
+                      .to_real = to_real,
+                      .scale = scale_of(transform, length)});
+    shape[axis] = passes.back().extent_after;
+  }
+  return passes;
+}
+
+/// Appends the transform of the `pass.used` elements at `source`.
+void transform_line(const Pass& pass, const Fft& fft, const Estimate* source, const Precision& precision,
+                    std::vector<Estimate>& results) {
+  std::vector<Complex> line(pass.length);
+  Real squares = 0;
+  Real widest = 0;
+  for (int64_t k = 0; k < pass.used; ++k) {
+    line[k] = source[k].value;
+    if (pass.to_real && 2 * k % pass.length == 0) {
+      line[k].imag(0);
+    } else if (pass.to_real) {
+      line[pass.length - k] = std::conj(line[k]);
+    }
+    const Real radius = Real{source[k].radius} * (pass.to_real ? 2 : 1);
+    squares += radius * radius;
+    widest = std::max(widest, radius);
+  }
+  // Arithmetic on NaNs is very slow in long double, and what becomes of such a line is left open.
+  if (!std::all_of(line.begin(), line.end(), is_finite)) {
+    results.insert(results.end(), pass.extent_after, Estimate::around(NAN, HUGE_VALL));
+    return;
+  }
+  fft.transform(line, pass.inverse);
+
+  Real peak = 0;
+  for (const Complex& value : line) peak = std::max(peak, magnitude(value));
+  const bool may_overflow = peak * static_cast<Real>(pass.length) > precision.largest();
+  const Real spread = may_overflow ? HUGE_VALL : (std::sqrt(squares) + kCoherentErrors * widest) * pass.scale;
+  for (int64_t k = 0; k < pass.extent_after; ++k) {
+    const Complex value = (pass.to_real ? line[k].real() : line[k]) * pass.scale;
+    results.push_back(precision.rounded(value, spread, kRoundings * peak * pass.scale));
+  }
+}
+
+std::vector<Estimate> transform_lines(const Pass& pass, const Positions& lines, const Supplier& source,
+                                      const Precision& precision) {
+  Positions needed;
+  needed.reserve(lines.size() * pass.used);
+  for (const int64_t line : lines) {
+    const int64_t first = line / pass.inner * pass.extent_before * pass.inner + line % pass.inner;
+    for (int64_t k = 0; k < pass.used; ++k) needed.push_back(first + k * pass.inner);
+  }
+  const std::vector<Estimate> elements = source(needed);
+  const Fft fft(pass.length);
+  std::vector<Estimate> results;
+  results.reserve(lines.size() * pass.extent_after);
+  for (size_t i = 0; i < lines.size(); ++i) {
+    transform_line(pass, fft, elements.data() + i * pass.used, precision, results);
+  }
+  return results;
+}
+
+std::vector<Estimate> apply_pass(const Pass& pass, const Supplier& source, const Precision& precision,
+                                 const Positions& positions) {
+  if (positions.empty()) return {};
+  Positions lines;
+  for (const int64_t position : positions) {
+    if (const int64_t line = pass.line_of(position); lines.empty() || lines.back() != line) {
+      lines.push_back(line);
+    }
+  }
+  std::sort(lines.begin(), lines.end());
+  lines.erase(std::unique(lines.begin(), lines.end()), lines.end());
+
+  const std::vector<Estimate> whole_lines = transform_lines(pass, lines, source, precision);
+  std::vector<Estimate> results;
+  results.reserve(positions.size());
+  for (const int64_t position : positions) {
+    const int64_t line = std::lower_bound(lines.begin(), lines.end(), pass.line_of(position)) - lines.begin();
+    results.push_back(whole_lines[line * pass.extent_after + position / pass.inner % pass.extent_after]);
+  }
+  return results;
+}
+
+}  // namespace
+
+Real scale_of(const spec::Transform& transform, int64_t length) {
+  if (transform.norm == spec::Norm::ortho) return 1 / std::sqrt(static_cast<Real>(length));
+  return transform.inverse == (transform.norm == spec::Norm::backward) ? 1 / static_cast<Real>(length) : 1;
+}
+
+std::vector<Estimate> transformed(const spec::Transform& transform, const Extents& shape,
+                                  const Supplier& source, const Precision& precision,
+                                  const Positions& positions) {
+  Supplier so_far = [&](const Positions& needed) {
+    std::vector<Estimate> elements = source(needed);
+    for (Estimate& element : elements) element = precision.converted(element);
+    return elements;
+  };
+  for (const Pass& pass : passes_of(transform, shape)) {
+    so_far = [pass, before = std::move(so_far), &precision](const Positions& needed) {
+      return apply_pass(pass, before, precision, needed);
+    };
+  }
+  return so_far(positions);
+}
+
+}  // namespace heddle::reference

@@ -1,0 +1,140 @@
+// Each view as the spec format defines it: a rule from a result's coordinates to its source's.
+#include "runtime/reference/views.hpp"
+
+#include <algorithm>
+
+#include "generator/support/check.hpp"
+
+namespace heddle::reference {
+namespace {
+
+/// Rewrites coordinates in place. It returns false if they have no source.
+using Rule = std::function<bool(Extents&)>;
+
+Rule transpose_rule(const std::vector<int>& axes) {
+  return [&axes, source = Extents(axes.size())](Extents& at) mutable {
+    for (size_t i = 0; i < axes.size(); ++i) source[axes[i]] = at[i];
+    at.swap(source);
+    return true;
+  };
+}
+
+Rule flip_rule(const spec::Flip& flip, const Extents& before) {
+  return [&](Extents& at) {
+    for (const int axis : flip.axes) at[axis] = before[axis] - 1 - at[axis];
+    return true;
+  };
+}
+
+Rule roll_rule(const spec::Roll& roll, const Extents& before, const SizeValues& sizes) {
+  return [&, shifts = evaluate(roll.shifts, sizes)](Extents& at) {
+    for (size_t i = 0; i < roll.axes.size(); ++i) {
+      const int axis = roll.axes[i];
+      at[axis] = floor_mod(at[axis] - shifts[i] % before[axis], before[axis]);
+    }
+    return true;
+  };
+}
+
+Rule slice_rule(const spec::Slice& slice) {
+  return [&](Extents& at) {
+    at[slice.axis] = slice.start + at[slice.axis] * slice.step;
+    return true;
+  };
+}
+
+Rule pad_rule(const spec::Pad& pad, int64_t n) {
+  return [&pad, n](Extents& at) {
+    int64_t& i = at[pad.axis];
+    i -= pad.before;
+    switch (pad.mode) {
+      case spec::PadMode::constant: break;
+      case spec::PadMode::edge: i = std::clamp<int64_t>(i, 0, n - 1); break;
+      case spec::PadMode::wrap: i = floor_mod(i, n); break;
+      case spec::PadMode::reflect:
+        i = n == 1 ? 0 : floor_mod(i, 2 * n - 2);
+        if (i >= n) i = 2 * n - 2 - i;
+        break;
+    }
+    return i >= 0 && i < n;
+  };
+}
+
+Rule frame_rule(const spec::Frame& frame) {
+  return [&](Extents& at) {
+    at[frame.axis] = at[frame.axis] * frame.hop + at[frame.axis + 1];
+    at.erase(at.begin() + frame.axis + 1);
+    return true;
+  };
+}
+
+int64_t parity_of(const Extents& at, const std::vector<int>& axes) {
+  int64_t sum = 0;
+  for (const int axis : axes) sum += at[axis];
+  return sum % 2;
+}
+
+Rule checkerboard_rule(const std::vector<int>& axes) {
+  return [&](Extents& at) {
+    const int64_t parity = at.front();
+    at.erase(at.begin());
+    at[axes.back()] *= 2;
+    if (parity_of(at, axes) != parity) ++at[axes.back()];
+    return true;
+  };
+}
+
+Rule uncheckerboard_rule(const std::vector<int>& axes) {
+  return [&](Extents& at) {
+    const int64_t parity = parity_of(at, axes);
+    at[axes.back()] /= 2;
+    at.insert(at.begin(), parity);
+    return true;
+  };
+}
+
+Positions follow(const Rule& rule, const Extents& before, const Extents& after, Positions positions) {
+  Extents at;
+  for (int64_t& position : positions) {
+    unravel(position, after, at);
+    position = rule(at) ? ravel(at, before) : kPadding;
+  }
+  return positions;
+}
+
+}  // namespace
+
+Positions view_sources(const spec::Op& op, const Extents& before, const SizeValues& sizes,
+                       Positions positions) {
+  if (std::holds_alternative<spec::Reshape>(op.action)) return positions;
+  if (const auto* rearrange = std::get_if<spec::Rearrange>(&op.action)) {
+    const Extents split = evaluate(rearrange->split, sizes);
+    Extents permuted;
+    for (const int axis : rearrange->axes) permuted.push_back(split[axis]);
+    return follow(transpose_rule(rearrange->axes), split, permuted, std::move(positions));
+  }
+  const Rule rule =
+      std::visit(Overloaded{[&](const spec::Transpose& view) { return transpose_rule(view.axes); },
+                            [&](const spec::Flip& view) { return flip_rule(view, before); },
+                            [&](const spec::Roll& view) { return roll_rule(view, before, sizes); },
+                            [&](const spec::Slice& view) { return slice_rule(view); },
+                            [&](const spec::Pad& view) { return pad_rule(view, before[view.axis]); },
+                            [&](const spec::Frame& view) { return frame_rule(view); },
+                            [&](const spec::Checkerboard& view) { return checkerboard_rule(view.axes); },
+                            [&](const spec::Uncheckerboard& view) { return uncheckerboard_rule(view.axes); },
+                            [&](const auto&) { return Rule(); }},
+                 op.action);
+  ensure(rule != nullptr, "the reference knows every op");
+  return follow(rule, before, evaluate(op.shape, sizes), std::move(positions));
+}
+
+int64_t broadcast_source(const Extents& shape, const Extents& coordinates) {
+  const size_t added_axes = coordinates.size() - shape.size();
+  int64_t position = 0;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] != 1) position = position * shape[axis] + coordinates[added_axes + axis];
+  }
+  return position;
+}
+
+}  // namespace heddle::reference
