@@ -1,0 +1,308 @@
+// A precedence-climbing parser for Python's arithmetic, which types each node as it builds it. One table
+// gives every operator's and function's spelling and typing rule.
+#include "generator/spec/expression_parser.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <numbers>
+
+#include "generator/spec/limits.hpp"
+#include "generator/spec/tokens.hpp"
+
+namespace heddle::spec {
+namespace {
+
+using Kind = Expression::Kind;
+
+/// How tightly an operator binds.
+enum Precedence { kCall, kComparison, kSum, kProduct, kUnary, kPower };
+
+struct Operation {
+  std::string_view text;
+  Kind kind;
+  Precedence precedence;
+  size_t arity;
+  Domain widest_argument;
+  /// The result is in the widest of the arguments' domains, clamped to these.
+  Domain least;
+  Domain most;
+};
+
+constexpr Domain kInteger = Domain::integer;
+constexpr Domain kReal = Domain::real;
+constexpr Domain kComplex = Domain::complex;
+
+constexpr Operation kOperations[] = {
+    {"<", Kind::less, kComparison, 2, kReal, kInteger, kInteger},
+    {"<=", Kind::less_equal, kComparison, 2, kReal, kInteger, kInteger},
+    {">", Kind::greater, kComparison, 2, kReal, kInteger, kInteger},
+    {">=", Kind::greater_equal, kComparison, 2, kReal, kInteger, kInteger},
+    {"==", Kind::equal, kComparison, 2, kComplex, kInteger, kInteger},
+    {"!=", Kind::not_equal, kComparison, 2, kComplex, kInteger, kInteger},
+    {"+", Kind::add, kSum, 2, kComplex, kInteger, kComplex},
+    {"-", Kind::subtract, kSum, 2, kComplex, kInteger, kComplex},
+    {"*", Kind::multiply, kProduct, 2, kComplex, kInteger, kComplex},
+    {"/", Kind::divide, kProduct, 2, kComplex, kReal, kComplex},
+    {"//", Kind::floor_divide, kProduct, 2, kReal, kInteger, kReal},
+    {"%", Kind::modulo, kProduct, 2, kReal, kInteger, kReal},
+    {"-", Kind::negate, kUnary, 1, kComplex, kInteger, kComplex},
+    {"**", Kind::power, kPower, 2, kReal, kReal, kReal},
+    {"real", Kind::real, kCall, 1, kComplex, kReal, kReal},
+    {"imag", Kind::imag, kCall, 1, kComplex, kReal, kReal},
+    {"conj", Kind::conj, kCall, 1, kComplex, kReal, kComplex},
+    {"abs", Kind::abs, kCall, 1, kComplex, kInteger, kReal},
+    {"abs2", Kind::abs2, kCall, 1, kComplex, kReal, kReal},
+    {"angle", Kind::angle, kCall, 1, kComplex, kReal, kReal},
+    {"complex", Kind::complex, kCall, 2, kReal, kComplex, kComplex},
+    {"cis", Kind::cis, kCall, 1, kReal, kComplex, kComplex},
+    {"sqrt", Kind::sqrt, kCall, 1, kReal, kReal, kReal},
+    {"exp", Kind::exp, kCall, 1, kComplex, kReal, kComplex},
+    {"log", Kind::log, kCall, 1, kReal, kReal, kReal},
+    {"log10", Kind::log10, kCall, 1, kReal, kReal, kReal},
+    {"sin", Kind::sin, kCall, 1, kReal, kReal, kReal},
+    {"cos", Kind::cos, kCall, 1, kReal, kReal, kReal},
+    {"floor", Kind::floor, kCall, 1, kReal, kReal, kReal},
+    {"min", Kind::min, kCall, 2, kReal, kInteger, kReal},
+    {"max", Kind::max, kCall, 2, kReal, kInteger, kReal},
+    {"clip", Kind::clip, kCall, 3, kReal, kInteger, kReal},
+    {"where", Kind::where, kCall, 3, kComplex, kInteger, kComplex},
+};
+
+/// What to write for symbols and words that other languages have.
+constexpr std::pair<std::string_view, std::string_view> kAdvice[] = {
+    {"^", "write ** for a power"},           {"=", "write == to compare"},
+    {"if", "write where(condition, a, b)"},  {"?", "write where(condition, a, b)"},
+    {"and", "multiply the two comparisons"}, {"&", "multiply the two comparisons"},
+    {"or", "write max of the comparisons"},  {"|", "write max of the comparisons"},
+    {".", "write real(x) for x.real"},       {"[", "operands broadcast, and take no index"}};
+
+const Operation* find_operation(std::string_view text, Precedence precedence) {
+  const auto* found = std::ranges::find_if(kOperations, [&](const Operation& entry) {
+    return entry.text == text && entry.precedence == precedence;
+  });
+  return found == std::end(kOperations) ? nullptr : found;
+}
+
+Domain domain_of(DType dtype) { return is_integer(dtype) ? kInteger : is_complex(dtype) ? kComplex : kReal; }
+
+/// Moves, where a braced list would copy whole subtrees.
+template <class... Parts>
+std::vector<Expression> moved(Parts... parts) {
+  std::vector<Expression> all;
+  (all.push_back(std::move(parts)), ...);
+  return all;
+}
+
+Shape broadcast(const Node& source, Shape shape, const Array& operand) {
+  const std::string cause = fmt::format("the shape {} of {} must broadcast against {}",
+                                        to_string(operand.shape), quote(operand.name), to_string(shape));
+  if (shape.size() < operand.shape.size())
+    shape.insert(shape.begin(), operand.shape.size() - shape.size(), 1);
+  auto extent = shape.end() - std::ssize(operand.shape);
+  for (const Size& other : operand.shape) {
+    if (*extent == 1) *extent = other;
+    if (other != 1 && other != *extent) fail_unequal(source, cause, *extent, other);
+    ++extent;
+  }
+  return shape;
+}
+
+class Parser {
+ public:
+  Parser(const Node& source, Shape shape, DType dtype, const Pipeline& pipeline, const Names& names)
+      : tokens_(source), shape_(std::move(shape)), dtype_(dtype), pipeline_(pipeline), names_(names) {}
+
+  ParsedExpression parse() {
+    Expression expression = binary(kComparison);
+    if (tokens_.peek().kind != Token::Kind::end) fail_expecting("an operator");
+    // Only now is the rank known, since a later operand may have raised it.
+    if (highest_axis_ >= std::ssize(shape_)) {
+      tokens_.fail(highest_axis_token_, fmt::format("{} names no axis of the result, whose shape is {}",
+                                                    highest_axis_token_.describe(), to_string(shape_)));
+    }
+    return {std::move(expression), shape_};
+  }
+
+ private:
+  [[noreturn]] void fail_expecting(std::string_view what) const {
+    const Token& token = tokens_.peek();
+    std::string cause = fmt::format("expected {}, found {}", what, token.describe());
+    for (const auto& [text, advice] : kAdvice) {
+      if (token.text == text) cause += fmt::format("; {}", advice);
+    }
+    tokens_.fail(token, cause);
+  }
+
+  Expression nested(Precedence precedence) {
+    if (++depth_ > kMaxNesting) {
+      tokens_.fail(tokens_.peek(),
+                   fmt::format("expression nesting is deeper than the limit of {}", kMaxNesting));
+    }
+    Expression expression = binary(precedence);
+    --depth_;
+    return expression;
+  }
+
+  /// Everything that binds at least as tightly as `precedence`.
+  Expression binary(Precedence precedence) {
+    if (precedence == kUnary) return unary();
+    const auto tighter = static_cast<Precedence>(precedence + 1);
+    Expression left = binary(tighter);
+    for (int count = 0; const Operation* operation = find_operation(tokens_.peek().text, precedence);
+         ++count) {
+      const Token token = tokens_.take();
+      if (precedence == kComparison && count > 0) {
+        tokens_.fail(token, "comparisons cannot be chained; write (a < b) * (b < c)");
+      }
+      left = apply(*operation, token, moved(std::move(left), binary(tighter)));
+    }
+    return left;
+  }
+
+  /// As in Python, -a ** -b is -(a ** (-b)).
+  Expression unary() {
+    if (tokens_.accept("+")) return nested(kUnary);
+    if (const Operation* negate = find_operation(tokens_.peek().text, kUnary)) {
+      const Token token = tokens_.take();
+      return apply(*negate, token, moved(nested(kUnary)));
+    }
+    Expression base = primary();
+    const Operation* power = find_operation(tokens_.peek().text, kPower);
+    if (power == nullptr) return base;
+    const Token token = tokens_.take();
+    return apply(*power, token, moved(std::move(base), nested(kUnary)));
+  }
+
+  Expression primary() {
+    if (tokens_.accept("(")) {
+      Expression inner = nested(kComparison);
+      if (!tokens_.accept(")")) fail_expecting("an operator or \")\"");
+      return inner;
+    }
+    if (tokens_.peek().kind == Token::Kind::number) return literal(tokens_.take());
+    if (tokens_.peek().kind != Token::Kind::name) fail_expecting("a value");
+    const Token name = tokens_.take();
+    return tokens_.accept("(") ? call(name) : variable(name);
+  }
+
+  Expression call(const Token& name) {
+    const Operation* function = find_operation(name.text, kCall);
+    if (function == nullptr) {
+      Words functions;
+      for (const Operation& operation : kOperations) {
+        if (operation.precedence == kCall) functions.push_back(operation.text);
+      }
+      tokens_.fail(name,
+                   fmt::format("unknown function {}; {}", name.describe(), suggestion(name.text, functions)));
+    }
+    std::vector<Expression> arguments;
+    while (!tokens_.accept(")")) {
+      arguments.push_back(nested(kComparison));
+      if (!tokens_.accept(",") && tokens_.peek().text != ")") fail_expecting("an operator, \",\" or \")\"");
+    }
+    if (arguments.size() != function->arity) {
+      tokens_.fail(name, fmt::format("{} takes {} argument{}, not {}", name.text, function->arity,
+                                     function->arity == 1 ? "" : "s", arguments.size()));
+    }
+    return apply(*function, name, std::move(arguments));
+  }
+
+  [[nodiscard]] Expression apply(const Operation& operation, const Token& token,
+                                 std::vector<Expression> arguments) const {
+    Domain widest = kInteger;
+    for (size_t i = 0; i < arguments.size(); ++i) {
+      const bool condition = operation.kind == Kind::where && i == 0;
+      if (arguments[i].domain > (condition ? kReal : operation.widest_argument)) {
+        tokens_.fail(token, fmt::format("{}{} cannot take a complex value; take its real, imag or abs first",
+                                        condition ? "the condition of " : "", token.describe()));
+      }
+      if (!condition) widest = std::max(widest, arguments[i].domain);
+    }
+    return {operation.kind, std::clamp(widest, operation.least, operation.most), std::move(arguments)};
+  }
+
+  [[nodiscard]] Expression literal(const Token& token) const {
+    std::string text = lower_case(token.text);
+    std::erase(text, '_');
+    const int base = text.starts_with("0x")   ? 16
+                     : text.starts_with("0o") ? 8
+                     : text.starts_with("0b") ? 2
+                                              : 10;
+    Expression result;
+    if (base == 10)
+      result.domain = text.ends_with('j') ? kComplex : std::ranges::all_of(text, is_digit) ? kInteger : kReal;
+    const char* first = text.data() + (base == 10 ? 0 : 2);
+    const char* last = text.data() + text.size() - (result.domain == kComplex ? 1 : 0);
+    const auto [end, error] = result.domain == kInteger ? std::from_chars(first, last, result.integer, base)
+                                                        : std::from_chars(first, last, result.number);
+    if (error == std::errc::result_out_of_range) {
+      tokens_.fail(token, fmt::format("{} does not fit {}", token.describe(),
+                                      result.domain == kInteger ? "int64" : "float64"));
+    }
+    const bool looks_octal = base == 10 && text[0] == '0' && result.integer != 0;
+    if (error != std::errc() || end != last || looks_octal || token.text.ends_with('_')) {
+      tokens_.fail(token, token.describe() + " is not a number; numbers look like 2, 0.5, 1e-3 or 2j");
+    }
+    return result;
+  }
+
+  Expression variable(const Token& token) {
+    const std::string_view name = token.text;
+    if (name == "x") return {.kind = Kind::current, .domain = domain_of(dtype_)};
+    if (name == "pi") return {.kind = Kind::literal, .domain = kReal, .number = std::numbers::pi};
+    if (is_numbered(name, 'i') || is_numbered(name, 'n')) {
+      int axis = kMaxRank;  // Stays so if the number is too long.
+      std::from_chars(name.data() + 1, name.data() + name.size(), axis);
+      if (axis > highest_axis_) std::tie(highest_axis_, highest_axis_token_) = std::pair(axis, token);
+      return {.kind = name[0] == 'i' ? Kind::coordinate : Kind::extent, .index = axis};
+    }
+    const auto& operands = pipeline_.operands;
+    if (const auto found = std::ranges::find(operands, name, &Array::name); found != operands.end()) {
+      shape_ = broadcast(tokens_.source(), shape_, *found);
+      return {
+          .kind = Kind::operand, .domain = domain_of(found->dtype), .index = int(found - operands.begin())};
+    }
+    const auto& scalars = pipeline_.scalars;
+    const auto found = std::ranges::lower_bound(scalars, name, {}, &Scalar::name);
+    if (found == scalars.end() || found->name != name) fail_unknown(token);
+    return {.kind = Kind::scalar, .domain = domain_of(found->dtype), .index = int(found - scalars.begin())};
+  }
+
+  [[noreturn]] void fail_unknown(const Token& token) const {
+    Words known{"x", "pi"};
+    for (const Array& operand : pipeline_.operands) known.push_back(operand.name);
+    for (const Scalar& scalar : pipeline_.scalars) known.push_back(scalar.name);
+    std::string advice = suggestion(token.text, known);
+    if (!advice.ends_with('?'))
+      advice += ", or i0, n0 and the like; declare others under operands or scalars";
+    if (token.text == "j") advice = "the imaginary unit is 1j";
+    if (token.text == "np" || token.text == "math") advice = "functions and pi need no prefix";
+    if (find_operation(token.text, kCall) != nullptr) advice = "a function needs arguments in parentheses";
+    if (names_.is_size(token.text)) advice = "it is a size, and an expression reads extents as n0, n1, ...";
+    tokens_.fail(token, fmt::format("unknown name {}; {}", token.describe(), advice));
+  }
+
+  Tokens tokens_;
+  Shape shape_;
+  DType dtype_;
+  const Pipeline& pipeline_;
+  const Names& names_;
+  int depth_ = 0;
+  int highest_axis_ = -1;
+  Token highest_axis_token_;
+};
+
+}  // namespace
+
+ParsedExpression parse_expression(const Node& source, const Shape& shape, DType dtype,
+                                  const Pipeline& pipeline, const Names& names) {
+  if (read_string(source).size() > kMaxExpressionLength) {
+    source.fail(
+        fmt::format("the expression is longer than the limit of {} characters", kMaxExpressionLength));
+  }
+  return Parser(source, shape, dtype, pipeline, names).parse();
+}
+
+}  // namespace heddle::spec

@@ -1,0 +1,15 @@
+// The readers of the three kinds of spec. Each takes the members of the top-level object, and records what it
+// understood in `canonical`.
+#pragma once
+
+#include "generator/spec/canonical.hpp"
+#include "generator/spec/sizes.hpp"
+#include "generator/spec/spec.hpp"
+
+namespace heddle::spec {
+
+Pipeline read_pipeline(const Fields& fields, Names& names, Canonical& canonical);
+Exchange read_exchange(const Fields& fields, Canonical& canonical);
+BlockFft read_block_fft(const Fields& fields, Canonical& canonical);
+
+}  // namespace heddle::spec

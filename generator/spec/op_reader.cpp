@@ -1,0 +1,73 @@
+#include "generator/spec/op_reader.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace heddle::spec {
+
+std::vector<int> OpReader::read_axes(const Node& node) const {
+  std::vector<int> found;
+  for (const Node& element : read_list(node)) {
+    const int64_t written = read_integer(element);
+    if (written < -rank() || written >= rank()) {
+      element.fail(fmt::format("axis {} is out of range for the shape {}, of rank {}", written,
+                               to_string(shape), rank()));
+    }
+    const auto index = static_cast<int>(floor_mod(written, rank()));
+    if (std::ranges::find(found, index) != found.end())
+      element.fail(fmt::format("axis {} is repeated", index));
+    found.push_back(index);
+  }
+  return found;
+}
+
+std::vector<int> OpReader::axes() {
+  const Node node = fields.at("axes");
+  std::vector<int> found = read_axes(node);
+  if (found.empty()) node.fail(fmt::format("the list of axes is empty; {} needs at least one", name));
+  canonical.add("axes", found);
+  return found;
+}
+
+int OpReader::axis() {
+  const Node node = fields.at("axis");
+  const std::vector<int> found = read_axes(node);
+  if (found.size() != 1) node.fail(fmt::format("{0} acts on one axis; write one {0} for each", name));
+  canonical.add("axis", found[0]);
+  return found[0];
+}
+
+std::optional<int64_t> OpReader::integer(std::string_view key, Bounds bounds) {
+  if (!fields.find(key)) return std::nullopt;
+  return required_integer(key, bounds);
+}
+
+int64_t OpReader::required_integer(std::string_view key, Bounds bounds) {
+  const int64_t value = names.read_constant(fields.at(key), bounds);
+  canonical.add(key, value);
+  return value;
+}
+
+std::vector<int64_t> OpReader::per_axis(std::string_view key, size_t count, Bounds bounds) {
+  const Node node = fields.at(key);
+  const std::vector<Node> elements = node.is(Node::Type::list) ? node.children() : std::vector(count, node);
+  if (elements.size() != count) {
+    node.fail(fmt::format("expected one number, or a list of one for each axis ({}), found a list of {}",
+                          count, elements.size()));
+  }
+  std::vector<int64_t> values;
+  values.reserve(count);
+  for (const Node& element : elements) values.push_back(names.read_constant(element, bounds));
+  return values;
+}
+
+int64_t OpReader::constant_extent(int axis) const {
+  const Size& extent = shape[axis];
+  if (!extent.is_constant()) {
+    fail_unfixed(fields.node(), fmt::format("{} needs the extent of axis {}", name, axis), extent);
+  }
+  return extent.constant();
+}
+
+}  // namespace heddle::spec

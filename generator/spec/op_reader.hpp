@@ -1,0 +1,66 @@
+// What the functions that read each op share. Such a function validates the op's keys, turns `shape` and
+// `dtype` from those of the op's argument into those of its result, and returns the action.
+#pragma once
+
+#include "generator/spec/canonical.hpp"
+#include "generator/spec/sizes.hpp"
+#include "generator/spec/spec.hpp"
+
+namespace heddle::spec {
+
+using Action = decltype(Op::action);
+
+struct OpReader {
+  const Pipeline& pipeline;  ///< For its operands, scalars and precision.
+  Names& names;
+  std::string_view name;     ///< Canonical.
+  std::string written_name;  ///< In lower case. `fft2` and `fftn` imply axes.
+  Fields fields;
+  Shape shape;
+  DType dtype;
+  Canonical canonical;
+
+  [[nodiscard]] int rank() const { return static_cast<int>(shape.size()); }
+  [[noreturn]] void fail(std::string_view cause) const { fields.node().fail(cause); }
+
+  /// Distinct axes of `shape`, made non-negative. There may be none.
+  [[nodiscard]] std::vector<int> read_axes(const Node& node) const;
+  /// Reads and records `axes`, of which there is at least one.
+  std::vector<int> axes();
+  /// Reads and records `axis`.
+  int axis();
+  /// Reads and records a constant, if the key is there.
+  std::optional<int64_t> integer(std::string_view key, Bounds bounds = {});
+  int64_t required_integer(std::string_view key, Bounds bounds);
+  /// Reads a constant for each of `count` axes: a list of them, or one for all.
+  std::vector<int64_t> per_axis(std::string_view key, std::size_t count, Bounds bounds = {});
+  /// Refuses the spec unless the extent is constant.
+  [[nodiscard]] int64_t constant_extent(int axis) const;
+};
+
+// In view_ops.cpp
+Action read_reshape(OpReader& op);
+Action read_transpose(OpReader& op);
+Action read_flip(OpReader& op);
+Action read_roll(OpReader& op);
+Action read_fftshift(OpReader& op);
+Action read_slice(OpReader& op);
+Action read_frame(OpReader& op);
+Action read_checkerboard(OpReader& op);
+Action read_uncheckerboard(OpReader& op);
+
+// In rearrange.cpp and pad.cpp
+Action read_rearrange(OpReader& op);
+Action read_pad(OpReader& op);
+
+// In value_ops.cpp
+Action read_as_real(OpReader& op);
+Action read_as_complex(OpReader& op);
+Action read_cast(OpReader& op);
+Action read_map(OpReader& op);
+Action read_transform(OpReader& op);
+
+/// Refuses a cast that would drop imaginary parts.
+void check_cast(const Node& node, DType from, DType to);
+
+}  // namespace heddle::spec

@@ -1,0 +1,118 @@
+// The table of ops: their names, their keys and the function that reads each.
+#include "generator/spec/ops.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "generator/spec/limits.hpp"
+#include "generator/spec/op_reader.hpp"
+
+namespace heddle::spec {
+namespace {
+
+struct OpForm {
+  Words names;  ///< The canonical one first.
+  Words keys;
+  Action (*read)(OpReader&);
+};
+
+const std::vector<OpForm>& op_forms() {
+  static const std::vector<OpForm> forms{
+      {{"reshape"}, {"shape"}, read_reshape},
+      {{"transpose", "permute"}, {"axes"}, read_transpose},
+      {{"rearrange"}, {"pattern", "sizes"}, read_rearrange},
+      {{"flip"}, {"axes"}, read_flip},
+      {{"roll"}, {"axes", "shift"}, read_roll},
+      {{"fftshift"}, {"axes"}, read_fftshift},
+      {{"ifftshift"}, {"axes"}, read_fftshift},
+      {{"slice"}, {"axis", "start", "stop", "step"}, read_slice},
+      {{"pad"}, {"axis", "before", "after", "mode", "value"}, read_pad},
+      {{"frame"}, {"axis", "length", "hop"}, read_frame},
+      {{"checkerboard"}, {"axes"}, read_checkerboard},
+      {{"uncheckerboard"}, {"axes"}, read_uncheckerboard},
+      {{"as_real", "view_as_real"}, {}, read_as_real},
+      {{"as_complex", "view_as_complex"}, {}, read_as_complex},
+      {{"cast", "astype"}, {"dtype"}, read_cast},
+      {{"map"}, {"expr"}, read_map},
+      {{"fft", "fft2", "fftn"}, {"axes", "n", "norm"}, read_transform},
+      {{"ifft", "ifft2", "ifftn"}, {"axes", "n", "norm"}, read_transform},
+      {{"rfft", "rfft2", "rfftn"}, {"axes", "n", "norm"}, read_transform},
+      {{"irfft", "irfft2", "irfftn"}, {"axes", "n", "norm"}, read_transform},
+  };
+  return forms;
+}
+
+/// How to write an op that people guess at; nothing if `name` is no such guess.
+std::string advice_for(std::string_view name) {
+  const auto map = [](std::string_view expression) {
+    return fmt::format(R"(elementwise work is a map, as in {{"op": "map", "expr": "{}"}})", expression);
+  };
+  const auto among = [&](const Words& words) { return std::ranges::find(words, name) != words.end(); };
+  if (among({"multiply", "mul", "times", "scale", "window", "filter", "elementwise"})) return map("x * h");
+  if (among({"add", "plus", "subtract", "sub"})) return map("x + h");
+  if (among({"divide", "div", "normalize", "normalise"})) return map("x / h");
+  if (among({"abs", "abs2", "conj", "real", "imag", "angle", "sqrt", "exp", "log", "log10", "sin", "cos",
+             "floor"})) {
+    return map(fmt::format("{}(x)", name));
+  }
+  if (among({"magnitude", "power", "square", "conjugate", "negate", "clip", "where"})) return map("abs(x)");
+  if (among({"crop", "narrow"})) return "use slice";
+  if (among({"view", "flatten", "squeeze", "unsqueeze", "expand_dims"})) return "use reshape";
+  if (among({"swapaxes", "moveaxis"})) return "use transpose, which lists all the axes";
+  if (among({"convolve", "conv", "correlate"})) return "use fft, then map, then ifft";
+  if (among({"stft", "unfold"})) return "use frame, then map and rfft as needed";
+  if (among({"sum", "mean", "max", "min", "reduce", "dct"}))
+    return "there are no reductions or cosine transforms";
+  return "";
+}
+
+const OpForm& find_form(const Node& node, const std::string& name) {
+  Words names;
+  for (const OpForm& form : op_forms()) {
+    if (std::ranges::find(form.names, name) != form.names.end()) return form;
+    names.push_back(form.names.front());
+  }
+  const std::string advice = advice_for(name);
+  node.fail(fmt::format("unknown op {}; {}", quote(node.text()),
+                        advice.empty() ? suggestion(name, names) : advice));
+}
+
+}  // namespace
+
+std::vector<Node> read_op_list(const Node& list) {
+  if (!list.is(Node::Type::list)) list.fail_expecting("a list of ops");
+  std::vector<Node> ops = list.children();
+  if (ops.size() > kMaxOps)
+    list.fail(fmt::format("{} ops are above the limit of {} ops", ops.size(), kMaxOps));
+  for (const Node& op : ops) {
+    if (!op.is(Node::Type::object)) op.fail_expecting(R"(an object such as {"op": "fft"})");
+  }
+  return ops;
+}
+
+Canonical append_op(const Node& node, Pipeline& pipeline, Names& names) {
+  const std::optional<Node> name = peek(node, "op");
+  if (!name) node.fail(R"(missing key "op")");
+  const std::string written_name = lower_case(trimmed(read_string(*name)));
+  const OpForm& form = find_form(*name, written_name);
+  Words keys = form.keys;
+  keys.insert(keys.begin(), "op");
+
+  const bool first = pipeline.ops.empty();
+  OpReader op{.pipeline = pipeline,
+              .names = names,
+              .name = form.names.front(),
+              .written_name = written_name,
+              .fields = Fields(node, keys),
+              .shape = first ? pipeline.input.shape : pipeline.ops.back().shape,
+              .dtype = first ? pipeline.input.dtype : pipeline.ops.back().dtype};
+  op.canonical.add("op", op.name);
+  Action action = form.read(op);
+  check_rank(node, op.shape.size());
+  check_element_count(node, op.shape);
+  pipeline.ops.push_back({std::move(action), std::string(op.name), op.shape, op.dtype});
+  return op.canonical;
+}
+
+}  // namespace heddle::spec

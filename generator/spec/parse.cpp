@@ -1,0 +1,100 @@
+// Reads the keys that all specs share, and hands the rest to the reader of the spec's kind.
+#include "generator/spec/parse.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "generator/spec/kinds.hpp"
+
+namespace heddle::spec {
+namespace {
+
+constexpr int kVersion = 1;
+
+enum Kind { kPipeline, kExchange, kBlockFft };
+
+/// Between spaces: the words that cannot name a function in CUDA C++.
+constexpr std::string_view kKeywords =
+    " alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t char32_t "
+    "class"
+    " co_await co_return co_yield compl concept const const_cast consteval constexpr constinit continue "
+    "decltype"
+    " default delete do double dynamic_cast else enum explicit export extern false float for friend goto if "
+    "inline"
+    " int long main mutable namespace new noexcept not not_eq nullptr operator or or_eq private protected "
+    "public"
+    " register reinterpret_cast requires return short signed sizeof static static_assert static_cast struct "
+    "switch"
+    " template this thread_local throw true try typedef typeid typename union unsigned using virtual void "
+    "volatile"
+    " wchar_t while xor xor_eq threadIdx blockIdx blockDim gridDim warpSize float2 double2 ";
+
+Words keys_of(Kind kind) {
+  Words keys{"input", "operands", "scalars", "ops", "output", "precision", "in_place"};
+  if (kind == kExchange) keys = {"dtype", "threads", "items", "from", "to"};
+  if (kind == kBlockFft) keys = {"dtype", "length", "direction", "items", "ffts_per_block"};
+  keys.insert(keys.end(), {"kind", "version", "name", "description", "$schema"});
+  return keys;
+}
+
+/// Comes before any other check, since a later version may have keys that this one does not know.
+void check_version(const Node& root) {
+  const std::optional<Node> node = peek(root, "version");
+  if (!node) return;
+  if (const int64_t version = read_integer(*node, {.least = 1}); version > kVersion) {
+    node->fail(fmt::format("version {} needs a later Heddle; this one reads version {}", version, kVersion));
+  }
+}
+
+Kind read_kind(const Node& root, const Words& kinds) {
+  if (const auto node = peek(root, "kind")) return static_cast<Kind>(read_choice(*node, "kind", kinds));
+  if (!peek(root, "input")) {
+    if (peek(root, "threads"))
+      root.fail(R"(missing key "kind"; a spec with threads needs "kind": "exchange")");
+    if (peek(root, "length"))
+      root.fail(R"(missing key "kind"; a spec with a length needs "kind": "block_fft")");
+  }
+  return kPipeline;
+}
+
+std::string read_name(const Node& node, Kind kind) {
+  std::string name(read_string(node));
+  if (!is_identifier(name)) node.fail_expecting("a C identifier: letters, digits and _, with no digit first");
+  if (kind != kPipeline && kKeywords.find(' ' + name + ' ') != std::string_view::npos) {
+    node.fail(fmt::format("{} is reserved in CUDA C++, so it cannot name a function", quote(name)));
+  }
+  return name;
+}
+
+}  // namespace
+
+Spec parse(std::string_view text, const SizeValues& fixed_sizes) {
+  const Document document(text);
+  const Node root = document.root();
+  check_version(root);
+  const Words kinds{"pipeline", "exchange", "block_fft"};
+  const Kind kind = read_kind(root, kinds);
+  const Fields fields(root, keys_of(kind));
+  for (const std::string_view key : {"description", "$schema"}) {
+    if (const auto node = fields.find(key)) read_string(*node);
+  }
+
+  Spec spec;
+  const std::optional<Node> name = fields.find("name");
+  spec.name = name ? read_name(*name, kind) : std::string(kinds[kind]);
+  Canonical canonical;
+  if (kind != kPipeline) canonical.add("kind", kinds[kind]);
+  if (spec.name != kinds[kind]) canonical.add("name", spec.name);
+  Names names(fixed_sizes);
+  switch (kind) {
+    case kPipeline: spec.body = read_pipeline(fields, names, canonical); break;
+    case kExchange: spec.body = read_exchange(fields, canonical); break;
+    case kBlockFft: spec.body = read_block_fft(fields, canonical); break;
+  }
+  spec.canonical = canonical.text();
+  spec.fixed_sizes = names.fixed();
+  return spec;
+}
+
+}  // namespace heddle::spec

@@ -1,0 +1,117 @@
+// Reads the ops that compute or reinterpret values, and infers their shapes and types.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "generator/spec/expression_parser.hpp"
+#include "generator/spec/op_reader.hpp"
+
+namespace heddle::spec {
+namespace {
+
+/// With no `axes`, a transform takes the last axis; `fft2` and `fftn` and their kin follow numpy.
+std::vector<int> default_transform_axes(OpReader& op) {
+  size_t count = op.written_name.ends_with('2') ? 2 : 1;
+  if (op.written_name.ends_with('n')) {
+    const auto lengths = op.fields.find("n");
+    count = std::max<size_t>(
+        lengths && lengths->is(Node::Type::list) ? lengths->children().size() : op.rank(), 1);
+  }
+  if (count > op.shape.size()) {
+    op.fail(fmt::format("{} needs a rank of at least {}, but the shape is {}", op.written_name, count,
+                        to_string(op.shape)));
+  }
+  std::vector<int> axes(count);
+  std::iota(axes.begin(), axes.end(), op.rank() - static_cast<int>(count));
+  op.canonical.add("axes", axes);
+  return axes;
+}
+
+std::vector<int64_t> transform_lengths(OpReader& op, const Transform& transform) {
+  std::vector<int64_t> lengths;
+  lengths.reserve(transform.axes.size());
+  for (const int axis : transform.axes) lengths.push_back(op.constant_extent(axis));
+  if (op.fields.find("n")) return op.per_axis("n", lengths.size(), {.least = 1});
+  if (transform.real && transform.inverse) lengths.back() = 2 * (lengths.back() - 1);
+  for (size_t i = 0; i < lengths.size(); ++i) {
+    if (lengths[i] > 0) continue;
+    op.fail(fmt::format(R"({} along axis {} of {} would have a length of 0; give an "n" of at least 1)",
+                        op.name, transform.axes[i], to_string(op.shape)));
+  }
+  return lengths;
+}
+
+}  // namespace
+
+Action read_as_real(OpReader& op) {
+  if (!is_complex(op.dtype)) op.fail(fmt::format("as_real needs complex data, not {}", name_of(op.dtype)));
+  op.shape.emplace_back(2);
+  op.dtype = component_of(op.dtype);
+  return AsReal{};
+}
+
+Action read_as_complex(OpReader& op) {
+  if (is_complex(op.dtype)) op.fail(fmt::format("as_complex needs real data, not {}", name_of(op.dtype)));
+  const std::string cause = "as_complex needs a last axis of extent 2, not the shape " + to_string(op.shape);
+  if (op.shape.empty()) op.fail(cause);
+  if (op.shape.back() != 2) fail_unequal(op.fields.node(), cause, op.shape.back(), 2);
+  op.shape.pop_back();
+  const bool has_complex_form = op.dtype == DType::float32 || op.dtype == DType::float64;
+  op.dtype = complex_of(has_complex_form ? op.dtype : op.pipeline.precision);
+  return AsComplex{};
+}
+
+void check_cast(const Node& node, DType from, DType to) {
+  if (!is_complex(from) || is_complex(to)) return;
+  node.fail(
+      fmt::format("a cast from {} to {} would drop the imaginary parts; map with real(x) or abs(x) first",
+                  name_of(from), name_of(to)));
+}
+
+Action read_cast(OpReader& op) {
+  const Node node = op.fields.at("dtype");
+  const DType to = read_dtype(node);
+  check_cast(node, op.dtype, to);
+  op.dtype = to;
+  op.canonical.add("dtype", to);
+  return Cast{};
+}
+
+Action read_map(OpReader& op) {
+  const Node source = op.fields.at("expr");
+  ParsedExpression parsed = parse_expression(source, op.shape, op.dtype, op.pipeline, op.names);
+  op.shape = std::move(parsed.shape);
+  switch (parsed.expression.domain) {
+    case Domain::integer: op.dtype = DType::int64; break;
+    case Domain::real: op.dtype = op.pipeline.precision; break;
+    case Domain::complex: op.dtype = complex_of(op.pipeline.precision); break;
+  }
+  std::string text(source.text());
+  std::erase_if(text, is_space);  // No two tokens of a valid expression can run together.
+  op.canonical.add("expr", text);
+  return Map{std::move(parsed.expression)};
+}
+
+Action read_transform(OpReader& op) {
+  Transform transform{.inverse = op.name.starts_with('i'), .real = op.name.ends_with("rfft")};
+  if (transform.real && !transform.inverse && is_complex(op.dtype)) {
+    op.fail(fmt::format("rfft needs real data, not the complex type {}; use fft", name_of(op.dtype)));
+  }
+  transform.axes = op.fields.find("axes") ? op.axes() : default_transform_axes(op);
+  transform.lengths = transform_lengths(op, transform);
+  op.canonical.add("n", transform.lengths);
+  const Words norms{"backward", "ortho", "forward"};
+  if (const auto norm = op.fields.find("norm"))
+    transform.norm = static_cast<Norm>(read_choice(*norm, "norm", norms));
+  if (transform.norm != Norm::backward) op.canonical.add("norm", norms[static_cast<int>(transform.norm)]);
+
+  for (size_t i = 0; i < transform.axes.size(); ++i) op.shape[transform.axes[i]] = transform.lengths[i];
+  check_element_count(op.fields.node(), op.shape);
+  if (transform.real && !transform.inverse)
+    op.shape[transform.axes.back()] = transform.lengths.back() / 2 + 1;
+  op.dtype = transform.real && transform.inverse ? op.pipeline.precision : complex_of(op.pipeline.precision);
+  return transform;
+}
+
+}  // namespace heddle::spec

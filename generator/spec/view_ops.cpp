@@ -1,0 +1,143 @@
+// Reads the ops that only move elements, and infers their shapes.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "generator/spec/op_reader.hpp"
+
+namespace heddle::spec {
+
+Action read_reshape(OpReader& op) {
+  const Node node = op.fields.at("shape");
+  const std::vector<Node> elements = read_list(node);
+  check_rank(node, elements.size());
+  Shape written;
+  std::optional<size_t> inferred;
+  for (const Node& element : elements) {
+    const bool infer = whole_number(element) == -1;
+    if (infer && inferred) element.fail("only one extent may be -1");
+    if (infer) inferred = written.size();
+    written.push_back(infer ? -1 : op.names.read_size(element, {.least = 0}));
+  }
+  op.canonical.add("shape", written);
+
+  Shape result = written;
+  if (inferred) result[*inferred] = 1;
+  check_element_count(node, result);
+  const Size count = element_count(op.shape);
+  const Size known = element_count(result);
+  const std::string cause = fmt::format("the {} elements of {} do not fit the shape {}", count.to_string(),
+                                        to_string(op.shape), to_string(written));
+  if (inferred) {
+    if (known == 0) node.fail("-1 cannot be inferred beside an extent of 0");
+    result[*inferred] = divide(node, cause, count, known);
+  } else if (count != known) {
+    fail_unequal(node, fmt::format("{}, which holds {}", cause, known.to_string()), count, known);
+  }
+  op.shape = result;
+  return Reshape{};
+}
+
+Action read_transpose(OpReader& op) {
+  std::vector<int> axes;
+  if (const auto node = op.fields.find("axes")) {
+    axes = op.read_axes(*node);
+    for (int axis = 0; axis < op.rank(); ++axis) {
+      if (std::ranges::find(axes, axis) != axes.end()) continue;
+      node->fail(fmt::format("axis {} is missing; a permutation lists all {} axes of {}", axis, op.rank(),
+                             to_string(op.shape)));
+    }
+  } else {
+    for (int axis = op.rank(); axis-- > 0;) axes.push_back(axis);
+  }
+  op.canonical.add("axes", axes);
+  const Shape before = op.shape;
+  for (size_t i = 0; i < axes.size(); ++i) op.shape[i] = before[axes[i]];
+  return Transpose{axes};
+}
+
+Action read_flip(OpReader& op) { return Flip{op.axes()}; }
+
+Action read_roll(OpReader& op) {
+  Roll roll{op.axes(), {}};
+  const std::vector<int64_t> shifts = op.per_axis("shift", roll.axes.size());
+  for (size_t i = 0; i < shifts.size(); ++i) {
+    const Size& extent = op.shape[roll.axes[i]];
+    roll.shifts.push_back(extent.is_constant() ? floor_mod(Size(shifts[i]), extent) : shifts[i]);
+  }
+  op.canonical.add("shift", roll.shifts);
+  return roll;
+}
+
+Action read_fftshift(OpReader& op) {
+  if (!op.fields.find("axes")) {
+    op.fail(fmt::format(
+        R"(missing key "axes"; {} has no default, so that a batch axis is never shifted by accident)",
+        op.name));
+  }
+  Roll roll{op.axes(), {}};
+  for (const int axis : roll.axes) {
+    const Size half = floor_div(op.shape[axis], Size(2));
+    roll.shifts.push_back(op.name == "fftshift" ? half : -half);
+  }
+  return roll;
+}
+
+Action read_slice(OpReader& op) {
+  const int axis = op.axis();
+  const int64_t extent = op.constant_extent(axis);
+  const std::optional<int64_t> written_start = op.integer("start");
+  const std::optional<int64_t> written_stop = op.integer("stop");
+  const int64_t step = op.integer("step").value_or(1);
+  if (step == 0) op.fields.at("step").fail("the step of a slice cannot be 0");
+
+  // Going backwards, -1 is the place before the first element.
+  const int64_t low = step > 0 ? 0 : -1;
+  const int64_t high = low + extent;
+  const auto place = [&](int64_t index) { return std::clamp(index < 0 ? index + extent : index, low, high); };
+  const int64_t start = written_start ? place(*written_start) : step > 0 ? low : high;
+  const int64_t stop = written_stop ? place(*written_stop) : step > 0 ? high : low;
+  const int64_t count = std::max<int64_t>(ceil_div(stop - start, step), 0);
+  op.shape[axis] = count;
+  // A step that is never taken may be huge; it must not reach the address arithmetic.
+  return Slice{axis, count > 0 ? start : 0, count > 1 ? step : 1};
+}
+
+Action read_frame(OpReader& op) {
+  const int axis = op.axis();
+  const int64_t extent = op.constant_extent(axis);
+  const int64_t length = op.required_integer("length", {.least = 1});
+  const int64_t hop = op.required_integer("hop", {.least = 1});
+  if (length > extent) {
+    op.fields.at("length").fail(
+        fmt::format("the length {} is above the extent {} of axis {}", length, extent, axis));
+  }
+  op.shape[axis] = length;
+  op.shape.insert(op.shape.begin() + axis, 1 + (extent - length) / hop);
+  return Frame{axis, std::min(hop, extent)};
+}
+
+Action read_checkerboard(OpReader& op) {
+  const std::vector<int> axes = op.axes();
+  const int64_t extent = op.constant_extent(axes.back());
+  if (extent % 2 != 0) {
+    op.fields.at("axes").fail(fmt::format(
+        "the last listed axis is halved, so its extent must be even; axis {} has {}", axes.back(), extent));
+  }
+  op.shape[axes.back()] = extent / 2;
+  op.shape.insert(op.shape.begin(), 2);
+  return Checkerboard{axes};
+}
+
+Action read_uncheckerboard(OpReader& op) {
+  const std::string cause =
+      "uncheckerboard needs a first axis of extent 2, for the parity, not the shape " + to_string(op.shape);
+  if (op.shape.empty()) op.fail(cause);
+  if (op.shape.front() != 2) fail_unequal(op.fields.node(), cause, op.shape.front(), 2);
+  op.shape.erase(op.shape.begin());
+  const std::vector<int> axes = op.axes();
+  op.shape[axes.back()] = 2 * op.constant_extent(axes.back());
+  return Uncheckerboard{axes};
+}
+
+}  // namespace heddle::spec
