@@ -15,6 +15,10 @@ target_link_libraries(heddle_runtime PUBLIC heddle_generator heddle_cache heddle
 set_source_files_properties(compile/nvrtc_file.cpp PROPERTIES COMPILE_DEFINITIONS
                             HEDDLE_NVRTC_LIBRARY_DIR="${HEDDLE_NVRTC_LIBRARY_DIR}")
 set_source_files_properties(api/c.cpp PROPERTIES COMPILE_DEFINITIONS HEDDLE_VERSION="${PROJECT_VERSION}")
+# Unoptimised, the simulator is too slow to test with. Its storage holds values of different types in turn.
+file(GLOB simulator_sources simulator/*.cpp)
+set_source_files_properties(${simulator_sources} PROPERTIES COMPILE_OPTIONS
+                            "-O2;-ftree-vectorize;-fno-math-errno;-fno-strict-aliasing")
 
 # What users link: the same objects, exporting the public API alone.
 add_library(heddle_shared SHARED $<TARGET_OBJECTS:heddle_runtime>)

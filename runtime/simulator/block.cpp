@@ -1,0 +1,224 @@
+#include "runtime/simulator/block.hpp"
+
+#include <fmt/core.h>
+
+#include <bit>
+#include <cstring>
+
+#include "generator/support/check.hpp"
+
+namespace heddle::sim {
+namespace {
+
+using Cause = Fault::Cause;
+using ir::Op;
+using ir::Type;
+
+constexpr std::uint32_t kAllLanes = ~0U;
+
+int first_thread(int warp, std::uint32_t lanes) { return warp * kWarp + std::countr_zero(lanes); }
+
+}  // namespace
+
+Block::Block(const ir::Function& kernel, const Code& code, AddressSpace& memory, Counters& counters)
+    : kernel_(kernel),
+      code_(code),
+      memory_(memory),
+      counters_(counters),
+      warps_((kernel.threads + kWarp - 1) / kWarp),
+      storage_(static_cast<std::size_t>(code.columns) * warps_ * kWarp),
+      masks_(code.branch_depth + 1) {
+  for (int thread = 0; thread < kernel.threads; ++thread) masks_[0][thread / kWarp] |= 1U << thread % kWarp;
+}
+
+void Block::start(int64_t index) {
+  next_ = 0;
+  active_warps_ = warps_;
+  timeline_ = {.block = static_cast<unsigned>(index),
+               .rank = static_cast<unsigned>(index % kernel_.cluster_blocks),
+               .cluster_blocks = static_cast<unsigned>(kernel_.cluster_blocks)};
+}
+
+bool Block::can_resume(unsigned completed) const {
+  return !finished() && (code_.steps[next_].op != Op::cluster_wait || timeline_.waits < completed ||
+                         timeline_.waits == timeline_.arrivals);
+}
+
+void Block::resume(unsigned completed) {
+  while (can_resume(completed)) {
+    const Step& step = code_.steps[next_++];
+    if (step.counted) counters_.instructions += active_warps_;
+    try {
+      execute(step);
+    } catch (const ThreadFault& fault) {
+      throw locate(fault, step);
+    }
+  }
+}
+
+void Block::execute(const Step& step) {
+  if (step.compute != nullptr) return compute(step.compute, step, step.immediate);
+  switch (step.op) {
+    case Op::block: return compute(column_function(Op::constant, Type::i32, {}), step, timeline_.block);
+    case Op::shared:
+      return compute(column_function(Op::constant, Type::pointer, {}), step,
+                     static_cast<int64_t>(tagged(kFirstSharedTag + timeline_.rank, kSharedBase)));
+    case Op::remote: return point_at_remote(step);
+    case Op::load:
+    case Op::store: return access(step);
+    case Op::prefetch: return prefetch(step);
+    case Op::shuffle: return shuffle(step);
+    case Op::begin_if:
+    case Op::begin_else:
+    case Op::end_if: return branch(step);
+    default: return barrier(step.op);
+  }
+}
+
+void Block::compute(ColumnFunction function, const Step& step, std::int64_t immediate) {
+  function({column<void>(step.results[0]), column<void>(step.operands[0]), column<void>(step.operands[1]),
+            column<void>(step.operands[2]), immediate, warps_});
+}
+
+/// The active lanes of a warp in which a boolean holds.
+std::uint32_t Block::lanes_where(int boolean_column, int warp) {
+  const std::uint32_t* values = column<std::uint32_t>(boolean_column) + warp * kWarp;
+  std::uint32_t in_all = 1;
+  for (int lane = 0; lane < kWarp; ++lane) in_all &= values[lane];
+  if (in_all != 0) return active()[warp];
+  std::uint32_t lanes = 0;
+  for (int lane = 0; lane < kWarp; ++lane) lanes |= (values[lane] & 1) << lane;
+  return lanes & active()[warp];
+}
+
+void Block::branch(const Step& step) {
+  for (int warp = 0; warp < warps_; ++warp) {
+    if (step.op == Op::begin_if) masks_[depth_ + 1][warp] = lanes_where(step.operands[0], warp);
+    if (step.op == Op::begin_else) masks_[depth_][warp] ^= masks_[depth_ - 1][warp];
+  }
+  if (step.op != Op::begin_else) depth_ += step.op == Op::begin_if ? 1 : -1;
+  active_warps_ = kWarp - static_cast<int>(std::count(active().begin(), active().end(), 0U));
+  if (active_warps_ == 0) next_ = step.immediate;
+}
+
+void Block::barrier(Op op) {
+  const unsigned clock = ++timeline_.clock;
+  ensure(clock < Stamp::kMostTicks && timeline_.arrivals + 1 < Stamp::kMostArrivals,
+         "a kernel has no more barriers than the simulator can count");
+  for (int warp = 0; warp < warps_; ++warp) {
+    if (op == Op::warp_barrier && active()[warp] == 0) continue;
+    if (const std::uint32_t missing = active()[warp] ^ masks_[0][warp]; missing != 0) {
+      throw ThreadFault{Cause::divergent_barrier, first_thread(warp, missing),
+                        "is not reached by this thread"};
+    }
+    if (op == Op::warp_barrier) timeline_.warp_synced[warp] = clock;
+  }
+  if (op == Op::block_barrier) timeline_.block_synced = clock;
+  if (op == Op::block_barrier || op == Op::cluster_wait) ++counters_.barriers;
+  if (op == Op::cluster_arrive && timeline_.arrivals++ != timeline_.waits) {
+    throw ThreadFault{Cause::malformed, 0, "is a second arrival with no wait between"};
+  }
+  if (op == Op::cluster_wait && ++timeline_.waits != timeline_.arrivals) {
+    throw ThreadFault{Cause::deadlock, 0, "waits for a cluster barrier at which the block has not arrived"};
+  }
+}
+
+void Block::shuffle(const Step& step) {
+  auto* results = column<std::uint32_t>(step.results[0]);
+  const auto* values = column<std::uint32_t>(step.operands[0]);
+  const auto* sources = column<std::uint32_t>(step.operands[1]);
+  for (int warp = 0; warp < warps_; ++warp) {
+    if (active()[warp] == 0) continue;
+    if (active()[warp] != kAllLanes) {
+      throw ThreadFault{Cause::inactive_lane, first_thread(warp, ~active()[warp]), "lacks this thread"};
+    }
+    const int first = warp * kWarp;
+    for (int t = first; t < first + kWarp; ++t) results[t] = values[first + sources[t] % kWarp];
+    ++counters_.shuffles;
+  }
+}
+
+void Block::point_at_remote(const Step& step) {
+  const auto* pointers = column<std::uint64_t>(step.operands[0]);
+  const auto* ranks = column<std::uint32_t>(step.operands[1]);
+  for (int t = 0; t < warps_ * kWarp; ++t) {
+    // A wrong pointer is a fault only if it is used, and the tag 0 reaches nothing.
+    const bool valid = ranks[t] < timeline_.cluster_blocks && tag_of(pointers[t]) >= kFirstSharedTag;
+    column<std::uint64_t>(step.results[0])[t] =
+        tagged(valid ? kFirstSharedTag + static_cast<int>(ranks[t]) : 0, address_of(pointers[t]));
+  }
+}
+
+void Block::prefetch(const Step& step) {
+  for (int warp = 0; warp < warps_; ++warp) {
+    for (std::uint32_t lanes = lanes_where(step.operands[1], warp); lanes != 0; lanes &= lanes - 1) {
+      const int thread = first_thread(warp, lanes);
+      memory_.check_prefetch(thread, column<std::uint64_t>(step.operands[0])[thread],
+                             column<int>(step.operands[2])[thread]);
+    }
+  }
+}
+
+/// Moves each lane as `kBytes` bytes of memory and one `Word` of a column.
+template <class Word, int kBytes>
+void Block::move(const Step& step, std::span<const int> threads, std::byte* const* hosts) {
+  for (int lane = 0; lane < step.lanes; ++lane) {
+    if (step.op == Op::load) {
+      Word* words = column<Word>(step.results[lane]);
+      for (std::size_t k = 0; k < threads.size(); ++k) {
+        Word word = 0;
+        std::memcpy(&word, hosts[k] + lane * kBytes, kBytes);
+        words[threads[k]] = word;
+      }
+    } else {
+      const Word* words = column<Word>(step.operands[2 + lane]);
+      for (std::size_t k = 0; k < threads.size(); ++k) {
+        std::memcpy(hosts[k] + lane * kBytes, words + threads[k], kBytes);
+      }
+    }
+  }
+}
+
+void Block::access(const Step& step) {
+  const ir::Instruction& in = kernel_.body[step.id];
+  const int lane_bytes = in.bytes / step.lanes;
+  for (int lane = 0; step.op == Op::load && lane < step.lanes; ++lane) {
+    std::memset(column<void>(step.results[lane]), 0, std::max<std::size_t>(lane_bytes, 4) * warps_ * kWarp);
+  }
+  const auto* bases = column<std::uint64_t>(step.operands[0]);
+  std::array<int, kWarp> threads;
+  std::array<std::uint64_t, kWarp> pointers;
+  std::array<std::byte*, kWarp> hosts;
+  for (int warp = 0; warp < warps_; ++warp) {
+    std::size_t count = 0;
+    for (std::uint32_t lanes = lanes_where(step.operands[1], warp); lanes != 0; lanes &= lanes - 1, ++count) {
+      threads[count] = first_thread(warp, lanes);
+      pointers[count] = bases[threads[count]] + step.immediate;
+    }
+    if (count == 0) continue;
+    const Request request{&in, {threads.data(), count}, {pointers.data(), count}};
+    memory_.access(request, timeline_, counters_, hosts.data());
+    switch (lane_bytes) {
+      case 1: move<std::uint32_t, 1>(step, request.threads, hosts.data()); break;
+      case 2: move<std::uint32_t, 2>(step, request.threads, hosts.data()); break;
+      case 4: move<std::uint32_t, 4>(step, request.threads, hosts.data()); break;
+      default: move<std::uint64_t, 8>(step, request.threads, hosts.data());
+    }
+  }
+}
+
+Fault Block::locate(const ThreadFault& fault, const Step& step) const {
+  const ir::Instruction& in = kernel_.body[step.id];
+  std::string action = in.op == Op::shuffle ? "shuffle" : in.op == Op::prefetch ? "prefetch" : "barrier";
+  if (in.op == Op::load || in.op == Op::store) {
+    action = fmt::format("{}-byte {}", in.bytes, in.op == Op::load ? "load" : "store");
+  }
+  std::string stage;
+  for (ir::Id id = 0; id < step.id; ++id) {
+    if (kernel_.body[id].op == Op::comment) stage = fmt::format(" (under \"{}\")", kernel_.body[id].text);
+  }
+  return {fault.cause, fmt::format("{}, instruction {}{}, block {}, thread {}: the {} {}", kernel_.name,
+                                   step.id, stage, timeline_.block, fault.thread, action, fault.what)};
+}
+
+}  // namespace heddle::sim

@@ -1,0 +1,60 @@
+// One thread block. It executes each instruction for all of its threads before the next; a branch narrows the
+// set of threads whose accesses take effect.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "runtime/simulator/address_space.hpp"
+
+namespace heddle::sim {
+
+class Block {
+ public:
+  Block(const ir::Function& kernel, const Code& code, AddressSpace& memory, Counters& counters);
+
+  void start(int64_t index);
+  /// Runs until it ends, or comes to wait for a cluster barrier beyond the first `completed`.
+  void resume(unsigned completed);
+
+  [[nodiscard]] bool finished() const { return next_ == code_.steps.size(); }
+  [[nodiscard]] bool can_resume(unsigned completed) const;
+  [[nodiscard]] const Timeline& timeline() const { return timeline_; }
+
+ private:
+  /// The active lanes of each warp, as bits.
+  using Mask = std::array<std::uint32_t, kWarp>;
+
+  template <class T>
+  T* column(int index) {
+    return reinterpret_cast<T*>(storage_.data() + static_cast<std::size_t>(index) * warps_ * kWarp);
+  }
+  [[nodiscard]] const Mask& active() const { return masks_[depth_]; }
+  std::uint32_t lanes_where(int boolean_column, int warp);
+
+  void execute(const Step& step);
+  void compute(ColumnFunction function, const Step& step, std::int64_t immediate);
+  void branch(const Step& step);
+  void barrier(ir::Op op);
+  void shuffle(const Step& step);
+  void point_at_remote(const Step& step);
+  void prefetch(const Step& step);
+  void access(const Step& step);
+  template <class Word, int kBytes>
+  void move(const Step& step, std::span<const int> threads, std::byte* const* hosts);
+  [[nodiscard]] Fault locate(const ThreadFault& fault, const Step& step) const;
+
+  const ir::Function& kernel_;
+  const Code& code_;
+  AddressSpace& memory_;
+  Counters& counters_;
+  int warps_;
+  std::vector<std::uint64_t> storage_;
+  std::vector<Mask> masks_;  ///< One per depth of branches.
+  int depth_ = 0;
+  int active_warps_ = 0;
+  std::size_t next_ = 0;
+  Timeline timeline_;
+};
+
+}  // namespace heddle::sim

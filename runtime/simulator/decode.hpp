@@ -1,0 +1,38 @@
+// Prepares a function for execution: picks each instruction's loop, resolves branches and pointer units, and
+// gives each value a column of storage, reusing those of dead values so that a block's state stays in cache.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "generator/ir/ir.hpp"
+#include "runtime/simulator/arithmetic.hpp"
+
+namespace heddle::sim {
+
+struct Step {
+  ir::Id id = 0;  ///< Of its instruction.
+  ir::Op op = ir::Op::constant;
+  ColumnFunction compute = nullptr;  ///< Of the steps that are plain arithmetic.
+  /// Bits for a constant or a parameter, a byte offset for an access, and for `begin_if` and `begin_else` the
+  /// step that ends the branch.
+  std::int64_t immediate = 0;
+  bool counted = true;  ///< Whether a GPU would issue an instruction for it.
+  int lanes = 1;        ///< Of a load or a store.
+  std::array<int, 4> results{};
+  std::array<int, 6> operands{};
+};
+
+struct Code {
+  std::vector<Step> steps;
+  int columns = 1;
+  int branch_depth = 0;
+  /// Per parameter, and last for shared memory: the size of its narrowest access.
+  std::vector<int> narrowest_access;
+};
+
+/// `arguments` holds the bits of each parameter.
+Code decode(const ir::Function& function, const std::vector<std::uint64_t>& arguments);
+
+}  // namespace heddle::sim

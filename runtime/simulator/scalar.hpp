@@ -1,0 +1,90 @@
+// What the less obvious instructions compute for one thread. templates/ holds their device versions.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <limits>
+#include <numbers>
+
+#include "generator/support/integer.hpp"
+
+namespace heddle::sim::scalar {
+
+inline std::uint32_t permute_bytes(std::uint32_t a, std::uint32_t b, std::int64_t selector) {
+  const std::uint64_t bytes = std::uint64_t{b} << 32 | a;
+  std::uint32_t result = 0;
+  for (int k = 0; k < 4; ++k, selector >>= 4) {
+    const std::uint32_t byte = bytes >> (selector & 7) * 8 & 0xff;
+    result |= ((selector & 8) != 0 ? (byte >> 7) * 0xff : byte) << k * 8;
+  }
+  return result;
+}
+
+inline int64_t floor_divide(int64_t a, int64_t b) {
+  if (b == -1) return static_cast<int64_t>(0 - static_cast<std::uint64_t>(a));
+  return b == 0 ? 0 : floor_div(a, b);
+}
+
+inline int64_t floor_modulo(int64_t a, int64_t b) { return b == 0 || b == -1 ? 0 : floor_mod(a, b); }
+
+template <class Float>
+Float floor_modulo(Float a, Float b) {
+  const Float rest = std::fmod(a, b);
+  if (rest == 0) return std::copysign(Float{0}, b);
+  return (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
+template <class Float>
+Float floor_divide(Float a, Float b) {
+  if (b == 0) return a / b;
+  const Float rest = std::fmod(a, b);
+  Float whole = (a - rest) / b;
+  if (rest != 0 && (rest < 0) != (b < 0)) whole -= 1;
+  if (whole == 0) return std::copysign(Float{0}, a / b);
+  const Float below = std::floor(whole);
+  return whole - below > Float{0.5} ? below + 1 : below;
+}
+
+/// sin(pi * (x + quarter_turns / 2)), reduced exactly so that multiples of a half give exact results.
+inline double sin_pi(double x, int quarter_turns) {
+  if (!std::isfinite(x)) return std::numeric_limits<double>::quiet_NaN();
+  x = std::fmod(x, 2);
+  const double quarters = std::nearbyint(2 * x);
+  const auto angle = (x - quarters / 2) * std::numbers::pi_v<long double>;
+  const int quadrant = static_cast<int>(quarters) + quarter_turns;
+  const auto value = static_cast<double>((quadrant & 1) != 0 ? std::cos(angle) : std::sin(angle));
+  return (quadrant & 2) != 0 ? 0 - value : value;
+}
+
+template <class Integer>
+Integer saturate(double x) {
+  using Limits = std::numeric_limits<Integer>;
+  if (std::isnan(x)) return 0;
+  x = std::nearbyint(x);
+  if (x >= static_cast<double>(Limits::max())) return Limits::max();
+  return x <= static_cast<double>(Limits::min()) ? Limits::min() : static_cast<Integer>(x);
+}
+
+/// The bits of the nearest 16-bit float that has `fraction_bits` after the point.
+inline std::uint32_t to_narrow_float(double x, int fraction_bits) {
+  if (std::isnan(x)) return 0x7fff;
+  const int bias = (1 << (14 - fraction_bits)) - 1;
+  const std::uint32_t sign = std::signbit(x) ? 0x8000 : 0;
+  const std::uint32_t infinity = (2 * bias + 1) << fraction_bits;
+  const int exponent = std::max(std::ilogb(x), 1 - bias);
+  if (exponent > bias) return sign | infinity;
+  // The significand's leading 1 carries into the exponent field, as does rounding up to a power of two.
+  const double significand = std::nearbyint(std::ldexp(std::abs(x), fraction_bits - exponent));
+  return sign | (((exponent + bias - 1) << fraction_bits) + static_cast<std::uint32_t>(significand));
+}
+
+inline float from_float16(std::uint32_t bits) {
+  const int exponent = static_cast<int>(bits >> 10 & 31);
+  const auto fraction = static_cast<float>(bits & 1023);
+  float size = std::ldexp(exponent == 0 ? fraction : 1024 + fraction, std::max(exponent, 1) - 25);
+  if (exponent == 31) size = fraction == 0 ? INFINITY : NAN;
+  return (bits & 0x8000) != 0 ? -size : size;
+}
+
+}  // namespace heddle::sim::scalar

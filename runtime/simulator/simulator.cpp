@@ -1,0 +1,274 @@
+#include "runtime/simulator/simulator.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <deque>
+#include <functional>
+
+#include "generator/support/check.hpp"
+#include "runtime/simulator/launch.hpp"
+
+namespace heddle::sim {
+namespace {
+
+using Role = BufferArgument::Role;
+using Use = Allocation::Use;
+
+/// Where the elements of one plane of an array lie, in bytes from its pointer.
+class Footprint {
+ public:
+  Footprint(const spec::Array& array, const SizeValues& sizes) {
+    const int unit = bytes_of(array.planar ? component_of(array.dtype) : array.dtype);
+    begin_ = array.offset.evaluate(sizes) * unit;
+    run_ = unit;
+    for (std::size_t k = 0; k < array.shape.size(); ++k) {
+      const int64_t extent = array.shape[k].evaluate(sizes);
+      const int64_t stride = array.strides[k].evaluate(sizes) * unit;
+      if (extent == 0) run_ = 0;
+      if (extent <= 1) continue;
+      begin_ += std::min<int64_t>(stride, 0) * (extent - 1);
+      axes_.emplace_back(std::abs(stride), extent);
+    }
+    if (run_ == 0) axes_.clear();
+    std::sort(axes_.begin(), axes_.end(), std::greater<>());
+    for (; !axes_.empty() && axes_.back().first == run_; axes_.pop_back()) run_ *= axes_.back().second;
+  }
+
+  [[nodiscard]] bool empty() const { return run_ == 0; }
+  [[nodiscard]] int64_t begin() const { return begin_; }
+  [[nodiscard]] int64_t end() const {
+    int64_t end = begin_ + run_;
+    for (const auto& [stride, extent] : axes_) end += stride * (extent - 1);
+    return end;
+  }
+
+  using Visit = std::function<void(const std::byte* first, int64_t bytes)>;
+  /// Visits each run of adjacent elements.
+  void for_each_run(const void* pointer, const Visit& visit) const {
+    walk(static_cast<const std::byte*>(pointer) + begin_, 0, visit);
+  }
+
+ private:
+  void walk(const std::byte* first, std::size_t axis, const Visit& visit) const {
+    if (axis == axes_.size()) return visit(first, run_);
+    for (int64_t k = 0; k < axes_[axis].second; ++k) walk(first + k * axes_[axis].first, axis + 1, visit);
+  }
+
+  int64_t begin_;
+  int64_t run_;
+  std::vector<std::pair<int64_t, int64_t>> axes_;  ///< Stride and extent, outermost first.
+};
+
+/// Turns a recipe's launches into launches of the simulator.
+class Launcher {
+ public:
+  using Buffers = std::function<KernelArgument(const BufferArgument&)>;
+
+  Launcher(const Program& program, const Bindings& bindings, const LaunchOptions& options)
+      : program_(program), bindings_(bindings), options_(options) {}
+
+  [[nodiscard]] std::vector<Counters> run(const std::vector<KernelLaunch>& steps,
+                                          const Buffers& buffers) const {
+    std::vector<Counters> counters;
+    for (const KernelLaunch& step : steps) {
+      const ir::Function& kernel = program_.kernels.at(step.kernel);
+      if (step.entry != kernel.name || step.threads != kernel.threads ||
+          step.cluster_blocks != kernel.cluster_blocks || step.shared_bytes != kernel.shared_bytes ||
+          step.arguments.size() != kernel.parameters.size()) {
+        throw Fault(Fault::Cause::malformed, kernel.name + ": the recipe's launch does not match the kernel");
+      }
+      std::vector<KernelArgument> arguments;
+      for (std::size_t k = 0; k < step.arguments.size(); ++k) {
+        arguments.push_back(bind(step.arguments[k], kernel.parameters[k], buffers));
+      }
+      counters.push_back(launch(kernel, step.blocks.evaluate(bindings_.sizes), arguments, options_));
+    }
+    return counters;
+  }
+
+ private:
+  [[nodiscard]] KernelArgument bind(const Argument& argument, const ir::Parameter& parameter,
+                                    const Buffers& buffers) const {
+    const auto expect = [&](bool is_float, int bytes) {
+      if (ir::is_float(parameter.type) == is_float && bytes_of(parameter.type) == bytes) return;
+      throw Fault(Fault::Cause::malformed, "the argument for " + parameter.name + " has another type");
+    };
+    if (const auto* buffer = std::get_if<BufferArgument>(&argument)) {
+      KernelArgument pointer = buffers(*buffer);
+      pointer.bits += buffer->byte_offset.evaluate(bindings_.sizes);
+      return pointer;
+    }
+    if (const auto* size = std::get_if<SizeArgument>(&argument)) {
+      expect(false, size->bytes);
+      return {static_cast<std::uint64_t>(size->value.evaluate(bindings_.sizes))};
+    }
+    const auto& scalar = std::get<ScalarArgument>(argument);
+    expect(true, scalar.bytes);
+    if (options_.sample_blocks > 0) return {};
+    const std::complex<double> value = bindings_.scalars.at(scalar.index);
+    const double part = scalar.part == 0 ? value.real() : value.imag();
+    if (scalar.bytes == 4) return {std::bit_cast<std::uint32_t>(static_cast<float>(part))};
+    return {std::bit_cast<std::uint64_t>(part)};
+  }
+
+  const Program& program_;
+  const Bindings& bindings_;
+  LaunchOptions options_;
+};
+
+/// The user's arrays as allocations, in which only the output's elements are writable.
+class Arrays {
+ public:
+  Arrays(const spec::Pipeline& pipeline, const Bindings& bindings)
+      : pipeline_(pipeline), bindings_(bindings), output_(pipeline.output, bindings.sizes) {
+    if (output_.empty()) return;
+    for (int plane = 0; plane < planes(pipeline.output); ++plane) add_output(plane);
+    if (!pipeline.in_place) add_input(pipeline.input, bindings.input, inputs_);
+    operands_.resize(pipeline.operands.size());
+    for (std::size_t k = 0; k < operands_.size(); ++k) {
+      add_input(pipeline.operands[k], bindings.operands.at(k), operands_[k]);
+    }
+  }
+
+  [[nodiscard]] bool output_is_empty() const { return output_.empty(); }
+
+  [[nodiscard]] KernelArgument pointer(const BufferArgument& buffer) const {
+    if (buffer.role == Role::operand) return operands_.at(buffer.index).at(buffer.plane);
+    return (buffer.role == Role::input ? inputs_ : outputs_).at(buffer.plane);
+  }
+
+  /// In place, an element that stays where it is need not be written, so the input's bytes count as written.
+  void check_output_is_written() const {
+    for (int plane = 0; plane < planes(pipeline_.output); ++plane) {
+      const Allocation& memory = *outputs_[plane].allocation;
+      output_.for_each_run(bindings_.output[plane], [&](const std::byte* first, int64_t bytes) {
+        if (const std::byte* missed = memory.find_without(Allocation::kDefined, first, bytes)) {
+          throw Fault(Fault::Cause::never_written,
+                      fmt::format("byte {} of {} is never written", missed - memory.data(), memory.name()));
+        }
+      });
+    }
+  }
+
+ private:
+  using Planes = std::array<KernelArgument, 2>;
+
+  static int planes(const spec::Array& array) { return array.planar ? 2 : 1; }
+
+  Allocation& allocate(const spec::Array& array, int plane, Use use, const std::byte* begin,
+                       const std::byte* end) {
+    return memory_.emplace_back(array.name + (plane == 0 ? "" : ".imag"), use, begin, end - begin);
+  }
+
+  void add_input(const spec::Array& array, const std::array<const void*, 2>& pointers, Planes& arguments) {
+    const Footprint footprint(array, bindings_.sizes);
+    for (int plane = 0; plane < planes(array); ++plane) {
+      const auto* base = static_cast<const std::byte*>(pointers[plane]);
+      const std::byte* begin = footprint.empty() ? base : base + footprint.begin();
+      const std::byte* end = footprint.empty() ? base : base + footprint.end();
+      arguments[plane] = KernelArgument::pointer(allocate(array, plane, Use::input, begin, end), base);
+    }
+  }
+
+  void add_output(int plane) {
+    const auto* base = static_cast<const std::byte*>(bindings_.output[plane]);
+    const Footprint input(pipeline_.input, bindings_.sizes);
+    const bool holds_input = pipeline_.in_place && !input.empty();
+    const Footprint& other = holds_input ? input : output_;
+    Allocation& memory =
+        allocate(pipeline_.output, plane, Use::output, base + std::min(output_.begin(), other.begin()),
+                 base + std::max(output_.end(), other.end()));
+    output_.for_each_run(base, [&](const std::byte* first, int64_t bytes) {
+      memory.set(Allocation::kWritable, first, bytes);
+    });
+    outputs_[plane] = KernelArgument::pointer(memory, base);
+    if (pipeline_.in_place) inputs_[plane] = outputs_[plane];
+    if (holds_input) memory.set(Allocation::kDefined, base + input.begin(), input.end() - input.begin());
+  }
+
+  const spec::Pipeline& pipeline_;
+  const Bindings& bindings_;
+  Footprint output_;
+  std::deque<Allocation> memory_;
+  Planes inputs_;
+  Planes outputs_;
+  std::vector<Planes> operands_;
+};
+
+Allocation copy_of(const Table& table, std::size_t index) {
+  Allocation copy(fmt::format("table {}", index), Use::table, table.bytes);
+  ensure(std::ssize(table.data) == table.bytes, "a table's data has the table's size");
+  std::copy(table.data.begin(), table.data.end(), copy.data());
+  return copy;
+}
+
+}  // namespace
+
+bool accepts(const Recipe& recipe, const Bindings& bindings) {
+  std::uintptr_t address_bits = 0;
+  const auto include = [&](const auto& planes) {
+    for (const void* pointer : planes) address_bits |= reinterpret_cast<std::uintptr_t>(pointer);
+  };
+  include(bindings.input);
+  include(bindings.output);
+  for (const auto& operand : bindings.operands) include(operand);
+  const auto met = [&](const SizeRequirement& required) {
+    const int64_t size = Size::named(required.name).evaluate(bindings.sizes);
+    return size >= required.least && size <= required.most && size % required.multiple == 0;
+  };
+  return address_bits % recipe.pointer_alignment == 0 &&
+         std::all_of(recipe.size_requirements.begin(), recipe.size_requirements.end(), met);
+}
+
+std::vector<Counters> run(const spec::Pipeline& pipeline, const Program& program, const Bindings& bindings,
+                          std::uint64_t seed) {
+  const Recipe& recipe = program.recipe;
+  const Arrays arrays(pipeline, bindings);
+  if (arrays.output_is_empty()) return {};
+
+  std::vector<Allocation> tables;
+  for (const Table& table : recipe.tables) {
+    const std::size_t index = tables.size();
+    tables.push_back(table.data.empty()
+                         ? Allocation(fmt::format("table {}", index), Use::scratch, table.bytes)
+                         : copy_of(table, index));
+  }
+  Allocation workspace("the setup workspace", Use::scratch, recipe.setup_workspace_bytes);
+  bool setting_up = true;
+  const auto buffers = [&](const BufferArgument& buffer) {
+    if (buffer.role == Role::table) return KernelArgument::pointer(tables.at(buffer.index));
+    if (buffer.role == Role::workspace) return KernelArgument::pointer(workspace);
+    ensure(!setting_up, "setup launches touch no user array");
+    return arrays.pointer(buffer);
+  };
+
+  const Launcher launcher(program, bindings, {.seed = seed});
+  (void)launcher.run(recipe.setup, buffers);
+  setting_up = false;
+  for (Allocation& table : tables) table.freeze();
+  workspace = Allocation("the workspace", Use::scratch, recipe.workspace_bytes.evaluate(bindings.sizes));
+  std::vector<Counters> counters = launcher.run(recipe.launches, buffers);
+  arrays.check_output_is_written();
+  return counters;
+}
+
+std::vector<Counters> sample(const Program& program, const SizeValues& sizes, int64_t blocks) {
+  constexpr std::uint64_t kNowhere = std::uint64_t{1}
+                                     << 54;  // Aligned, with room for any offset on both sides.
+  // Tables may hold indices, so those whose data is known are present.
+  std::vector<Allocation> tables;
+  for (const Table& table : program.recipe.tables) {
+    tables.push_back(table.data.empty() ? Allocation::absent(Use::table) : copy_of(table, tables.size()));
+  }
+  Allocation array = Allocation::absent(Use::scratch);
+  const auto buffers = [&](const BufferArgument& buffer) {
+    Allocation& memory = buffer.role == Role::table ? tables.at(buffer.index) : array;
+    return memory.data() != nullptr ? KernelArgument::pointer(memory) : KernelArgument{kNowhere, &memory};
+  };
+  const Bindings bindings{.sizes = sizes};
+  return Launcher(program, bindings, {.sample_blocks = blocks}).run(program.recipe.launches, buffers);
+}
+
+}  // namespace heddle::sim

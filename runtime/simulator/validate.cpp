@@ -1,0 +1,186 @@
+#include "runtime/simulator/validate.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <initializer_list>
+
+#include "runtime/simulator/arithmetic.hpp"
+#include "runtime/simulator/fault.hpp"
+
+namespace heddle::sim {
+namespace {
+
+using ir::Id;
+using ir::Instruction;
+using ir::Op;
+using ir::Type;
+
+bool is_integer(Type type) { return type == Type::i32 || type == Type::i64; }
+bool is_number(Type type) { return is_integer(type) || is_float(type); }
+
+class Validator {
+ public:
+  explicit Validator(const ir::Function& function)
+      : function_(function), body_(function.body), ended_by_(body_.size(), kVisible) {}
+
+  void run() {
+    require(function_.threads >= 1 && function_.threads <= 1024, "a block has 1 to 1024 threads");
+    require(function_.cluster_blocks >= 1 && function_.cluster_blocks <= 16, "a cluster has 1 to 16 blocks");
+    for (; id_ < std::ssize(body_); ++id_) {
+      check_visibility(body_[id_]);
+      require(well_typed(body_[id_]), "the operands' number and types suit the op");
+      follow_branches(body_[id_].op);
+    }
+    require(branches_.empty(), "every begin_if has an end_if");
+  }
+
+ private:
+  static constexpr Id kVisible = -1;
+
+  void require(bool holds, const char* rule) const {
+    if (holds) return;
+    const int op = id_ < std::ssize(body_) ? static_cast<int>(body_[id_].op) : -1;
+    throw Fault(Fault::Cause::malformed,
+                fmt::format("{}, instruction {} (op {}): expected that {}", function_.name, id_, op, rule));
+  }
+
+  void check_visibility(const Instruction& in) const {
+    if (in.op == Op::phi) {
+      require(id_ > 0 && (body_[id_ - 1].op == Op::end_if || body_[id_ - 1].op == Op::phi),
+              "a phi directly follows end_if");
+    }
+    for (int k = 0; k < std::ssize(in.operands); ++k) {
+      const Id operand = in.operands[k];
+      require(operand >= 0 && operand < id_, "operands come before their use");
+      const bool from_branch = in.op == Op::phi && k < 2 && ended_by_[operand] == last_ends_[k];
+      require(ended_by_[operand] == kVisible || from_branch, "a value leaves its branch only through a phi");
+      require((body_[operand].op == Op::load) == (in.op == Op::lane), "loads are used by lanes alone");
+    }
+  }
+
+  void follow_branches(Op op) {
+    if (op == Op::begin_if) branches_.push_back(id_);
+    if (op != Op::begin_else && op != Op::end_if) return;
+    require(!branches_.empty(), "a branch is open");
+    const Id start = branches_.back();
+    const bool second = body_[start].op == Op::begin_else;
+    require(!second || op == Op::end_if, "an if has one else");
+    std::replace(ended_by_.begin() + start, ended_by_.begin() + id_, kVisible, id_);
+    if (op == Op::begin_else) {
+      branches_.back() = id_;
+    } else {
+      branches_.pop_back();
+      last_ends_[0] = second ? start : id_;
+      last_ends_[1] = second ? id_ : kVisible;
+    }
+  }
+
+  [[nodiscard]] Type type_of(const Instruction& in, std::size_t k) const {
+    return k < in.operands.size() ? body_[in.operands[k]].type : Type::none;
+  }
+
+  [[nodiscard]] bool takes(const Instruction& in, std::initializer_list<Type> types) const {
+    return std::equal(types.begin(), types.end(), in.operands.begin(), in.operands.end(),
+                      [&](Type type, Id operand) { return body_[operand].type == type; });
+  }
+
+  static int lanes_of(int bytes, Type type) {
+    const bool sized = bytes <= 16 && std::has_single_bit(static_cast<unsigned>(bytes)) && is_number(type);
+    return sized ? std::max(bytes / bytes_of(type), type == Type::i32 ? 1 : 0) : 0;
+  }
+
+  [[nodiscard]] bool well_typed_store(const Instruction& in) const {
+    const Type type = type_of(in, 2);
+    const int lanes = lanes_of(in.bytes, type);
+    return lanes > 0 && std::ssize(in.operands) == 2 + lanes && type_of(in, 0) == Type::pointer &&
+           type_of(in, 1) == Type::boolean &&
+           std::all_of(in.operands.begin() + 2, in.operands.end(),
+                       [&](Id lane) { return body_[lane].type == type; });
+  }
+
+  [[nodiscard]] bool well_typed(const Instruction& in) const {
+    const Type t = in.type;
+    const Type a = type_of(in, 0);
+    const Type b = type_of(in, 1);
+    switch (in.op) {
+      case Op::constant: return takes(in, {}) && (is_number(t) || t == Type::boolean);
+      case Op::parameter:
+        return in.immediate >= 0 && in.immediate < std::ssize(function_.parameters) &&
+               function_.parameters[in.immediate].type == t;
+      case Op::thread:
+      case Op::block: return takes(in, {}) && t == Type::i32;
+      case Op::shared: return takes(in, {}) && t == Type::pointer && in.immediate > 0;
+      case Op::advance: return takes(in, {t, b}) && t == Type::pointer && is_integer(b);
+      case Op::remote: return takes(in, {t, Type::i32}) && t == Type::pointer;
+      case Op::load: return takes(in, {Type::pointer, Type::boolean}) && lanes_of(in.bytes, t) > 0;
+      case Op::lane:
+        return takes(in, {t}) && in.immediate >= 0 && in.immediate < lanes_of(body_[in.operands[0]].bytes, t);
+      case Op::store: return well_typed_store(in);
+      case Op::prefetch: return takes(in, {Type::pointer, Type::boolean, Type::i32});
+      case Op::shuffle: return takes(in, {t, Type::i32}) && (t == Type::i32 || t == Type::f32);
+      case Op::begin_if: return takes(in, {Type::boolean});
+      case Op::phi: return takes(in, {t, t});
+      case Op::select: return takes(in, {Type::boolean, t, t});
+      case Op::warp_barrier:
+      case Op::block_barrier:
+      case Op::cluster_arrive:
+      case Op::cluster_wait:
+      case Op::begin_else:
+      case Op::end_if:
+      case Op::comment: return takes(in, {});
+      default: return column_function(in.op, t, a) != nullptr && well_typed_arithmetic(in, t, a);
+    }
+  }
+
+  [[nodiscard]] bool well_typed_arithmetic(const Instruction& in, Type t, Type a) const {
+    switch (in.op) {
+      case Op::negate:
+      case Op::abs:
+      case Op::sqrt:
+      case Op::floor:
+      case Op::exp:
+      case Op::log:
+      case Op::log10:
+      case Op::sin:
+      case Op::cos:
+      case Op::sin_pi:
+      case Op::cos_pi: return takes(in, {t});
+      case Op::fma: return takes(in, {t, t, t});
+      case Op::quotient:
+      case Op::remainder:
+        return takes(in, {t, t}) && body_[in.operands[1]].op == Op::constant &&
+               body_[in.operands[1]].immediate > 0;
+      case Op::shift_left:
+      case Op::shift_right: return takes(in, {t, Type::i32});
+      case Op::less:
+      case Op::less_equal:
+      case Op::equal:
+      case Op::not_equal: return takes(in, {a, a}) && t == Type::boolean;
+      case Op::convert:
+      case Op::convert_unsigned: return takes(in, {a});
+      case Op::bitcast: return takes(in, {a}) && is_number(a) && is_number(t) && is_wide(a) == is_wide(t);
+      case Op::to_float16:
+      case Op::to_bfloat16: return takes(in, {a}) && is_float(a) && t == Type::i32;
+      case Op::from_float16: return takes(in, {Type::i32}) && t == Type::f32;
+      case Op::low_word:
+      case Op::high_word: return takes(in, {a}) && is_number(a) && is_wide(a) && t == Type::i32;
+      case Op::join_words: return takes(in, {Type::i32, Type::i32}) && is_number(t) && is_wide(t);
+      default: return takes(in, {t, t});
+    }
+  }
+
+  const ir::Function& function_;
+  const std::vector<Instruction>& body_;
+  Id id_ = 0;
+  std::vector<Id> ended_by_;  ///< Per value: the instruction that closed its branch.
+  std::vector<Id> branches_;  ///< The begin_if or begin_else of each open branch.
+  Id last_ends_[2] = {};      ///< What closed each branch of the latest `if`.
+};
+
+}  // namespace
+
+void validate(const ir::Function& function) { Validator(function).run(); }
+
+}  // namespace heddle::sim
