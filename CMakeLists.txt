@@ -29,6 +29,7 @@ target_compile_options(heddle_settings INTERFACE -Wall -Wextra -Wshadow -Wno-mis
                                                  -ffp-contract=off $<$<BOOL:${HEDDLE_WERROR}>:-Werror>)
 target_link_libraries(heddle_settings INTERFACE fmt::fmt)
 
+add_subdirectory(templates)
 add_subdirectory(generator)
 add_subdirectory(cache)
 add_subdirectory(runtime)

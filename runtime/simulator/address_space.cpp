@@ -41,7 +41,9 @@ void mark_written(std::uint8_t* flags, int bytes) {
 }
 
 std::string describe(Stamp stamp) {
-  const auto first = fmt::format("thread {} of block {}", unsigned{stamp.thread}, unsigned{stamp.block});
+  const unsigned thread = stamp.thread;
+  const unsigned block = stamp.block;
+  const auto first = fmt::format("thread {} of block {}", thread, block);
   return stamp.reach == Stamp::kThread ? first : first + " and others";
 }
 

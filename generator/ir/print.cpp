@@ -1,0 +1,48 @@
+#include "generator/ir/print.hpp"
+
+#include <fmt/core.h>
+
+#include "generator/ir/print/body.hpp"
+#include "generator/ir/print/text.hpp"
+#include "templates/templates.hpp"
+
+namespace heddle::ir {
+namespace {
+
+std::string primitives(const std::set<std::string>& files) {
+  std::string text;
+  for (const std::string& file : files) (text += templates::text(file)) += '\n';
+  return text;
+}
+
+std::string description(const Function& function) {
+  std::string text;
+  for (const std::string& line : function.description) text += print::comment(line);
+  return text;
+}
+
+std::string attributes(const Function& kernel) {
+  std::string text = kernel.min_resident_blocks > 0 ? fmt::format("__launch_bounds__({}, {})", kernel.threads,
+                                                                  kernel.min_resident_blocks)
+                                                    : fmt::format("__launch_bounds__({})", kernel.threads);
+  if (kernel.cluster_blocks > 1) text += fmt::format(" __cluster_dims__({}, 1, 1)", kernel.cluster_blocks);
+  return text;
+}
+
+}  // namespace
+
+std::string print_kernel(const Function& kernel, std::string_view spec_json) {
+  print::Body body = print::print_body(kernel);
+  if (body.uses_shared) {
+    body.statements.insert(
+        0, fmt::format("  extern __shared__ uint4 shared[];  // {} bytes\n", kernel.shared_bytes));
+  }
+  return print::fill("kernel.cu.in", {{"spec", print::json_comment(spec_json) + "//"},
+                                      {"primitives", primitives(body.primitive_files)},
+                                      {"description", description(kernel)},
+                                      {"attributes", attributes(kernel)},
+                                      {"signature", print::signature(kernel.name, body.parameters)},
+                                      {"body", body.statements}});
+}
+
+}  // namespace heddle::ir

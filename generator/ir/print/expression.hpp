@@ -1,0 +1,63 @@
+// Writes the IR's values as C++ expressions, with only the parentheses and casts that they need.
+#pragma once
+
+#include <cstdint>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "generator/ir/print/types.hpp"
+
+namespace heddle::ir::print {
+
+/// How tightly an expression binds, loosest first.
+enum class Binding { conditional, logical, bitwise, comparison, shift, sum, product, prefix, primary };
+
+struct Text {
+  std::string code;
+  Binding binding = Binding::primary;
+
+  /// As an operand that must bind at least this tightly.
+  [[nodiscard]] std::string at(Binding least) const { return binding < least ? "(" + code + ")" : code; }
+};
+
+class Expressions {
+ public:
+  explicit Expressions(const Function& function);
+
+  /// What a pure instruction, or a shuffle, computes from its operands as they have been bound.
+  Text compute(Id id);
+  /// Sets how later expressions refer to a value: by name, or by its whole expression.
+  void bind(Id id, Text text) { texts_[id] = std::move(text); }
+  [[nodiscard]] const Text& operator[](Id id) const { return texts_[id]; }
+
+  /// The value, where it must have the type of `like`.
+  [[nodiscard]] Text matching(Id id, Id like) const;
+  /// An integer as an offset or a count: signed, and with no cast if it cannot be negative.
+  [[nodiscard]] Text index(Id id) const;
+  [[nodiscard]] const Pointees& pointees() const { return pointees_; }
+
+  /// The qualified name of a function in templates/`file`.cuh, which the source then needs.
+  std::string primitive(const std::string& file, const std::string& function);
+  [[nodiscard]] const std::set<std::string>& primitive_files() const { return primitive_files_; }
+
+ private:
+  [[nodiscard]] bool is_constant(Id id) const { return body_[id].op == Op::constant; }
+  [[nodiscard]] bool is_natural(Id id) const;
+  [[nodiscard]] Text as_signed(Id id) const;
+  [[nodiscard]] Text infix(const Instruction& in, const char* symbol, Binding binding) const;
+  [[nodiscard]] Text call(const std::string& function, const Instruction& in) const;
+  [[nodiscard]] Text comparison(const Instruction& in, const char* symbol) const;
+  Text conversion(const Instruction& in);
+  [[nodiscard]] Text reinterpretation(const Instruction& in) const;
+  Text integer_arithmetic(const Instruction& in);
+  Text float_arithmetic(const Instruction& in);
+
+  const std::vector<Instruction>& body_;
+  Pointees pointees_;
+  std::vector<std::uint64_t> most_;  ///< An upper bound on each integer, read as unsigned.
+  std::vector<Text> texts_;
+  std::set<std::string> primitive_files_;
+};
+
+}  // namespace heddle::ir::print

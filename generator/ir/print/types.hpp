@@ -1,0 +1,41 @@
+// C++ types for the IR's values. Integers are unsigned, so that they wrap, and are cast where the sign
+// matters.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "generator/ir/ir.hpp"
+
+namespace heddle::ir::print {
+
+/// Of any type but `pointer`.
+std::string scalar_type(Type type);
+/// What holds `bytes` bytes of such lanes, such as `float4` or `unsigned short`.
+std::string vector_type(Type lane, int bytes);
+/// What a load or a store moves.
+std::string access_type(const Function& function, const Instruction& access);
+
+struct Pointee {
+  std::string element;  ///< As large as the pointer's unit.
+  bool is_const = false;
+
+  [[nodiscard]] std::string pointer() const { return (is_const ? "const " : "") + element + "*"; }
+  friend bool operator==(const Pointee&, const Pointee&) = default;
+};
+
+/// The IR knows only the size of a pointer's unit. Its type is taken from the accesses made through it, so
+/// that most of them need no cast.
+class Pointees {
+ public:
+  explicit Pointees(const Function& function);
+
+  [[nodiscard]] const Pointee& of_value(Id id) const { return sources_[source_of_[id]]; }
+  [[nodiscard]] const Pointee& of_parameter(std::size_t index) const { return sources_[index]; }
+
+ private:
+  std::vector<Pointee> sources_;  ///< The parameters, and then each `shared` instruction.
+  std::vector<std::size_t> source_of_;
+};
+
+}  // namespace heddle::ir::print

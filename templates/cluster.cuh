@@ -1,0 +1,23 @@
+#ifndef HEDDLE_CLUSTER_CUH
+#define HEDDLE_CLUSTER_CUH
+namespace heddle {
+
+// Where p, a place in this block's shared memory, lies in the block of the cluster that has this rank.
+template <class T>
+__device__ __forceinline__ T* remote(T* p, unsigned rank) {
+  T* mapped;
+  asm("mapa.u64 %0, %1, %2;" : "=l"(mapped) : "l"(p), "r"(rank));
+  return mapped;
+}
+
+// Whatever any thread of the cluster did before it arrived is visible after the wait.
+__device__ __forceinline__ void cluster_arrive() {
+  asm volatile("barrier.cluster.arrive.release.aligned;" : : : "memory");
+}
+
+__device__ __forceinline__ void cluster_wait() {
+  asm volatile("barrier.cluster.wait.acquire.aligned;" : : : "memory");
+}
+
+}  // namespace heddle
+#endif
