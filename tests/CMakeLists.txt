@@ -1,6 +1,6 @@
 find_package(doctest REQUIRED)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp)
 add_executable(heddle-tests main.cpp ${sources})
 target_link_libraries(heddle-tests PRIVATE heddle_runtime doctest::doctest)
 add_test(NAME heddle-tests COMMAND heddle-tests)
