@@ -4,6 +4,7 @@ project(heddle VERSION 0.1.0 LANGUAGES C CXX)
 option(HEDDLE_BUILD_TOOLS "Build heddle and heddle-bench" ${PROJECT_IS_TOP_LEVEL})
 option(HEDDLE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(HEDDLE_WERROR "Treat compiler warnings as errors" OFF)
+option(HEDDLE_FUZZ "Build the libFuzzer targets, and instrument everything for them (needs clang)" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -28,6 +29,12 @@ target_include_directories(heddle_settings INTERFACE ${PROJECT_SOURCE_DIR} ${PRO
 target_compile_options(heddle_settings INTERFACE -Wall -Wextra -Wshadow -Wno-missing-field-initializers
                                                  -ffp-contract=off $<$<BOOL:${HEDDLE_WERROR}>:-Werror>)
 target_link_libraries(heddle_settings INTERFACE fmt::fmt)
+
+if(HEDDLE_FUZZ)
+  add_compile_options(-g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+  add_subdirectory(tests/fuzz)
+endif()
 
 add_subdirectory(templates)
 add_subdirectory(generator)
