@@ -56,7 +56,7 @@ struct Statistics {
 /// Copies share their state, and any number of threads may use it at once. Making one touches no GPU.
 class HEDDLE_API Context {
  public:
-  explicit Context(ContextOptions options = {});
+  explicit Context(const ContextOptions& options = {});
 
   /// Takes the plan from memory, a bundle or the disk, or else compiles it.
   [[nodiscard]] Plan plan(const Spec& spec, const PlanOptions& options = {}) const;

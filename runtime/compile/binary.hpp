@@ -12,7 +12,7 @@ namespace heddle::runtime {
 struct Source {
   std::string code;
   /// Generated code fuses explicitly, so that the simulator can match it bit for bit.
-  std::vector<std::string> options = {"--fmad=false"};
+  std::vector<std::string> options = {"--fmad=false", "--minimal"};
   std::string file_name = "heddle.cu";
   /// A kernel's name in C++, whose symbol is wanted; or empty.
   std::string entry = {};

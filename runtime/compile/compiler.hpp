@@ -5,6 +5,7 @@
 #include <memory>
 #include <string_view>
 
+#include "cache/sha256.hpp"
 #include "generator/generate.hpp"
 #include "heddle/context.hpp"
 #include "runtime/compile/binary.hpp"
@@ -17,6 +18,11 @@ namespace heddle::runtime {
 
 /// Whether NVRTC's library can be found. It is not loaded.
 bool has_nvrtc();
+
+/// The cache's keys. `compiler` is NVRTC's identity, and `generator` a hash of the generator's sources.
+cache::Digest binary_key(const Source& source, int arch, std::string_view compiler);
+cache::Digest program_key(const spec::Spec& spec, const Target& target, const GenerateOptions& options,
+                          std::string_view compiler, std::string_view generator);
 
 /// All three throw `no_compiler`, or `compile_failed` with NVRTC's log.
 class Compiler {
@@ -35,6 +41,10 @@ class Compiler {
   void log(std::string_view message) const;
 
  private:
+  /// `label` says what is wanted, in the cache's listing and in errors.
+  std::shared_ptr<const std::string> obtain(const cache::Digest& key, const std::string& label,
+                                            const std::function<std::string()>& make);
+
   std::unique_ptr<cache::Cache> cache_;
   bool may_compile_;
   std::atomic<int64_t> programs_generated_ = 0;

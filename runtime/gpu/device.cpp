@@ -5,6 +5,7 @@
 #include <array>
 #include <map>
 
+#include "cache/finally.hpp"
 #include "generator/support/check.hpp"
 
 namespace heddle::runtime {
@@ -78,7 +79,7 @@ std::shared_ptr<Device> Device::current() {
 
 std::shared_ptr<Device> Device::primary(int ordinal) {
   check(driver().cuCtxPushCurrent(retain_primary(ordinal)), "making the primary context current");
-  const std::shared_ptr<void> pop(nullptr, [](void*) { pop_context(); });
+  const Finally pop(pop_context);
   return of_current_context();
 }
 

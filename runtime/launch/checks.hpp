@@ -34,6 +34,8 @@ struct Footprint {
   ByteRange input;
   ByteRange output;
   std::vector<ByteRange> operands;
+  std::vector<int64_t> output_shape;
+  std::vector<int64_t> output_strides;
 };
 
 /// Throws `invalid_argument` for a missing or unknown size, a negative extent, an array beyond the limits, or

@@ -1,0 +1,34 @@
+// The runtime's way into the public classes.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "generator/spec/spec.hpp"
+#include "heddle/context.hpp"
+#include "runtime/launch/checks.hpp"
+
+namespace heddle::runtime {
+
+using NamedSizes = std::vector<std::pair<std::string, int64_t>>;
+
+struct Access {
+  /// Puts operands and scalars in the spec's order. Throws `invalid_argument` for a missing or unknown name.
+  static Bindings bindings(const Arguments& arguments, const spec::Pipeline& pipeline);
+  static const NamedSizes& sizes(const Arguments& arguments) { return arguments.sizes_; }
+  static size_t workspace_bytes(const Arguments& arguments) { return arguments.workspace_bytes_; }
+
+  static Plan plan(std::shared_ptr<PlanState> state) { return Plan(std::move(state)); }
+  static Kernel kernel(std::shared_ptr<const KernelState> state) { return Kernel(std::move(state)); }
+  static PlanState& state(const Plan& plan) { return *plan.state_; }
+  static ContextState& state(const Context& context) { return *context.state_; }
+};
+
+/// As `spec::parse`, with the spec's file named in errors.
+spec::Spec parse(const Spec& spec, const SizeValues& fixed_sizes = {});
+/// Also refuses another kind of spec, and a fixed size that the spec does not have.
+spec::Spec parse_pipeline(const Spec& spec, const SizeValues& fixed_sizes);
+
+}  // namespace heddle::runtime

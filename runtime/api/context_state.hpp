@@ -1,0 +1,36 @@
+// What stands behind a Context. A request is served from memory, else from a bundle, else by the compiler.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "cache/lru.hpp"
+#include "runtime/api/kernel_state.hpp"
+#include "runtime/api/plan_state.hpp"
+#include "runtime/bundle/catalog.hpp"
+
+namespace heddle::runtime {
+
+class ContextState {
+ public:
+  explicit ContextState(const ContextOptions& options);
+
+  std::shared_ptr<PlanState> plan(const Spec& spec, const PlanOptions& options);
+  std::shared_ptr<const KernelState> kernel(const KernelSource& source);
+
+  [[nodiscard]] Compiler& compiler() const { return *compiler_; }
+  [[nodiscard]] Catalog& catalog() { return catalog_; }
+
+ private:
+  std::vector<ProgramSource> sources_for(const spec::Spec& spec, const std::string& path,
+                                         const Target& target);
+  CompiledKernel compiled_kernel(const KernelSource& source, const Target& target);
+  void note_if_portable(const Platform& platform, const std::string& name, const Target& target) const;
+
+  std::shared_ptr<Compiler> compiler_;  ///< Plans share it, to make their generic variant later.
+  Catalog catalog_;
+  cache::Lru<PlanState> plans_;
+  cache::Lru<const KernelState> kernels_;
+};
+
+}  // namespace heddle::runtime

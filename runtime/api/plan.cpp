@@ -1,0 +1,154 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cache/finally.hpp"
+#include "runtime/api/plan_state.hpp"
+
+namespace heddle {
+namespace runtime {
+namespace {
+
+constexpr size_t kRememberedGeometries = 16;
+
+/// Whether some valid launch could miss the recipe's requirements.
+bool is_choosy(const Recipe& recipe, const spec::Pipeline& pipeline) {
+  const auto may_misalign = [&](const spec::Array& array) {
+    return bytes_of(array.planar ? component_of(array.dtype) : array.dtype) < recipe.pointer_alignment;
+  };
+  return !recipe.size_requirements.empty() || may_misalign(pipeline.input) || may_misalign(pipeline.output) ||
+         std::ranges::any_of(pipeline.operands, may_misalign);
+}
+
+}  // namespace
+
+PlanState::Loaded::Loaded(CompiledProgram compiled, const std::shared_ptr<Device>& device)
+    : program(std::move(compiled), device) {
+  if (program.recipe().workspace_bytes == 0) return;
+  const Device::Scope scope(*device);
+  const RelaxedCapture relaxed;
+  pool = Pool::of(device);
+}
+
+PlanState::PlanState(spec::Spec spec, std::vector<ProgramSource> sources, std::shared_ptr<Device> device)
+    : spec_(std::move(spec)),
+      sources_(std::move(sources)),
+      device_(std::move(device)),
+      fast_(load(Variant::fast)) {}
+
+std::unique_ptr<const PlanState::Loaded> PlanState::load(Variant variant) {
+  while (true) {
+    try {
+      return std::make_unique<const Loaded>(sources_.front()(variant), device_);
+    } catch (const ClustersUnavailable&) {
+      if (sources_.size() == 1) throw;
+      sources_.erase(sources_.begin());
+    }
+  }
+}
+
+const PlanState::Loaded& PlanState::generic() {
+  if (!generic_) generic_ = load(Variant::generic);
+  return *generic_;
+}
+
+void PlanState::prepare_generic() {
+  const std::lock_guard lock(generic_mutex_);
+  if (is_choosy(fast().recipe(), pipeline())) generic();
+}
+
+std::shared_ptr<PlanState::Geometry> PlanState::measure(const NamedSizes& given) const {
+  auto geometry = std::make_shared<Geometry>();
+  geometry->given = given;
+  for (const auto& [name, value] : given) {
+    const auto fixed = spec_.fixed_sizes.find(name);
+    if (fixed == spec_.fixed_sizes.end()) {
+      geometry->sizes.emplace(name, value);
+    } else if (fixed->second != value) {
+      throw Error(
+          ErrorKind::invalid_argument,
+          fmt::format("size '{}' was fixed at {} in the plan, and cannot be {}", name, fixed->second, value));
+    }
+  }
+  geometry->footprint = check_sizes(pipeline(), geometry->sizes);
+  if (geometry->footprint.output.empty()) return geometry;
+  geometry->workspace_bytes = fast().recipe().workspace_bytes.evaluate(geometry->sizes);
+  if (accepts(fast().recipe(), geometry->sizes)) geometry->fast_steps = fast().steps(geometry->sizes);
+  return geometry;
+}
+
+std::shared_ptr<PlanState::Geometry> PlanState::geometry(const NamedSizes& given) {
+  const std::lock_guard lock(geometries_mutex_);
+  for (const auto& known : geometries_) {
+    if (known->given == given) return known;
+  }
+  geometries_.insert(geometries_.begin(), measure(given));
+  if (geometries_.size() > kRememberedGeometries) geometries_.pop_back();
+  return geometries_.front();
+}
+
+void PlanState::launch(const Arguments& arguments, CUstream stream) {
+  Bindings bindings = Access::bindings(arguments, pipeline());
+  const std::shared_ptr<Geometry> known = geometry(Access::sizes(arguments));
+  const int64_t needed = known->workspace_bytes;
+  const size_t offered = Access::workspace_bytes(arguments);
+  if (needed > 0 && bindings.workspace == nullptr && offered > 0) {
+    throw Error(ErrorKind::invalid_argument, "the pointer to the workspace is null");
+  }
+  if (bindings.workspace != nullptr && offered < static_cast<size_t>(needed)) {
+    throw Error(ErrorKind::invalid_argument,
+                fmt::format("the workspace has {} bytes, and this launch needs {}", offered, needed));
+  }
+  check_pointers(pipeline(), known->footprint, bindings, bindings.workspace != nullptr ? needed : 0);
+  if (known->footprint.output.empty()) return;
+
+  if (known->fast_steps && accepts(fast().recipe(), bindings)) {
+    run(*fast_, *known->fast_steps, needed, bindings, stream);
+  } else {
+    launch_generic(*known, bindings, stream);
+  }
+}
+
+void PlanState::launch_generic(Geometry& geometry, Bindings& bindings, CUstream stream) {
+  std::unique_lock lock(generic_mutex_);
+  const Loaded& loaded = generic();
+  if (!geometry.generic_steps) geometry.generic_steps = loaded.program.steps(geometry.sizes);
+  lock.unlock();
+  // If only one variant is tuned, or has clusters, this one may need more than the plan reported.
+  const int64_t needed = loaded.program.recipe().workspace_bytes.evaluate(geometry.sizes);
+  if (needed > geometry.workspace_bytes) bindings.workspace = nullptr;
+  run(loaded, *geometry.generic_steps, needed, bindings, stream);
+}
+
+void PlanState::run(const Loaded& loaded, const std::vector<Step>& steps, int64_t workspace_bytes,
+                    Bindings& bindings, CUstream stream) const {
+  const Device::Scope scope(*device_);
+  const bool pooled = workspace_bytes > 0 && bindings.workspace == nullptr;
+  if (pooled) bindings.workspace = loaded.pool->allocate(workspace_bytes, stream);
+  const Finally give_back([&] {
+    if (pooled) Pool::free(bindings.workspace, stream);
+  });
+  for (const Step& step : steps) loaded.program.launch(step, bindings, stream);
+}
+
+}  // namespace runtime
+
+void Plan::launch(const Arguments& arguments, Stream stream) const { state_->launch(arguments, stream); }
+
+void Plan::launch(const void* input, void* output, Stream stream) const {
+  launch(Arguments().input(input).output(output), stream);
+}
+
+std::vector<std::int64_t> Plan::output_shape(const Sizes& sizes) const {
+  return state_->geometry({sizes.begin(), sizes.end()})->footprint.output_shape;
+}
+
+DType Plan::output_dtype() const { return state_->pipeline().output.dtype; }
+
+std::size_t Plan::workspace_bytes(const Sizes& sizes) const {
+  return state_->geometry({sizes.begin(), sizes.end()})->workspace_bytes;
+}
+
+int Plan::kernel_count() const { return static_cast<int>(state_->fast().recipe().launches.size()); }
+
+}  // namespace heddle

@@ -1,0 +1,102 @@
+#include "runtime/compile/compiler.hpp"
+
+#include <fmt/core.h>
+
+#include "cache/cache.hpp"
+#include "generator/ir/print.hpp"
+#include "heddle/error.hpp"
+#include "runtime/compile/encoding.hpp"
+#include "runtime/compile/nvrtc.hpp"
+#include "runtime/compile/nvrtc_file.hpp"
+#include "runtime/parallel.hpp"
+
+namespace heddle::runtime {
+
+const char* generator_hash();  // Written by the build.
+
+namespace {
+
+cache::CacheOptions cache_options(const ContextOptions& options) {
+  return {.location = options.memory_only ? std::nullopt : std::optional(cache::locate(options.cache_dir)),
+          .shared_folders = options.shared_cache_dirs,
+          .disk_limit_bytes = options.disk_limit_bytes,
+          .memory_limit_bytes = options.memory_limit_bytes,
+          .log = options.log};
+}
+
+std::string joined(const std::vector<std::string>& texts) {
+  return cache::Writer().list(texts, std::mem_fn(&cache::Writer::text)).bytes();
+}
+
+}  // namespace
+
+bool has_nvrtc() { return !nvrtc_file().path.empty(); }
+
+cache::Digest binary_key(const Source& source, int arch, std::string_view compiler) {
+  return cache::key_of({"binary", std::to_string(kEncodingVersion), compiler, std::to_string(arch),
+                        source.code, joined(source.options), source.file_name, source.entry});
+}
+
+cache::Digest program_key(const spec::Spec& spec, const Target& target, const GenerateOptions& options,
+                          std::string_view compiler, std::string_view generator) {
+  return cache::key_of({"program", std::to_string(kEncodingVersion), compiler, generator,
+                        joined(Source().options), spec.canonical, target.key(),
+                        std::to_string(static_cast<int>(options.variant)), joined(options.answers)});
+}
+
+Compiler::Compiler(const ContextOptions& options)
+    : cache_(std::make_unique<cache::Cache>(cache_options(options))), may_compile_(options.compile) {}
+
+Compiler::~Compiler() = default;
+
+void Compiler::log(std::string_view message) const { cache_->log(message); }
+
+std::shared_ptr<const std::string> Compiler::obtain(const cache::Digest& key, const std::string& label,
+                                                    const std::function<std::string()>& make) {
+  if (!has_nvrtc()) throw Error(ErrorKind::no_compiler, "no NVRTC: " + nvrtc_file().failure);
+  if (may_compile_) return cache_->obtain(key, label, make);
+  if (auto bytes = cache_->find(key)) return bytes;
+  throw Error(ErrorKind::no_compiler,
+              fmt::format("compiling is switched off, and no cache holds the {}", label));
+}
+
+std::shared_ptr<const Binary> Compiler::compile(const Source& source, int arch) {
+  const std::string label = fmt::format("code of {} for sm_{}", source.file_name, arch);
+  const auto bytes = obtain(binary_key(source, arch, nvrtc_file().identity), label, [&] {
+    cache::Writer out;
+    write_binary(out, compile_with_nvrtc(source, arch));
+    ++kernels_compiled_;
+    return out.bytes();
+  });
+  cache::Reader in(*bytes);
+  return read_binary(in);
+}
+
+CompiledProgram Compiler::compile(const Program& program, const spec::Spec& spec, int arch) {
+  CompiledProgram compiled{program.recipe, {program.kernels.size(), nullptr}};
+  parallel_for(program.kernels.size(), [&](size_t index) {
+    const ir::Function& kernel = program.kernels[index];
+    compiled.kernels[index] =
+        compile({.code = ir::print_kernel(kernel, spec.canonical), .file_name = kernel.name + ".cu"}, arch);
+  });
+  return compiled;
+}
+
+CompiledProgram Compiler::build(const spec::Spec& spec, const Target& target,
+                                const GenerateOptions& options) {
+  const std::string label =
+      fmt::format("{} plan of {} for sm_{}", options.variant == Variant::fast ? "fast" : "generic", spec.name,
+                  target.arch);
+  const auto bytes =
+      obtain(program_key(spec, target, options, nvrtc_file().identity, generator_hash()), label, [&] {
+        const Program program = generate(spec, target, options);
+        ++programs_generated_;
+        cache::Writer out;
+        write_program(out, compile(program, spec, target.arch));
+        return out.bytes();
+      });
+  cache::Reader in(*bytes);
+  return read_program(in);
+}
+
+}  // namespace heddle::runtime

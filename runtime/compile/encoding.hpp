@@ -1,0 +1,21 @@
+// Compiled code and recipes as bytes, for the cache and for bundles.
+//
+// Bundles must open for ever. So a change here raises kEncodingVersion, keeps a way to read the old form, and
+// adds a bundle of the new version to the tests' fixtures.
+#pragma once
+
+#include "cache/bytes.hpp"
+#include "runtime/compile/binary.hpp"
+
+namespace heddle::runtime {
+
+inline constexpr int kEncodingVersion = 1;
+
+void write_binary(cache::Writer& out, const Binary& binary);
+void write_program(cache::Writer& out, const CompiledProgram& program);
+
+/// Both throw `Damaged`. A program that is returned names only kernels and tables that it has.
+std::shared_ptr<const Binary> read_binary(cache::Reader& in);
+CompiledProgram read_program(cache::Reader& in);
+
+}  // namespace heddle::runtime

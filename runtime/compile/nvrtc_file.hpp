@@ -1,0 +1,24 @@
+// Finds NVRTC's library and tells which build it is without loading it, since loading takes far longer than
+// a plan from the cache.
+#pragma once
+
+#include <string>
+
+namespace heddle::runtime {
+
+struct NvrtcFile {
+  std::string path;      ///< Empty if none was found.
+  std::string identity;  ///< Differs between builds of NVRTC.
+  std::string failure;   ///< Why none was found.
+};
+
+/// The file named by `$HEDDLE_NVRTC`, or else the first in the usual places. It looks only once.
+const NvrtcFile& nvrtc_file();
+
+/// One more place to look, for a host such as Python that knows of one. It counts before the first look only.
+void add_nvrtc_folder(const std::string& folder);
+
+/// The ELF build ID; failing that, the size and time of change. Empty if the file cannot be read.
+std::string identify_library(const std::string& path);
+
+}  // namespace heddle::runtime

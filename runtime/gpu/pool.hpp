@@ -1,0 +1,31 @@
+// The stream-ordered pool from which a launch takes its workspace when the caller passes none.
+#pragma once
+
+#include <memory>
+
+#include "runtime/gpu/device.hpp"
+
+namespace heddle::runtime {
+
+/// It keeps what is freed for the next launch, until the last plan that uses it goes or the driver needs the
+/// memory. The GPU's default pool would give it back at each synchronisation. The context must be current.
+class Pool {
+ public:
+  /// The plans of one device share a pool.
+  static std::shared_ptr<Pool> of(const std::shared_ptr<Device>& device);
+
+  explicit Pool(std::shared_ptr<Device> device);
+  ~Pool();
+  Pool(const Pool&) = delete;
+  Pool& operator=(const Pool&) = delete;
+
+  /// Neither blocks, and both can be captured in a graph. Throws `out_of_memory`.
+  [[nodiscard]] void* allocate(size_t bytes, CUstream stream) const;
+  static void free(void* memory, CUstream stream) noexcept;
+
+ private:
+  std::shared_ptr<Device> device_;
+  CUmemoryPool pool_ = nullptr;  ///< Null if the GPU has no pools.
+};
+
+}  // namespace heddle::runtime

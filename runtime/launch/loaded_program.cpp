@@ -1,0 +1,122 @@
+#include "runtime/launch/loaded_program.hpp"
+
+#include <fmt/core.h>
+
+#include <bit>
+
+#include "generator/support/check.hpp"
+
+namespace heddle::runtime {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "a 4-byte argument is the start of an 8-byte word");
+
+/// A kernel's parameters may take 4 KiB, and none of Heddle's takes less than 4 bytes.
+constexpr size_t kMaxArguments = 1024;
+
+Step evaluate(const KernelLaunch& launch, const SizeValues& sizes) {
+  ensure(launch.arguments.size() <= kMaxArguments, "a kernel's parameters fit");
+  const int64_t blocks = launch.blocks.evaluate(sizes);
+  if (blocks < 0 || blocks > INT32_MAX) {
+    throw Error(
+        ErrorKind::invalid_argument,
+        fmt::format("with these sizes {} needs {} blocks, more than a grid holds", launch.entry, blocks));
+  }
+  Step step{&launch, static_cast<unsigned>(blocks), {}};
+  for (const Argument& argument : launch.arguments) {
+    step.values.push_back(std::visit(
+        Overloaded{[&](const BufferArgument& buffer) { return buffer.byte_offset.evaluate(sizes); },
+                   [&](const SizeArgument& size) { return size.value.evaluate(sizes); },
+                   [](const ScalarArgument&) { return int64_t{0}; }},
+        argument));
+  }
+  return step;
+}
+
+const void* base_of(const BufferArgument& buffer, const Bindings& bindings,
+                    const std::vector<DeviceBuffer>& tables) {
+  switch (buffer.role) {
+    case BufferArgument::Role::input: return bindings.input[buffer.plane];
+    case BufferArgument::Role::output: return bindings.output[buffer.plane];
+    case BufferArgument::Role::operand:
+      ensure(buffer.index < std::ssize(bindings.operands), "a recipe's operands are bound");
+      return bindings.operands[buffer.index][buffer.plane];
+    case BufferArgument::Role::workspace: return bindings.workspace;
+    case BufferArgument::Role::table: return tables[buffer.index].data();
+  }
+  return nullptr;
+}
+
+std::uint64_t bits_of(const ScalarArgument& scalar, const Bindings& bindings) {
+  ensure(scalar.index < std::ssize(bindings.scalars), "a recipe's scalars are bound");
+  const std::complex<double> value = bindings.scalars[scalar.index];
+  const double part = scalar.part == 0 ? value.real() : value.imag();
+  if (scalar.bytes == 8) return std::bit_cast<std::uint64_t>(part);
+  return std::bit_cast<std::uint32_t>(static_cast<float>(part));
+}
+
+}  // namespace
+
+LoadedProgram::LoadedProgram(CompiledProgram program, std::shared_ptr<Device> device)
+    : recipe_(std::move(program.recipe)), device_(std::move(device)), functions_(program.kernels.size()) {
+  const Device::Scope scope(*device_);
+  const RelaxedCapture relaxed;
+  for (const auto* launches : {&recipe_.setup, &recipe_.launches}) {
+    for (const KernelLaunch& launch : *launches) {
+      Function& function = functions_.at(launch.kernel);
+      if (function.get() == nullptr) {
+        function = Function(*program.kernels[launch.kernel], launch.entry, device_);
+        device_bytes_ += program.kernels[launch.kernel]->cubin.size();
+      }
+      function.allow_shared_bytes(launch.shared_bytes);
+      if (launch.cluster_blocks > 1) {
+        function.allow_clusters(launch.cluster_blocks, launch.threads, launch.shared_bytes);
+      }
+    }
+  }
+  if (recipe_.tables.empty()) return;
+
+  const DeviceStream stream(device_);
+  for (Table& table : recipe_.tables) {
+    tables_.emplace_back(table.bytes, device_).upload(table.data.data(), table.data.size(), 0, stream.get());
+    device_bytes_ += table.bytes;
+    table.data = std::vector<std::byte>();
+  }
+  if (!recipe_.setup.empty()) run_setup(stream);
+}
+
+void LoadedProgram::run_setup(const DeviceStream& stream) const {
+  const DeviceBuffer workspace(recipe_.setup_workspace_bytes, device_);
+  for (const KernelLaunch& setup : recipe_.setup) {
+    launch(evaluate(setup, {}), {.workspace = workspace.data()}, stream.get());
+  }
+  stream.synchronize();
+}
+
+std::vector<Step> LoadedProgram::steps(const SizeValues& sizes) const {
+  std::vector<Step> all;
+  for (const KernelLaunch& launch : recipe_.launches) all.push_back(evaluate(launch, sizes));
+  return all;
+}
+
+void LoadedProgram::launch(const Step& step, const Bindings& bindings, CUstream stream) const {
+  if (step.blocks == 0) return;
+  const KernelLaunch& launch = *step.launch;
+  std::array<std::uint64_t, kMaxArguments> words;
+  std::array<void*, kMaxArguments> pointers;
+  for (size_t i = 0; i < launch.arguments.size(); ++i) {
+    words[i] = step.values[i];
+    if (const auto* buffer = std::get_if<BufferArgument>(&launch.arguments[i])) {
+      words[i] += address_of(base_of(*buffer, bindings, tables_));
+    } else if (const auto* scalar = std::get_if<ScalarArgument>(&launch.arguments[i])) {
+      words[i] = bits_of(*scalar, bindings);
+    }
+    pointers[i] = &words[i];
+  }
+  const CUresult result =
+      driver().cuLaunchKernel(functions_[launch.kernel].get(), step.blocks, 1, 1, launch.threads, 1, 1,
+                              launch.shared_bytes, stream, pointers.data(), nullptr);
+  if (result != CUDA_SUCCESS) throw_driver_error(result, ("launching " + launch.entry).c_str());
+}
+
+}  // namespace heddle::runtime
