@@ -12,7 +12,7 @@ namespace {
 
 constexpr int kVersion = 1;
 
-enum Kind { kPipeline, kExchange, kBlockFft };
+enum SpecKind { kPipeline, kExchange, kBlockFft };
 
 /// Between spaces: the words that cannot name a function in CUDA C++.
 constexpr std::string_view kKeywords =
@@ -30,7 +30,7 @@ constexpr std::string_view kKeywords =
     "volatile"
     " wchar_t while xor xor_eq threadIdx blockIdx blockDim gridDim warpSize float2 double2 ";
 
-Words keys_of(Kind kind) {
+Words keys_of(SpecKind kind) {
   Words keys{"input", "operands", "scalars", "ops", "output", "precision", "in_place"};
   if (kind == kExchange) keys = {"dtype", "threads", "items", "from", "to"};
   if (kind == kBlockFft) keys = {"dtype", "length", "direction", "items", "ffts_per_block"};
@@ -47,8 +47,8 @@ void check_version(const Node& root) {
   }
 }
 
-Kind read_kind(const Node& root, const Words& kinds) {
-  if (const auto node = peek(root, "kind")) return static_cast<Kind>(read_choice(*node, "kind", kinds));
+SpecKind read_kind(const Node& root, const Words& kinds) {
+  if (const auto node = peek(root, "kind")) return static_cast<SpecKind>(read_choice(*node, "kind", kinds));
   if (!peek(root, "input")) {
     if (peek(root, "threads"))
       root.fail(R"(missing key "kind"; a spec with threads needs "kind": "exchange")");
@@ -58,7 +58,7 @@ Kind read_kind(const Node& root, const Words& kinds) {
   return kPipeline;
 }
 
-std::string read_name(const Node& node, Kind kind) {
+std::string read_name(const Node& node, SpecKind kind) {
   std::string name(read_string(node));
   if (!is_identifier(name)) node.fail_expecting("a C identifier: letters, digits and _, with no digit first");
   if (kind != kPipeline && kKeywords.find(' ' + name + ' ') != std::string_view::npos) {
@@ -74,7 +74,7 @@ Spec parse(std::string_view text, const SizeValues& fixed_sizes) {
   const Node root = document.root();
   check_version(root);
   const Words kinds{"pipeline", "exchange", "block_fft"};
-  const Kind kind = read_kind(root, kinds);
+  const SpecKind kind = read_kind(root, kinds);
   const Fields fields(root, keys_of(kind));
   for (const std::string_view key : {"description", "$schema"}) {
     if (const auto node = fields.find(key)) read_string(*node);
