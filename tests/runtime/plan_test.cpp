@@ -1,0 +1,232 @@
+// The launcher, against the mock driver.
+#include <doctest/doctest.h>
+
+#include <bit>
+#include <thread>
+
+#include "runtime/parallel.hpp"
+#include "tests/support/hand_program.hpp"
+#include "tests/support/scratch.hpp"
+
+namespace heddle::runtime {
+namespace {
+
+using test::hand_plan;
+using test::MockCuda;
+
+constexpr CUdeviceptr kInput = CUdeviceptr{1} << 40;
+constexpr CUdeviceptr kOperand = 2 * kInput;
+constexpr CUdeviceptr kOutput = 3 * kInput;
+constexpr CUdeviceptr kWorkspace = 4 * kInput;
+
+Arguments arguments_for(int64_t n) {
+  Arguments arguments;
+  arguments.input(pointer_to(kInput)).operand("h", pointer_to(kOperand)).output(pointer_to(kOutput));
+  return arguments.scalar("gain", 1.5).size("n", n);
+}
+
+/// Every test ends with nothing leaked and no rule of the driver broken.
+struct Mocked {
+  Mocked() { test::declare_hand_kernels(cuda); }
+  ~Mocked() {
+    CHECK(cuda.misuses.empty());
+    if (!cuda.shut_down) CHECK(cuda.modules + cuda.allocations == 0);
+  }
+
+  MockCuda cuda;
+};
+
+ProgramSource with_clusters(int blocks) {
+  return [blocks](Variant variant) {
+    CompiledProgram program = test::hand_program(variant);
+    program.recipe.launches[1].cluster_blocks = blocks;
+    return program;
+  };
+}
+
+TEST_SUITE("runtime") {
+  TEST_CASE_FIXTURE(Mocked, "a launch passes what the recipe says") {
+    const Plan plan = hand_plan();
+    REQUIRE(cuda.launches.size() == 1);
+    const test::MockLaunch setup = cuda.launches[0];
+    CHECK(setup.entry == "fill");
+    CHECK(plan.kernel_count() == 2);
+    CHECK(plan.output_dtype() == DType::float32);
+    CHECK(plan.output_shape({{"n", 200}}) == std::vector<int64_t>{200});
+    CHECK(plan.workspace_bytes({{"n", 200}}) == 816);
+
+    const DeviceStream stream;
+    plan.launch(arguments_for(200).workspace(pointer_to(kWorkspace), 816), stream.get());
+    REQUIRE(cuda.launches.size() == 3);
+    const test::MockLaunch& first = cuda.launches[1];
+    const test::MockLaunch& second = cuda.launches[2];
+    CHECK((first.entry == "first" && first.blocks == 4 && first.threads == 64 && !first.from_ptx));
+    CHECK((first.stream == stream.get() && second.stream == stream.get() && second.shared_bytes == 64 << 10));
+    CHECK(first.arguments ==
+          std::vector<uint64_t>{kInput, kOperand, kWorkspace + 16, 200, std::bit_cast<uint32_t>(1.5F)});
+    CHECK(static_cast<const float*>(pointer_to(second.arguments[1]))[3] == 3);
+    CHECK((second.arguments[2] == setup.arguments[0] && second.arguments[3] == kOutput));
+    CHECK(cuda.pool_allocations == 0);
+  }
+
+  TEST_CASE_FIXTURE(Mocked, "a launch that misses a requirement gets the generic variant") {
+    const Plan plan = hand_plan();
+    const auto threads_for = [&](const Arguments& arguments) {
+      plan.launch(arguments);
+      return cuda.launches.back().threads;
+    };
+    CHECK(threads_for(arguments_for(8)) == 64);
+    CHECK(cuda.modules == 3);
+    CHECK(threads_for(arguments_for(7)) == 32);
+    CHECK(threads_for(arguments_for(1 << 21)) == 32);
+    CHECK(threads_for(arguments_for(8).input(pointer_to(kInput + 4))) == 32);
+    CHECK(threads_for(arguments_for(8).output(pointer_to(kOutput + 8))) == 32);
+    CHECK(threads_for(arguments_for(8).operand("h", pointer_to(kOperand + 4))) == 32);
+    CHECK(threads_for(arguments_for(8)) == 64);
+    CHECK(cuda.modules == 6);
+    for (int n = 1; n < 100; ++n) CHECK(threads_for(arguments_for(n)) == (n % 4 == 0 ? 64 : 32));
+  }
+
+  TEST_CASE_FIXTURE(Mocked, "wrong arguments are refused with nothing launched") {
+    const Plan plan = hand_plan();
+    Access::state(plan).prepare_generic();
+    cuda.launches.clear();
+    const auto bare = [] { return Arguments().input(pointer_to(kInput)).output(pointer_to(kOutput)); };
+    const auto workspace = [](CUdeviceptr at, size_t bytes) {
+      return arguments_for(8).workspace(pointer_to(at), bytes);
+    };
+    const std::vector<std::pair<Arguments, std::string>> wrong{
+        {bare().scalar("gain", 1).size("n", 8), "operand 'h' is missing"},
+        {bare().operand("h", pointer_to(kOperand)).size("n", 8), "scalar 'gain' is missing"},
+        {bare().operand("h", pointer_to(kOperand)).scalar("gain", 1), "size 'n' is missing"},
+        {arguments_for(8).operand("g", nullptr), "no operand 'g'"},
+        {arguments_for(8).scalar("loss", 1), "no scalar 'loss'"},
+        {arguments_for(8).size("m", 1), "no size 'm'"},
+        {arguments_for(8).scalar("gain", {1, 1}), "cannot take a complex value"},
+        {arguments_for(8).input(nullptr), "the input is null"},
+        {arguments_for(int64_t{1} << 19).output(pointer_to(kOperand + 1024)), "overlaps operand 'h'"},
+        {workspace(kWorkspace, 47), "has 47 bytes, and this launch needs 48"},
+        {workspace(kWorkspace + 8, 48), "not aligned to 16"},
+        {workspace(0, 48), "workspace is null"},
+        {workspace(kOutput + 16, 48), "workspace overlaps the output"},
+        {workspace(kInput - 32, 48), "workspace overlaps the input"},
+        {arguments_for(int64_t{1} << 37), "more than a grid holds"}};
+    for (const auto& item : wrong) CHECK_REFUSED(invalid_argument, plan.launch(item.first), item.second);
+    plan.launch(arguments_for(0).input(nullptr).output(nullptr));
+    CHECK(cuda.launches.empty());
+  }
+
+  TEST_CASE_FIXTURE(Mocked, "the workspace comes from a pool unless the caller passes one") {
+    {
+      const Plan plan = hand_plan();
+      const Plan other = hand_plan();
+      const int allocations = cuda.allocations;
+      plan.launch(arguments_for(8));
+      CHECK((cuda.pools == 1 && cuda.pool_allocations == 1 && cuda.allocations == allocations));
+      cuda.largest_allocation = 1000;
+      CHECK_REFUSED(out_of_memory, plan.launch(arguments_for(1000)),
+                    "a workspace of 4016 bytes does not fit");
+    }
+    CHECK(cuda.pools == 0);
+    cuda.has_pools = false;
+    CHECK_REFUSED(invalid_argument, hand_plan().launch(arguments_for(8)), "pass a workspace of 48 bytes");
+    cuda.largest_allocation = 8;
+    CHECK_REFUSED(out_of_memory, hand_plan(), "allocating 16 bytes");
+  }
+
+  TEST_CASE_FIXTURE(Mocked, "nothing that a plan does breaks a stream capture") {
+    cuda.capturing = true;
+    hand_plan().launch(arguments_for(7));
+    CHECK(cuda.launches.back().entry == "second");
+    CHECK_THROWS_AS(DeviceBuffer(1), Error);  // The mock does notice.
+    cuda.misuses.pop_back();
+  }
+
+  TEST_CASE_FIXTURE(Mocked, "a GPU that cannot hold the clusters gets the next plan") {
+    const auto cluster_blocks = [](std::vector<ProgramSource> sources) {
+      return PlanState(test::hand_spec(), std::move(sources), Device::current())
+          .fast()
+          .recipe()
+          .launches[1]
+          .cluster_blocks;
+    };
+    CHECK(cluster_blocks({with_clusters(16), with_clusters(1)}) == 16);
+    cuda.cluster_blocks = 8;
+    CHECK(cluster_blocks({with_clusters(16), with_clusters(1)}) == 1);
+    CHECK_REFUSED(driver, cluster_blocks({with_clusters(16)}), "cluster of 16 blocks");
+  }
+
+  TEST_CASE_FIXTURE(Mocked, "a cubin is preferred, and PTX serves a later GPU") {
+    cuda.arch = 120;
+    const LoadedProgram program(test::hand_program(Variant::fast, 90));
+    CHECK(cuda.launches.at(0).from_ptx);
+    CHECK((cubin_runs_on(80, 86) && !cubin_runs_on(86, 80) && !cubin_runs_on(86, 90)));
+  }
+
+  TEST_CASE_FIXTURE(Mocked,
+                    "a plan runs on its own GPU from any thread, and leaves the current context alone") {
+    const std::shared_ptr<Device> first = Device::current();
+    const Plan plan = hand_plan(Device::primary(1));
+    plan.launch(arguments_for(8));
+    CHECK(cuda.launches.back().device == 1);
+    CHECK(Device::current() == first);
+    std::thread([&] { plan.launch(arguments_for(8)); }).join();
+    CHECK(cuda.launches.size() == 5);
+    CHECK_REFUSED(invalid_argument, Device::primary(2), "there is no GPU 2");
+  }
+
+  TEST_CASE_FIXTURE(Mocked, "a context of the caller's own is used only while it is current") {
+    CUcontext own = cuda.create_context(1);
+    driver().cuCtxSetCurrent(own);
+    std::optional<Plan> plan = hand_plan();
+    plan->launch(arguments_for(8));
+    CHECK(cuda.launches.back().device == 1);
+    driver().cuCtxSetCurrent(nullptr);
+    CHECK_REFUSED(driver, plan->launch(arguments_for(8)), "is not current");
+    plan.reset();
+    CHECK(cuda.modules == 3);
+    driver().cuCtxSetCurrent(own);
+    Device::current();
+    CHECK(cuda.modules == 0);
+  }
+
+  TEST_CASE_FIXTURE(Mocked, "after a reset an old plan fails clearly and a new one works") {
+    const Plan old = hand_plan();
+    driver().cuDevicePrimaryCtxReset(0);
+    CHECK_REFUSED(driver, old.launch(arguments_for(8)), "has been reset");
+    hand_plan().launch(arguments_for(8));
+    CHECK_REFUSED(driver, old.launch(arguments_for(8)), "has been reset");
+  }
+
+  TEST_CASE_FIXTURE(Mocked, "a plan may outlive the driver") {
+    const Plan plan = hand_plan();
+    cuda.shut_down = true;
+    CHECK_THROWS_AS(plan.launch(arguments_for(8)), Error);
+  }
+
+  TEST_CASE_FIXTURE(Mocked, "a GPU that is too old is named") {
+    cuda.arch = 61;
+    CHECK_REFUSED(no_gpu, Device::current(), "Mock is sm_61");
+    CHECK_REFUSED(no_gpu, load_driver("libno-such-driver.so"), "the CUDA driver cannot be loaded");
+  }
+}
+
+TEST_SUITE("threads") {
+  TEST_CASE_FIXTURE(Mocked, "threads launch one plan at once, with sizes of their own") {
+    const Plan plan = hand_plan();
+    parallel_for(
+        400, [&](size_t i) { plan.launch(arguments_for(1 + static_cast<int64_t>(i % 40) * 9)); }, 8);
+    CHECK(cuda.modules == 6);
+    int right = 0;
+    for (const test::MockLaunch& launch : cuda.launches) {
+      if (launch.entry != "first") continue;
+      const auto n = static_cast<int64_t>(launch.arguments[3]);
+      right +=
+          launch.threads == (n % 4 == 0 ? 64 : 32) && launch.blocks == ceil_div(n, launch.threads) ? 1 : 0;
+    }
+    CHECK(right == 400);
+  }
+}
+
+}  // namespace
+}  // namespace heddle::runtime
