@@ -11,7 +11,7 @@ namespace {
 
 std::string primitives(const std::set<std::string>& files) {
   std::string text;
-  for (const std::string& file : files) (text += templates::text(file)) += '\n';
+  for (const std::string& file : files) (text += '\n') += templates::text(file);
   return text;
 }
 
@@ -32,17 +32,25 @@ std::string attributes(const Function& kernel) {
 }  // namespace
 
 std::string print_kernel(const Function& kernel, std::string_view spec_json) {
-  print::Body body = print::print_body(kernel);
-  if (body.uses_shared) {
-    body.statements.insert(
-        0, fmt::format("  extern __shared__ uint4 shared[];  // {} bytes\n", kernel.shared_bytes));
+  return print_kernels({&kernel, 1}, spec_json);
+}
+
+std::string print_kernels(std::span<const Function> kernels, std::string_view spec_json) {
+  std::set<std::string> files;
+  std::string definitions;
+  for (const Function& kernel : kernels) {
+    print::Body body = print::print_body(kernel);
+    files.merge(body.primitive_files);
+    definitions += fmt::format("\n{}extern \"C\" __global__ void {}\n{} {{\n", description(kernel),
+                               attributes(kernel), print::signature(kernel.name, body.parameters));
+    if (body.uses_shared) {
+      definitions += fmt::format("  extern __shared__ uint4 shared[];  // {} bytes\n", kernel.shared_bytes);
+    }
+    definitions += body.statements + "}\n";
   }
-  return print::fill("kernel.cu.in", {{"spec", print::json_comment(spec_json) + "//"},
-                                      {"primitives", primitives(body.primitive_files)},
-                                      {"description", description(kernel)},
-                                      {"attributes", attributes(kernel)},
-                                      {"signature", print::signature(kernel.name, body.parameters)},
-                                      {"body", body.statements}});
+  return print::fill("kernels.cu.in", {{"spec", print::json_comment(spec_json)},
+                                       {"primitives", primitives(files)},
+                                       {"kernels", definitions}});
 }
 
 }  // namespace heddle::ir

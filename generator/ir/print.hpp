@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -11,5 +12,8 @@ namespace heddle::ir {
 /// uses, and the kernel itself as `extern "C"` under its own name, with dynamic shared memory and its cluster
 /// shape as an attribute. It must be compiled with `--fmad=false` to match the simulator bit for bit.
 std::string print_kernel(const Function& kernel, std::string_view spec_json);
+
+/// The same for all of a program's kernels, in one translation unit.
+std::string print_kernels(std::span<const Function> kernels, std::string_view spec_json);
 
 }  // namespace heddle::ir

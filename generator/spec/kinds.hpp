@@ -9,6 +9,8 @@
 namespace heddle::spec {
 
 Pipeline read_pipeline(const Fields& fields, Names& names, Canonical& canonical);
+/// The input, and then the operands.
+std::vector<Array> read_sources(const Fields& fields, Names& names, Canonical& canonical);
 Exchange read_exchange(const Fields& fields, Canonical& canonical);
 BlockFft read_block_fft(const Fields& fields, Canonical& canonical);
 

@@ -47,8 +47,11 @@ void check_version(const Node& root) {
   }
 }
 
-SpecKind read_kind(const Node& root, const Words& kinds) {
-  if (const auto node = peek(root, "kind")) return static_cast<SpecKind>(read_choice(*node, "kind", kinds));
+Words kind_names() { return {"pipeline", "exchange", "block_fft"}; }
+
+SpecKind read_kind(const Node& root) {
+  if (const auto node = peek(root, "kind"))
+    return static_cast<SpecKind>(read_choice(*node, "kind", kind_names()));
   if (!peek(root, "input")) {
     if (peek(root, "threads"))
       root.fail(R"(missing key "kind"; a spec with threads needs "kind": "exchange")");
@@ -73,8 +76,8 @@ Spec parse(std::string_view text, const SizeValues& fixed_sizes) {
   const Document document(text);
   const Node root = document.root();
   check_version(root);
-  const Words kinds{"pipeline", "exchange", "block_fft"};
-  const SpecKind kind = read_kind(root, kinds);
+  const Words kinds = kind_names();
+  const SpecKind kind = read_kind(root);
   const Fields fields(root, keys_of(kind));
   for (const std::string_view key : {"description", "$schema"}) {
     if (const auto node = fields.find(key)) read_string(*node);
@@ -95,6 +98,16 @@ Spec parse(std::string_view text, const SizeValues& fixed_sizes) {
   spec.canonical = canonical.text();
   spec.fixed_sizes = names.fixed();
   return spec;
+}
+
+std::vector<Array> parse_sources(std::string_view text) {
+  const Document document(text);
+  check_version(document.root());
+  if (read_kind(document.root()) != kPipeline) return {};
+  const SizeValues no_sizes;
+  Names names(no_sizes);
+  Canonical unused;
+  return read_sources(Fields(document.root(), keys_of(kPipeline)), names, unused);
 }
 
 }  // namespace heddle::spec

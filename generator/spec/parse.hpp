@@ -26,4 +26,8 @@ class SizesMustBeFixed : public Error {
 /// spec does not use are ignored. Throws `invalid_spec`, with the place and the cause.
 Spec parse(std::string_view text, const SizeValues& fixed_sizes = {});
 
+/// A pipeline's input and operands, whose shapes may tell the sizes that its ops need fixed. Other kinds of
+/// spec have none. Throws like `parse`, but reads no further.
+std::vector<Array> parse_sources(std::string_view text);
+
 }  // namespace heddle::spec

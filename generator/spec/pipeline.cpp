@@ -174,14 +174,22 @@ void read_output(const std::optional<Node>& node, Pipeline& pipeline, Names& nam
 
 }  // namespace
 
+std::vector<Array> read_sources(const Fields& fields, Names& names, Canonical& canonical) {
+  const Array input = read_source("input", fields.at("input"), names, canonical);
+  std::vector<Array> sources = read_operands(fields.find("operands"), names, canonical);
+  sources.insert(sources.begin(), input);
+  return sources;
+}
+
 Pipeline read_pipeline(const Fields& fields, Names& names, Canonical& canonical) {
   const std::optional<Node> op_list = fields.find("ops");
   const std::optional<Node> output = fields.find("output");
   const std::vector<Node> ops = op_list ? read_op_list(*op_list) : std::vector<Node>();
 
   Pipeline pipeline;
-  pipeline.input = read_source("input", fields.at("input"), names, canonical);
-  pipeline.operands = read_operands(fields.find("operands"), names, canonical);
+  const std::vector<Array> sources = read_sources(fields, names, canonical);
+  pipeline.input = sources.front();
+  pipeline.operands.assign(sources.begin() + 1, sources.end());
   pipeline.scalars = read_scalars(fields.find("scalars"), names, canonical);
 
   std::vector<Node> typed = ops;

@@ -1,0 +1,98 @@
+#include "generator/ir/print.hpp"
+
+#include <doctest/doctest.h>
+
+#include "runtime/compile/compiler.hpp"
+#include "tests/support/raw_ir.hpp"
+
+namespace heddle::ir {
+namespace {
+
+std::string body_of(const test::RawKernel& kernel) {
+  const std::string source = print_kernel(kernel.function, "{}");
+  return source.substr(source.find(") {\n", source.find("__global__")) + 4);
+}
+
+std::shared_ptr<const runtime::Binary> compile_printed(const Function& kernel, std::string_view json = "{}") {
+  return runtime::Compiler({.memory_only = true}).compile({print_kernel(kernel, json)}, 90);
+}
+
+}  // namespace
+
+TEST_SUITE("printer") {
+  TEST_CASE("single uses are inlined with few parentheses, and dead values vanish") {
+    test::RawKernel k(64);
+    const Id out = k.parameter({.name = "out", .unit_bytes = 4, .written = true});
+    const Id t = k.thread();
+    const Id row = k.named(k.with(Op::shift_right, k.with(Op::add, t, 1), 2), "row");
+    k.with(Op::multiply, t, 99);
+    k.named(k.add(Op::comment), "Store");
+    const Id x = k.add(Op::convert, Type::f32, {k.with(Op::add, t, -3)});
+    const Id sum =
+        k.add(Op::subtract, Type::f32, {k.real(0.1F, Type::f32), k.add(Op::negate, Type::f32, {x})});
+    k.store(k.at(out, k.with(Op::multiply, row, 3)),
+            k.add(Op::multiply, Type::f32, {sum, k.real(2, Type::f32)}));
+    CHECK(body_of(k) == R"(  const unsigned thread = threadIdx.x;
+  const unsigned row = (thread + 1) >> 2;
+
+  // Store
+  out[row * 3] = (0.1f - -float(int(thread - 3u))) * 2.0f;
+}
+)");
+  }
+
+  TEST_CASE("accesses under one guard share an if, unless one needs another") {
+    test::RawKernel k(64);
+    const Id data = k.parameter({.name = "data", .unit_bytes = 4, .written = true});
+    const Id t = k.thread();
+    const Id inside = k.named(k.with(Op::less, t, 50), "inside");
+    const Id a = k.named(k.with(Op::add, k.load(k.at(data, t), Type::i32, {.guard = inside})[0], 1), "a");
+    const Id b = k.load(data, Type::i32, {.offset = 4, .bytes = 8, .guard = inside})[1];
+    k.store(data, {a, b}, {.offset = 8, .bytes = 8, .guard = inside});
+    CHECK(body_of(k) == R"(  const unsigned thread = threadIdx.x;
+  const bool inside = thread < 50;
+  unsigned in0{};
+  uint2 in1{};
+  if (inside) {
+    in0 = data[thread];
+    in1 = *(uint2*)(data + 4);
+  }
+  const unsigned a = in0 + 1;
+  if (inside) *(uint2*)(data + 8) = uint2{a, in1.y};
+}
+)");
+  }
+
+  TEST_CASE("users' names and text cannot become code") {
+    test::RawKernel k(32);
+    const Id out = k.parameter({.name = "int", .unit_bytes = 4, .written = true});
+    Id sum = k.thread();
+    for (const char* name :
+         {"NULL", "threadIdx", "__x", "thread", "thread", "heddle", "a b;", "", "shared"}) {
+      sum = k.named(k.add(Op::add, Type::i32, {sum, k.parameter({.name = name, .type = Type::i32})}), name);
+    }
+    k.function.description = {"first\n#error injected", "*/ #error injected \\"};
+    k.named(k.add(Op::comment), "would swallow the store \\ ");
+    k.store(out, sum);
+    const auto binary = compile_printed(k.function, "{\"a\":\"\\\\\",\r\n#error injected\\");
+    CHECK(binary->warnings.empty());
+    CHECK(binary->ptx.find("st.global") != std::string::npos);
+  }
+
+  TEST_CASE("vector accesses stay whole, in their own address space") {
+    test::RawKernel k(128, 4096);
+    const Id in = k.at(k.parameter({.name = "in", .unit_bytes = 4}), k.with(Op::multiply, k.thread(), 4));
+    const Id out = k.at(k.parameter({.name = "out", .unit_bytes = 16, .written = true}), k.thread());
+    k.store(k.at(k.shared(16), k.thread()), k.load(in, Type::f32, {.offset = 512, .bytes = 16}),
+            {.bytes = 16});
+    k.add(Op::block_barrier);
+    const Id other = k.at(k.shared(16), k.with(Op::bit_xor, k.thread(), 5));
+    k.store(out, k.load(other, Type::f32, {.bytes = 16}), {.offset = 128, .bytes = 16});
+    const std::string ptx = compile_printed(k.function)->ptx;
+    for (const char* wanted : {"ld.global.nc.v4", "st.shared.v4", "ld.shared.v4", "st.global.v4", "+2048]"}) {
+      CHECK_MESSAGE(ptx.find(wanted) != std::string::npos, wanted);
+    }
+  }
+}
+
+}  // namespace heddle::ir

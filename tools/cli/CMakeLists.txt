@@ -1,0 +1,12 @@
+find_package(CLI11 REQUIRED)
+
+# All of the tool but its main function, so that the tests can call it.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.cpp)
+add_library(heddle_cli STATIC ${sources})
+target_link_libraries(heddle_cli PUBLIC heddle_runtime PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
+set_source_files_properties(command_line.cpp PROPERTIES COMPILE_DEFINITIONS HEDDLE_VERSION="${PROJECT_VERSION}"
+                            COMPILE_OPTIONS -O0)  # It runs once, and CLI11 is slow to optimise.
+
+add_executable(heddle EXCLUDE_FROM_ALL main.cpp)
+target_link_libraries(heddle PRIVATE heddle_cli)

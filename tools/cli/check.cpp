@@ -1,0 +1,65 @@
+// heddle check
+#include <fmt/core.h>
+
+#include <memory>
+
+#include "generator/support/check.hpp"
+#include "tools/cli/options.hpp"
+
+namespace heddle::cli {
+namespace {
+
+struct CheckRequest {
+  std::vector<std::string> paths;
+  std::vector<std::string> assignments;
+  std::string arch;
+};
+
+std::string describe_output(const spec::Spec& spec) {
+  return std::visit(Overloaded{[](const spec::Pipeline& pipeline) {
+                                 return fmt::format("{} {}", to_string(pipeline.output.shape),
+                                                    name_of(pipeline.output.dtype));
+                               },
+                               [](const spec::Exchange& exchange) {
+                                 return fmt::format("[groups, {}, {}] {}", exchange.threads, exchange.items,
+                                                    name_of(exchange.dtype));
+                               },
+                               [](const spec::BlockFft& fft) {
+                                 return fmt::format("[transforms, {}] {}", fft.length, name_of(fft.dtype));
+                               }},
+                    spec.body);
+}
+
+Status check(const CheckRequest& request, const Console& console) {
+  const Settings settings(request.assignments);
+  if (!request.arch.empty()) Target::parse(request.arch);
+  std::vector<spec::Spec> specs;
+  for (const std::string& path : request.paths) {
+    try {
+      const SpecFile file(path, console);
+      specs.push_back(file.parse(settings.integers()));
+      console.result(fmt::format("{}: {}", file.name(), describe_output(specs.back())));
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::internal) throw;
+      console.message(error.what());
+    }
+  }
+  if (specs.size() < request.paths.size()) return kWrongInput;
+  settings.check_against(specs);
+  return kDone;
+}
+
+}  // namespace
+
+Command check_command() {
+  const auto request = std::make_shared<CheckRequest>();
+  return {.name = "check",
+          .summary = "Validate specs, and print the shape and type of each one's output",
+          .examples = {"heddle check spec.json", "heddle check specs/*.json --set n=512"},
+          .options = {{"SPEC", "", "Spec files, or - for standard input", &request->paths, true},
+                      set_option(request->assignments),
+                      arch_option(request->arch)},
+          .run = [request](const Console& console) { return check(*request, console); }};
+}
+
+}  // namespace heddle::cli

@@ -1,0 +1,93 @@
+#include "tools/cli/files.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <filesystem>
+#include <fstream>
+#include <system_error>
+
+#include "tools/cli/command.hpp"
+
+namespace heddle::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+[[noreturn]] void refuse_file(const char* action, const std::string& path, int cause) {
+  refuse(fmt::format("cannot {} '{}': {}", action, path, std::generic_category().message(cause)));
+}
+
+/// A device or a pipe, which cannot be replaced.
+bool is_stream(const std::string& path) {
+  std::error_code ignored;
+  return fs::is_other(path, ignored);
+}
+
+/// The file itself, where `path` is a link to it.
+fs::path resolved(const std::string& path) {
+  std::error_code failure;
+  const fs::path target = fs::weakly_canonical(fs::absolute(path, failure), failure);
+  if (failure) refuse_file("write", path, failure.value());
+  return target;
+}
+
+/// Returns 0, or the `errno` of the failure.
+int write_whole(const std::string& path, const char* mode, std::string_view bytes) {
+  std::FILE* file = std::fopen(path.c_str(), mode);
+  if (file == nullptr) return errno;
+  const int cause = std::fwrite(bytes.data(), 1, bytes.size(), file) == bytes.size() ? 0 : errno;
+  return std::fclose(file) == 0 ? cause : errno;
+}
+
+}  // namespace
+
+std::string read_file(const std::string& path, const Console& console, std::size_t most_bytes) {
+  std::ifstream file;
+  if (path != "-") file.open(path, std::ios::binary);
+  if (!file) refuse_file("read", path, errno);
+  std::istream& stream = path == "-" ? console.in : file;
+  std::string bytes;
+  while (stream && bytes.size() < most_bytes) {
+    const std::size_t had = bytes.size();
+    bytes.resize(had + std::min<std::size_t>(1 << 16, most_bytes - had));
+    stream.read(&bytes[had], static_cast<std::streamsize>(bytes.size() - had));
+    if (stream.bad()) refuse_file("read", path, errno);
+    bytes.resize(had + stream.gcount());
+  }
+  return bytes;
+}
+
+void check_writable(const std::string& path) {
+  if (path == "-" || is_stream(path)) return;
+  const fs::path target = resolved(path);
+  if (std::error_code ignored; fs::is_directory(target, ignored)) refuse_file("write", path, EISDIR);
+  if (access(target.parent_path().c_str(), W_OK) != 0) refuse_file("write", path, errno);
+  if (access(target.c_str(), W_OK) != 0 && errno != ENOENT) refuse_file("write", path, errno);
+}
+
+void write_file(const std::string& path, std::string_view bytes, const Console& console) {
+  check_writable(path);
+  int cause = 0;
+  if (path == "-") {
+    console.out << bytes;
+  } else if (is_stream(path)) {
+    cause = write_whole(path, "wb", bytes);
+  } else {
+    const fs::path target = resolved(path);
+    const fs::path temporary = target.parent_path() / fmt::format(".heddle-{}.tmp", getpid());
+    std::error_code ignored;
+    fs::remove(temporary, ignored);
+    cause = write_whole(temporary, "wbx", bytes);
+    if (fs::exists(target, ignored)) fs::permissions(temporary, fs::status(target).permissions(), ignored);
+    if (cause == 0 && std::rename(temporary.c_str(), target.c_str()) != 0) cause = errno;
+    if (cause != 0) fs::remove(temporary, ignored);
+  }
+  // The path was a good one, so this is no fault of the arguments.
+  if (cause != 0)
+    throw std::system_error(cause, std::generic_category(), fmt::format("cannot write '{}'", path));
+}
+
+}  // namespace heddle::cli

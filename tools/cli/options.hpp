@@ -1,0 +1,58 @@
+// What the commands have in common: a spec file, `--set` and `--arch`.
+#pragma once
+
+#include <complex>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "generator/spec/spec.hpp"
+#include "generator/target.hpp"
+#include "heddle/context.hpp"
+#include "tools/cli/command.hpp"
+
+namespace heddle::cli {
+
+Option spec_option(std::string& path);
+Option set_option(std::vector<std::string>& assignments);
+Option arch_option(std::string& arch);
+
+/// The target that `--arch` names; if it is empty, that of the GPU present, or else sm_90.
+Target choose_target(const std::string& arch);
+/// The defaults, with the library's notices shown as messages.
+ContextOptions context_options(const Console& console);
+
+/// The values given with `--set`. All methods throw `invalid_argument`.
+class Settings {
+ public:
+  explicit Settings(const std::vector<std::string>& assignments);
+
+  /// Every value that is an integer. The spec decides which of them are sizes.
+  [[nodiscard]] SizeValues integers() const;
+  /// Written as in Python: `0.5`, `2j` or `1-2e-3j`.
+  [[nodiscard]] std::complex<double> scalar(const spec::Scalar& scalar) const;
+  /// Refuses a size that is no integer, and a name that none of the specs has.
+  void check_against(const std::vector<spec::Spec>& specs) const;
+
+ private:
+  std::map<std::string, std::string> values_;
+};
+
+class SpecFile {
+ public:
+  SpecFile(const std::string& path, const Console& console);
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] const std::string& text() const { return text_; }
+  /// Errors name the file.
+  [[nodiscard]] spec::Spec parse(const SizeValues& fixed_sizes) const;
+  [[nodiscard]] std::vector<spec::Array> sources() const;
+  /// With the sizes among the settings fixed, and all of the settings checked against it.
+  [[nodiscard]] spec::Spec parse(const Settings& settings) const;
+
+ private:
+  std::string name_;
+  std::string text_;
+};
+
+}  // namespace heddle::cli

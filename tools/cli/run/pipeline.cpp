@@ -1,0 +1,210 @@
+// Runs a pipeline: finds its sizes, lays its arrays out in memory as the spec says, and launches it.
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "generator/spec/parse.hpp"
+#include "runtime/compile/compiler.hpp"
+#include "runtime/gpu/device.hpp"
+#include "runtime/launch/checks.hpp"
+#include "runtime/reference/memory.hpp"
+#include "runtime/reference/random.hpp"
+#include "runtime/simulator/simulator.hpp"
+#include "tools/cli/run/job.hpp"
+
+namespace heddle::cli {
+namespace {
+
+using reference::HostArray;
+using reference::Memory;
+
+/// The reference needs about 200 bytes an element, so a larger output is verified on a sample.
+constexpr int64_t kMostVerified = 1 << 21;
+
+/// Those given with `--set`, and those that the files' shapes show. `Job::data` finds any that disagree.
+SizeValues known_sizes(const Job& job) {
+  SizeValues sizes = job.settings.integers();
+  for (const spec::Array& source : job.file.sources()) {
+    const auto given = job.inputs.find(source.name);
+    if (given == job.inputs.end()) continue;
+    const reference::Extents& shape = given->second.array.shape;
+    if (shape.size() != source.shape.size()) {
+      refuse(fmt::format("cannot use '{}': it has {} axes, but '{}' has the shape {}", given->second.path,
+                         shape.size(), source.name, to_string(source.shape)));
+    }
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+      for (const std::string& name : source.shape[axis].names()) sizes.emplace(name, shape[axis]);
+    }
+  }
+  return sizes;
+}
+
+/// Fixes only the sizes that the spec cannot leave to the launch, so that a change of the others compiles
+/// nothing.
+spec::Spec parse_leaving_sizes(const SpecFile& file, const SizeValues& known) {
+  for (SizeValues fixed;;) {
+    try {
+      return file.parse(fixed);
+    } catch (const spec::SizesMustBeFixed& refusal) {
+      const std::size_t before = fixed.size();
+      for (const std::string& name : refusal.names()) {
+        if (known.contains(name)) fixed.emplace(name, known.at(name));
+      }
+      if (fixed.size() == before) return file.parse(known);
+    } catch (const Error&) {
+      return file.parse(known);
+    }
+  }
+}
+
+/// The host would rather kill the process than refuse it memory.
+void check_host_memory(const spec::Pipeline& pipeline, const SizeValues& sizes) {
+  constexpr double kCopies = 3;  // Logical, laid out, and the simulator's or the verifier's shadow.
+  std::vector<spec::Array> arrays = pipeline.operands;
+  arrays.insert(arrays.end(), {pipeline.input, pipeline.output});
+  double needed = 0;
+  for (const spec::Array& array : arrays) {
+    const reference::Placement place(array, sizes);
+    const int64_t bytes =
+        std::max(place.end - place.begin, reference::count_of(place.shape) * place.unit_bytes);
+    needed += kCopies * place.planes * static_cast<double>(bytes);
+  }
+  const auto present = static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  if (needed <= present) return;
+  throw Error(ErrorKind::out_of_memory,
+              fmt::format("this run needs about {:.1f} GiB of host memory, and there are {:.1f}",
+                          needed / 0x1p30, present / 0x1p30));
+}
+
+class PipelineRun {
+ public:
+  PipelineRun(const Job& job, const spec::Spec& spec, const SizeValues& sizes)
+      : job_(job), spec_(spec), pipeline_(std::get<spec::Pipeline>(spec.body)), memory_(pipeline_, sizes) {
+    inputs_.sizes = sizes;
+    for (const spec::Scalar& scalar : pipeline_.scalars)
+      inputs_.scalars.push_back(job.settings.scalar(scalar));
+    arrays_.reserve(1 + pipeline_.operands.size());
+    inputs_.input = fill(memory_.input());
+    for (std::size_t k = 0; k < pipeline_.operands.size(); ++k)
+      inputs_.operands.push_back(fill(memory_.operand(k)));
+  }
+
+  Outcome run() {
+    const std::optional<Memory> before = job_.verify ? std::optional(memory_) : std::nullopt;
+    switch (job_.backend) {
+      case Backend::gpu: run_on_gpu(); break;
+      case Backend::sim: run_on_simulator(); break;
+      case Backend::reference: run_reference(); break;
+    }
+    Outcome outcome{memory_.read(memory_.output())};
+    if (!before) return outcome;
+    const Progress progress(job_.console, "verifying");
+    const reference::Positions positions =
+        reference::sample_positions(outcome.output.count(), kMostVerified, job_.seed);
+    outcome.comparison = compare(expect(pipeline_, inputs_, positions), outcome.output);
+    outcome.stray_write = memory_.stray_write(*before);
+    return outcome;
+  }
+
+ private:
+  reference::Source fill(const Memory::Slot& slot) {
+    const HostArray data = job_.data(slot.name, slot.placement.dtype, slot.placement.shape);
+    memory_.write(slot, data);
+    arrays_.push_back(memory_.read(slot));
+    if (job_.inputs.contains(slot.name) && arrays_.back() != data) {
+      refuse(
+          fmt::format("cannot use '{}': the strides of '{}' give one address to elements that differ in it",
+                      job_.inputs.at(slot.name).path, slot.name));
+    }
+    return reference::source_of(arrays_.back());
+  }
+
+  void run_reference() {
+    const Progress progress(job_.console, "computing");
+    memory_.write(memory_.output(), expect(pipeline_, inputs_).to_array());
+    job_.announce();
+  }
+
+  void run_on_simulator() {
+    const auto read_only = [&](const Memory::Slot& slot) {
+      return std::array<const void*, 2>{memory_.pointers(slot)[0], memory_.pointers(slot)[1]};
+    };
+    sim::Bindings bindings{
+        read_only(memory_.input()), memory_.pointers(memory_.output()), {}, inputs_.scalars, inputs_.sizes};
+    for (std::size_t k = 0; k < pipeline_.operands.size(); ++k)
+      bindings.operands.push_back(read_only(memory_.operand(k)));
+
+    Progress progress(job_.console, "compiling");
+    Program program = generate(spec_, job_.target);
+    if (!sim::accepts(program.recipe, bindings))
+      program = generate(spec_, job_.target, {.variant = Variant::generic});
+    if (job_.compile)
+      runtime::Compiler(context_options(job_.console)).compile(program, spec_, job_.target.arch);
+    progress.update("simulating");
+    sim::run(pipeline_, program, bindings, job_.seed);
+    job_.announce(program.kernels.size());
+  }
+
+  void run_on_gpu() {
+    Progress progress(job_.console, "compiling");
+    const Plan plan = Context(context_options(job_.console)).plan(Spec::from_text(spec_.canonical));
+    progress.update("running");
+    std::vector<runtime::DeviceBuffer> copies;
+    for (const reference::Buffer& buffer : memory_.buffers()) {
+      copies.emplace_back(buffer.size()).upload(buffer.data(), buffer.size());
+    }
+    const runtime::DeviceStream stream;
+    plan.launch(arguments_in(copies), stream.get());
+    stream.synchronize();
+    for (std::size_t k = 0; k < copies.size(); ++k)
+      copies[k].download(memory_.buffers()[k].data(), copies[k].size());
+    job_.announce();
+  }
+
+  Arguments arguments_in(const std::vector<runtime::DeviceBuffer>& copies) {
+    const auto plane = [&](const Memory::Slot& slot, int index) -> void* {
+      const std::size_t k = slot.first_buffer + index;
+      return index < slot.placement.planes ? copies[k].data() + memory_.buffers()[k].pointer_offset()
+                                           : nullptr;
+    };
+    Arguments arguments;
+    arguments.input(plane(memory_.input(), 0), plane(memory_.input(), 1));
+    arguments.output(plane(memory_.output(), 0), plane(memory_.output(), 1));
+    for (std::size_t k = 0; k < pipeline_.operands.size(); ++k) {
+      arguments.operand(pipeline_.operands[k].name, plane(memory_.operand(k), 0),
+                        plane(memory_.operand(k), 1));
+    }
+    for (std::size_t k = 0; k < pipeline_.scalars.size(); ++k)
+      arguments.scalar(pipeline_.scalars[k].name, inputs_.scalars[k]);
+    for (const auto& [name, value] : inputs_.sizes) arguments.size(name, value);
+    return arguments;
+  }
+
+  const Job& job_;
+  const spec::Spec& spec_;
+  const spec::Pipeline& pipeline_;
+  Memory memory_;
+  std::vector<HostArray> arrays_;  ///< The input and the operands, which `inputs_` refers to.
+  reference::Inputs inputs_;
+};
+
+}  // namespace
+
+Outcome run_pipeline(const Job& job) {
+  const SizeValues known = known_sizes(job);
+  const spec::Spec spec = parse_leaving_sizes(job.file, known);
+  job.settings.check_against({spec});
+  const auto& pipeline = std::get<spec::Pipeline>(spec.body);
+  SizeValues sizes;
+  for (const std::string& name : pipeline.launch_sizes) {
+    if (!known.contains(name))
+      refuse(fmt::format("size '{0}' is missing: give it with --set {0}=VALUE", name));
+    sizes[name] = known.at(name);
+  }
+  runtime::check_sizes(pipeline, sizes);
+  check_host_memory(pipeline, sizes);
+  return PipelineRun(job, spec, sizes).run();
+}
+
+}  // namespace heddle::cli

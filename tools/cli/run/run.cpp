@@ -1,0 +1,161 @@
+// heddle run
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "generator/spec/text.hpp"
+#include "runtime/compile/compiler.hpp"
+#include "runtime/gpu/device.hpp"
+#include "runtime/reference/random.hpp"
+#include "tools/cli/files.hpp"
+#include "tools/cli/npy.hpp"
+#include "tools/cli/run/job.hpp"
+
+namespace heddle::cli {
+namespace {
+
+using reference::HostArray;
+
+struct RunRequest {
+  std::string path;
+  std::vector<std::string> inputs;
+  std::string output;
+  std::string backend = "auto";
+  bool verify = false;
+  int seed = 1;
+  std::vector<std::string> assignments;
+  std::string arch;
+};
+
+std::string describe(const reference::Extents& shape, DType dtype) {
+  return fmt::format("{} {}", to_string(Shape(shape.begin(), shape.end())), name_of(dtype));
+}
+
+InputFile read_input(const std::string& path, const Console& console) {
+  const std::string bytes = read_file(path, console);
+  try {
+    return {path, parse_npy(bytes)};
+  } catch (const Error& error) {
+    refuse(fmt::format("cannot use '{}': {}", path, error.what()));
+  }
+}
+
+std::map<std::string, InputFile> read_inputs(const RunRequest& request,
+                                             const std::vector<spec::Array>& sources,
+                                             const Console& console) {
+  std::map<std::string, InputFile> inputs;
+  for (const std::string& given : request.inputs) {
+    const std::string prefix = given.substr(0, given.find('='));
+    const bool named = prefix != given && spec::is_identifier(prefix);
+    const std::string name = named ? prefix : "input";
+    if (name != "input" && std::ranges::find(sources, name, &spec::Array::name) == sources.end()) {
+      refuse(fmt::format("--input {}: the spec has no operand '{}'", given, name));
+    }
+    if (inputs.contains(name)) refuse(fmt::format("--input gives '{}' twice; operands take NAME=FILE", name));
+    inputs[name] = read_input(named ? given.substr(name.size() + 1) : given, console);
+  }
+  return inputs;
+}
+
+Backend choose_backend(const RunRequest& request, const Target& target) {
+  if (request.backend == "sim") return Backend::sim;
+  if (request.backend == "reference") return Backend::reference;
+  if (request.backend == "auto" && !runtime::has_gpu()) return Backend::sim;
+  const int present = runtime::Device::current()->arch();
+  if (present == target.arch) return Backend::gpu;
+  if (request.backend == "auto") return Backend::sim;
+  refuse(fmt::format("--arch is sm_{}, but the GPU is sm_{}", target.arch, present));
+}
+
+Status report(const RunRequest& request, const Outcome& outcome, const Console& console) {
+  // Where the array itself goes to standard output, nothing else may.
+  const auto say = [&](const std::string& line) {
+    request.output == "-" ? console.message(line) : console.result(line);
+  };
+  say("output: " + describe(outcome.output.shape, outcome.output.dtype));
+  if (outcome.stray_write || (outcome.comparison && !outcome.comparison->passed())) {
+    console.message("verification failed: " +
+                    (outcome.stray_write ? *outcome.stray_write : outcome.comparison->summary()));
+    return kFailed;
+  }
+  if (outcome.comparison) say("verified: " + outcome.comparison->summary());
+  if (!request.output.empty()) write_file(request.output, format_npy(outcome.output), console);
+  return kDone;
+}
+
+Status run(const RunRequest& request, const Console& console) {
+  SpecFile file(request.path, console);
+  const std::vector<spec::Array> sources = file.sources();
+  const Target target = choose_target(request.arch);
+  if (!request.output.empty()) check_writable(request.output);
+  const Job job{.console = console,
+                .file = std::move(file),
+                .settings = Settings(request.assignments),
+                .inputs = read_inputs(request, sources, console),
+                .backend = choose_backend(request, target),
+                .target = target,
+                .compile = request.backend != "sim" || runtime::has_nvrtc(),
+                .verify = request.verify,
+                .seed = static_cast<std::uint64_t>(request.seed)};
+  return report(request, run_pipeline(job), console);
+}
+
+}  // namespace
+
+HostArray Job::data(const std::string& name, DType dtype, const reference::Extents& shape) const {
+  const auto given = inputs.find(name);
+  if (given == inputs.end()) {
+    if (inputs.contains("input"))
+      refuse(fmt::format("operand '{0}' is missing: give it with --input {0}=FILE.npy", name));
+    std::uint64_t array_seed = seed;
+    for (const char c : name) array_seed = reference::random_word(array_seed, c);
+    if (!inputs.empty()) console.message(fmt::format("no file was given for '{}', so it is random", name));
+    return reference::random_array(dtype, shape, array_seed);
+  }
+  HostArray array = given->second.array;
+  if (dtype == DType::bfloat16 && array.dtype == DType::uint16) array.dtype = dtype;
+  if (array.dtype == dtype && array.shape == shape) return array;
+  refuse(fmt::format("cannot use '{}': it holds {}, but '{}' is {}{}", given->second.path,
+                     describe(array.shape, given->second.array.dtype), name, describe(shape, dtype),
+                     dtype == DType::bfloat16 ? ", which travels as uint16" : ""));
+}
+
+void Job::announce(std::size_t kernels) const {
+  if (backend == Backend::reference) return console.message("ran the CPU reference");
+  if (backend == Backend::gpu) {
+    return console.message(
+        fmt::format("ran on the GPU: {}, sm_{}", runtime::Device::current()->name(), target.arch));
+  }
+  const std::string compiled =
+      compile ? fmt::format("compiled {} kernel{} with NVRTC", kernels, kernels == 1 ? "" : "s")
+              : "compiled nothing, since NVRTC was not found";
+  console.message(fmt::format("ran the plan for sm_{} on the simulator{}, and {}", target.arch,
+                              runtime::has_gpu() ? "" : " (there is no GPU)", compiled));
+}
+
+Command run_command() {
+  const auto request = std::make_shared<RunRequest>();
+  return {.name = "run",
+          .summary = "Run a spec on .npy files or on random data",
+          .examples = {"heddle run spec.json --set batch=8 --verify",
+                       "heddle run spec.json --input x.npy --input h=h.npy --set gain=0.5 --output y.npy"},
+          .options = {spec_option(request->path),
+                      {"-i,--input", "[NAME=]FILE.npy", "The input, or the operand of that name",
+                       &request->inputs},
+                      {"-o,--output", "FILE.npy", "Where the result goes", &request->output},
+                      {"--backend",
+                       "BACKEND",
+                       "By default the GPU if there is one, or else the simulator",
+                       &request->backend,
+                       false,
+                       {"auto", "gpu", "sim", "reference"}},
+                      {"--verify", "", "Compares the result with the CPU reference", &request->verify},
+                      {"--seed", "N", "Of the random data, and of the simulator's order of blocks",
+                       &request->seed},
+                      set_option(request->assignments),
+                      arch_option(request->arch)},
+          .run = [request](const Console& console) { return run(*request, console); }};
+}
+
+}  // namespace heddle::cli
