@@ -95,18 +95,21 @@ std::vector<Expression> moved(Parts... parts) {
   return all;
 }
 
-Shape broadcast(const Node& source, Shape shape, const Array& operand) {
-  const std::string cause = fmt::format("the shape {} of {} must broadcast against {}",
-                                        to_string(operand.shape), quote(operand.name), to_string(shape));
-  if (shape.size() < operand.shape.size())
-    shape.insert(shape.begin(), operand.shape.size() - shape.size(), 1);
-  auto extent = shape.end() - std::ssize(operand.shape);
+Shape broadcast(const Node& source, const Shape& shape, const Array& operand) {
+  Shape result(std::max(shape.size(), operand.shape.size()), 1);
+  std::ranges::copy_backward(shape, result.end());
+  auto extent = result.end() - std::ssize(operand.shape);
   for (const Size& other : operand.shape) {
     if (*extent == 1) *extent = other;
-    if (other != 1 && other != *extent) fail_unequal(source, cause, *extent, other);
+    if (other != 1 && other != *extent) {
+      fail_unequal(source,
+                   fmt::format("the shape {} of {} must broadcast against {}", to_string(operand.shape),
+                               quote(operand.name), to_string(shape)),
+                   *extent, other);
+    }
     ++extent;
   }
-  return shape;
+  return result;
 }
 
 class Parser {
@@ -260,7 +263,7 @@ class Parser {
     }
     const auto& operands = pipeline_.operands;
     if (const auto found = std::ranges::find(operands, name, &Array::name); found != operands.end()) {
-      shape_ = broadcast(tokens_.source(), shape_, *found);
+      if (operands_seen_.insert(name).second) shape_ = broadcast(tokens_.source(), shape_, *found);
       return {
           .kind = Kind::operand, .domain = domain_of(found->dtype), .index = int(found - operands.begin())};
     }
@@ -289,6 +292,7 @@ class Parser {
   DType dtype_;
   const Pipeline& pipeline_;
   const Names& names_;
+  std::set<std::string_view> operands_seen_;
   int depth_ = 0;
   int highest_axis_ = -1;
   Token highest_axis_token_;

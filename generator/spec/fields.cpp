@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <charconv>
 
+#include "generator/spec/limits.hpp"
+
 namespace heddle::spec {
 namespace {
 
@@ -129,6 +131,15 @@ bool read_boolean(const Node& node) {
 std::string_view read_string(const Node& node) {
   if (!node.is(Type::string)) node.fail_expecting("a string");
   return node.text();
+}
+
+std::string_view read_identifier(const Node& node) {
+  const std::string_view name = read_string(node);
+  if (!is_identifier(name))
+    node.fail_expecting("a C identifier (letters, digits and _, with no digit first)");
+  if (name.size() > kMaxNameLength)
+    node.fail(fmt::format("the name is longer than the limit of {} characters", kMaxNameLength));
+  return name;
 }
 
 std::vector<Node> read_list(const Node& node) {

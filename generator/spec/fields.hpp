@@ -40,6 +40,7 @@ struct Bounds {
 
 bool read_boolean(const Node& node);
 std::string_view read_string(const Node& node);
+std::string_view read_identifier(const Node& node);
 /// The elements of a list. A lone number or string is a list of one.
 std::vector<Node> read_list(const Node& node);
 

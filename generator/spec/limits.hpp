@@ -12,6 +12,9 @@ inline constexpr int kMaxRank = 32;
 inline constexpr int kMaxOps = 256;
 inline constexpr int kMaxOperands = 16;
 inline constexpr int kMaxExpressionLength = 4096;
+inline constexpr int kMaxNameLength = 255;
+/// How many names may be multiplied in one shape. Merging and broadcasting in turn can pile them up.
+inline constexpr int kMaxShapeNames = 64;
 inline constexpr std::int64_t kMaxElements = std::int64_t{1} << 48;
 /// How many elements from its pointer an array may reach, so that every byte offset fits 64 bits.
 inline constexpr std::int64_t kMaxReach = std::int64_t{1} << 58;

@@ -62,8 +62,7 @@ SpecKind read_kind(const Node& root) {
 }
 
 std::string read_name(const Node& node, SpecKind kind) {
-  std::string name(read_string(node));
-  if (!is_identifier(name)) node.fail_expecting("a C identifier: letters, digits and _, with no digit first");
+  std::string name(read_identifier(node));
   if (kind != kPipeline && kKeywords.find(' ' + name + ' ') != std::string_view::npos) {
     node.fail(fmt::format("{} is reserved in CUDA C++, so it cannot name a function", quote(name)));
   }

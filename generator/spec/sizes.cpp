@@ -48,9 +48,7 @@ std::pair<Size, Size> cancel_names(Size a, Size b) {
 }  // namespace
 
 void Names::declare(const Node& node, std::string_view role) {
-  const std::string_view name = node.text();
-  if (!is_identifier(name))
-    node.fail(fmt::format("{} cannot name {}: it is not a C identifier", quote(name), role));
+  const std::string_view name = read_identifier(node);
   if (is_reserved(name)) {
     node.fail(
         fmt::format("{} cannot name {}: x, pi, input, output, and i or n followed by digits are reserved",
@@ -116,9 +114,14 @@ void check_rank(const Node& node, size_t rank) {
 
 void check_element_count(const Node& node, const Shape& shape) {
   int64_t count = 1;
+  size_t names = 0;
   for (const Size& extent : shape) {
-    const int64_t factor = extent == 0 ? 1 : extent.terms().front().coefficient;
-    if (__builtin_mul_overflow(count, factor, &count) || count > kMaxElements) {
+    if (extent == 0) continue;
+    const Size::Term& term = extent.terms().front();
+    names += term.factors.size();
+    if (names > kMaxShapeNames)
+      node.fail(fmt::format("the shape is above the limit of {} named factors", kMaxShapeNames));
+    if (__builtin_mul_overflow(count, term.coefficient, &count) || count > kMaxElements) {
       node.fail(
           fmt::format("the shape {} is above the limit of 2^48 elements in an array", to_string(shape)));
     }

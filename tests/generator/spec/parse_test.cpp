@@ -185,6 +185,14 @@ TEST_SUITE("spec") {
     check_refused(repeated("[", 64) + repeated("]", 64), "line 1, column 1", "expected an object");
     check_refused(repeated("[", 100000), "line 1, column 65", "nesting is deeper than the limit of 64");
 
+    CHECK(accepted(chain("[]", "int8", "", "'name': '" + repeated("a", 255) + "'")).name.size() == 255);
+    check_refused(chain("['" + repeated("a", 256) + "']", "int8", ""), "input.shape[0]",
+                  "limit of 255 characters");
+    check_refused(
+        chain("[]", "int8", repeated("{'op': 'reshape', 'shape': [-1, 1]}, {'op': 'map', 'expr': 'h'},", 65),
+              "'operands': {'h': {'shape': ['m'], 'dtype': 'int8'}}"),
+        "ops[129]", "limit of 64 named factors");
+
     CHECK(result_of(chain("[16777216, 16777216]", "int8", "")) == "[16777216, 16777216] int8");
     check_refused(chain("[16777216, 16777217]", "int8", ""), "input.shape", "2^48 elements");
     check_refused(chain("[4294967296, 4294967296, 0]", "int8", ""), "input.shape", "2^48 elements");
