@@ -76,4 +76,10 @@ Comparison compare(const Expected& expected, const HostArray& result) {
   return compare(expected, source_of(result));
 }
 
+double accuracy_bound(int64_t length, DType precision) {
+  const bool smooth = length == 1 || (length <= 1 << 20 && prime_factors(length).back() <= 13);
+  if (component_of(precision) == DType::float64) return smooth ? 6e-16 : 1.5e-15;
+  return smooth ? 3e-7 : 7e-7;
+}
+
 }  // namespace heddle::reference

@@ -24,4 +24,7 @@ struct Comparison {
 Comparison compare(const Expected& expected, const Source& result);
 Comparison compare(const Expected& expected, const HostArray& result);
 
+/// The relative L2 error that Heddle promises of a transform of this length, on random data.
+double accuracy_bound(int64_t length, DType precision);
+
 }  // namespace heddle::reference

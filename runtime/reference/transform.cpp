@@ -14,7 +14,7 @@ namespace {
 
 /// The roundings of a line's peak that a transform may cost any one element: about five times the relative L2
 /// error that Heddle allows itself.
-constexpr Real kRoundings = 64;
+constexpr Real kPeakRoundings = 64;
 /// A few elements may dominate a line's uncertainty, and this many of them may then err in step.
 constexpr Real kCoherentErrors = 3;
 
@@ -85,7 +85,7 @@ void transform_line(const Pass& pass, const Fft& fft, const Estimate* source, co
   const Real spread = may_overflow ? HUGE_VALL : (std::sqrt(squares) + kCoherentErrors * widest) * pass.scale;
   for (int64_t k = 0; k < pass.extent_after; ++k) {
     const Complex value = (pass.to_real ? line[k].real() : line[k]) * pass.scale;
-    results.push_back(precision.rounded(value, spread, kRoundings * peak * pass.scale));
+    results.push_back(precision.rounded(value, spread, kPeakRoundings * peak * pass.scale));
   }
 }
 
