@@ -35,6 +35,8 @@ struct ContextOptions {
   bool compile = true;
   /// Hears of trouble that Heddle works around, such as a full disk. Any thread may call it, one at a time.
   std::function<void(std::string_view)> log = {};
+  /// Where tuned schedules are kept. By default `$HEDDLE_TUNING_FILE`, else `tuning.json` in `cache_dir`.
+  std::string tuning_file = {};
 };
 
 struct PlanOptions {
@@ -46,6 +48,11 @@ struct PlanOptions {
   /// The ordinal of the GPU whose primary context is used. By default, the calling thread's current CUDA
   /// context, or GPU 0 if it has none.
   int device = -1;
+  /// If above 0, and the tuning file has no entry for this spec and GPU, about this long is spent on timing
+  /// schedules, on data of Heddle's own. The winner is used and remembered.
+  double tuning_seconds = 0;
+  /// For that timing: typical values of the sizes that are left to the launch.
+  Sizes tuning_sizes = {};
 };
 
 struct Statistics {

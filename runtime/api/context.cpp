@@ -3,6 +3,8 @@
 #include "cache/bytes.hpp"
 #include "cache/files.hpp"
 #include "runtime/api/context_state.hpp"
+#include "runtime/tuning/store.hpp"
+#include "runtime/tuning/tuner.hpp"
 
 namespace heddle {
 namespace runtime {
@@ -43,7 +45,8 @@ void ContextState::note_if_portable(const Platform& platform, const std::string&
 }
 
 std::vector<ProgramSource> ContextState::sources_for(const spec::Spec& spec, const std::string& path,
-                                                     const Target& target) {
+                                                     const Device& device) {
+  const Target target = device.target();
   std::vector<ProgramSource> sources;
   for (const auto& build : catalog_.find(spec, target)) {
     if (sources.empty()) note_if_portable(build->platform, spec.name, target);
@@ -55,9 +58,11 @@ std::vector<ProgramSource> ContextState::sources_for(const spec::Spec& spec, con
   Target without_clusters = target;
   without_clusters.cluster_blocks = 1;
   for (const Target& wanted : {target, without_clusters}) {
-    sources.emplace_back([compiler = compiler_, spec, wanted, operands](Variant variant) {
-      return advising(operands, wanted, [&] { return compiler->build(spec, wanted, {.variant = variant}); });
-    });
+    sources.emplace_back(
+        [compiler = compiler_, spec, wanted, operands, gpu = device.name()](Variant variant) {
+          const GenerateOptions options = compiler->tunings().options_for(spec, variant, wanted.arch, gpu);
+          return advising(operands, wanted, [&] { return compiler->build(spec, wanted, options); });
+        });
   }
   return sources;
 }
@@ -68,13 +73,18 @@ std::shared_ptr<PlanState> ContextState::plan(const Spec& spec, const PlanOption
   const std::shared_ptr<Device> device =
       options.device == -1 ? Device::current() : Device::primary(options.device);
   cache::Writer key;
-  key.integer(static_cast<int64_t>(device->id())).text(spec.text());
+  key.integer(static_cast<int64_t>(device->id()))
+      .integer(options.tuning_seconds > 0 ? 1 : 0)
+      .text(spec.text());
   for (const auto& [name, value] : options.sizes) key.text(name).integer(value);
 
   std::shared_ptr<PlanState> plan = plans_.find(key.bytes());
   if (!plan) {
     const spec::Spec parsed = parse_pipeline(spec, options.sizes);
-    plan = std::make_shared<PlanState>(parsed, sources_for(parsed, spec.path(), device->target()), device);
+    if (options.tuning_seconds > 0 && catalog_.find(parsed, device->target()).empty()) {
+      tuning::tune_if_new(parsed, options, *compiler_, device);
+    }
+    plan = std::make_shared<PlanState>(parsed, sources_for(parsed, spec.path(), *device), device);
     // Room is set aside for a generic variant of the same size.
     plans_.insert(key.bytes(), plan, kModuleAllowance + 2 * plan->fast().device_bytes() + key.bytes().size());
   }

@@ -23,7 +23,7 @@ class ContextState {
 
  private:
   std::vector<ProgramSource> sources_for(const spec::Spec& spec, const std::string& path,
-                                         const Target& target);
+                                         const Device& device);
   CompiledKernel compiled_kernel(const KernelSource& source, const Target& target);
   void note_if_portable(const Platform& platform, const std::string& name, const Target& target) const;
 

@@ -8,6 +8,7 @@
 #include "heddle/error.hpp"
 #include "runtime/api/access.hpp"
 #include "runtime/parallel.hpp"
+#include "runtime/tuning/store.hpp"
 
 namespace heddle::runtime {
 namespace {
@@ -76,9 +77,14 @@ std::shared_ptr<const Binary> trimmed(Binary binary, const Destination& destinat
 BundledPipeline::Build build(Compiler& compiler, const BundledPipeline& entry,
                              const Destination& destination) {
   const spec::Spec spec = parse(entry.spec, entry.fixed_sizes);
+  const auto build_variant = [&](Variant variant) {
+    if (destination.portable) return compiler.build(spec, destination.target, {.variant = variant});
+    return compiler.build(spec, destination.target,
+                          compiler.tunings().options_for(spec, variant, destination.target.arch));
+  };
   BundledPipeline::Build made{{destination.target.arch, destination.portable},
-                              compiler.build(spec, destination.target, {.variant = Variant::fast}),
-                              compiler.build(spec, destination.target, {.variant = Variant::generic})};
+                              build_variant(Variant::fast),
+                              build_variant(Variant::generic)};
   for (CompiledProgram* program : {&made.fast, &made.generic}) {
     for (auto& binary : program->kernels) binary = trimmed(*binary, destination, false);
     for (const auto* launches : {&program->recipe.setup, &program->recipe.launches}) {

@@ -1,4 +1,5 @@
-// Builds a bundle with no GPU present. Its bytes depend on the request, the generator and NVRTC alone.
+// Builds a bundle with no GPU present. Its bytes depend on the request, the tuning file, the generator and
+// NVRTC alone.
 #pragma once
 
 #include <functional>

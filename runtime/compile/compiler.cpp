@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "cache/cache.hpp"
 #include "generator/ir/print.hpp"
 #include "heddle/error.hpp"
@@ -9,6 +11,7 @@
 #include "runtime/compile/nvrtc.hpp"
 #include "runtime/compile/nvrtc_file.hpp"
 #include "runtime/parallel.hpp"
+#include "runtime/tuning/store.hpp"
 
 namespace heddle::runtime {
 
@@ -44,8 +47,16 @@ cache::Digest program_key(const spec::Spec& spec, const Target& target, const Ge
                         std::to_string(static_cast<int>(options.variant)), joined(options.answers)});
 }
 
+bool took_answers(const std::vector<Choice>& choices, const std::vector<std::string>& answers) {
+  return answers.size() <= choices.size() &&
+         std::equal(answers.begin(), answers.end(), choices.begin(),
+                    [](const std::string& answer, const Choice& choice) { return answer == choice.chosen; });
+}
+
 Compiler::Compiler(const ContextOptions& options)
-    : cache_(std::make_unique<cache::Cache>(cache_options(options))), may_compile_(options.compile) {}
+    : cache_(std::make_unique<cache::Cache>(cache_options(options))),
+      tunings_(std::make_unique<tuning::Store>(options, [this](std::string_view notice) { log(notice); })),
+      may_compile_(options.compile) {}
 
 Compiler::~Compiler() = default;
 
@@ -89,7 +100,12 @@ CompiledProgram Compiler::build(const spec::Spec& spec, const Target& target,
                   target.arch);
   const auto bytes =
       obtain(program_key(spec, target, options, nvrtc_file().identity, generator_hash()), label, [&] {
-        const Program program = generate(spec, target, options);
+        Program program = generate(spec, target, options);
+        if (!took_answers(program.choices, options.answers)) {
+          log(fmt::format("tuning: the entry for the {} no longer applies, and is ignored; tune again",
+                          label));
+          program = generate(spec, target, {.variant = options.variant});
+        }
         ++programs_generated_;
         cache::Writer out;
         write_program(out, compile(program, spec, target.arch));

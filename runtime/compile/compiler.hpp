@@ -14,6 +14,10 @@ namespace heddle::cache {
 class Cache;
 }
 
+namespace heddle::tuning {
+class Store;
+}
+
 namespace heddle::runtime {
 
 /// Whether NVRTC's library can be found. It is not loaded.
@@ -24,6 +28,9 @@ cache::Digest binary_key(const Source& source, int arch, std::string_view compil
 cache::Digest program_key(const spec::Spec& spec, const Target& target, const GenerateOptions& options,
                           std::string_view compiler, std::string_view generator);
 
+/// Whether each answer was among the candidates of its choice.
+bool took_answers(const std::vector<Choice>& choices, const std::vector<std::string>& answers);
+
 /// All three throw `no_compiler`, or `compile_failed` with NVRTC's log.
 class Compiler {
  public:
@@ -33,9 +40,11 @@ class Compiler {
   std::shared_ptr<const Binary> compile(const Source& source, int arch);
   /// Prints the kernels and compiles them in parallel.
   CompiledProgram compile(const Program& program, const spec::Spec& spec, int arch);
-  /// Generates too. If the cache has the recipe, nothing is generated and NVRTC is not loaded.
+  /// Generates too. If the cache has the recipe, nothing is generated and NVRTC is not loaded. Answers
+  /// of which some no longer apply are all ignored, with a notice.
   CompiledProgram build(const spec::Spec& spec, const Target& target, const GenerateOptions& options = {});
 
+  [[nodiscard]] tuning::Store& tunings() const { return *tunings_; }
   [[nodiscard]] Statistics statistics() const { return {programs_generated_, kernels_compiled_}; }
   /// Passes a notice to the user's callback.
   void log(std::string_view message) const;
@@ -46,6 +55,7 @@ class Compiler {
                                             const std::function<std::string()>& make);
 
   std::unique_ptr<cache::Cache> cache_;
+  std::unique_ptr<tuning::Store> tunings_;
   bool may_compile_;
   std::atomic<int64_t> programs_generated_ = 0;
   std::atomic<int64_t> kernels_compiled_ = 0;

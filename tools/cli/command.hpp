@@ -42,5 +42,6 @@ struct Command {
 Command check_command();
 Command emit_command();
 Command run_command();
+Command tune_command();
 
 }  // namespace heddle::cli

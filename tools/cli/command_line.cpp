@@ -18,6 +18,7 @@ Command tool() {
               check_command(),
               emit_command(),
               run_command(),
+              tune_command(),
           }};
 }
 

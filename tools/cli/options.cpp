@@ -151,4 +151,20 @@ spec::Spec SpecFile::parse(const Settings& settings) const {
   return spec;
 }
 
+spec::Spec SpecFile::parse_leaving_sizes(const SizeValues& known, SizeValues fixed) const {
+  while (true) {
+    try {
+      return parse(fixed);
+    } catch (const spec::SizesMustBeFixed& refusal) {
+      const std::size_t before = fixed.size();
+      for (const std::string& name : refusal.names()) {
+        if (known.contains(name)) fixed.emplace(name, known.at(name));
+      }
+      if (fixed.size() == before) return parse(known);
+    } catch (const Error&) {
+      return parse(known);
+    }
+  }
+}
+
 }  // namespace heddle::cli

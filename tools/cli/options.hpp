@@ -49,6 +49,9 @@ class SpecFile {
   [[nodiscard]] std::vector<spec::Array> sources() const;
   /// With the sizes among the settings fixed, and all of the settings checked against it.
   [[nodiscard]] spec::Spec parse(const Settings& settings) const;
+  /// Beyond `fixed`, fixes only the known sizes that the spec cannot leave to the launch, so that a change of
+  /// the others compiles nothing.
+  [[nodiscard]] spec::Spec parse_leaving_sizes(const SizeValues& known, SizeValues fixed = {}) const;
 
  private:
   std::string name_;

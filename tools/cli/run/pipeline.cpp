@@ -40,24 +40,6 @@ SizeValues known_sizes(const Job& job) {
   return sizes;
 }
 
-/// Fixes only the sizes that the spec cannot leave to the launch, so that a change of the others compiles
-/// nothing.
-spec::Spec parse_leaving_sizes(const SpecFile& file, const SizeValues& known) {
-  for (SizeValues fixed;;) {
-    try {
-      return file.parse(fixed);
-    } catch (const spec::SizesMustBeFixed& refusal) {
-      const std::size_t before = fixed.size();
-      for (const std::string& name : refusal.names()) {
-        if (known.contains(name)) fixed.emplace(name, known.at(name));
-      }
-      if (fixed.size() == before) return file.parse(known);
-    } catch (const Error&) {
-      return file.parse(known);
-    }
-  }
-}
-
 /// The host would rather kill the process than refuse it memory.
 void check_host_memory(const spec::Pipeline& pipeline, const SizeValues& sizes) {
   constexpr double kCopies = 3;  // Logical, laid out, and the simulator's or the verifier's shadow.
@@ -193,7 +175,7 @@ class PipelineRun {
 
 Outcome run_pipeline(const Job& job) {
   const SizeValues known = known_sizes(job);
-  const spec::Spec spec = parse_leaving_sizes(job.file, known);
+  const spec::Spec spec = job.file.parse_leaving_sizes(known);
   job.settings.check_against({spec});
   const auto& pipeline = std::get<spec::Pipeline>(spec.body);
   SizeValues sizes;
