@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace heddle::bench {
+
+struct Options {
+  std::vector<std::string> suites{"main"};
+  std::vector<std::string> filters;
+  int every = 1;
+  std::uint64_t seed = 1;
+
+  int runs = 11;
+  bool skip_cufft = false;
+  bool tune = false;
+  int candidates = 8;
+  bool latency = false;
+
+  std::string cache_dir;
+  std::string json_file;
+};
+
+}  // namespace heddle::bench

@@ -1,0 +1,142 @@
+#include "tools/bench/suites.hpp"
+
+#include <fmt/core.h>
+#include <suite_texts.hpp>
+
+#include <algorithm>
+#include <array>
+
+#include "heddle/error.hpp"
+#include "heddle/spec.hpp"
+#include "runtime/reference/compare.hpp"
+#include "runtime/reference/dice.hpp"
+
+namespace heddle::bench {
+namespace {
+
+using measure::Case;
+using measure::Suite;
+using reference::Dice;
+
+constexpr int64_t kSampleBytes = int64_t{1} << 28;
+
+/// With `smooth`, the nearest length below whose factors are at most 13.
+int64_t random_length(Dice& dice, int64_t least, int64_t most, bool smooth) {
+  int64_t length = dice.spread_between(least, most);
+  while (smooth && prime_factors(length).back() > 13) --length;
+  return length;
+}
+
+Case rows_case(const std::string& group, const std::string& op, int64_t length, DType precision,
+               int64_t batch) {
+  const DType dtype = op == "rfft" ? precision : complex_of(precision);
+  const Spec spec =
+      Pipeline({"batch", op == "irfft" ? length / 2 + 1 : length}, dtype).op(op, {{"n", length}});
+  return {.name = fmt::format("{}_f{}_{}", op, 8 * bytes_of(precision), length),
+          .group = group,
+          .spec = spec.text(),
+          .sizes = {{"batch", batch}}};
+}
+
+/// Every length to 1024 and a sample up to 2^24, held to the promised accuracy. The precisions alternate.
+Suite sweep_suite(uint64_t seed) {
+  const std::array<std::string, 4> ops{"fft", "ifft", "rfft", "irfft"};
+  Suite suite;
+  const auto add = [&](const std::string& range, size_t op, int64_t length, uint64_t turn) {
+    const DType precision = (turn + seed) % 2 == 0 ? DType::float32 : DType::float64;
+    const std::string group = fmt::format("sweep_{}_f{}", range, 8 * bytes_of(precision));
+    suite.cases.push_back(rows_case(group, ops[op % 4], length, precision, 1 + 4096 / length));
+    suite.cases.back().error_bound = reference::accuracy_bound(length, precision);
+  };
+  for (int64_t length = 1; length <= 1024; ++length) {
+    for (size_t op = 0; op < ops.size(); ++op) add("short", op, length, length / 2 + op);
+  }
+  Dice dice(seed);
+  for (size_t i = 0; i < 160; ++i) add("long", i, random_length(dice, 1025, 1 << 24, i / 8 % 2 == 0), i / 4);
+  return suite;
+}
+
+Case permutation_case(Dice& dice) {
+  const DType dtype =
+      dice.one_of({DType::uint8, DType::float16, DType::float32, DType::float32, DType::complex64});
+  const auto rank = static_cast<size_t>(dice.between(2, 6));
+  std::vector<int64_t> shape(rank);
+  int64_t room = kSampleBytes / bytes_of(dtype);
+  size_t left = rank;
+  for (const int64_t axis : dice.permutation(rank)) {
+    const auto even_share = static_cast<int64_t>(std::pow(room, 1.0 / static_cast<double>(left)));
+    int64_t extent =
+        --left == 0 ? room : dice.spread_between(std::max<int64_t>(2, even_share / 8), 3 * even_share);
+    if (extent >= 16 && dice.percent(50)) extent -= extent % 8;
+    shape[axis] = extent;
+    room = std::max<int64_t>(room / extent, 2);
+  }
+  std::vector<int64_t> axes = dice.permutation(rank);
+  while (std::is_sorted(axes.begin(), axes.end())) axes = dice.permutation(rank);
+
+  std::string name(name_of(dtype));
+  for (size_t i = 0; i < rank; ++i) name += fmt::format("{}{}", i == 0 ? '_' : 'x', shape[i]);
+  name += '_';
+  for (const int64_t axis : axes) name += std::to_string(axis);
+  const Spec spec = Pipeline(shape, dtype).op("transpose", {{"axes", axes}});
+  return {.name = name, .group = "sample_permutation", .spec = spec.text()};
+}
+
+/// Shapes that no rule was fitted to, in which to look for cliffs.
+Suite sample_suite(uint64_t seed) {
+  Dice dice(seed);
+  Suite suite;
+  for (const bool smooth : {true, false}) {
+    for (int i = 0; i < 100; ++i) {
+      const int64_t length = random_length(dice, 16, 1 << 20, smooth);
+      suite.cases.push_back(rows_case(smooth ? "sample_smooth_length" : "sample_any_length", "fft", length,
+                                      DType::float32, kSampleBytes / bytes_of(DType::complex64) / length));
+    }
+  }
+  for (int i = 0; i < 100; ++i) suite.cases.push_back(permutation_case(dice));
+  return suite;
+}
+
+Suite load_suite(const std::string& name, uint64_t seed) {
+  if (name == "main") return measure::parse_suite(kMainSuite);
+  if (name == "extra") return measure::parse_suite(kExtraSuite);
+  if (name == "sample") return sample_suite(seed);
+  if (name == "sweep") return sweep_suite(seed);
+  const Spec file = Spec::from_file(name);
+  try {
+    return measure::parse_suite(file.text());
+  } catch (const Error& error) {
+    throw Error(error.kind(), fmt::format("{}: {}", name, error.what()));
+  }
+}
+
+/// A filter that is some case's whole name or group matches only that, so `c64_64` can be had alone.
+bool matches(const std::string& filter, const Case& entry, const std::vector<Case>& all) {
+  const auto names = [&](const Case& other) { return other.name == filter || other.group == filter; };
+  if (entry.name.find(filter) == std::string::npos && entry.group.find(filter) == std::string::npos)
+    return false;
+  return names(entry) || std::none_of(all.begin(), all.end(), names);
+}
+
+}  // namespace
+
+Suite select_cases(const Options& options) {
+  Suite selection;
+  std::vector<Case> all;
+  for (const std::string& name : options.suites) {
+    Suite suite = load_suite(name, options.seed);
+    all.insert(all.end(), suite.cases.begin(), suite.cases.end());
+    selection.targets.merge(suite.targets);
+  }
+  int64_t matched = 0;
+  for (const Case& entry : all) {
+    const auto passes = [&](const std::string& filter) { return matches(filter, entry, all); };
+    if (!options.filters.empty() && std::none_of(options.filters.begin(), options.filters.end(), passes))
+      continue;
+    if (matched++ % options.every == 0) selection.cases.push_back(entry);
+  }
+  if (selection.cases.empty()) throw Error(ErrorKind::invalid_argument, "no case matches");
+  return selection;
+}
+
+}  // namespace heddle::bench
