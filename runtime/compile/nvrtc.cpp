@@ -85,7 +85,7 @@ struct Nvrtc {
 };
 
 std::string without_terminator(std::string text) {
-  if (text.ends_with('\0')) text.pop_back();
+  while (text.ends_with('\0')) text.pop_back();
   return text;
 }
 
