@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <numeric>
 
 #include "generator/support/check.hpp"
 
@@ -31,6 +32,21 @@ bool same_factors(const Size::Term& a, const Size::Term& b) {
   return std::ranges::equal(a.factors, b.factors, {}, &Size::Factor::text, &Size::Factor::text);
 }
 
+Range range_of(Size::Function function, Range a, Range b) {
+  switch (function) {
+    case Size::Function::floor_div:
+      if (b.least < 1 || !a.is_bounded())
+        return {a.least >= 0 && b.least >= 0 ? 0 : -Range::kLimit, Range::kLimit};
+      return {std::min(floor_div(a.least, b.least), floor_div(a.least, b.most)),
+              std::max(floor_div(a.most, b.least), floor_div(a.most, b.most))};
+    case Size::Function::floor_mod:
+      return b.least >= 0 ? Range{0, std::max<int64_t>(b.most - 1, 0)} : Range{};
+    case Size::Function::min: return {std::min(a.least, b.least), std::min(a.most, b.most)};
+    case Size::Function::max: return {std::max(a.least, b.least), std::max(a.most, b.most)};
+    default: return {};
+  }
+}
+
 }  // namespace
 
 int64_t apply(Size::Function function, int64_t a, int64_t b) {
@@ -56,23 +72,27 @@ int64_t apply(Size::Function function, int64_t a, int64_t b) {
 
 Size::Size(int64_t constant) { add({constant, {}}); }
 
-Size Size::named(std::string name) {
-  Size size;
-  size.add({1, {{Function::name, std::move(name), {}}}});
-  return size;
+Size::Size(Term term) { add(std::move(term)); }
+
+Size Size::named(std::string name, Range range) {
+  return Size(Term{1, {{Function::name, std::move(name), {}, range}}});
 }
 
 Size Size::call(Function function, const Size& a, const Size& b) {
   if (a.is_constant() && b.is_constant()) return apply(function, a.constant(), b.constant());
   if (function == Function::floor_div || function == Function::floor_mod) {
     if (const auto quotient = a.divided_exactly(b)) return function == Function::floor_div ? *quotient : 0;
+    // Keeping a common factor outside lets the generator see that the result is aligned.
+    if (const int64_t common = std::gcd(a.content(), b.content()); common > 1) {
+      const Size reduced = call(function, *a.divided_exactly(common), *b.divided_exactly(common));
+      return function == Function::floor_div ? reduced : reduced * common;
+    }
   } else if ((function == Function::min || function == Function::max) && a == b) {
     return a;
   }
   const std::string name = kFunctionNames.at(static_cast<size_t>(function));
-  Size size;
-  size.add({1, {{function, name + "(" + a.to_string() + ", " + b.to_string() + ")", {a, b}}}});
-  return size;
+  const std::string text = name + "(" + a.to_string() + ", " + b.to_string() + ")";
+  return Size(Term{1, {{function, text, {a, b}, range_of(function, a.range(), b.range())}}});
 }
 
 void Size::add(Term term) {
@@ -93,6 +113,25 @@ bool Size::is_constant() const { return terms_.empty() || terms_.front().factors
 int64_t Size::constant() const {
   ensure(is_constant(), "a size is constant");
   return terms_.empty() ? 0 : terms_.front().coefficient;
+}
+
+Range Size::range() const {
+  Range sum{0, 0};
+  for (const Term& term : terms_) {
+    Range product = Range{term.coefficient, term.coefficient} * Range{1, 1};
+    for (const Factor& factor : term.factors) product = product * factor.range;
+    sum = sum + product;
+  }
+  return sum;
+}
+
+int64_t Size::content() const {
+  uint64_t common = 0;
+  for (const Term& term : terms_) {
+    const auto bits = static_cast<uint64_t>(term.coefficient);
+    common = std::gcd(common, term.coefficient < 0 ? 0 - bits : bits);
+  }
+  return static_cast<int64_t>(common);
 }
 
 std::set<std::string> Size::names() const {

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "generator/support/integer.hpp"
+#include "generator/support/range.hpp"
 
 namespace heddle {
 
@@ -36,6 +37,7 @@ class Size {
     Function function;
     std::string text;  ///< The name, or the call as `to_string` writes it. It identifies the factor.
     std::vector<Size> arguments;
+    Range range;  ///< What the generator may assume.
   };
 
   struct Term {
@@ -44,13 +46,17 @@ class Size {
   };
 
   Size(int64_t constant = 0);  // Implicit: every integer is a Size.
-  static Size named(std::string name);
+  static Size named(std::string name, Range range = {});
+  explicit Size(Term term);
   static Size call(Function function, const Size& a, const Size& b);
 
   [[nodiscard]] bool is_constant() const;
   /// The value of a size that `is_constant`.
   [[nodiscard]] int64_t constant() const;
   [[nodiscard]] const std::vector<Term>& terms() const { return terms_; }
+  [[nodiscard]] Range range() const;
+  /// The greatest common divisor of the coefficients.
+  [[nodiscard]] int64_t content() const;
   [[nodiscard]] std::set<std::string> names() const;
   [[nodiscard]] std::string to_string() const;
 

@@ -1,0 +1,78 @@
+#include "generator/layout/distribution.hpp"
+
+#include <algorithm>
+
+#include "generator/layout/division.hpp"
+#include "generator/support/check.hpp"
+
+namespace heddle {
+namespace {
+
+void assign_digits(const std::vector<Digit>& digits, const std::vector<int>& order, const Index& number,
+                   Coordinates& values) {
+  Shape shape;
+  for (auto digit = order.rbegin(); digit != order.rend(); ++digit) shape.emplace_back(digits[*digit].extent);
+  Coordinates slowest_first = unflatten(number, shape);
+  for (size_t i = 0; i < order.size(); ++i) values[order[i]] = std::move(slowest_first[order.size() - 1 - i]);
+}
+
+}  // namespace
+
+Evaluator Team::evaluator(int ranks) const {
+  Evaluator::Column threads_column;
+  Evaluator::Column ranks_column;
+  for (int point = 0; point < threads * ranks; ++point) {
+    threads_column.push_back(point % threads);
+    ranks_column.push_back(point / threads);
+  }
+  Evaluator evaluator(threads_column.size());
+  evaluator.bind(thread(), std::move(threads_column));
+  evaluator.bind(rank(), std::move(ranks_column));
+  return evaluator;
+}
+
+Coordinates join_digits(const std::vector<Digit>& digits, const Coordinates& values, size_t axes) {
+  Coordinates coordinates(axes);
+  for (size_t i = 0; i < digits.size(); ++i) {
+    coordinates[digits[i].axis] = coordinates[digits[i].axis] + values[i] * digits[i].weight;
+  }
+  for (Index& coordinate : coordinates) coordinate = recombine(coordinate);
+  return coordinates;
+}
+
+Coordinates split_digits(const std::vector<Digit>& digits, const Coordinates& coordinates) {
+  Coordinates values;
+  for (const Digit& digit : digits) {
+    const bool is_top = std::ranges::none_of(digits, [&](const Digit& other) {
+      return other.axis == digit.axis && other.weight > digit.weight && other.extent > 1;
+    });
+    const Index steps = divide(coordinates[digit.axis], digit.weight).quotient;
+    values.push_back(is_top && digit.extent > 1 ? steps : divide(steps, digit.extent).remainder);
+  }
+  return values;
+}
+
+int64_t Distribution::elements() const {
+  int64_t count = 1;
+  for (const int digit : order) count *= digits[digit].extent;
+  return count;
+}
+
+std::vector<Site> Distribution::sites(const Team& team, size_t axes) const {
+  ensure(elements() % run == 0, "a run divides its tile");
+  Coordinates values(digits.size());
+  assign_digits(digits, rank_order, team.rank(), values);
+  std::vector<Site> slots;
+  const int64_t runs = elements() / run;
+  for (int64_t first = 0; first < runs; first += team.threads) {
+    const Condition live = Condition::less(team.thread(), runs - first);
+    const Index number = assume_below(team.thread(), runs - first) + first;
+    for (int64_t k = 0; k < run; ++k) {
+      assign_digits(digits, order, number * run + k, values);
+      slots.push_back({join_digits(digits, values, axes), live});
+    }
+  }
+  return slots;
+}
+
+}  // namespace heddle

@@ -1,0 +1,81 @@
+#include "generator/layout/tiling.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "generator/layout/division.hpp"
+
+namespace heddle {
+namespace {
+
+constexpr int64_t kMostBlocks = std::numeric_limits<int32_t>::max();
+
+int64_t margin_of(const Tiling& tiling, size_t dimension) {
+  return tiling.margin.empty() ? 0 : tiling.margin[dimension];
+}
+
+Size tiles_along(const Tiling& tiling, size_t dimension) {
+  if (tiling.dimensions[dimension].whole) return 1;
+  const Size extent = tiling.dimensions[dimension].extent + margin_of(tiling, dimension);
+  return extent.divided_exactly(tiling.tile[dimension]).value_or(ceil_div(extent, tiling.tile[dimension]));
+}
+
+}  // namespace
+
+std::vector<int> memory_order(const Dimensions& dimensions, Side side) {
+  std::vector<int> order(dimensions.size());
+  std::iota(order.rbegin(), order.rend(), 0);
+  std::ranges::stable_sort(order, {}, [&](int dimension) { return dimensions[dimension].distance[side]; });
+  return order;
+}
+
+Size Tiling::tile_count() const {
+  Size count = 1;
+  for (size_t dimension = 0; dimension < dimensions.size(); ++dimension)
+    count = count * tiles_along(*this, dimension);
+  return count;
+}
+
+Index Tiling::tile_number() const {
+  return Index::variable("tile", std::min(tile_count().range().most, kMostBlocks), kByBlock);
+}
+
+TileLocator::TileLocator(const Tiling& tiling) : tiling_(tiling), origin_(tiling.dimensions.size()) {
+  std::vector<int> slowest_first = memory_order(tiling.dimensions, tiling.grid_order);
+  std::ranges::reverse(slowest_first);
+  Shape grid;
+  for (const int dimension : slowest_first) grid.push_back(tiles_along(tiling, dimension));
+  const Coordinates place = unflatten(tiling.tile_number(), grid);
+  for (size_t i = 0; i < place.size(); ++i) {
+    origin_[slowest_first[i]] =
+        assume_below(place[i], std::max<int64_t>(grid[i].range().most, 1)) * tiling.tile[slowest_first[i]];
+  }
+}
+
+Site TileLocator::operator()(const Site& local) const {
+  Site site{Coordinates(tiling_.rank), local.live};
+  for (size_t d = 0; d < origin_.size(); ++d) {
+    const Dimension& dimension = tiling_.dimensions[d];
+    const Index position = origin_[d] + local.at[d];
+    if (dimension.whole) {
+      site.at[dimension.parts.front().axis] = position;
+      continue;
+    }
+    const Range reach = local.at[d].range();
+    if (reach.least < 0) site.live = site.live && Condition::less(-1, position);
+    if (reach.most >= tiling_.tile[d] || margin_of(tiling_, d) != 0 ||
+        !dimension.extent.divided_exactly(tiling_.tile[d])) {
+      site.live = site.live && Condition::less(position, dimension.extent);
+    }
+    Shape extents;
+    for (const Dimension::Part& part : dimension.parts) extents.push_back(part.extent);
+    const Coordinates digits = unflatten(position, extents);
+    for (size_t i = 0; i < digits.size(); ++i) {
+      Index& coordinate = site.at[dimension.parts[i].axis];
+      coordinate = coordinate + digits[i] * dimension.parts[i].weight;
+    }
+  }
+  return site;
+}
+
+}  // namespace heddle

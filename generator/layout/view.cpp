@@ -1,0 +1,145 @@
+#include "generator/layout/view.hpp"
+
+#include "generator/layout/division.hpp"
+#include "generator/support/check.hpp"
+
+namespace heddle {
+namespace {
+
+/// Converts in the smallest groups of axes that hold the same elements, so that untouched axes stay as they
+/// are.
+Coordinates reshape(const Coordinates& at, const Shape& from, const Shape& to) {
+  Coordinates result;
+  size_t source = 0;
+  while (result.size() < to.size()) {
+    const size_t first = source;
+    Shape group{to[result.size()]};
+    Size taken = 1;
+    while (taken != element_count(group)) {
+      // Take a source axis unless the group is visibly the smaller side.
+      const bool group_is_behind = taken.divided_exactly(element_count(group)).has_value();
+      const bool can_grow = result.size() + group.size() < to.size();
+      if (source < from.size() && !(group_is_behind && can_grow)) {
+        taken = taken * from[source++];
+      } else {
+        ensure(can_grow, "a reshape keeps the number of elements");
+        group.push_back(to[result.size() + group.size()]);
+      }
+    }
+    const Shape merged(from.begin() + first, from.begin() + source);
+    const Index position = dot(std::span(at).subspan(first), dense_strides(merged));
+    for (Index& coordinate : unflatten(position, group)) result.push_back(std::move(coordinate));
+  }
+  return result;
+}
+
+/// The coordinate rotated forwards or, with a `sign` of -1, backwards.
+Index rotate(const View::Rotate& rotation, const Coordinates& at, const Size& extent, int sign) {
+  Index moved = at[rotation.axis] + floor_mod(rotation.shift * sign, extent);
+  // Subtracting a coordinate is adding n - 1 times it, which keeps the sum from going negative.
+  for (const int axis : rotation.skew_axes) moved = moved + at[axis] * (sign > 0 ? Size(1) : extent - 1);
+  return divide(moved, extent).remainder;
+}
+
+Index reflect(const Index& i, int64_t extent) {
+  if (extent == 1) return 0;
+  const int64_t period = 2 * extent - 2;
+  const bool within_one_period = i.range().least >= -period && i.range().most <= period;
+  const Index phase = within_one_period ? max(i, -i) : divide(i, period).remainder;
+  return assume_below(min(phase, period - phase), extent);
+}
+
+Site unpad(const View::Pad& pad, Coordinates at, int64_t extent) {
+  Index& i = at[pad.axis];
+  i = i - pad.before;
+  Condition inside;
+  switch (pad.mode) {
+    case spec::PadMode::constant:
+      inside = extent == 0 ? Condition::never() : Condition::within(i, extent);
+      break;
+    case spec::PadMode::edge: i = min(max(i, 0), extent - 1); break;
+    case spec::PadMode::wrap: i = divide(i, extent).remainder; break;
+    case spec::PadMode::reflect: i = reflect(i, extent); break;
+  }
+  return {std::move(at), inside};
+}
+
+}  // namespace
+
+View permuted(const Shape& from, std::vector<int> axes) {
+  Shape to;
+  for (const int axis : axes) to.push_back(from[axis]);
+  return {View::Permute{std::move(axes)}, from, to};
+}
+
+Site source_of(const View& view, const Coordinates& at) {
+  Site site{at, {}};
+  std::visit(Overloaded{
+                 [&](const View::Reshape&) { site.at = reshape(at, view.to, view.from); },
+                 [&](const View::Permute& permute) {
+                   for (size_t axis = 0; axis < at.size(); ++axis) site.at[permute.axes[axis]] = at[axis];
+                 },
+                 [&](const View::Stride& stride) {
+                   site.at[stride.axis] = at[stride.axis] * stride.step + stride.start;
+                 },
+                 [&](const View::Rotate& rotation) {
+                   site.at[rotation.axis] = rotate(rotation, at, view.from[rotation.axis], -1);
+                 },
+                 [&](const View::Pad& pad) { site = unpad(pad, at, view.from[pad.axis].constant()); },
+                 [&](const View::Frame& frame) {
+                   site.at[frame.axis] = recombine(at[frame.axis] * frame.hop + at[frame.axis + 1]);
+                   site.at.erase(site.at.begin() + frame.axis + 1);
+                 },
+                 [&](const View::Broadcast&) {
+                   site.at.erase(site.at.begin(), site.at.end() - std::ssize(view.from));
+                   for (size_t axis = 0; axis < view.from.size(); ++axis) {
+                     if (view.from[axis] == 1) site.at[axis] = 0;
+                   }
+                 },
+             },
+             view.action);
+  return site;
+}
+
+bool has_inverse(const View& view) {
+  return !std::holds_alternative<View::Pad>(view.action) &&
+         !std::holds_alternative<View::Frame>(view.action) &&
+         !std::holds_alternative<View::Broadcast>(view.action);
+}
+
+Site destination_of(const View& view, const Coordinates& at) {
+  Site site{at, {}};
+  std::visit(Overloaded{
+                 [&](const View::Reshape&) { site.at = reshape(at, view.from, view.to); },
+                 [&](const View::Permute& permute) {
+                   for (size_t axis = 0; axis < at.size(); ++axis) site.at[axis] = at[permute.axes[axis]];
+                 },
+                 [&](const View::Stride& stride) {
+                   const Index distance = (at[stride.axis] - stride.start) * (stride.step < 0 ? -1 : 1);
+                   const Division steps = divide(distance, std::abs(stride.step));
+                   site.at[stride.axis] = steps.quotient;
+                   if (view.to[stride.axis] == view.from[stride.axis]) return;
+                   site.live = Condition::less(steps.remainder, 1) &&
+                               Condition::within(steps.quotient, view.to[stride.axis]);
+                 },
+                 [&](const View::Rotate& rotation) {
+                   site.at[rotation.axis] = rotate(rotation, at, view.from[rotation.axis], 1);
+                 },
+                 [](const auto&) { ensure(false, "a view in a store has an inverse"); },
+             },
+             view.action);
+  return site;
+}
+
+int only_axis_of(const View& view) {
+  return std::visit(
+      Overloaded{
+          [](const View::Stride& stride) { return stride.axis; },
+          [](const View::Rotate& rotation) { return rotation.skew_axes.empty() ? rotation.axis : -1; },
+          [](const View::Pad& pad) { return pad.axis; },
+          [](const auto&) { return -1; },
+      },
+      view.action);
+}
+
+}  // namespace heddle

@@ -1,0 +1,57 @@
+// Views: the index maps from which every reordering op is made.
+//
+// A view says which element of its source each element of its result is. Read that way, any view folds into
+// a load. One that repeats no element and invents none can be read the other way too, and folds into a store.
+// A chain of views is never merged as such: applying it to symbolic coordinates cancels what can cancel.
+#pragma once
+
+#include <variant>
+
+#include "generator/layout/condition.hpp"
+#include "generator/spec/spec.hpp"
+
+namespace heddle {
+
+struct View {
+  struct Reshape {};
+  struct Permute {
+    std::vector<int> axes;
+  };
+  /// to[i] = from[start + i * step]
+  struct Stride {
+    int axis;
+    Size start;
+    int64_t step;
+  };
+  /// to[(i + shift + the coordinates along `skew_axes`) mod n] = from[i]
+  struct Rotate {
+    int axis;
+    Size shift;
+    std::vector<int> skew_axes;
+  };
+  using Pad = spec::Pad;
+  using Frame = spec::Frame;
+  /// As in numpy: new axes in front, and axes of extent 1 stretched.
+  struct Broadcast {};
+
+  using Action = std::variant<Reshape, Permute, Stride, Rotate, Pad, Frame, Broadcast>;
+
+  Action action;
+  Shape from;
+  Shape to;
+};
+
+View permuted(const Shape& from, std::vector<int> axes);
+
+/// The source of the result's element at `at`; not live where the result is a constant of padding.
+Site source_of(const View& view, const Coordinates& at);
+
+bool has_inverse(const View& view);
+
+/// Where the source's element at `at` goes; not live where it is dropped. The view must have an inverse.
+Site destination_of(const View& view, const Coordinates& at);
+
+/// The one axis that a view reads and changes, or -1 if there is no such axis.
+int only_axis_of(const View& view);
+
+}  // namespace heddle
