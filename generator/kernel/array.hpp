@@ -1,0 +1,34 @@
+// Arrays in global memory, and loading and storing their elements.
+#pragma once
+
+#include "generator/kernel/access.hpp"
+#include "generator/kernel/element.hpp"
+#include "generator/spec/spec.hpp"
+
+namespace heddle {
+
+/// A user's array, a table or an intermediate, with the memory that it lies in.
+struct Array : spec::Array {
+  BufferArgument buffer;
+  int alignment = kWidestAccess;  ///< Of its pointers, in bytes.
+  bool aliased = false;           ///< The kernel both reads and writes this memory.
+
+  /// The bytes of one element that lie together.
+  [[nodiscard]] int contiguous_bytes() const { return bytes_of(planar ? component_of(dtype) : dtype); }
+  /// From the pointer to the element, in elements.
+  [[nodiscard]] Index offset_of(const Coordinates& at) const;
+};
+
+Array dense_array(std::string name, const Shape& shape, DType dtype, BufferArgument buffer);
+
+/// The memory of the array's real parts or, if it is planar and `plane` is 1, of its imaginary parts.
+Buffer buffer_of(KernelBuilder& kernel, const Array& array, int plane, bool written, ir::CacheHint hint);
+
+/// Elements that are not live are 0.
+std::vector<Element> load_array(KernelBuilder& kernel, const Array& array, const std::vector<Site>& sites,
+                                ir::CacheHint hint = ir::CacheHint::read_only);
+
+void store_array(KernelBuilder& kernel, const Array& array, const std::vector<Item>& items,
+                 ir::CacheHint hint = ir::CacheHint::normal);
+
+}  // namespace heddle

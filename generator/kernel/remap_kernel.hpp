@@ -1,0 +1,11 @@
+#pragma once
+
+#include "generator/kernel/schedule.hpp"
+#include "generator/kernel/step.hpp"
+
+namespace heddle {
+
+/// A kernel with no transform: it loads in one distribution, exchanges, and stores in another.
+BuiltKernel build_remap(const KernelPlan& plan, const RemapSchedule& schedule, TablePool& tables);
+
+}  // namespace heddle

@@ -1,0 +1,71 @@
+// Schedules: plain data that says how a kernel does its work. The planner ranks them, and the builders obey.
+#pragma once
+
+#include "generator/kernel/twiddle.hpp"
+#include "generator/layout/distribution.hpp"
+#include "generator/layout/tiling.hpp"
+
+namespace heddle {
+
+/// What all kernels have.
+struct TileSchedule {
+  Tiling tiling;
+  Team team;
+  /// For each side: the distribution whose accesses coalesce there. Its digits lie along the dimensions.
+  std::array<Distribution, 2> distributions;
+  std::array<ir::CacheHint, 2> hints{ir::CacheHint::read_only, ir::CacheHint::normal};
+  int64_t shared_bytes = 0;     ///< The most that an exchange may use.
+  int min_resident_blocks = 0;  ///< See ir::Function.
+
+  [[nodiscard]] std::vector<Site> sites(Side side) const {
+    return distributions[side].sites(team, tiling.tile.size());
+  }
+};
+
+struct RemapSchedule : TileSchedule {
+  /// The digits by which the tile is laid out in shared memory; none if both sides use one distribution.
+  std::vector<Digit> exchange_digits;
+  /// For rows that do not start on a vector: each row of the tile is drawn back, along the side's nearest
+  /// dimension, to an address that is a multiple of this many elements. 0 for no skew.
+  std::array<int64_t, 2> skew{};
+};
+
+/// A digit of the tile during a run of transforms: one radix of a transform, or a whole dimension that only
+/// looks on. A radix has one weight in time and another in frequency, so no pass ever reorders anything.
+struct Factor {
+  static constexpr int kNoPass = -1;
+
+  int dimension;
+  int64_t radix;
+  int64_t input_weight = 1;
+  int64_t output_weight = 1;
+  int pass = kNoPass;
+  size_t step = 0;      ///< Of the transform.
+  bool halved = false;  ///< A real transform keeps only radix / 2 + 1 of its values on the complex side.
+};
+
+/// Transforms of different axes with nothing between them, done in passes that may each serve several.
+struct Run {
+  /// Rader's algorithm makes two runs of one step.
+  enum class Role { plain, rader_forward, rader_inverse };
+
+  size_t first_step = 0;
+  size_t end_step = 0;
+  Role role = Role::plain;
+  std::vector<Factor> factors;
+  /// How the tile lies for each pass. The digits' axes are positions in `factors`; a pass's own come first.
+  std::vector<Distribution> passes;
+};
+
+struct TransformSchedule : TileSchedule {
+  std::vector<Run> runs;
+  /// Whether a side goes through its own distribution and an exchange, or straight to the nearest pass.
+  std::array<bool, 2> staged{};
+  TwiddleSource twiddles = TwiddleSource::table;
+  /// Where a block has a multiprocessor to itself, nothing overlaps its loads. So it asks L2 for the tile
+  /// this many ahead, which is `prefetch_bytes` of contiguous source.
+  int prefetch_distance = 0;
+  int64_t prefetch_bytes = 0;
+};
+
+}  // namespace heddle

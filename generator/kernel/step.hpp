@@ -1,0 +1,110 @@
+// Steps: the primitives into which the planner lowers ops, and of which kernels are built.
+#pragma once
+
+#include "generator/kernel/array.hpp"
+#include "generator/layout/view.hpp"
+
+namespace heddle {
+
+struct Step {
+  struct AsReal {};
+  /// From a last axis of two float32 or float64.
+  struct AsComplex {};
+  struct Cast {};
+
+  struct Map {
+    std::shared_ptr<const spec::Expression> expression;
+    std::vector<Array> operands;
+    std::vector<spec::Scalar> scalars;
+    DType precision;
+    /// Between transforms the data may lie in another order than the spec's. These lead from it to the
+    /// spec's.
+    std::vector<View> lens;
+  };
+
+  /// Joins two trips of a long transform: multiplies by exp(-+2 pi i k j / order), where k is the coordinate
+  /// along `axis`, which has just been transformed, and j is a sum of coordinates times `weights`.
+  struct Twiddle {
+    int axis;
+    std::vector<Size> weights;
+    int64_t order;
+    bool inverse;
+  };
+
+  /// Multiplies by exp(-+i pi m^2 / length), where m is the coordinate along `axis` or, if `mirrored`, its
+  /// distance from the nearer end of that axis seen as a circle.
+  struct Chirp {
+    int axis;
+    int64_t length;
+    bool inverse;
+    bool mirrored = false;
+  };
+
+  /// Axes [k2, k1], from `axis` on, become the stored half of a real signal's spectrum: see FoldedBin.
+  struct Fold {
+    int axis;
+    int64_t radix;
+    int64_t length;
+  };
+  struct Unfold : Fold {};
+
+  /// Along one axis, on chip. The length's prime factors are small, or it is a prime for Rader's algorithm.
+  struct Transform {
+    enum class Kind { complex, from_real, to_real };
+
+    int axis;
+    int64_t length;
+    bool inverse;
+    Kind kind = Kind::complex;
+    long double scale = 1;
+    bool rader = false;
+    bool begins_trip = false;  ///< The planner wants a cut before it.
+  };
+
+  using Action = std::variant<View, AsReal, AsComplex, Cast, Map, Twiddle, Chirp, Fold, Unfold, Transform>;
+
+  Action action;
+  // What it reads, and its result.
+  Shape from;
+  DType from_dtype;
+  Shape to;
+  DType to_dtype;
+  int op = 0;  ///< Which of the spec's ops it serves.
+
+  template <class Kind>
+  [[nodiscard]] const Kind* as() const {
+    return std::get_if<Kind>(&action);
+  }
+};
+
+using Steps = std::span<const Step>;
+
+/// Whether the step can be folded into a store. All but transforms can be folded into a load, save `Fold`.
+bool can_push(const Step& step);
+
+/// Whether each element of the result follows from the one at the same coordinates.
+bool is_pointwise(const Step& step);
+
+/// What one kernel does: it loads through the first steps, holds a tile of the array that lies between them
+/// and the last steps, and stores through those.
+struct KernelPlan {
+  Array source;
+  Array destination;
+  std::vector<Step> steps;
+  size_t load_end = 0;
+  size_t store_begin = 0;  ///< The steps in between start and end with a transform; a remap has none.
+  bool swaps = false;      ///< In place, with elements changing places in pairs.
+
+  [[nodiscard]] Steps load_steps() const { return Steps(steps).first(load_end); }
+  [[nodiscard]] Steps tile_steps() const { return Steps(steps).subspan(load_end, store_begin - load_end); }
+  [[nodiscard]] Steps store_steps() const { return Steps(steps).subspan(store_begin); }
+  /// Of the array as it is before step `position`.
+  [[nodiscard]] const Shape& shape_at(size_t position) const {
+    return position == 0 ? source.shape : steps[position - 1].to;
+  }
+  [[nodiscard]] DType dtype_at(size_t position) const {
+    return position == 0 ? source.dtype : steps[position - 1].to_dtype;
+  }
+};
+
+}  // namespace heddle

@@ -1,0 +1,166 @@
+#include "generator/kernel/transform_kernel.hpp"
+
+#include <algorithm>
+
+#include "generator/kernel/chain.hpp"
+#include "generator/kernel/index_code.hpp"
+#include "generator/kernel/passes.hpp"
+#include "generator/kernel/rader.hpp"
+#include "generator/layout/division.hpp"
+
+namespace heddle {
+namespace {
+
+class TransformBuilder {
+ public:
+  TransformBuilder(const KernelPlan& plan, const TransformSchedule& schedule, TablePool& tables)
+      : plan_(plan),
+        schedule_(schedule),
+        dimensions_(schedule.tiling.dimensions),
+        locate_(schedule.tiling),
+        kernel_(schedule.team, tables),
+        exchanger_(kernel_, schedule.shared_bytes),
+        position_(plan.load_end) {
+    kernel_.bind_team_number(schedule.tiling.tile_number());
+  }
+
+  BuiltKernel build() {
+    if (schedule_.staged[kLoad]) {
+      const std::vector<Site> sites = schedule_.sites(kLoad);
+      held_ = make_items(sites, load(sites));
+    }
+    for (auto run = schedule_.runs.begin(); run != schedule_.runs.end(); ++run) {
+      PassBuilder passes = passes_of(*run);
+      const size_t first_step = run->first_step;
+      const Fetch fetch = [&](const std::vector<Site>& sites) {
+        return held_.empty() ? load(sites) : bridge(first_step, sites);
+      };
+      if (run->role == Run::Role::rader_forward) {
+        PassBuilder inverse = passes_of(*++run);
+        const int dimension = std::ranges::max(run->factors, {}, &Factor::pass).dimension;
+        held_ = rader_transform(kernel_, plan_.steps[first_step], dimension, passes, inverse, fetch);
+      } else if (schedule_.team.blocks > 1 && !held_.empty()) {
+        push_until(first_step);
+        held_ = passes.transform(passes.fetch_by_digits(held_, plan_.dtype_at(first_step)));
+      } else {
+        held_ = passes.transform(fetch(passes.input_sites()));
+      }
+      position_ = run->end_step;
+    }
+    if (schedule_.staged[kStore]) {
+      const std::vector<Site> sites = schedule_.sites(kStore);
+      held_ = make_items(sites, bridge(position_, sites));
+    }
+    kernel_.ir().comment("Store.");
+    store_through(kernel_, plan_, in_array(held_), schedule_.hints[kStore]);
+    return kernel_.finish(schedule_.tiling.tile_count());
+  }
+
+ private:
+  PassBuilder passes_of(const Run& run) {
+    return {kernel_, exchanger_, run, plan_.steps, dimensions_.size(), schedule_.twiddles};
+  }
+
+  [[nodiscard]] std::vector<Site> in_array(std::vector<Site> sites) const {
+    for (Site& site : sites) site = locate_(site);
+    return sites;
+  }
+
+  [[nodiscard]] std::vector<Item> in_array(std::vector<Item> items) const {
+    for (Item& item : items) item.site = locate_(item.site);
+    return items;
+  }
+
+  /// Back in the tile, after steps that moved an element along whole dimensions only.
+  [[nodiscard]] Site in_tile(const Site& moved, Site before) const {
+    for (size_t d = 0; d < dimensions_.size(); ++d) {
+      if (dimensions_[d].whole) before.at[d] = moved.at[dimensions_[d].parts.front().axis];
+    }
+    return {std::move(before.at), moved.live.per_thread()};
+  }
+
+  std::vector<Element> load(const std::vector<Site>& sites) {
+    kernel_.ir().comment("Load.");
+    std::vector<Element> values = load_through(kernel_, plan_, in_array(sites), schedule_.hints[kLoad]);
+    if (schedule_.prefetch_distance > 0) prefetch();
+    return values;
+  }
+
+  void prefetch() {
+    constexpr int64_t kPieceBytes = 4096;
+    ir::Builder& ir = kernel_.ir();
+    ir.comment("Once this tile has been asked for, start a later one on its way into L2.");
+    ir.add(ir::Op::block_barrier, ir::Type::none);
+    const Team& team = schedule_.team;
+    const int64_t pieces = ceil_div(schedule_.prefetch_bytes, kPieceBytes);
+    const Index piece = team.thread() * team.blocks + team.rank();
+    // Whole vectors only, so a tile that starts within one shares it with the tile before.
+    const Index tile_start =
+        (schedule_.tiling.tile_number() + schedule_.prefetch_distance) * schedule_.prefetch_bytes;
+    const Index start = divide(tile_start, kWidestAccess).quotient * kWidestAccess + piece * kPieceBytes;
+    const Index bytes =
+        min(round_up(schedule_.prefetch_bytes, kWidestAccess) - piece * kPieceBytes, kPieceBytes);
+    const Size source_bytes = element_count(plan_.source.shape) * bytes_of(plan_.source.dtype);
+    const Condition wanted =
+        Condition::less(piece, pieces) && Condition::less(start + (kPieceBytes - 1), source_bytes);
+    const Buffer source = buffer_of(kernel_, plan_.source, 0, false, ir::CacheHint::normal);
+    const ir::Value pointer = advance(kernel_, source.pointer, divide(start, source.unit_bytes).quotient);
+    ir.add(ir::Op::prefetch, ir::Type::none,
+           {pointer, emit(kernel_, wanted), emit(kernel_, bytes, ir::Type::i32)});
+  }
+
+  /// Folds as many of the steps before `end` as can be into the elements that are held.
+  void push_until(size_t end) {
+    const size_t begin = position_;
+    while (position_ < end && can_push(plan_.steps[position_])) ++position_;
+    std::vector<Item> pushed =
+        push(kernel_, Steps(plan_.steps).subspan(begin, position_ - begin), in_array(held_));
+    for (size_t i = 0; i < pushed.size(); ++i) pushed[i].site = in_tile(pushed[i].site, held_[i].site);
+    held_ = std::move(pushed);
+  }
+
+  /// From the elements that are held to those at `sites` before step `end`: push, exchange, pull.
+  std::vector<Element> bridge(size_t end, const std::vector<Site>& sites) {
+    push_until(end);
+    ExchangeSpace space{plan_.dtype_at(position_)};
+    const std::vector<int64_t> tile = tile_at(plan_, schedule_.tiling, position_);
+    for (const Side side : {kLoad, kStore}) {
+      std::vector<Digit> order;
+      for (const int dimension : memory_order(dimensions_, side))
+        order.push_back({dimension, tile[dimension], 1});
+      if (space.orders.empty() || order != space.orders.front()) space.orders.push_back(std::move(order));
+    }
+    return pull(kernel_, Steps(plan_.steps).subspan(position_, end - position_), in_array(sites),
+                [&](std::vector<Site> sources) {
+                  for (size_t i = 0; i < sources.size(); ++i) sources[i] = in_tile(sources[i], sites[i]);
+                  return exchanger_.exchange(space, held_, sources);
+                });
+  }
+
+  const KernelPlan& plan_;
+  const TransformSchedule& schedule_;
+  const Dimensions& dimensions_;
+  TileLocator locate_;
+  KernelBuilder kernel_;
+  Exchanger exchanger_;
+  /// The tile, by coordinates within it, as it is before step `position_`. Empty until it is loaded.
+  std::vector<Item> held_;
+  size_t position_;
+};
+
+}  // namespace
+
+BuiltKernel build_transforms(const KernelPlan& plan, const TransformSchedule& schedule, TablePool& tables) {
+  return TransformBuilder(plan, schedule, tables).build();
+}
+
+std::vector<int64_t> tile_at(const KernelPlan& plan, const Tiling& tiling, size_t position) {
+  std::vector<int64_t> tile = tiling.tile;
+  for (size_t d = 0; d < tile.size(); ++d) {
+    const Dimension& dimension = tiling.dimensions[d];
+    if (dimension.whole) tile[d] = plan.shape_at(position)[dimension.parts.front().axis].constant();
+  }
+  return tile;
+}
+
+}  // namespace heddle
