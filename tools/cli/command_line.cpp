@@ -4,6 +4,7 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 
+#include "generator/spec/text.hpp"
 #include "generator/support/check.hpp"
 #include "tools/cli/command.hpp"
 
@@ -40,12 +41,34 @@ void describe(CLI::App& app, const Command& command) {
   for (const std::string& example : command.examples) examples += "\n  " + example;
   app.footer(command.examples.empty() ? "" : examples);
   for (const Option& option : command.options) add_option(app, option);
+  app.allow_extras();  // For `refuse_extras`, which gives better advice than CLI11.
   app.require_subcommand(0, command.subcommands.empty() ? 0 : 1);
   for (const Command& inner : command.subcommands)
     describe(*app.add_subcommand(inner.name, inner.summary), inner);
 }
 
+void refuse_extras(const CLI::App& app, const Command& command) {
+  std::vector<std::string> extras = app.remaining();
+  std::erase(extras, "--");
+  if (extras.empty()) return;
+  const std::string& word = extras.front();
+  std::vector<std::string> known;
+  const bool is_option = word.size() > 1 && word.starts_with('-');
+  if (is_option) {
+    for (const CLI::Option* option : app.get_options()) {
+      for (const std::string& name : option->get_lnames()) known.push_back("--" + name);
+    }
+  } else {
+    for (const Command& inner : command.subcommands) known.push_back(inner.name);
+  }
+  if (known.empty()) refuse(spec::quote(word) + " is one argument too many; see --help");
+  const std::string name = word.substr(0, word.find('='));
+  refuse(std::string(is_option ? "unknown option " : "unknown command ") + spec::quote(name) + "; " +
+         spec::suggestion(name, std::vector<std::string_view>(known.begin(), known.end())));
+}
+
 Status dispatch(const CLI::App& app, const Command& command, const Console& console) {
+  refuse_extras(app, command);
   if (command.subcommands.empty()) return command.run(console);
   for (const Command& inner : command.subcommands) {
     if (app.got_subcommand(inner.name)) return dispatch(*app.get_subcommand(inner.name), inner, console);
@@ -62,8 +85,11 @@ Status parse_and_run(std::vector<std::string> arguments, const Console& console)
   try {
     std::reverse(arguments.begin(), arguments.end());  // CLI11 takes them from the back.
     app.parse(arguments);
+  } catch (const CLI::Success& request) {  // For the help or the version.
+    app.exit(request, console.out, console.err);
+    return kDone;
   } catch (const CLI::ParseError& error) {
-    return app.exit(error, console.out, console.err) == 0 ? kDone : kWrongInput;
+    refuse(error.what() + std::string("; see --help"));
   }
   return dispatch(app, command, console);
 }

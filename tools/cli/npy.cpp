@@ -1,6 +1,5 @@
 // A file is the magic string, two bytes of version, the header's length, a header that is a Python dict such
-// as
-// {'descr': '<f4', 'fortran_order': False, 'shape': (3, 4)}, and the elements.
+// as {'descr': '<f4', 'fortran_order': False, 'shape': (3, 4)}, and the elements.
 #include "tools/cli/npy.hpp"
 
 #include <fmt/core.h>

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <charconv>
+#include <cmath>
 #include <optional>
 #include <set>
 
@@ -27,9 +28,13 @@ std::optional<Number> take_number(std::string_view& text) {
   return value;
 }
 
+/// As in a spec, `1024.0` and `1e6` are integers too.
 std::optional<int64_t> read_integer(std::string_view text) {
-  const auto value = take_number<int64_t>(text);
-  return text.empty() ? value : std::nullopt;
+  std::string_view rest = text;
+  if (const auto value = take_number<int64_t>(rest); value && rest.empty()) return value;
+  const auto real = take_number<double>(text);
+  if (!real || !text.empty() || *real != std::trunc(*real) || std::abs(*real) >= 0x1p53) return std::nullopt;
+  return static_cast<int64_t>(*real);
 }
 
 std::optional<std::complex<double>> read_complex(std::string_view text) {
@@ -76,6 +81,18 @@ Target choose_target(const std::string& arch) {
 
 ContextOptions context_options(const Console& console) {
   return {.log = [&console](std::string_view notice) { console.message(notice); }};
+}
+
+SizeValues launch_sizes(const spec::Spec& spec, const SizeValues& known) {
+  SizeValues sizes;
+  const auto* pipeline = std::get_if<spec::Pipeline>(&spec.body);
+  if (pipeline == nullptr) return sizes;
+  for (const std::string& name : pipeline->launch_sizes) {
+    if (!known.contains(name))
+      refuse(fmt::format("size '{0}' is missing: give it with --set {0}=VALUE", name));
+    sizes.insert(*known.find(name));
+  }
+  return sizes;
 }
 
 Settings::Settings(const std::vector<std::string>& assignments) {

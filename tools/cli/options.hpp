@@ -21,6 +21,8 @@ Option arch_option(std::string& arch);
 Target choose_target(const std::string& arch);
 /// The defaults, with the library's notices shown as messages.
 ContextOptions context_options(const Console& console);
+/// Picks from `known` the sizes that a spec leaves to the launch, and refuses if one is missing.
+SizeValues launch_sizes(const spec::Spec& spec, const SizeValues& known);
 
 /// The values given with `--set`. All methods throw `invalid_argument`.
 class Settings {

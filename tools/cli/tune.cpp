@@ -36,17 +36,7 @@ std::vector<measure::Problem> read_problems(const TuneRequest& request, const Co
   settings.check_against(specs);
 
   std::vector<measure::Problem> problems;
-  for (const spec::Spec& spec : specs) {
-    SizeValues sizes;
-    if (const auto* pipeline = std::get_if<spec::Pipeline>(&spec.body)) {
-      for (const std::string& name : pipeline->launch_sizes) {
-        if (!known.contains(name))
-          refuse(fmt::format("size '{0}' is missing: give it with --set {0}=VALUE", name));
-        sizes.insert(*known.find(name));
-      }
-    }
-    problems.emplace_back(spec, sizes);
-  }
+  for (const spec::Spec& spec : specs) problems.emplace_back(spec, launch_sizes(spec, known));
   return problems;
 }
 
@@ -73,8 +63,8 @@ Status tune_specs(const TuneRequest& request, const Console& console) {
     merged.merge(*other);
   }
   if (!problems.empty()) runtime::Device::current();
-  store.remember(
-      merged);  // Even with nothing to add: a file that cannot be written should not cost a search.
+  // Even with nothing to add: a file that cannot be written should not cost a search.
+  store.remember(merged);
   if (!request.files_to_merge.empty())
     console.result(fmt::format("merged {} entries", merged.entries().size()));
 

@@ -178,12 +178,7 @@ Outcome run_pipeline(const Job& job) {
   const spec::Spec spec = job.file.parse_leaving_sizes(known);
   job.settings.check_against({spec});
   const auto& pipeline = std::get<spec::Pipeline>(spec.body);
-  SizeValues sizes;
-  for (const std::string& name : pipeline.launch_sizes) {
-    if (!known.contains(name))
-      refuse(fmt::format("size '{0}' is missing: give it with --set {0}=VALUE", name));
-    sizes[name] = known.at(name);
-  }
+  const SizeValues sizes = launch_sizes(spec, known);
   runtime::check_sizes(pipeline, sizes);
   check_host_memory(pipeline, sizes);
   return PipelineRun(job, spec, sizes).run();
