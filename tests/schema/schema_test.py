@@ -1,0 +1,79 @@
+"""The JSON Schema accepts every spec in the repository, and refuses what the parser refuses."""
+
+import json
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+INPUT = {"shape": [4, 6], "dtype": "float32"}
+
+
+def check(build, spec):
+    command = [build / "bin/heddle", "check", "-"]
+    return subprocess.run(command, input=json.dumps(spec), capture_output=True, text=True, check=False)
+
+
+def with_op(**op):
+    return {"input": INPUT, "ops": [op]}
+
+
+def test_examples_are_valid(schema):
+    paths = sorted((ROOT / "examples").rglob("*.json"))
+    assert paths
+    for path in paths:
+        schema.validate(json.loads(path.read_text()))
+
+
+@pytest.mark.parametrize("name", ["tests/data/cases.json", "tools/bench/suite.json"])
+def test_cases_are_valid(schema, name):
+    for case in json.loads((ROOT / name).read_text())["cases"]:
+        schema.validate(case["spec"])
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        {},
+        {"input": INPUT, "version": 2},
+        {"input": INPUT, "name": "a b"},
+        {"input": INPUT, "ouput": {}},
+        {"input": {"shape": [4]}},
+        {"input": {"shape": [-1], "dtype": "int8"}},
+        {"input": {"shape": ["n0"], "dtype": "int8"}},
+        {"input": {"shape": [4], "dtype": "complex"}},
+        {"input": INPUT, "scalars": {"a": "int32"}},
+        with_op(op="multiply"),
+        with_op(op="fft", norm="none"),
+        with_op(op="fft", n=0),
+        with_op(op="fft", expr="x"),
+        with_op(op="fftshift"),
+        with_op(op="flip", axes=[0, 0]),
+        with_op(op="frame", axis=0, length=2),
+        {"kind": "exchange", "dtype": "int8", "threads": 48, "items": 1, "from": "striped", "to": "blocked"},
+        {"kind": "block_fft", "dtype": "float32", "length": 8},
+    ],
+    ids=json.dumps,
+)
+def test_both_refuse(schema, build, spec):
+    assert not schema.is_valid(spec)
+    assert check(build, spec).returncode == 2
+
+
+def test_both_know_the_same_words(schema, build):
+    def choices(spec):
+        """The parser lists them when it meets a word that is near none."""
+        return set(re.split(", | or ", check(build, spec).stderr.split("expected ")[1].strip()))
+
+    definitions = schema.schema["definitions"]
+    assert choices({"input": {"shape": [], "dtype": "?"}}) == set(definitions["dtype"]["enum"])
+    assert choices({"input": INPUT, "?????": 0}) == set(definitions["pipeline"]["properties"])
+    assert choices(with_op(op="?????")) == set(definitions["op"]["properties"]["op"]["enum"])
+    for form in definitions["op"]["allOf"]:
+        for name in form["if"]["properties"]["op"]["enum"]:
+            keys = choices(with_op(op=name, **{"?????": 0}))
+            assert set(form["then"]["properties"]) == keys | (
+                {"axis"} if "axes" in keys and name != "transpose" else set()
+            )
