@@ -21,33 +21,23 @@ constexpr Synonym kKeySynonyms[] = {{"axis", "axes"}, {"dim", "axes"},    {"dims
                                     {"axes", "axis"}, {"dim", "axis"},    {"dims", "axis"},
                                     {"s", "n"},       {"shifts", "shift"}};
 
-/// The names of C, CUDA and PyTorch, and short forms, whose digits count bits.
-constexpr Synonym kDTypeSynonyms[] = {{"i8", "int8"},
-                                      {"u8", "uint8"},
-                                      {"i16", "int16"},
-                                      {"u16", "uint16"},
-                                      {"i32", "int32"},
-                                      {"u32", "uint32"},
-                                      {"i64", "int64"},
-                                      {"u64", "uint64"},
-                                      {"short", "int16"},
-                                      {"half", "float16"},
-                                      {"f16", "float16"},
-                                      {"fp16", "float16"},
-                                      {"bf16", "bfloat16"},
-                                      {"float", "float32"},
-                                      {"single", "float32"},
-                                      {"f32", "float32"},
-                                      {"fp32", "float32"},
-                                      {"double", "float64"},
-                                      {"f64", "float64"},
-                                      {"fp64", "float64"},
-                                      {"c64", "complex64"},
-                                      {"float2", "complex64"},
-                                      {"cfloat", "complex64"},
-                                      {"c128", "complex128"},
-                                      {"double2", "complex128"},
-                                      {"cdouble", "complex128"}};
+/// The names of C, CUDA and PyTorch, and short forms, whose digits count bits. Spaces separate them.
+constexpr Synonym kDTypeSynonyms[] = {
+    {"i8", "int8"},
+    {"u8 uchar", "uint8"},
+    {"i16 short", "int16"},
+    {"u16 ushort", "uint16"},
+    {"i32", "int32"},
+    {"u32", "uint32"},
+    {"i64", "int64"},
+    {"u64", "uint64"},
+    {"f16 fp16 half __half", "float16"},
+    {"bf16 __nv_bfloat16", "bfloat16"},
+    {"f32 fp32 float single", "float32"},
+    {"f64 fp64 double", "float64"},
+    {"c64 float2 cfloat csingle cucomplex cufloatcomplex cufftcomplex", "complex64"},
+    {"c128 double2 cdouble cudoublecomplex cufftdoublecomplex", "complex128"}};
+static_assert(std::size(kDTypeSynonyms) == kDTypes.size());
 
 /// Names whose width differs between languages.
 constexpr Synonym kAmbiguousDTypes[] = {{"complex", "complex64 or complex128"},
@@ -69,9 +59,7 @@ std::string_view resolve(const Node& key, const Words& keys) {
     if (synonym.written == key.text()) return synonym.meant;
     spellings.push_back(synonym.written);
   }
-  std::string advice = suggestion(key.text(), keys);
-  if (const std::string wider = suggestion(key.text(), spellings); wider.ends_with('?')) advice = wider;
-  key.fail(fmt::format("unknown key {}; {}", quote(key.text()), advice));
+  key.fail(fmt::format("unknown key {}; {}", quote(key.text()), suggestion(key.text(), keys, spellings)));
 }
 
 /// The text of a number, or of a string that may hold one.
@@ -86,6 +74,15 @@ std::optional<Number> parse_number(std::string_view text) {
   Number value{};
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
   return error == std::errc() && end == text.data() + text.size() ? std::optional(value) : std::nullopt;
+}
+
+/// `torch.float32` and `std::int8_t` as `float32` and `int8`.
+std::string bare_dtype_name(std::string_view name) {
+  for (const std::string_view prefix : {"np.", "numpy.", "torch.", "cp.", "cupy.", "jnp.", "std::"}) {
+    if (name.starts_with(prefix)) name.remove_prefix(prefix.size());
+  }
+  if (name.ends_with("_t")) name.remove_suffix(2);
+  return std::string(name);
 }
 
 }  // namespace
@@ -200,18 +197,18 @@ int read_choice(const Node& node, std::string_view what, const Words& choices) {
 }
 
 DType read_dtype(const Node& node) {
-  const std::string written = lower_case(trimmed(read_string(node)));
+  const std::string written = bare_dtype_name(lower_case(trimmed(read_string(node))));
   if (const auto* vague = std::ranges::find(kAmbiguousDTypes, written, &Synonym::written);
       vague != std::end(kAmbiguousDTypes)) {
     node.fail(fmt::format("the dtype {} is ambiguous; write {}", quote(node.text()), vague->meant));
   }
-  if (const auto* synonym = std::ranges::find(kDTypeSynonyms, written, &Synonym::written);
-      synonym != std::end(kDTypeSynonyms)) {
-    return std::ranges::find(kDTypes, synonym->meant, &DTypeInfo::name)->dtype;
-  }
   Words names;
-  for (const DTypeInfo& info : kDTypes) names.push_back(info.name);
-  return kDTypes.at(read_choice(node, "dtype", names)).dtype;
+  for (const DTypeInfo& info : kDTypes) {
+    const auto* synonyms = std::ranges::find(kDTypeSynonyms, info.name, &Synonym::meant);
+    if (written == info.name || has_word(synonyms->written, written)) return info.dtype;
+    names.push_back(info.name);
+  }
+  node.fail(fmt::format("unknown dtype {}; {}", quote(node.text()), suggestion(written, names)));
 }
 
 DType read_dtype(const Node& node, std::initializer_list<DType> allowed) {

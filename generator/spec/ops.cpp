@@ -67,15 +67,25 @@ std::string advice_for(std::string_view name) {
   return "";
 }
 
+[[noreturn]] void fail_without_name(const Node& op) {
+  for (const Node& key : read_keys(op)) {
+    if (key.text() != "op" && !nearest(key.text(), Words{"op"}).empty())
+      key.fail(fmt::format(R"(unknown key {}; did you mean "op"?)", quote(key.text())));
+  }
+  op.fail(R"(missing key "op", as in {"op": "fft"})");
+}
+
 const OpForm& find_form(const Node& node, const std::string& name) {
   Words names;
+  Words spellings;
   for (const OpForm& form : op_forms()) {
     if (std::ranges::find(form.names, name) != form.names.end()) return form;
     names.push_back(form.names.front());
+    spellings.insert(spellings.end(), form.names.begin(), form.names.end());
   }
   const std::string advice = advice_for(name);
   node.fail(fmt::format("unknown op {}; {}", quote(node.text()),
-                        advice.empty() ? suggestion(name, names) : advice));
+                        advice.empty() ? suggestion(name, names, spellings) : advice));
 }
 
 }  // namespace
@@ -93,7 +103,7 @@ std::vector<Node> read_op_list(const Node& list) {
 
 Canonical append_op(const Node& node, Pipeline& pipeline, Names& names) {
   const std::optional<Node> name = peek(node, "op");
-  if (!name) node.fail(R"(missing key "op")");
+  if (!name) fail_without_name(node);
   const std::string written_name = lower_case(trimmed(read_string(*name)));
   const OpForm& form = find_form(*name, written_name);
   Words keys = form.keys;

@@ -51,6 +51,11 @@ bool is_numbered(std::string_view text, char letter) {
   return text.size() > 1 && text[0] == letter && std::ranges::all_of(text.substr(1), is_digit);
 }
 
+bool has_word(std::string_view words, std::string_view word) {
+  return is_identifier(word) &&
+         fmt::format(" {} ", words).find(fmt::format(" {} ", word)) != std::string::npos;
+}
+
 std::string_view trimmed(std::string_view text) {
   while (!text.empty() && is_space(text.front())) text.remove_prefix(1);
   while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
@@ -89,11 +94,15 @@ std::string quote(std::string_view text) {
 
 std::string excerpt(std::string_view text, size_t offset) {
   const size_t first = offset - std::min(offset, kLongestQuote);
-  std::string line(text.substr(first, offset - first + kLongestQuote / 2));
-  for (char& c : line) {
-    if (!is_printable({&c, 1})) c = is_space(c) ? ' ' : '?';
+  std::string line;
+  size_t column = 0;
+  for (size_t i = first; i < std::min(text.size(), offset + kLongestQuote / 2);) {
+    const std::string_view character = character_at(text, i);
+    line += is_printable(character) ? character : is_space(text[i]) ? " " : "?";
+    column += i < offset ? 1 : 0;
+    i += character.size();
   }
-  return fmt::format("\n  {}\n  {}^", line, std::string(offset - first, ' '));
+  return fmt::format("\n  {}\n  {}^", line, std::string(column, ' '));
 }
 
 std::string listed(std::span<const std::string_view> words, std::string_view conjunction) {
@@ -105,18 +114,24 @@ std::string listed(std::span<const std::string_view> words, std::string_view con
   return words.size() > kLongestList ? text + ", ..." : text;
 }
 
-std::string suggestion(std::string_view word, std::span<const std::string_view> choices) {
+std::string_view nearest(std::string_view word, std::span<const std::string_view> choices) {
   const std::string lower = lower_case(word.substr(0, kLongestQuote));
-  std::string_view nearest;
+  std::string_view found;
   size_t best = 2 + lower.size() / 4;  // One slip in four letters is still close.
   for (const std::string_view choice : choices) {
     const size_t distance = edit_distance(lower, lower_case(choice.substr(0, kLongestQuote)));
     if (distance < best && distance < std::max(lower.size(), choice.size())) {
       best = distance;
-      nearest = choice;
+      found = choice;
     }
   }
-  if (!nearest.empty()) return fmt::format("did you mean {}?", quote(nearest));
+  return found;
+}
+
+std::string suggestion(std::string_view word, std::span<const std::string_view> choices,
+                       std::span<const std::string_view> spellings) {
+  const std::string_view meant = nearest(word, spellings.empty() ? choices : spellings);
+  if (!meant.empty()) return fmt::format("did you mean {}?", quote(meant));
   return choices.empty() ? "none is expected here" : "expected " + listed(choices);
 }
 

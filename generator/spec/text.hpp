@@ -22,6 +22,8 @@ constexpr bool is_utf8_continuation(char c) { return (c & 0xC0) == 0x80; }
 bool is_identifier(std::string_view text);
 /// Whether `text` is `letter` followed by digits, as `i0` and `n12` are.
 bool is_numbered(std::string_view text, char letter);
+/// Whether `word` is among `words`, which spaces separate.
+bool has_word(std::string_view words, std::string_view word);
 std::string_view trimmed(std::string_view text);
 std::string lower_case(std::string_view text);
 /// The whole UTF-8 sequence that starts at `offset`.
@@ -33,7 +35,11 @@ std::string quote(std::string_view text);
 std::string excerpt(std::string_view text, std::size_t offset);
 /// As in `a, b or c`.
 std::string listed(std::span<const std::string_view> words, std::string_view conjunction = "or");
-/// Advice for a `word` that is none of `choices`: the nearest if it is close, or else all of them.
-std::string suggestion(std::string_view word, std::span<const std::string_view> choices);
+/// The choice that `word` is likeliest to be a slip for; empty if none is close.
+std::string_view nearest(std::string_view word, std::span<const std::string_view> choices);
+/// Advice for a `word` that is none of `choices`: the nearest if it is close, or else all of them. Any
+/// `spellings` are the choices with their synonyms, which may be suggested but are not listed.
+std::string suggestion(std::string_view word, std::span<const std::string_view> choices,
+                       std::span<const std::string_view> spellings = {});
 
 }  // namespace heddle::spec

@@ -54,12 +54,17 @@ TEST_SUITE("spec") {
                                          {"u8", "uint8"},
                                          {"c64", "complex64"},
                                          {"float2", "complex64"},
-                                         {"double2", "complex128"}}) {
+                                         {"double2", "complex128"},
+                                         {"torch.bfloat16", "bfloat16"},
+                                         {"np.double", "float64"},
+                                         {"std::uint16_t", "uint16"},
+                                         {"cufftComplex", "complex64"}}) {
       CHECK(name_of(pipeline_of(chain("[]", written, "")).input.dtype) == meant);
     }
     check_refused(chain("[]", "complex", ""), "input.dtype (line 1, column 34)",
                   "ambiguous; write complex64 or complex128");
-    check_refused(chain("[]", "int", ""), "input.dtype", "ambiguous");
+    check_refused(chain("[]", "f32 fp32", ""), "input.dtype", "unknown dtype");
+    check_refused(chain("[]", "np.int", ""), "input.dtype", "ambiguous");
     check_refused(chain("[]", "flaot32", ""), "input.dtype", "did you mean \"float32\"?");
   }
 
@@ -79,6 +84,10 @@ TEST_SUITE("spec") {
       };
       CHECK(with(written) == with(meant));
     }
+    check_refused(chain("[2, 3]", "f32", "{'op': 'fft2d'}"), "ops[0].op", "did you mean \"fft2\"?");
+    check_refused(chain("[2, 3]", "f32", "{'opp': 'fft'}"), "ops[0].opp", "did you mean \"op\"?");
+    check_refused(chain("[2, 3]", "f32", "{'op': 'map', 'expr': 'x \u2013 1'}"), "ops[0].expr",
+                  "\n  x \u2013 1\n    ^");
   }
 
   TEST_CASE("broken JSON is refused with its line and column") {
