@@ -34,19 +34,21 @@ Status check(const CheckRequest& request, const Console& console) {
   const Settings settings(request.assignments);
   if (!request.arch.empty()) Target::parse(request.arch);
   std::vector<spec::Spec> specs;
+  std::vector<std::string> results;
   for (const std::string& path : request.paths) {
     try {
       const SpecFile file(path, console);
       specs.push_back(file.parse(settings.integers()));
-      console.result(fmt::format("{}: {}", file.name(), describe_output(specs.back())));
+      results.push_back(fmt::format("{}: {}", file.name(), describe_output(specs.back())));
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::internal) throw;
       console.message(error.what());
     }
   }
-  if (specs.size() < request.paths.size()) return kWrongInput;
-  settings.check_against(specs);
-  return kDone;
+  const bool all_valid = specs.size() == request.paths.size();
+  if (all_valid) settings.check_against(specs);
+  for (const std::string& line : results) console.result(line);
+  return all_valid ? kDone : kWrongInput;
 }
 
 }  // namespace
