@@ -1,6 +1,11 @@
 find_package(doctest REQUIRED)
+# FFTW checks the reference. Linked statically, it lets the tests run on a machine that lacks it.
+find_path(HEDDLE_FFTW_INCLUDE_DIR fftw3.h REQUIRED)
+find_library(HEDDLE_FFTW_LIBRARY NAMES libfftw3l.a fftw3l REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp)
 add_executable(heddle-tests main.cpp ${sources})
-target_link_libraries(heddle-tests PRIVATE heddle_cli doctest::doctest)
+target_link_libraries(heddle-tests PRIVATE heddle_cli doctest::doctest nlohmann_json::nlohmann_json
+                                           ${HEDDLE_FFTW_LIBRARY})
+target_include_directories(heddle-tests SYSTEM PRIVATE ${HEDDLE_FFTW_INCLUDE_DIR})
 add_test(NAME heddle-tests COMMAND heddle-tests)

@@ -1,0 +1,63 @@
+// Pipelines that mix transforms with views and maps.
+#include <fmt/core.h>
+
+#include "tests/support/cases.hpp"
+#include "tests/support/end_to_end.hpp"
+#include "tests/support/random_trial.hpp"
+
+namespace heddle::test {
+
+END_TO_END_TEST("the fused cases") { check_all(case_trials("fused", backend), backend); }
+
+END_TO_END_TEST("convolutions, on chip and over several kernels") {
+  std::vector<Trial> trials;
+  for (const char* target : {"sm_90", "tiny", "tiny_clusters"}) {
+    const auto add = [&](const char* shape, const char* axes, bool real, const char* filter) {
+      const char* prefix = real ? "r" : "";
+      const std::string ops = fmt::format(
+          R"({{"op": "{0}fft", "axes": [{1}]}}, {{"op": "map", "expr": "x * h"}}, {{"op": "i{0}fft", "axes": [{1}]}})",
+          prefix, axes);
+      const std::string operands =
+          fmt::format(R"("operands": {{"h": {{"shape": [{}], "dtype": "complex64"}}}})", filter);
+      trials.push_back(
+          {.spec = pipeline_of(shape, real ? "float32" : "complex64", ops, operands), .target = target});
+    };
+    add("3, 4096", "1", false, "4096");
+    add("3, 1021", "1", false, "1021");
+    add("3, 3000", "1", true, "3, 1501");
+    add("2, 64, 64", "1, 2", false, "64, 64");
+    add("2, 30, 100", "1, 2", true, "30, 51");
+    add("12, 16, 20", "0, 1, 2", false, "12, 16, 20");
+    add("600, 12", "0", false, "600, 1");
+  }
+  check_all(trials, backend);
+}
+
+END_TO_END_TEST("planes and volumes that fill a cluster, with clusters and without") {
+  std::vector<Trial> trials;
+  for (const char* target : {"sm_90", "sm_86"}) {
+    trials.push_back(
+        {.spec = pipeline_of("256, 256", "complex64", R"({"op": "fft", "axes": [0, 1]})"), .target = target});
+    trials.push_back(
+        {.spec = pipeline_of("2, 32, 32, 32", "complex64", R"({"op": "ifft", "axes": [1, 2, 3]})"),
+         .target = target});
+  }
+  check_all(trials, backend);
+}
+
+END_TO_END_TEST("the benchmark's pipelines, on one batch entry") {
+  std::vector<Trial> trials;
+  for (const measure::Case& entry :
+       benchmark_cases({"centred_fft2_256", "convolve_4096", "propagate_64", "power_spectrum_1024",
+                        "iq_channeliser_4096", "mri_640x368", "pulse_compression_9000"})) {
+    trials.push_back({entry.spec, {{"batch", 1}}});
+  }
+  check_all(trials, backend);
+}
+
+END_TO_END_TEST("random chains of views, maps and transforms") {
+  const Mix mix{.most_ops = 6, .arithmetic_percent = 35, .transforms = 3, .most_elements = 1 << 12};
+  check_all(random_trials(trial_count(backend, 800, 100), mix), backend);
+}
+
+}  // namespace heddle::test

@@ -1,0 +1,119 @@
+#include "tests/support/backends.hpp"
+
+#include <algorithm>
+#include <memory>
+
+#include "generator/support/check.hpp"
+#include "runtime/compile/compiler.hpp"
+#include "runtime/launch/loaded_program.hpp"
+#include "runtime/simulator/simulator.hpp"
+
+namespace heddle::test {
+namespace {
+
+using reference::Memory;
+using runtime::DeviceBuffer;
+
+runtime::Bindings bind(const spec::Pipeline& pipeline, const Memory& memory,
+                       const std::function<void*(size_t buffer)>& pointer) {
+  const auto planes = [&](const Memory::Slot& slot) {
+    return runtime::Bindings::Planes{pointer(slot.first_buffer),
+                                     slot.placement.planes == 2 ? pointer(slot.first_buffer + 1) : nullptr};
+  };
+  runtime::Bindings bindings{.input = planes(memory.input()), .output = planes(memory.output())};
+  for (size_t i = 0; i < pipeline.operands.size(); ++i)
+    bindings.operands.push_back(planes(memory.operand(i)));
+  return bindings;
+}
+
+/// Each launch runs the blocks in another order.
+Launcher load_on_simulator(const Launch& launch) {
+  return [&launch, order = uint64_t{0}](Memory& memory) mutable {
+    const auto& pipeline = std::get<spec::Pipeline>(launch.spec.body);
+    const runtime::Bindings host = host_bindings(pipeline, memory);
+    sim::Bindings bindings{.input = {host.input[0], host.input[1]},
+                           .output = host.output,
+                           .scalars = launch.scalars,
+                           .sizes = launch.sizes};
+    for (const auto& planes : host.operands) bindings.operands.push_back({planes[0], planes[1]});
+    sim::run(pipeline, launch.program, bindings, ++order);
+  };
+}
+
+/// Its workspace lies between guard bytes, and keeps what the launch before left in it.
+class GpuLauncher {
+ public:
+  explicit GpuLauncher(const Launch& launch)
+      : launch_(launch),
+        program_(compiler().compile(launch.program, launch.spec, runtime::Device::current()->arch())),
+        workspace_(program_.recipe().workspace_bytes.evaluate(launch.sizes) + 2 * kGuardBytes) {
+    workspace_.fill(kGuardValue, stream_.get());
+  }
+
+  void run(Memory& memory) const {
+    std::vector<reference::Buffer>& host = memory.buffers();
+    std::vector<DeviceBuffer> device;
+    for (const reference::Buffer& buffer : host) {
+      device.emplace_back(buffer.size()).upload(buffer.data(), buffer.size(), 0, stream_.get());
+    }
+    runtime::Bindings bindings = bind(std::get<spec::Pipeline>(launch_.spec.body), memory,
+                                      [&](size_t i) { return device[i].data() + host[i].pointer_offset(); });
+    bindings.scalars = launch_.scalars;
+    bindings.workspace = workspace_.data() + kGuardBytes;
+    if (reference::count_of(memory.output().placement.shape) > 0) {
+      for (const runtime::Step& step : program_.steps(launch_.sizes)) {
+        program_.launch(step, bindings, stream_.get());
+      }
+    }
+    stream_.synchronize();
+    for (size_t i = 0; i < host.size(); ++i)
+      device[i].download(host[i].data(), host[i].size(), 0, stream_.get());
+    ensure(is_guard(0) && is_guard(workspace_.size() - kGuardBytes), "kernels keep within their workspace");
+  }
+
+ private:
+  /// An odd multiple of 16, which is all the alignment that a workspace is promised.
+  static constexpr size_t kGuardBytes = 272;
+  static constexpr unsigned char kGuardValue = 0xff;
+
+  static runtime::Compiler& compiler() {
+    static runtime::Compiler shared({.memory_only = true});
+    return shared;
+  }
+
+  [[nodiscard]] bool is_guard(size_t offset) const {
+    std::array<unsigned char, kGuardBytes> bytes{};
+    workspace_.download(bytes.data(), bytes.size(), offset, stream_.get());
+    return std::count(bytes.begin(), bytes.end(), kGuardValue) == kGuardBytes;
+  }
+
+  const Launch& launch_;
+  runtime::LoadedProgram program_;
+  runtime::DeviceStream stream_;
+  DeviceBuffer workspace_;
+};
+
+}  // namespace
+
+Launcher load(const Launch& launch, Backend backend) {
+  if (backend == Backend::simulator) return load_on_simulator(launch);
+  return [gpu = std::make_shared<GpuLauncher>(launch)](Memory& memory) { gpu->run(memory); };
+}
+
+Target target_on(Backend backend, const Target& wanted) {
+  if (backend == Backend::simulator) return wanted;
+  const Target present = runtime::Device::current()->target();
+  Target target = wanted;
+  target.arch = present.arch;
+  target.block_shared_bytes = std::min(wanted.block_shared_bytes, present.block_shared_bytes);
+  target.processor_threads = std::min(wanted.processor_threads, present.processor_threads);
+  target.cluster_blocks = std::min(wanted.cluster_blocks, present.cluster_blocks);
+  target.bulk_prefetch = wanted.bulk_prefetch && present.bulk_prefetch;
+  return target;
+}
+
+runtime::Bindings host_bindings(const spec::Pipeline& pipeline, Memory& memory) {
+  return bind(pipeline, memory, [&](size_t i) { return memory.buffers()[i].pointer(); });
+}
+
+}  // namespace heddle::test

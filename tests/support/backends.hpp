@@ -1,0 +1,32 @@
+#pragma once
+
+#include <complex>
+#include <functional>
+#include <vector>
+
+#include "runtime/launch/checks.hpp"
+#include "runtime/reference/memory.hpp"
+#include "tests/support/trial.hpp"
+
+namespace heddle::test {
+
+/// Runs a loaded program once on the buffers.
+using Launcher = std::function<void(reference::Memory&)>;
+
+struct Launch {
+  const spec::Spec& spec;
+  const Program& program;
+  SizeValues sizes;
+  std::vector<std::complex<double>> scalars;
+};
+
+/// The launcher refers to `launch`.
+Launcher load(const Launch& launch, Backend backend);
+
+/// What the backend can run of the plans for `wanted`.
+Target target_on(Backend backend, const Target& wanted);
+
+/// Without scalars or a workspace.
+runtime::Bindings host_bindings(const spec::Pipeline& pipeline, reference::Memory& memory);
+
+}  // namespace heddle::test

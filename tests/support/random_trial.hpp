@@ -1,0 +1,26 @@
+// Random valid pipelines, for property tests.
+#pragma once
+
+#include "runtime/reference/dice.hpp"
+#include "tests/support/trial.hpp"
+
+namespace heddle::test {
+
+struct Mix {
+  int most_ops = 4;
+  int arithmetic_percent = 25;  ///< Of the ops, the share of casts and maps.
+  int transforms = 0;           ///< At most; any but 0 asks for at least one.
+  int64_t most_elements = 1 << 14;
+  /// If set, the input's extent along the axis that the first op transforms.
+  int64_t length = 0;
+};
+
+/// Shapes, types, layouts, named sizes, the target and the pointers' alignment are all left to chance.
+Trial random_trial(uint64_t seed, const Mix& mix);
+/// From the seed in the environment.
+std::vector<Trial> random_trials(int count, const Mix& mix);
+
+/// A `map` expression over these names. It may be ill-typed if some are complex.
+std::string random_expression(reference::Dice& dice, const std::vector<std::string>& names, int depth);
+
+}  // namespace heddle::test

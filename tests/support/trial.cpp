@@ -1,0 +1,197 @@
+#include "tests/support/trial.hpp"
+
+#include <doctest/doctest.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <nlohmann/json.hpp>
+
+#include "generator/spec/parse.hpp"
+#include "generator/support/check.hpp"
+#include "runtime/parallel.hpp"
+#include "tests/support/backends.hpp"
+
+namespace heddle::test {
+namespace {
+
+using reference::HostArray;
+using reference::Memory;
+
+constexpr size_t kFailuresShown = 8;
+
+/// Fills the buffers, and keeps the logical arrays that they then hold.
+struct Data {
+  Data(const Trial& trial, const spec::Pipeline& pipeline)
+      : memory(pipeline, trial.sizes, trial.misalignment) {
+    const auto fill = trial.any_bits ? reference::Fill::any_bits : reference::Fill::moderate;
+    for (size_t i = 0; i <= pipeline.operands.size(); ++i) {
+      const Memory::Slot& slot = i == 0 ? memory.input() : memory.operand(i - 1);
+      HostArray array = reference::random_array(slot.placement.dtype, slot.placement.shape,
+                                                reference::random_word(trial.seed, i), fill);
+      if (i == 0 && trial.edit_input) trial.edit_input(array);
+      memory.write(slot, array);
+      arrays.push_back(memory.read(slot));
+    }
+    inputs = {.input = reference::source_of(arrays[0]), .sizes = trial.sizes};
+    for (size_t i = 1; i < arrays.size(); ++i) inputs.operands.push_back(reference::source_of(arrays[i]));
+    for (const spec::Scalar& scalar : pipeline.scalars) {
+      const HostArray value = reference::random_array(scalar.dtype, {}, trial.seed + inputs.scalars.size());
+      inputs.scalars.emplace_back(value.value(0));
+    }
+  }
+
+  Memory memory;
+  std::vector<HostArray> arrays;
+  reference::Inputs inputs;
+};
+
+Program choose_program(const Trial& trial, const spec::Spec& spec, const Target& target,
+                       const runtime::Bindings& bindings) {
+  GenerateOptions options;
+  Program program = generate(spec, target, options);
+  const Size workspace_bytes = program.recipe.workspace_bytes;
+  if (trial.generic || !runtime::accepts(program.recipe, trial.sizes) ||
+      !runtime::accepts(program.recipe, bindings)) {
+    options.variant = Variant::generic;
+    program = generate(spec, target, options);
+    ensure(program.recipe.workspace_bytes == workspace_bytes, "both variants need the same workspace");
+  }
+  for (size_t i = 0; trial.random_schedule && i < program.choices.size(); ++i) {
+    const std::vector<std::string>& candidates = program.choices[i].candidates;
+    options.answers.push_back(candidates.at(reference::random_word(trial.seed, i) % candidates.size()));
+    if (options.answers.back() == program.choices[i].chosen) continue;
+    Program other = generate(spec, target, options);
+    ensure(other.choices.at(i).chosen == options.answers.back(), "a candidate is taken when it is asked for");
+    if (!runtime::accepts(other.recipe, trial.sizes) || !runtime::accepts(other.recipe, bindings)) break;
+    program = std::move(other);
+  }
+  return program;
+}
+
+void judge(const Trial& trial, const Launcher& launcher, const spec::Pipeline& pipeline, const Data& data,
+           Outcome& outcome) {
+  Memory first = data.memory;
+  launcher(first);
+  const HostArray result = first.read(first.output());
+  outcome.comparison = reference::compare(reference::expect(pipeline, data.inputs), result);
+  if (!outcome.comparison.passed()) {
+    outcome.failure = outcome.comparison.summary();
+  } else if (trial.error_bound > 0 && !(outcome.comparison.error <= trial.error_bound)) {
+    outcome.failure =
+        fmt::format("relative L2 error {:.3g} exceeds {}", outcome.comparison.error, trial.error_bound);
+  } else if (const auto stray = first.stray_write(data.memory)) {
+    outcome.failure = *stray;
+  } else {
+    // The output starts as zeros this time, so one that is left unwritten cannot pass for a NaN twice.
+    Memory second = data.memory;
+    if (!pipeline.in_place) second.write(second.output(), HostArray::zeros(result.dtype, result.shape));
+    launcher(second);
+    if (second.read(second.output()) != result) outcome.failure = "a second launch gave other bits";
+  }
+}
+
+std::string describe_choices(const Program& program) {
+  std::string text;
+  for (const Choice& choice : program.choices) text += "\n  chose " + choice.chosen;
+  return text;
+}
+
+double from_environment(const char* name, double otherwise) {
+  const char* text = std::getenv(name);
+  return text == nullptr ? otherwise : std::stod(text);
+}
+
+}  // namespace
+
+std::string Trial::to_json() const {
+  nlohmann::ordered_json json{
+      {"spec", nlohmann::ordered_json::parse(spec)}, {"target", target}, {"seed", seed}};
+  if (!sizes.empty()) json["sizes"] = sizes;
+  if (misalignment != 0) json["misalignment"] = misalignment;
+  if (any_bits) json["any_bits"] = true;
+  if (generic) json["generic"] = true;
+  if (random_schedule) json["random_schedule"] = true;
+  if (error_bound > 0) json["error_bound"] = error_bound;
+  return json.dump();
+}
+
+Trial Trial::from_json(std::string_view text) {
+  const auto json = nlohmann::ordered_json::parse(text);
+  const Trial defaults;
+  return {.spec = json.at("spec").dump(),
+          .sizes = json.value("sizes", SizeValues()),
+          .target = json.value("target", defaults.target),
+          .misalignment = json.value("misalignment", 0),
+          .seed = json.value("seed", defaults.seed),
+          .any_bits = json.value("any_bits", false),
+          .generic = json.value("generic", false),
+          .random_schedule = json.value("random_schedule", false),
+          .error_bound = json.value("error_bound", 0.0)};
+}
+
+Target target_named(std::string_view name) {
+  if (name == "portable") return Target::portable();
+  if (name != "tiny" && name != "tiny_clusters") return Target::parse(name);
+  Target target = name == "tiny" ? Target::portable() : Target::for_arch(90);
+  target.block_shared_bytes = 4096;
+  target.processor_shared_bytes = 4 * target.block_shared_bytes;
+  return target;
+}
+
+Program program_of(const std::string& spec, std::string_view target) {
+  return generate(spec::parse(spec), target_named(target));
+}
+
+Outcome run(const Trial& trial, Backend backend, const std::function<void(Program&)>& tamper) {
+  Outcome outcome;
+  Program program;
+  try {
+    const spec::Spec spec = spec::parse(trial.spec);
+    const auto& pipeline = std::get<spec::Pipeline>(spec.body);
+    const runtime::Footprint footprint = runtime::check_sizes(pipeline, trial.sizes);
+    Data data(trial, pipeline);
+    runtime::Bindings bindings = host_bindings(pipeline, data.memory);
+    bindings.scalars = data.inputs.scalars;
+    runtime::check_pointers(pipeline, footprint, bindings);
+
+    program = choose_program(trial, spec, target_on(backend, target_named(trial.target)), bindings);
+    if (tamper) tamper(program);
+    const Launch launch{spec, program, trial.sizes, data.inputs.scalars};
+    judge(trial, load(launch, backend), pipeline, data, outcome);
+  } catch (const std::exception& error) {
+    outcome.failure = error.what();
+  }
+  if (!outcome.failure.empty()) outcome.failure += describe_choices(program);
+  return outcome;
+}
+
+void check_all(const std::vector<Trial>& trials, Backend backend) {
+  std::vector<Outcome> outcomes(trials.size());
+  runtime::parallel_for(trials.size(), [&](size_t i) { outcomes[i] = run(trials[i], backend); });
+
+  std::vector<size_t> failures;
+  size_t mostly_unchecked = 0;
+  for (size_t i = 0; i < trials.size(); ++i) {
+    if (!outcomes[i].failure.empty()) failures.push_back(i);
+    if (outcomes[i].comparison.unchecked > outcomes[i].comparison.checked) ++mostly_unchecked;
+  }
+  std::stable_sort(failures.begin(), failures.end(),
+                   [&](size_t a, size_t b) { return trials[a].spec.size() < trials[b].spec.size(); });
+  for (size_t i = 0; i < std::min(failures.size(), kFailuresShown); ++i) {
+    FAIL_CHECK(trials[failures[i]].to_json(), "\n  ", outcomes[failures[i]].failure);
+  }
+  CHECK_MESSAGE(failures.empty(), failures.size(), " of ", trials.size(), " trials failed");
+  CHECK(!trials.empty());
+  CHECK(mostly_unchecked <= trials.size() / 10);
+}
+
+uint64_t test_seed() { return static_cast<uint64_t>(from_environment("HEDDLE_TEST_SEED", 1)); }
+
+int trial_count(Backend backend, int on_simulator, int on_gpu) {
+  const double count =
+      (backend == Backend::gpu ? on_gpu : on_simulator) * from_environment("HEDDLE_TEST_SCALE", 1);
+  return std::max(1, static_cast<int>(count));
+}
+
+}  // namespace heddle::test
