@@ -1,5 +1,9 @@
 #include "generator/kernel/step.hpp"
 
+#include <numeric>
+
+#include "generator/support/check.hpp"
+
 namespace heddle {
 
 bool is_pointwise(const Step& step) {
@@ -9,6 +13,28 @@ bool is_pointwise(const Step& step) {
 bool can_push(const Step& step) {
   if (const auto* view = step.as<View>()) return has_inverse(*view);
   return is_pointwise(step) || step.as<Step::AsReal>() || step.as<Step::Fold>();
+}
+
+double instructions_of(Steps steps) {
+  const auto of_node = [](const spec::Expression& node, const std::vector<double>& arguments) {
+    const bool is_transcendental =
+        node.kind >= spec::Expression::Kind::angle && node.kind <= spec::Expression::Kind::cos;
+    const double own = is_transcendental ? 20 : node.domain == spec::Domain::real ? 1 : 2;
+    return std::accumulate(arguments.begin(), arguments.end(), own);
+  };
+  double total = 0;
+  for (const Step& step : steps) {
+    total +=
+        std::visit(Overloaded{
+                       [&](const Step::Map& map) { return spec::fold<double>(*map.expression, of_node); },
+                       [](const Step::Twiddle&) { return 16.0; },
+                       [](const Step::Chirp&) { return 50.0; },
+                       [](const Step::Transform&) { return 0.0; },
+                       [](const auto&) { return 1.0; },
+                   },
+                   step.action);
+  }
+  return total;
 }
 
 }  // namespace heddle

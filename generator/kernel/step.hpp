@@ -2,6 +2,7 @@
 #pragma once
 
 #include "generator/kernel/array.hpp"
+#include "generator/layout/tiling.hpp"
 #include "generator/layout/view.hpp"
 
 namespace heddle {
@@ -51,6 +52,8 @@ struct Step {
   /// Along one axis, on chip. The length's prime factors are small, or it is a prime for Rader's algorithm.
   struct Transform {
     enum class Kind { complex, from_real, to_real };
+    /// Whether it shares a kernel with the transform before it.
+    enum class Trip { if_it_fits, begins, continues };
 
     int axis;
     int64_t length;
@@ -58,7 +61,7 @@ struct Step {
     Kind kind = Kind::complex;
     long double scale = 1;
     bool rader = false;
-    bool begins_trip = false;  ///< The planner wants a cut before it.
+    Trip trip = Trip::if_it_fits;
   };
 
   using Action = std::variant<View, AsReal, AsComplex, Cast, Map, Twiddle, Chirp, Fold, Unfold, Transform>;
@@ -85,6 +88,9 @@ bool can_push(const Step& step);
 /// Whether each element of the result follows from the one at the same coordinates.
 bool is_pointwise(const Step& step);
 
+/// About how many instructions the steps other than transforms take for one element.
+double instructions_of(Steps steps);
+
 /// What one kernel does: it loads through the first steps, holds a tile of the array that lies between them
 /// and the last steps, and stores through those.
 struct KernelPlan {
@@ -98,6 +104,9 @@ struct KernelPlan {
   [[nodiscard]] Steps load_steps() const { return Steps(steps).first(load_end); }
   [[nodiscard]] Steps tile_steps() const { return Steps(steps).subspan(load_end, store_begin - load_end); }
   [[nodiscard]] Steps store_steps() const { return Steps(steps).subspan(store_begin); }
+  /// Where the steps of one end meet the tile.
+  [[nodiscard]] size_t edge(Side side) const { return side == kLoad ? load_end : store_begin; }
+  [[nodiscard]] const Array& array(Side side) const { return side == kLoad ? source : destination; }
   /// Of the array as it is before step `position`.
   [[nodiscard]] const Shape& shape_at(size_t position) const {
     return position == 0 ? source.shape : steps[position - 1].to;

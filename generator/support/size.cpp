@@ -134,6 +134,21 @@ int64_t Size::content() const {
   return static_cast<int64_t>(common);
 }
 
+double Size::typical() const {
+  constexpr double kTypicalLaunchSize = 1 << 16;
+  double sum = 0;
+  for (const Term& term : terms_) {
+    auto product = static_cast<double>(term.coefficient);
+    for (const Factor& factor : term.factors) {
+      const bool is_quotient = factor.function == Function::floor_div;
+      product *= is_quotient ? factor.arguments[0].typical() / std::max(factor.arguments[1].typical(), 1.0)
+                             : kTypicalLaunchSize;
+    }
+    sum += product;
+  }
+  return sum;
+}
+
 std::set<std::string> Size::names() const {
   std::set<std::string> found;
   for (const Term& term : terms_) {

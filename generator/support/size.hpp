@@ -55,6 +55,8 @@ class Size {
   [[nodiscard]] int64_t constant() const;
   [[nodiscard]] const std::vector<Term>& terms() const { return terms_; }
   [[nodiscard]] Range range() const;
+  /// A guess at its value, to steer heuristics: launch sizes are taken to be large.
+  [[nodiscard]] double typical() const;
   /// The greatest common divisor of the coefficients.
   [[nodiscard]] int64_t content() const;
   [[nodiscard]] std::set<std::string> names() const;

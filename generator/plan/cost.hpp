@@ -1,0 +1,50 @@
+// The cost model: from a block's work to a kernel's time, in cycles. Its constants were measured on an H200.
+#pragma once
+
+#include "generator/plan/tiles.hpp"
+#include "generator/target.hpp"
+
+namespace heddle {
+
+inline constexpr int kWarp = 32;
+inline constexpr int kMostThreads = 1024;
+inline constexpr int kMostRegisters = 255;
+
+/// Of one block.
+struct Work {
+  int threads = kWarp;
+  int registers = 32;  ///< That a thread would like.
+  int64_t shared_bytes = 0;
+  double memory_bytes = 0;  ///< Weighted by how well they stream.
+  double instructions = 0;  ///< Of whole warps, in issue slots.
+  double wavefronts = 0;    ///< Trips through L1 or the banks of shared memory.
+  double waits = 0;         ///< Cycles spent at barriers.
+  bool prefetched = false;
+};
+
+/// How a thread's elements lie in memory: a stride in bytes and an extent for each digit, fastest first.
+struct Walk {
+  std::vector<std::pair<int64_t, int64_t>> digits;
+  int64_t run = 1;
+  int64_t widest = 1;    ///< Elements in an access, if they are neighbours.
+  int64_t slots = 1;     ///< Of each thread.
+  bool aligned = false;  ///< Whatever the strides say, rows start on a vector.
+};
+
+/// For a distribution whose digits lie along the dimensions.
+Walk walk_of(const Geometry& geometry, Side side, const Distribution& distribution, int threads);
+
+/// Adds a block's loads or stores, from the sectors and lines that a few sample warps touch. `tile` is the
+/// team's.
+void add_transfer(Work& work, const Geometry& geometry, Side side, const Extents& tile, const Walk& walk);
+
+/// Adds writing or reading `slots` elements in shared memory, `width` at a time.
+void add_shared_access(Work& work, double slots, int element_bytes, int64_t width);
+
+int resident_blocks(const Work& work, const Target& target);
+/// What a block may use and still leave room for `resident` of them.
+int64_t shared_budget(int resident, const Target& target);
+
+double kernel_cycles(const Work& work, double blocks, const Target& target);
+
+}  // namespace heddle

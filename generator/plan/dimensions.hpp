@@ -1,0 +1,13 @@
+// Finds the directions in which a kernel's memory advances evenly.
+#pragma once
+
+#include "generator/kernel/step.hpp"
+
+namespace heddle {
+
+/// Strides are carried from the source and the destination to the tile. There the axes are split wherever
+/// either side jumps, and merged wherever both run on. A view that no strides describe is approximated, which
+/// may cost speed but never correctness.
+Dimensions find_dimensions(const KernelPlan& plan);
+
+}  // namespace heddle

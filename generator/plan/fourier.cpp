@@ -1,0 +1,217 @@
+// An axis of length n1 * n2 is reshaped to [n1, n2], transformed along n1, twiddled, and transformed along
+// n2, which leaves its digits in reverse order (Bailey's four steps, with the last put off). A real axis has
+// a real top digit, and its bins are folded into the stored half at the end: see FoldedBin.
+#include "generator/plan/fourier.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "generator/plan/bluestein.hpp"
+#include "generator/plan/primes.hpp"
+#include "generator/support/check.hpp"
+
+namespace heddle {
+namespace {
+
+using TransformKind = Step::Transform::Kind;
+
+bool is_halved(const spec::Transform& transform, int axis) {
+  return transform.real && axis == transform.axes.back();
+}
+
+int64_t length_of(const spec::Transform& transform, int axis) {
+  return transform.lengths[std::ranges::find(transform.axes, axis) - transform.axes.begin()];
+}
+
+int64_t input_extent(const spec::Transform& transform, int axis) {
+  const int64_t length = length_of(transform, axis);
+  return transform.inverse && is_halved(transform, axis) ? length / 2 + 1 : length;
+}
+
+Stages stages_along(const Stages& stages, int axis) {
+  Stages own;
+  std::ranges::copy_if(stages, std::back_inserter(own),
+                       [&](const Stage& stage) { return stage.axis == axis; });
+  return own;
+}
+
+bool is_convolution(const Stage& stage) { return stage.rader || stage.padded_length != 0; }
+
+/// The radix of a halved axis's real digit. A convolution has none, and is done as if on complex data.
+int64_t real_radix(const spec::Transform& transform, const Stages& own) {
+  const Stage& stage = transform.inverse ? own.back() : own.front();
+  return is_convolution(stage) ? 1 : stage.radix;
+}
+
+double elements_inside(const Shape& shape, int axis) {
+  return std::max(element_count(Shape(shape.begin() + axis + 1, shape.end())).typical(), 1.0);
+}
+
+void take_real_part(Job& job) {
+  using Expression = spec::Expression;
+  const DType precision = component_of(job.dtype());
+  const Expression real{
+      Expression::Kind::real, spec::Domain::real, {{Expression::Kind::current, spec::Domain::complex}}};
+  job.add(Step::Map{std::make_shared<const Expression>(real), {}, {}, precision}, job.shape(), precision);
+}
+
+}  // namespace
+
+long double scale_of(const spec::Transform& transform) {
+  long double points = 1;
+  for (const int64_t length : transform.lengths) points *= length;
+  if (transform.norm == spec::Norm::ortho) return 1 / std::sqrt(points);
+  return transform.inverse == (transform.norm == spec::Norm::backward) ? 1 / points : 1;
+}
+
+/// In the order of a forward transform: the halved axis, then from the innermost out.
+Stages Fourier::plan(const spec::Transform& transform) {
+  std::vector<int> order = transform.axes;
+  std::ranges::sort(order, std::greater(),
+                    [&](int axis) { return std::pair(is_halved(transform, axis), axis); });
+  const auto choose = [&](std::vector<Candidate<Stages>> candidates) {
+    ensure(!candidates.empty(), "a transform can be cut into trips");
+    return lowering_.chooser.choose(std::move(candidates),
+                                    [](const Stages& stages) { return to_string(stages); });
+  };
+  Stages stages;
+  std::vector<TripAxis> smooth;
+  const auto plan_smooth = [&] {
+    if (smooth.empty()) return;
+    std::ranges::copy(choose(plan_trips(smooth, dtype_, lowering_.target)), std::back_inserter(stages));
+    smooth.clear();
+  };
+  Shape shape = axes_.shape();
+  for (const int axis : order)
+    shape[axis] = length_of(transform, axis) / (is_halved(transform, axis) ? 2 : 1) +
+                  (is_halved(transform, axis) ? 1 : 0);
+  for (const int axis : order) {
+    const TripAxis along{axis, length_of(transform, axis), elements_inside(shape, axis),
+                         is_halved(transform, axis)};
+    if (along.length == 1) continue;
+    const Stages method =
+        is_smooth(along.length, dtype_) ? Stages() : choose(plan_primes(along, dtype_, lowering_.target));
+    if (method.empty() || !is_convolution(method.back())) {
+      smooth.push_back(along);
+    } else {
+      plan_smooth();
+      stages.insert(stages.end(), method.begin(), method.end());
+    }
+  }
+  plan_smooth();
+  return stages;
+}
+
+void Fourier::add(const spec::Transform& transform, long double scale) {
+  for (const int axis : transform.axes) {
+    // Cropping comes first and padding last, so that no trip moves more than it must.
+    const int64_t extent = input_extent(transform, axis);
+    if (extent < axes_.shape()[axis].constant() || extent == 1) job_.resize(axes_.merge(axis), extent);
+  }
+  const bool meets_last = !last_stages_.empty() && transform.axes == last_transform_.axes &&
+                          transform.lengths == last_transform_.lengths &&
+                          transform.real == last_transform_.real &&
+                          transform.inverse != last_transform_.inverse;
+  Stages stages = meets_last ? last_stages_ : plan(transform);
+  if (meets_last || (transform.real && transform.inverse)) stages = mirrored(stages);
+
+  for (size_t i = 0; i < stages.size(); ++i) {
+    // Views between two transforms would cost an exchange or a cut, so a trip's axes are all prepared at its
+    // start.
+    const auto continues = [&](size_t j) {
+      return j < stages.size() && stages[j].trip == Step::Transform::Trip::continues;
+    };
+    for (size_t j = i; !continues(i) && (j == i || continues(j)); ++j) {
+      if (j == 0 || stages[j - 1].axis != stages[j].axis) prepare(transform, stages[j].axis, stages);
+    }
+    add_stage(transform, stages, i, i + 1 == stages.size() ? scale : 1);
+  }
+  if (!transform.real || !transform.inverse || transform.lengths.back() == 1) job_.cast(dtype_);
+  if (transform.real && transform.inverse && is_complex(job_.dtype())) take_real_part(job_);
+  last_transform_ = transform;
+  last_stages_ = std::move(stages);
+}
+
+/// Pads the axis and splits it into its digits.
+void Fourier::prepare(const spec::Transform& transform, int axis, const Stages& stages) {
+  const Stages own = stages_along(stages, axis);
+  const int64_t extent = input_extent(transform, axis);
+  if (axes_.shape()[axis] != extent) job_.resize(axes_.merge(axis), extent);
+  Shape digits;
+  for (const Stage& stage : own) digits.emplace_back(stage.radix);
+  if (transform.inverse && is_halved(transform, axis)) {
+    const int64_t length = length_of(transform, axis);
+    const int64_t radix = real_radix(transform, own);
+    if (radix > 1) digits.back() = radix / 2 + 1;
+    if (radix < length) {
+      const int position = axes_.merge(axis);
+      job_.cast(dtype_);
+      Shape unfolded = job_.shape_with(position, radix / 2 + 1);
+      unfolded.insert(unfolded.begin() + position, length / radix);
+      job_.add(Step::Unfold{{position, radix, length}}, unfolded, dtype_);
+      axes_.note_digits(axis, 2);
+    }
+  }
+  if (axes_.digit_extents(axis) != digits) axes_.regroup(axis, digits);
+}
+
+void Fourier::add_stage(const spec::Transform& transform, const Stages& stages, size_t number,
+                        long double scale) {
+  const Stage& stage = stages[number];
+  const Stages own = stages_along(stages, stage.axis);
+  const auto digit = static_cast<size_t>(std::count_if(
+      stages.begin(), stages.begin() + number, [&](const Stage& other) { return other.axis == stage.axis; }));
+  const int position = axes_.digits(stage.axis)[digit];
+  Step::Transform step{position, stage.radix, transform.inverse, TransformKind::complex,
+                       scale,    stage.rader, stage.trip};
+
+  const bool is_real = is_halved(transform, stage.axis) && !is_convolution(stage) &&
+                       digit == (transform.inverse ? own.size() - 1 : 0);
+  job_.cast(is_real && !transform.inverse ? component_of(dtype_) : dtype_);
+  if (stage.padded_length != 0) {
+    add_bluestein(job_, step, stage.padded_length, lowering_);
+  } else if (!is_real) {
+    job_.add_pointwise(step);
+  } else if (transform.inverse) {
+    step.kind = TransformKind::to_real;
+    job_.add(step, job_.shape_with(position, stage.radix), component_of(dtype_));
+  } else {
+    step.kind = TransformKind::from_real;
+    job_.add(step, job_.shape_with(position, stage.radix / 2 + 1), dtype_);
+  }
+  if (digit + 1 < own.size()) return add_twiddle(transform, stage.axis, own, digit);
+  finish(transform, stage.axis, own, number + 1 == stages.size());
+}
+
+void Fourier::add_twiddle(const spec::Transform& transform, int axis, const Stages& own, size_t digit) {
+  const std::vector<int>& digits = axes_.digits(axis);
+  Step::Twiddle twiddle{digits[digit], std::vector<Size>(job_.shape().size()), 1, transform.inverse};
+  for (size_t later = own.size() - 1; later > digit; --later) {
+    twiddle.weights[digits[later]] = twiddle.order;
+    twiddle.order *= own[later].radix;
+  }
+  twiddle.order *= own[digit].radix;
+  job_.add_pointwise(twiddle);
+}
+
+void Fourier::finish(const spec::Transform& transform, int axis, const Stages& own, bool is_last) {
+  axes_.reverse_digits(axis);
+  const int64_t length = length_of(transform, axis);
+  if (is_halved(transform, axis) && !transform.inverse) {
+    const int64_t radix = real_radix(transform, own);
+    if (radix == 1) job_.resize(axes_.merge(axis), length / 2 + 1);
+    if (radix == 1 || radix == length) return;
+    axes_.regroup(axis, {length / radix, radix / 2 + 1});
+    const int position = axes_.digits(axis).front();
+    Shape folded = job_.shape_with(position, length / 2 + 1);
+    folded.erase(folded.begin() + position + 1);
+    job_.add(Step::Fold{position, radix, length}, folded, dtype_);
+    axes_.note_digits(axis, 1);
+  } else if (!is_last && elements_inside(axes_.shape(), axis) * bytes_of(dtype_) < kNarrowBytes) {
+    // Later trips take their columns from this axis, so they need it in order.
+    axes_.merge(axis);
+  }
+}
+
+}  // namespace heddle

@@ -1,0 +1,50 @@
+// Lowers a transform op to steps that each fit on chip.
+#pragma once
+
+#include "generator/kernel/kernel_builder.hpp"
+#include "generator/plan/axes.hpp"
+#include "generator/plan/trips.hpp"
+
+namespace heddle {
+
+/// A job that fills a table when the plan is made.
+struct SetupJob {
+  Job job;
+  Array table;
+};
+
+/// What all the jobs of a plan share.
+struct Lowering {
+  const Target& target;
+  Chooser& chooser;
+  TablePool& tables;
+  std::vector<SetupJob>& setup;
+};
+
+class Fourier {
+ public:
+  Fourier(Axes& axes, DType precision, const Lowering& lowering)
+      : axes_(axes), job_(axes.job()), dtype_(complex_of(precision)), lowering_(lowering) {}
+
+  /// One that follows a transform of the same axes takes its trips in reverse, so that the two meet on chip.
+  void add(const spec::Transform& transform, long double scale);
+
+ private:
+  Stages plan(const spec::Transform& transform);
+  void prepare(const spec::Transform& transform, int axis, const Stages& stages);
+  void add_stage(const spec::Transform& transform, const Stages& stages, size_t number, long double scale);
+  void add_twiddle(const spec::Transform& transform, int axis, const Stages& own, size_t digit);
+  void finish(const spec::Transform& transform, int axis, const Stages& own, bool is_last);
+
+  Axes& axes_;
+  Job& job_;
+  DType dtype_;
+  const Lowering& lowering_;
+  spec::Transform last_transform_;
+  Stages last_stages_;
+};
+
+/// What the op's `norm` multiplies by.
+long double scale_of(const spec::Transform& transform);
+
+}  // namespace heddle

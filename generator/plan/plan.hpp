@@ -1,0 +1,37 @@
+// The planner: from a pipeline to kernels, each with a schedule.
+//
+//   lower       ops become steps, and transforms become digits that fit on chip
+//   partition   steps are cut into kernels
+//   placement   the arrays between kernels get memory
+//   assumptions the variant's facts go into the sizes; nothing before depends on the variant
+//   schedules   each kernel's candidates are listed and ranked
+#pragma once
+
+#include "generator/generate.hpp"
+#include "generator/kernel/schedule.hpp"
+#include "generator/plan/partition.hpp"
+
+namespace heddle {
+
+struct PlannedKernel : Part {
+  std::variant<RemapSchedule, TransformSchedule> schedule;
+
+  [[nodiscard]] const TileSchedule& tiles() const;
+};
+
+/// It borrows from the spec's expressions.
+struct PipelinePlan {
+  std::vector<PlannedKernel> setup;
+  std::vector<PlannedKernel> kernels;
+  TablePool tables;
+  Recipe recipe;  ///< With no tables or launches yet.
+  std::vector<Choice> choices;
+};
+
+PipelinePlan plan_pipeline(const spec::Pipeline& pipeline, const Target& target,
+                           const GenerateOptions& options = {});
+
+/// With no name yet.
+BuiltKernel build_kernel(const PlannedKernel& kernel, TablePool& tables);
+
+}  // namespace heddle

@@ -1,0 +1,340 @@
+// The search runs over radices, then columns, then the team and how many lines it takes. The best of those
+// are varied in the settings that matter less.
+#include "generator/plan/transform_schedules.hpp"
+
+#include <cmath>
+#include <numeric>
+#include <set>
+#include <utility>
+
+#include "generator/kernel/chain.hpp"
+#include "generator/plan/runs.hpp"
+#include "generator/plan/transform_work.hpp"
+#include "generator/plan/trips.hpp"
+
+namespace heddle {
+namespace {
+
+constexpr size_t kKeptRadices = 5;
+constexpr size_t kVaried = 12;
+constexpr size_t kKeptTransforms = 64;
+/// Smaller tiles leave room for two blocks on a multiprocessor, and gain nothing from a cluster.
+constexpr int64_t kLeastClusterBytes = 96 * 1024;
+constexpr int64_t kLeastBlockBytes = 12 * 1024;
+
+/// For each run.
+using AllRadices = std::vector<Radices>;
+
+class TransformSearch {
+ public:
+  TransformSearch(const Geometry& geometry, const Target& target)
+      : geometry_(geometry),
+        plan_(geometry.plan()),
+        target_(target),
+        outlines_(outline_runs(geometry)),
+        complex_bytes_(2 * bytes_of(component_of(plan_.steps[plan_.load_end].to_dtype))) {}
+
+  std::vector<Candidate<TransformSchedule>> search() {
+    std::set<Extents> tiles;
+    for (const int64_t bytes : {1, 16, 32, 64, 128, 256}) {
+      tiles.insert({geometry_.tile_for({bytes, bytes}), geometry_.tile_for({bytes / 2, bytes})});
+    }
+    for (const AllRadices& radices : all_radices()) {
+      for (const Extents& tile : tiles) {
+        const int64_t bytes = tile_bytes(tile);
+        const auto is_needlessly_narrow = [&](const Extents& wider) {
+          return volume(wider) >= 4 * volume(tile) && tile_bytes(wider) <= 64 * 1024 &&
+                 tile_bytes(wider) <= block_capacity(target_);
+        };
+        if (std::ranges::any_of(tiles, is_needlessly_narrow)) continue;
+        if (bytes <= block_capacity(target_) * 9 / 8) add_blocks(radices, tile);
+        if (bytes > std::min(kLeastClusterBytes, block_capacity(target_)) && may_cluster())
+          add_clusters(radices, tile);
+      }
+    }
+    shortlist(found_, kKeptTransforms);
+    for (size_t i = 0, count = std::min(kVaried, found_.size()); i < count; ++i)
+      add_variations(TransformSchedule(found_[i].answer));
+    shortlist(found_, kKeptTransforms);
+    return std::move(found_);
+  }
+
+ private:
+  [[nodiscard]] int64_t tile_bytes(const Extents& tile) const {
+    int64_t most = 0;
+    for (size_t position = plan_.load_end + 1; position <= plan_.store_begin; ++position) {
+      most = std::max(
+          most, volume(geometry_.tile_at(tile, position)) * std::max(bytes_of(plan_.dtype_at(position)), 4));
+    }
+    return most;
+  }
+
+  [[nodiscard]] std::set<AllRadices> all_radices() const {
+    std::set<AllRadices> all;
+    for (const int64_t thread_bytes : {96, 128, 200, 256, 512}) {
+      std::vector<std::vector<Candidate<Radices>>> options;
+      for (size_t i = 0; i < outlines_.size(); ++i) {
+        const bool mirrors = i > 0 && outlines_[i].mirrors(outlines_[i - 1]);
+        options.push_back(
+            mirrors ? options.back()
+                    : factorise(geometry_, outlines_[i], thread_bytes / complex_bytes_, kKeptRadices));
+        for (Candidate<Radices>& option : options.back()) {
+          if (mirrors) option.answer = mirror_radices(option.answer, outlines_[i - 1], outlines_[i]);
+        }
+      }
+      for (size_t rank = 0; rank < kKeptRadices; ++rank) {
+        AllRadices radices;
+        for (const auto& of_run : options) radices.push_back(of_run[rank % of_run.size()].answer);
+        all.insert(std::move(radices));
+      }
+    }
+    return all;
+  }
+
+  /// Across blocks an element can only be sent to where it is needed, so every step must push.
+  [[nodiscard]] bool may_cluster() const {
+    const auto pushes = [&](const Step& step) {
+      const auto* transform = step.as<Step::Transform>();
+      if (transform == nullptr) return is_pointwise(step);
+      return !transform->rader &&
+             (transform->kind != Step::Transform::Kind::to_real || &step == &plan_.steps[plan_.load_end]) &&
+             (transform->kind != Step::Transform::Kind::from_real ||
+              &step == &plan_.steps[plan_.store_begin - 1]);
+    };
+    return std::ranges::all_of(plan_.tile_steps(), pushes);
+  }
+
+  [[nodiscard]] std::optional<TransformSchedule> outline_schedule(const AllRadices& radices,
+                                                                  const Extents& tile, Spread spread) const {
+    TransformSchedule schedule;
+    schedule.tiling.tile = tile;
+    schedule.team.blocks = spread.blocks;
+    for (size_t i = 0; i < outlines_.size(); ++i) {
+      const size_t passes = radices[i].size();
+      if (i > 0)
+        spread.turning_pass =
+            outlines_[i].mirrors(outlines_[i - 1]) ? passes - spread.turning_pass : passes / 2;
+      std::optional<Run> run =
+          build_run(geometry_, outlines_[i], radices[i], tile, spread, i + 1 == outlines_.size());
+      if (!run) return std::nullopt;
+      schedule.runs.push_back(std::move(*run));
+    }
+    return schedule;
+  }
+
+  /// The fewest threads that hold no more than so many registers of values in any pass, or one butterfly.
+  [[nodiscard]] int64_t threads_for(const TransformSchedule& schedule, int64_t registers) const {
+    int64_t threads = 1;
+    for (const Run& run : schedule.runs) {
+      for (size_t pass = 0; pass < run.passes.size(); ++pass) {
+        const int64_t rounds = std::max<int64_t>(registers / butterfly_registers(geometry_, run, pass), 1);
+        threads = std::max(threads, ceil_div(run.passes[pass].elements() / run.passes[pass].run, rounds));
+      }
+    }
+    return threads;
+  }
+
+  /// How many registers of values a thread might hold.
+  [[nodiscard]] std::set<int64_t> register_loads(const TransformSchedule& schedule) const {
+    int64_t widest = 24;
+    for (const Run& run : schedule.runs) {
+      for (size_t pass = 0; pass < run.passes.size(); ++pass)
+        widest = std::max(widest, butterfly_registers(geometry_, run, pass));
+    }
+    std::set<int64_t> loads{widest, widest * 4 / 3};
+    if (widest <= 48) loads.insert(widest * 2 + 4);
+    while (threads_for(schedule, *loads.rbegin()) > kMostThreads / 2) loads.insert(*loads.rbegin() * 5 / 4);
+    return loads;
+  }
+
+  void add_blocks(const AllRadices& radices, const Extents& tile) {
+    const TransformSchedule least = *outline_schedule(radices, tile, {});
+    std::set<std::pair<Extents, int64_t>> teams;
+    for (const int64_t registers : register_loads(least)) {
+      // As if there were many tiles to share a team, since one of them alone may not need a whole thread.
+      TransformSchedule many = least;
+      for (Run& run : many.runs) {
+        for (Distribution& pass : run.passes) pass.digits[pass.order.front()].extent *= kWarp;
+      }
+      for (const int64_t threads : {64, 128, 256}) {
+        const Extents grown =
+            geometry_.repeated(tile, std::max<int64_t>(threads * kWarp / threads_for(many, registers), 1));
+        if (grown != tile && tile_bytes(grown) > block_capacity(target_) / 2) continue;
+        TransformSchedule schedule = grown == tile ? least : *outline_schedule(radices, grown, {});
+        schedule.team.threads = static_cast<int>(round_up(threads_for(schedule, registers), kWarp));
+        if (teams.emplace(grown, schedule.team.threads).second) add_staged(std::move(schedule));
+      }
+    }
+    if (teams.empty()) {
+      TransformSchedule schedule = least;
+      schedule.team.threads =
+          static_cast<int>(round_up(threads_for(least, *register_loads(least).rbegin()), kWarp));
+      add_staged(std::move(schedule));
+    }
+  }
+
+  void add_clusters(const AllRadices& radices, const Extents& tile) {
+    for (int blocks = 2; blocks <= target_.cluster_blocks; ++blocks) {
+      const int64_t share = tile_bytes(tile) / blocks;
+      if (share > block_capacity(target_) || share < std::min(kLeastBlockBytes, block_capacity(target_) / 4))
+        continue;
+      for (size_t turn = 0; turn < radices.front().size(); ++turn) {
+        std::optional<TransformSchedule> schedule = outline_schedule(radices, tile, {blocks, turn});
+        if (!schedule) continue;
+        for (const int64_t registers : register_loads(*schedule)) {
+          const auto threads = static_cast<int>(round_up(threads_for(*schedule, registers), kWarp));
+          if (std::exchange(schedule->team.threads, threads) != threads ||
+              registers == *register_loads(*schedule).begin())
+            add_staged(*schedule);
+        }
+      }
+    }
+  }
+
+  int64_t width_of(const Extents& tile, Side side) {
+    const auto [entry, is_new] = widths_.try_emplace({tile, side});
+    if (is_new) entry->second = geometry_.vector_width(tile, side);
+    return entry->second;
+  }
+
+  /// Lets a thread take neighbouring butterflies where it has several anyway, so that its accesses are
+  /// vectors.
+  void pair_up(TransformSchedule& schedule, Side side) {
+    Run& run = side == kLoad ? schedule.runs.front() : schedule.runs.back();
+    Distribution& pass = side == kLoad ? run.passes.front() : run.passes.back();
+    const auto lanes = std::ranges::find_if(pass.order, [&](int d) {
+      return run.factors[pass.digits[d].axis].pass != (side == kLoad ? 0 : std::ssize(run.passes) - 1);
+    });
+    if (lanes == pass.order.end() ||
+        run.factors[pass.digits[*lanes].axis].dimension != geometry_.order(side).front())
+      return;
+    if (run.passes.size() == 1 && (side == kStore || schedule.runs.size() > 1)) return;
+    pass.run *= std::gcd(std::gcd(width_of(schedule.tiling.tile, side), pass.rounds(schedule.team.threads)),
+                         pass.digits[*lanes].extent);
+  }
+
+  [[nodiscard]] bool must_stage(const TransformSchedule& schedule, Side side) const {
+    return (side == kLoad ? schedule.runs.front() : schedule.runs.back()).role != Run::Role::plain;
+  }
+
+  /// Decides for each side whether it goes straight to its pass.
+  void add_staged(TransformSchedule schedule) {
+    if (schedule.team.threads > kMostThreads) return;
+    schedule.twiddles = TwiddleSource::products;
+    schedule.shared_bytes = target_.block_shared_bytes;
+    for (const Side side : {kLoad, kStore}) {
+      Distribution& staging = schedule.distributions[side];
+      staging = geometry_.distribution(geometry_.tile_at(schedule.tiling.tile, plan_.edge(side)), side);
+      // Odd rows end within a vector, which would take a branch.
+      staging.run = std::gcd(width_of(schedule.tiling.tile, side), staging.digits.front().extent);
+      schedule.staged[side] = must_stage(schedule, side);
+      if (!schedule.staged[side]) pair_up(schedule, side);
+    }
+    const Work passes = passes_work(geometry_, schedule);
+    double cost = cost_of(schedule, passes);
+    for (const Side side : {kStore, kLoad}) {
+      if (schedule.staged[side] || schedule.team.blocks > 1) continue;
+      schedule.staged[side] = true;
+      const double staged_cost = cost_of(schedule, passes);
+      schedule.staged[side] = staged_cost < cost;
+      cost = std::min(cost, staged_cost);
+    }
+    keep(std::move(schedule), cost);
+  }
+
+  Work whole_work(const TransformSchedule& schedule, Work work) {
+    for (const Side side : {kLoad, kStore})
+      add_end(work, geometry_, schedule, side, width_of(schedule.tiling.tile, side));
+    return work;
+  }
+
+  double cost_of(const TransformSchedule& schedule, const Work& passes) {
+    Work work = whole_work(schedule, passes);
+    if (work.shared_bytes > std::min<int64_t>(schedule.shared_bytes, target_.block_shared_bytes))
+      return HUGE_VAL;
+    work.shared_bytes = std::min<int64_t>(work.shared_bytes * 17 / 16, target_.block_shared_bytes);
+    const double tiles = geometry_.tile_count(schedule.tiling.tile);
+    // Tiles at the edges move only what is there.
+    work.memory_bytes *= geometry_.tile_count(geometry_.least_tile(plan_.load_end)) *
+                         static_cast<double>(volume(geometry_.least_tile(plan_.load_end))) /
+                         static_cast<double>(volume(schedule.tiling.tile)) / tiles;
+    last_resident_ = resident_blocks(work, target_);
+    return kernel_cycles(work, tiles * schedule.team.blocks, target_);
+  }
+
+  void keep(TransformSchedule schedule, double cost) {
+    if (cost == HUGE_VAL) return;
+    uint64_t family = schedule.team.blocks;
+    for (const Distribution& pass : schedule.runs.front().passes) family += mix_hash(0, pass.run);
+    found_.push_back({std::move(schedule), cost, family});
+  }
+
+  void add_variations(const TransformSchedule& base) {
+    const auto vary = [&](const auto& change) {
+      TransformSchedule schedule = base;
+      change(schedule);
+      const double cost = cost_of(schedule, passes_work(geometry_, schedule));
+      keep(std::move(schedule), cost);
+    };
+    vary([](TransformSchedule& s) { s.twiddles = TwiddleSource::table; });
+    vary([](TransformSchedule& s) { s.twiddles = TwiddleSource::computed; });
+    for (const Side side : {kLoad, kStore}) {
+      if (base.team.blocks == 1 && !must_stage(base, side))
+        vary([&](TransformSchedule& s) { s.staged[side] = !s.staged[side]; });
+    }
+    const int64_t shared = whole_work(base, passes_work(geometry_, base)).shared_bytes;
+    if (shared > 24 * 1024) vary([&](TransformSchedule& s) { s.shared_bytes = shared * 5 / 8; });
+    if (const int64_t bytes = shared > 40 * 1024 ? prefetchable_bytes(base.tiling.tile) : 0) {
+      vary([&](TransformSchedule& s) {
+        s.prefetch_bytes = bytes;
+        s.prefetch_distance = std::max(target_.processors / 2 / s.team.blocks, 1);
+      });
+    }
+  }
+
+  /// The size of a tile's source, if those follow each other in a dense array; otherwise 0.
+  [[nodiscard]] int64_t prefetchable_bytes(const Extents& tile) const {
+    const Array& source = plan_.source;
+    if (!target_.bulk_prefetch || source.alignment < kWidestAccess || source.planar || source.offset != 0 ||
+        source.strides != dense_strides(source.shape))
+      return 0;
+    const Tiling tiling = geometry_.tiling(tile);
+    const Index origin = trace(plan_, kLoad, TileLocator(tiling)({Coordinates(tile.size()), {}}).at)
+                             .byte_offset.without_constant();
+    if (origin.terms().size() != 1) return 0;
+    const int64_t bytes = origin.terms().front().coefficient;
+    const int64_t held = volume(tile) * geometry_.element_bytes(kLoad);
+    return origin.terms().front().atom->variation == kByBlock && bytes <= held && 4 * bytes >= held ? bytes
+                                                                                                    : 0;
+  }
+
+ public:
+  /// Sets the limits that keep as many blocks resident as the model counted on.
+  void set_limits(TransformSchedule& schedule) {
+    cost_of(schedule, passes_work(geometry_, schedule));
+    schedule.min_resident_blocks = last_resident_;
+    schedule.shared_bytes = std::min(schedule.shared_bytes, shared_budget(last_resident_, target_));
+  }
+
+ private:
+  const Geometry& geometry_;
+  const KernelPlan& plan_;
+  const Target& target_;
+  std::vector<RunOutline> outlines_;
+  int complex_bytes_;
+  std::map<std::pair<Extents, Side>, int64_t> widths_;
+  int last_resident_ = 1;
+  std::vector<Candidate<TransformSchedule>> found_;
+};
+
+}  // namespace
+
+std::vector<Candidate<TransformSchedule>> transform_schedules(const Geometry& geometry,
+                                                              const Target& target) {
+  TransformSearch search(geometry, target);
+  std::vector<Candidate<TransformSchedule>> found = search.search();
+  for (Candidate<TransformSchedule>& candidate : found) search.set_limits(candidate.answer);
+  return found;
+}
+
+}  // namespace heddle

@@ -1,0 +1,189 @@
+#include "generator/plan/transform_work.hpp"
+
+#include "generator/kernel/butterfly.hpp"
+#include "generator/plan/runs.hpp"
+
+namespace heddle {
+namespace {
+
+constexpr double kBarrierCycles = 120;
+constexpr double kClusterCycles = 2500;
+/// A write into another block's shared memory, in local ones.
+constexpr double kRemoteWriteCost = 5;
+/// Rader's order is as good as random, and the fullest bank of a random access holds about this many words.
+constexpr double kRandomConflicts = 2.6;
+
+int complex_bytes(const Geometry& geometry, const Run& run) {
+  return 2 * bytes_of(component_of(geometry.plan().steps[run.first_step].to_dtype));
+}
+
+bool is_real_pass(const Geometry& geometry, const Run& run, size_t pass) {
+  return pass == 0 && !is_complex(geometry.plan().steps[run.first_step].from_dtype);
+}
+
+double slots_of(const Distribution& distribution, int threads) {
+  return static_cast<double>(distribution.rounds(threads) * distribution.run);
+}
+
+/// How many different twiddles of one factor the lanes of a warp need at once.
+double lanes_apart(const Run& run, const Distribution& distribution, const Factor& factor) {
+  double lanes = kWarp;
+  double different = 1;
+  for (const int position : distribution.order) {
+    const Factor& other = run.factors[distribution.digits[position].axis];
+    if (other.pass == factor.pass) continue;
+    const double taken = std::min(lanes, static_cast<double>(distribution.digits[position].extent));
+    lanes /= taken;
+    if (other.dimension == factor.dimension && other.pass < factor.pass) different *= taken;
+  }
+  return different;
+}
+
+class WorkCounter {
+ public:
+  WorkCounter(const Geometry& geometry, const TransformSchedule& schedule, Work& work)
+      : geometry_(geometry), schedule_(schedule), work_(work), warps_(work.threads / kWarp) {}
+
+  void add_pass(const Run& run, size_t pass) {
+    const Distribution& distribution = run.passes[pass];
+    const double slots = slots_of(distribution, work_.threads);
+    const int bytes = complex_bytes(geometry_, run);
+    // Double precision issues at half the rate at best.
+    const double arithmetic = warps_ * bytes / 8;
+    double temporaries = 0;
+    for (const Factor& factor : run.factors) {
+      if (factor.pass != static_cast<int>(pass)) continue;
+      const auto radix = static_cast<double>(factor.radix);
+      const double points = factor.halved && !is_real_pass(geometry_, run, pass)
+                                ? static_cast<double>(factor.radix / 2 + 1)
+                                : radix;
+      work_.instructions +=
+          arithmetic * slots / points * butterfly_instructions(factor.radix) * (factor.halved ? 0.5 : 1);
+      temporaries = std::max(temporaries, static_cast<double>(prime_factors(factor.radix).back() - 2) *
+                                              bytes / (factor.halved ? 8 : 4));
+      if (factor.output_weight == 1) continue;
+
+      const double butterflies = slots / static_cast<double>(distribution.run);
+      const auto fetched =
+          static_cast<double>(PassTwiddles::fetched(factor.radix, schedule_.twiddles)) * points / radix;
+      work_.instructions +=
+          arithmetic * 4 * (slots * (1 - 1 / points) + butterflies * (points - 1 - fetched));
+      if (schedule_.twiddles == TwiddleSource::computed) {
+        work_.instructions += arithmetic * butterflies * fetched * 24;
+      } else {
+        const double loads = warps_ * butterflies * fetched * bytes / kWidestAccess;
+        work_.instructions += loads;
+        work_.wavefronts += loads * std::max(lanes_apart(run, distribution, factor) / 8, 1.0);
+        // Tables that outgrow what shared memory leaves of L1 come from L2.
+        if (fetched * static_cast<double>(factor.output_weight * bytes) > 24 * 1024)
+          work_.memory_bytes += loads * 60;
+      }
+    }
+    const double held = static_cast<double>(butterfly_registers(geometry_, run, pass)) * slots /
+                        static_cast<double>(points_of(run, pass));
+    work_.registers =
+        std::max(work_.registers, static_cast<int>(held * 1.12 + temporaries * 0.7) + 24 + bytes / 2);
+  }
+
+  void add_exchange(double written, double read, int64_t elements, int bytes, bool is_complex) {
+    const int rounds = is_complex && elements * bytes > schedule_.shared_bytes ? 2 : 1;
+    add_shared_access(work_, written * rounds, bytes / rounds, 1);
+    add_shared_access(work_, read * rounds, bytes / rounds, 1);
+    work_.instructions += warps_ * 12;
+    work_.waits += kBarrierCycles * (2 * rounds - 1);
+    work_.shared_bytes = std::max(work_.shared_bytes, elements * bytes / rounds);
+  }
+
+  void add_exchange_between(const Run& run, const Distribution& writer, const Distribution& reader,
+                            bool crosses_blocks) {
+    const int bytes = complex_bytes(geometry_, run);
+    add_exchange(slots_of(writer, work_.threads), slots_of(reader, work_.threads), reader.elements(), bytes,
+                 true);
+    if (!crosses_blocks) return;
+    add_shared_access(work_, slots_of(writer, work_.threads) * kRemoteWriteCost, bytes, 1);
+    work_.waits += kClusterCycles * (reader.elements() * bytes > schedule_.shared_bytes ? 2 : 1);
+  }
+
+ private:
+  static int64_t points_of(const Run& run, size_t pass) {
+    int64_t points = 1;
+    for (const Digit& digit : run.passes[pass].digits)
+      points *= run.factors[digit.axis].pass == static_cast<int>(pass) ? digit.extent : 1;
+    return points;
+  }
+
+  const Geometry& geometry_;
+  const TransformSchedule& schedule_;
+  Work& work_;
+  double warps_;
+};
+
+std::vector<Digit> rank_digits(const Distribution& distribution) {
+  return {distribution.digits.end() - std::ssize(distribution.rank_order), distribution.digits.end()};
+}
+
+}  // namespace
+
+int64_t butterfly_registers(const Geometry& geometry, const Run& run, size_t pass) {
+  int64_t registers = complex_bytes(geometry, run) / 4;
+  for (const Factor& factor : run.factors) {
+    if (factor.pass == static_cast<int>(pass))
+      registers *= factor.halved ? factor.radix / 2 + 1 : factor.radix;
+  }
+  return registers;
+}
+
+Work passes_work(const Geometry& geometry, const TransformSchedule& schedule) {
+  Work work{.threads = schedule.team.threads, .prefetched = schedule.prefetch_distance > 0};
+  WorkCounter counter(geometry, schedule, work);
+  const KernelPlan& plan = geometry.plan();
+  const Run* before = nullptr;
+  for (const Run& run : schedule.runs) {
+    const auto fastest = [](const Run& of, size_t pass, Side side) {
+      std::vector<Digit> digits = along_dimensions(of, pass, side).digits;
+      std::erase_if(digits, [](const Digit& digit) { return digit.extent == 1; });
+      return digits;
+    };
+    if (before != nullptr && fastest(*before, before->passes.size() - 1, kStore) != fastest(run, 0, kLoad)) {
+      counter.add_exchange_between(run, before->passes.back(), run.passes.front(), schedule.team.blocks > 1);
+    }
+    for (size_t pass = 0; pass < run.passes.size(); ++pass) {
+      counter.add_pass(run, pass);
+      if (pass == 0) continue;
+      counter.add_exchange_between(run, run.passes[pass - 1], run.passes[pass],
+                                   rank_digits(run.passes[pass - 1]) != rank_digits(run.passes[pass]));
+    }
+    if (run.role != Run::Role::plain) {
+      add_shared_access(work, slots_of(run.passes.front(), work.threads) * kRandomConflicts,
+                        complex_bytes(geometry, run), 1);
+    }
+    before = &run;
+  }
+  const double slots = slots_of(schedule.runs.back().passes.back(), work.threads);
+  work.instructions += work.threads / kWarp * (40 + slots * instructions_of(plan.steps));
+  return work;
+}
+
+void add_end(Work& work, const Geometry& geometry, const TransformSchedule& schedule, Side side,
+             int64_t width) {
+  const Run& run = side == kLoad ? schedule.runs.front() : schedule.runs.back();
+  const Distribution pass = along_dimensions(run, side == kLoad ? 0 : run.passes.size() - 1, side);
+  const Distribution& distribution = schedule.staged[side] ? schedule.distributions[side] : pass;
+  Walk walk = walk_of(geometry, side, distribution, work.threads);
+  walk.widest = width;
+  const size_t edge = geometry.plan().edge(side);
+  const Extents tile = geometry.tile_at(schedule.tiling.tile, edge);
+  const double before = work.memory_bytes;
+  add_transfer(work, geometry, side, tile, walk);
+  // A real pass is walked by its halved digit, and a halved one has a few values to spare.
+  const double share =
+      static_cast<double>(volume(tile)) / schedule.team.blocks / static_cast<double>(distribution.elements());
+  work.memory_bytes = before + (work.memory_bytes - before) * share;
+  if (!schedule.staged[side]) return;
+  const DType dtype = geometry.plan().dtype_at(edge);
+  WorkCounter(geometry, schedule, work)
+      .add_exchange(static_cast<double>(walk.slots), slots_of(pass, work.threads), volume(tile),
+                    bytes_of(dtype), is_complex(dtype));
+}
+
+}  // namespace heddle

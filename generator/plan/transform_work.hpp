@@ -1,0 +1,19 @@
+// Counts the work of a kernel of transforms, for the cost model.
+#pragma once
+
+#include "generator/plan/cost.hpp"
+
+namespace heddle {
+
+/// The 32-bit registers that one butterfly of a pass takes, with all its values.
+int64_t butterfly_registers(const Geometry& geometry, const Run& run, size_t pass);
+
+/// Of the passes and the exchanges between them. Complex values cross shared memory in two halves if they
+/// exceed the schedule's `shared_bytes`.
+Work passes_work(const Geometry& geometry, const TransformSchedule& schedule);
+
+/// Adds the load or the store, with its exchange if it is staged. `width` is the geometry's vector width.
+void add_end(Work& work, const Geometry& geometry, const TransformSchedule& schedule, Side side,
+             int64_t width);
+
+}  // namespace heddle

@@ -1,0 +1,152 @@
+#include "generator/plan/trips.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+namespace heddle {
+namespace {
+
+using Trip = Step::Transform::Trip;
+
+constexpr double kNever = 1e9;
+constexpr size_t kKeptTripPlans = 12;
+/// Kernels grow with every transform that they hold.
+constexpr size_t kMostAxesInATrip = 12;
+
+/// The time of a trip with contiguous tiles, in copies. The fewer blocks share a multiprocessor, the less of
+/// their arithmetic hides behind each other's transfers.
+double tile_cost(double bytes, int64_t points, bool may_cluster, const Target& target) {
+  const auto capacity = static_cast<double>(block_capacity(target));
+  if (bytes <= capacity) return 1.02 + 0.4 * std::pow(bytes / capacity, 1.5);
+  double best = kNever;
+  for (int64_t blocks = 2; may_cluster && blocks <= target.cluster_blocks; ++blocks) {
+    // The blocks are numbered by one digit before their exchange and by another after it.
+    const double share = bytes / static_cast<double>(blocks) / capacity;
+    if (points % (blocks * blocks) == 0 && share <= 0.8)
+      best = std::min(best, 1.45 + 0.8 * std::pow(share, 1.5));
+  }
+  return best;
+}
+
+/// What accesses of this many contiguous bytes cost over long ones.
+double narrowness(double bytes) { return std::pow(20 / bytes, 1.4); }
+
+class TripPlanner {
+ public:
+  TripPlanner(const std::vector<TripAxis>& axes, DType dtype, const Target& target)
+      : axes_(axes), element_bytes_(bytes_of(dtype)), target_(target) {}
+
+  /// The ways to go on when `left` of axis number `first` remains, each by the best way after its first trip.
+  std::vector<Candidate<Stages>> plans_from(size_t first, int64_t left) {
+    std::vector<Candidate<Stages>> plans;
+    Stages trip;
+    for (size_t i = first; i < axes_.size() && trip.size() < kMostAxesInATrip; ++i) {
+      const int64_t length = i == first ? left : axes_[i].length;
+      trip.push_back({axes_[i].axis, 0, trip.empty() ? Trip::begins : Trip::continues});
+      for (const int64_t radix : divisors(length)) {
+        trip.back().radix = radix;
+        const double cost = radix == 1 ? kNever : trip_cost(first, left, trip) + (radix < length ? 0.04 : 0);
+        if (cost >= kNever) continue;
+        const Candidate<Stages>& rest = best_from(i, length / radix);
+        plans.push_back({trip, cost + rest.cost, rest.answer.size() + trip.size()});
+        plans.back().answer.insert(plans.back().answer.end(), rest.answer.begin(), rest.answer.end());
+      }
+      if (reorders_at_end(i, length)) break;
+    }
+    shortlist(plans, kKeptTripPlans);
+    std::erase_if(plans,
+                  [&](const auto& plan) { return plan.cost >= std::min(plans.front().cost + 1, kNever); });
+    return plans;
+  }
+
+ private:
+  const Candidate<Stages>& best_from(size_t axis, int64_t left) {
+    if (const auto known = best_.find({axis, left}); known != best_.end()) return known->second;
+    if (left == 1)
+      return axis + 1 < axes_.size() ? best_from(axis + 1, axes_[axis + 1].length) : best_[{axis, 1}];
+    const std::vector<Candidate<Stages>> plans = plans_from(axis, left);
+    return best_[{axis, left}] = plans.empty() ? Candidate<Stages>{{}, kNever} : plans.front();
+  }
+
+  /// Whether the trip that finishes the axis has to put its digits in order as it stores.
+  [[nodiscard]] bool reorders_at_end(size_t axis, int64_t left) const {
+    const TripAxis& along = axes_[axis];
+    return left < along.length && (along.real || along.inner_elements * element_bytes_ < kNarrowBytes);
+  }
+
+  [[nodiscard]] double trip_cost(size_t first, int64_t left, const Stages& trip) const {
+    const TripAxis& along = axes_[first];
+    const int64_t radix = trip.front().radix;
+    double bytes = element_bytes_;
+    int64_t points = 1;
+    for (const Stage& stage : trip) {
+      bytes *= static_cast<double>(stage.radix);
+      points *= bytes < kNever ? stage.radix : 1;
+    }
+    const bool is_real = along.real && left == along.length;
+    // A real digit keeps radix / 2 + 1 branches, which the next trip has to move too.
+    const double kept = is_real ? static_cast<double>(radix / 2 + 1) / static_cast<double>(radix) : 1;
+    const double excess = is_real && radix < left ? 4 * kept - 2 : 0;
+    bytes *= kept;
+
+    const double unit = is_real ? element_bytes_ / 2 : element_bytes_;
+    const double below = along.inner_elements * static_cast<double>(left / radix);
+    const bool transposes = radix == left && reorders_at_end(first, left);
+    const double available = transposes ? below * static_cast<double>(along.length / left) : below;
+    double best = kNever;
+    for (double columns = 1; columns * unit <= 256; columns *= 2) {
+      const bool contiguous = columns >= available;
+      const double taken = std::min(columns, available);
+      const double waste = std::ceil(available / taken) * taken / available;
+      const bool straddles = std::fmod(available * unit, 32) != 0;
+      const double accesses =
+          contiguous ? 0 : narrowness(taken * unit) + (straddles ? 16 / (taken * unit) : 0);
+      const double tile = tile_cost(bytes * taken, points, !is_real, target_);
+      best = std::min(best, (tile + accesses * (transposes ? 0.6 : 1)) * std::pow(waste, 0.3));
+      if (contiguous) break;
+    }
+    return best + excess;
+  }
+
+  const std::vector<TripAxis>& axes_;
+  double element_bytes_;
+  const Target& target_;
+  std::map<std::pair<size_t, int64_t>, Candidate<Stages>> best_;
+};
+
+}  // namespace
+
+int64_t block_capacity(const Target& target) {
+  // The tile lives in registers, of which a third go on everything else. It crosses shared memory in two
+  // halves if need be, and needs some padding there.
+  return std::min(int64_t{target.processor_registers} * 4 * 21 / 32,
+                  int64_t{target.block_shared_bytes} * 8 / 5);
+}
+
+std::vector<Candidate<Stages>> plan_trips(const std::vector<TripAxis>& axes, DType dtype,
+                                          const Target& target) {
+  std::vector<Candidate<Stages>> plans = TripPlanner(axes, dtype, target).plans_from(0, axes.front().length);
+  for (Candidate<Stages>& plan : plans) plan.answer.front().trip = Trip::if_it_fits;
+  return plans;
+}
+
+Stages mirrored(const Stages& stages) {
+  Stages mirror(stages.rbegin(), stages.rend());
+  for (size_t i = 0; i < stages.size(); ++i)
+    mirror[i].trip = stages[(stages.size() - i) % stages.size()].trip;
+  return mirror;
+}
+
+std::string to_string(const Stages& stages) {
+  std::string text;
+  for (const Stage& stage : stages) {
+    if (!text.empty()) text += stage.trip == Trip::begins ? " | " : " x ";
+    text += std::to_string(stage.radix);
+    if (stage.rader) text += " by Rader";
+    if (stage.padded_length != 0) text += fmt::format(" by Bluestein in {}", stage.padded_length);
+  }
+  return text;
+}
+
+}  // namespace heddle
