@@ -185,7 +185,7 @@ Value operator&(Value a, Value b) {
 }
 
 Value operator|(Value a, Value b) { return commutative(Op::bit_or, a, b); }
-Value operator!(Value a) { return apply(Op::bit_xor, a, a.builder().boolean(true)); }
+Value logical_not(Value a) { return apply(Op::bit_xor, a, a.builder().boolean(true)); }
 Value fma(Value a, Value b, Value c) { return a.builder().add(Op::fma, a.type(), {a, b, c}); }
 Value compare(Op op, Value a, Value b) { return a.builder().add(op, Type::boolean, {a, b}); }
 

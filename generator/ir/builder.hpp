@@ -87,7 +87,7 @@ Value operator*(Value a, Value b);
 Value operator-(Value a);
 Value operator&(Value a, Value b);
 Value operator|(Value a, Value b);
-Value operator!(Value a);
+Value logical_not(Value a);
 Value fma(Value a, Value b, Value c);
 Value compare(Op op, Value a, Value b);
 Value select(Value condition, Value a, Value b);

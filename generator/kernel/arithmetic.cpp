@@ -56,7 +56,7 @@ Element operate(Kind kind, const Arguments& x) {
     case Kind::greater: return truth(compare(Op::less, x[1].re, x[0].re));
     case Kind::greater_equal: return truth(compare(Op::less_equal, x[1].re, x[0].re));
     case Kind::equal: return truth(equality(x[0], x[1]));
-    case Kind::not_equal: return truth(!equality(x[0], x[1]));
+    case Kind::not_equal: return truth(logical_not(equality(x[0], x[1])));
     case Kind::real: return {x[0].re};
     case Kind::imag: return {imaginary_part(x[0])};
     case Kind::conj: return conj(x[0]);
