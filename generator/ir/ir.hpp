@@ -68,7 +68,7 @@ enum class Op : std::uint8_t {
   less_equal,
   equal,
   not_equal,
-  select,  ///< Boolean a ? b : c
+  select,  ///< Boolean a ? b : c. Of 32-bit values, `immediate` may be `kConditionalMove`.
 
   // Conversions from a's type to the instruction's. All round to nearest even.
   /// Among booleans, signed integers (truncating or sign-extending) and floats. Float to integer saturates
@@ -98,7 +98,8 @@ enum class Op : std::uint8_t {
   /// into L2. They must lie within the buffer.
   prefetch,
 
-  shuffle,  ///< The i32 or f32 a of the lane whose number is the i32 b modulo 32. All 32 lanes take part.
+  shuffle,      ///< The i32 or f32 a of the lane whose number is the i32 b modulo 32. All 32 lanes take part.
+  shuffle_xor,  ///< The same, from the lane whose number is this one's XOR `immediate`.
   warp_barrier,
   block_barrier,
   /// The two halves of a barrier across the cluster. Remote accesses are allowed only after one such barrier
@@ -112,8 +113,12 @@ enum class Op : std::uint8_t {
   end_if,
   phi,  ///< Directly after `end_if` or another phi: a from the first branch, or b from the second.
 
+  result,   ///< Ends a device function, which returns the i64 a. A kernel has none.
   comment,  ///< `text` is for the reader.
 };
+
+/// Asks for a select that runs on the multiplier, to share the work where code is nearly all selects.
+inline constexpr std::int64_t kConditionalMove = 1;
 
 /// How a global access treats the caches. It never changes a result.
 enum class CacheHint : std::uint8_t {

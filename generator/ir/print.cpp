@@ -9,12 +9,6 @@
 namespace heddle::ir {
 namespace {
 
-std::string primitives(const std::set<std::string>& files) {
-  std::string text;
-  for (const std::string& file : files) (text += '\n') += templates::text(file);
-  return text;
-}
-
 std::string description(const Function& function) {
   std::string text;
   for (const std::string& line : function.description) text += print::comment(line);
@@ -30,6 +24,12 @@ std::string attributes(const Function& kernel) {
 }
 
 }  // namespace
+
+std::string print_primitives(const std::set<std::string>& files) {
+  std::string text;
+  for (const std::string& file : files) (text += '\n') += templates::text(file);
+  return text;
+}
 
 std::string print_kernel(const Function& kernel, std::string_view spec_json) {
   return print_kernels({&kernel, 1}, spec_json);
@@ -49,7 +49,7 @@ std::string print_kernels(std::span<const Function> kernels, std::string_view sp
     definitions += body.statements + "}\n";
   }
   return print::fill("kernels.cu.in", {{"spec", print::json_comment(spec_json)},
-                                       {"primitives", primitives(files)},
+                                       {"primitives", print_primitives(files)},
                                        {"kernels", definitions}});
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -15,5 +16,8 @@ std::string print_kernel(const Function& kernel, std::string_view spec_json);
 
 /// The same for all of a program's kernels, in one translation unit.
 std::string print_kernels(std::span<const Function> kernels, std::string_view spec_json);
+
+/// The text of these files of templates/.
+std::string print_primitives(const std::set<std::string>& files);
 
 }  // namespace heddle::ir

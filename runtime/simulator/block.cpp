@@ -67,7 +67,8 @@ void Block::execute(const Step& step) {
     case Op::load:
     case Op::store: return access(step);
     case Op::prefetch: return prefetch(step);
-    case Op::shuffle: return shuffle(step);
+    case Op::shuffle:
+    case Op::shuffle_xor: return shuffle(step);
     case Op::begin_if:
     case Op::begin_else:
     case Op::end_if: return branch(step);
@@ -133,7 +134,11 @@ void Block::shuffle(const Step& step) {
       throw ThreadFault{Cause::inactive_lane, first_thread(warp, ~active()[warp]), "lacks this thread"};
     }
     const int first = warp * kWarp;
-    for (int t = first; t < first + kWarp; ++t) results[t] = values[first + sources[t] % kWarp];
+    for (int t = first; t < first + kWarp; ++t) {
+      const auto source =
+          step.op == Op::shuffle ? sources[t] : static_cast<std::uint32_t>(t ^ step.immediate);
+      results[t] = values[first + source % kWarp];
+    }
     ++counters_.shuffles;
   }
 }
@@ -209,7 +214,8 @@ void Block::access(const Step& step) {
 
 Fault Block::locate(const ThreadFault& fault, const Step& step) const {
   const ir::Instruction& in = kernel_.body[step.id];
-  std::string action = in.op == Op::shuffle ? "shuffle" : in.op == Op::prefetch ? "prefetch" : "barrier";
+  const bool shuffles = in.op == Op::shuffle || in.op == Op::shuffle_xor;
+  std::string action = shuffles ? "shuffle" : in.op == Op::prefetch ? "prefetch" : "barrier";
   if (in.op == Op::load || in.op == Op::store) {
     action = fmt::format("{}-byte {}", in.bytes, in.op == Op::load ? "load" : "store");
   }

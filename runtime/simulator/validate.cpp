@@ -120,9 +120,11 @@ class Validator {
       case Op::store: return well_typed_store(in);
       case Op::prefetch: return takes(in, {Type::pointer, Type::boolean, Type::i32});
       case Op::shuffle: return takes(in, {t, Type::i32}) && (t == Type::i32 || t == Type::f32);
+      case Op::shuffle_xor: return takes(in, {t}) && (t == Type::i32 || t == Type::f32);
+      case Op::result: return false;
       case Op::begin_if: return takes(in, {Type::boolean});
       case Op::phi: return takes(in, {t, t});
-      case Op::select: return takes(in, {Type::boolean, t, t});
+      case Op::select: return takes(in, {Type::boolean, t, t}) && (in.immediate == 0 || !is_wide(t));
       case Op::warp_barrier:
       case Op::block_barrier:
       case Op::cluster_arrive:

@@ -22,8 +22,8 @@ constexpr std::size_t kLongestInlineAddress = 60;
 
 class Printer {
  public:
-  explicit Printer(const Function& function)
-      : function_(function), body_(function.body), values_(function), facts_(body_.size()) {}
+  Printer(const Function& function, Caller caller)
+      : function_(function), caller_(caller), body_(function.body), values_(function), facts_(body_.size()) {}
 
   Body run() {
     find_uses();
@@ -104,7 +104,7 @@ class Printer {
     switch (in.op) {
       case Op::constant: return values_.bind(id, values_.compute(id));
       case Op::parameter: return values_.bind(id, {parameter_names_[in.immediate]});
-      case Op::thread: return define(id, {"threadIdx.x"});
+      case Op::thread: return define(id, {thread_index()});
       case Op::sin:
       case Op::cos: return print_sine(id, in);
       case Op::load: return print_load(id, in);
@@ -121,9 +121,15 @@ class Printer {
       case Op::begin_else:
       case Op::end_if: return close_branch(in.op);
       case Op::phi: return;
+      case Op::result: return statement("return " + values_[in.operands[0]].code + ";");
       case Op::comment: return print_comment(id, in);
       default: return print_value(id, in);
     }
+  }
+
+  std::string thread_index() {
+    if (caller_ == Caller::host) return "threadIdx.x";
+    return values_.primitive("thread_index", function_.threads == 32 ? "lane_index" : "thread_index") + "()";
   }
 
   void print_comment(Id id, const Instruction& in) {
@@ -137,7 +143,8 @@ class Printer {
     Text text = values_.compute(id);
     Facts& facts = facts_[id];
     // A shuffle must stay where all lanes reach it.
-    const bool movable = in.op != Op::shuffle && in.op != Op::block && in.op != Op::shared;
+    const bool movable =
+        in.op != Op::shuffle && in.op != Op::shuffle_xor && in.op != Op::block && in.op != Op::shared;
     facts.inlined = movable && facts.uses == 1 && !facts.crosses_stages && in.text.empty() &&
                     text.code.size() <= (in.op == Op::advance ? kLongestInlineAddress : kLongestInline);
     if (facts.inlined) return values_.bind(id, std::move(text));
@@ -323,6 +330,7 @@ class Printer {
   }
 
   const Function& function_;
+  Caller caller_;
   const std::vector<Instruction>& body_;
   Expressions values_;
   std::vector<Facts> facts_;
@@ -338,6 +346,6 @@ class Printer {
 
 }  // namespace
 
-Body print_body(const Function& function) { return Printer(function).run(); }
+Body print_body(const Function& function, Caller caller) { return Printer(function, caller).run(); }
 
 }  // namespace heddle::ir::print

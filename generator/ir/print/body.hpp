@@ -15,6 +15,9 @@ struct Body {
   bool uses_shared = false;               ///< They then expect a pointer named `shared`.
 };
 
-Body print_body(const Function& function);
+/// A device function's block may have any shape. If it is for 32 threads, any warp of a block may call it.
+enum class Caller { host, device };
+
+Body print_body(const Function& function, Caller caller = Caller::host);
 
 }  // namespace heddle::ir::print

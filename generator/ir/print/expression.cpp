@@ -295,6 +295,7 @@ Text Expressions::compute(Id id) {
     case Op::equal: return comparison(in, "==");
     case Op::not_equal: return comparison(in, "!=");
     case Op::select:
+      if (in.immediate == kConditionalMove) return call(primitive("move_if", "move_if"), in);
       return {fmt::format("{} ? {} : {}", operand(0).at(Binding::logical), operand(1).at(Binding::logical),
                           matching(in.operands[2], id).code),
               Binding::conditional};
@@ -316,6 +317,7 @@ Text Expressions::compute(Id id) {
       return {fmt::format("__shfl_sync(~0u, {}, {})", operand(0).code,
                           (is_constant(lane) ? index(lane) : operand(1)).code)};
     }
+    case Op::shuffle_xor: return {fmt::format("__shfl_xor_sync(~0u, {}, {})", operand(0).code, in.immediate)};
     default: break;
   }
   if (in.type != Type::boolean) return is_float(in.type) ? float_arithmetic(in) : integer_arithmetic(in);
