@@ -122,6 +122,7 @@ std::vector<Item> push(KernelBuilder& kernel, Steps steps, std::vector<Item> ite
 
 std::vector<Element> load_through(KernelBuilder& kernel, const KernelPlan& plan,
                                   const std::vector<Site>& sites, ir::CacheHint hint) {
+  kernel.record({.kind = Stage::Kind::load, .taken = sites});
   return pull(kernel, plan.load_steps(), sites, [&](const std::vector<Site>& sources) {
     return load_array(kernel, plan.source, sources, hint);
   });
@@ -129,6 +130,7 @@ std::vector<Element> load_through(KernelBuilder& kernel, const KernelPlan& plan,
 
 void store_through(KernelBuilder& kernel, const KernelPlan& plan, std::vector<Item> items,
                    ir::CacheHint hint) {
+  kernel.record({.kind = Stage::Kind::store, .given = sites_of(items)});
   store_array(kernel, plan.destination, push(kernel, plan.store_steps(), std::move(items)), hint);
 }
 

@@ -4,7 +4,9 @@
 #include <utility>
 
 #include "generator/kernel/access.hpp"
+#include "generator/kernel/chain.hpp"
 #include "generator/kernel/index_code.hpp"
+#include "generator/kernel/shuffle.hpp"
 #include "generator/layout/division.hpp"
 
 namespace heddle {
@@ -58,8 +60,15 @@ struct Exchanger::Round {
 
 std::vector<Element> Exchanger::exchange(const ExchangeSpace& space, const std::vector<Item>& held,
                                          const std::vector<Site>& wanted) {
-  if (auto renamed = rename(held, wanted)) return *renamed;
-  return through_shared(space, held, wanted);
+  Stage stage{Stage::Kind::renaming, sites_of(held), wanted};
+  std::optional<std::vector<Element>> values = rename(held, wanted);
+  if (!values && space.by_shuffles) {
+    stage.kind = Stage::Kind::shuffles;
+    values = exchange_by_shuffles(kernel_, space.dtype, held, wanted);
+  }
+  if (!values) values = through_shared(space, held, wanted, stage);
+  kernel_.record(std::move(stage));
+  return std::move(*values);
 }
 
 std::optional<std::vector<Element>> Exchanger::rename(const std::vector<Item>& held,
@@ -84,7 +93,7 @@ std::optional<std::vector<Element>> Exchanger::rename(const std::vector<Item>& h
 }
 
 std::vector<Element> Exchanger::through_shared(const ExchangeSpace& space, const std::vector<Item>& held,
-                                               const std::vector<Site>& wanted) {
+                                               const std::vector<Site>& wanted, Stage& stage) {
   const int part_bytes = bytes_of(component_of(space.dtype));
   const int parts = is_complex(space.dtype) ? 2 : 1;
   const int rounds = element_count(space.orders.front()) * bytes_of(space.dtype) > shared_bytes_ ? parts : 1;
@@ -107,6 +116,7 @@ std::vector<Element> Exchanger::through_shared(const ExchangeSpace& space, const
     request.previous = &last_layout_;
   }
   last_layout_ = choose_layout(kernel_.team(), request);
+  stage.kind = is_local ? Stage::Kind::shared_memory : Stage::Kind::cluster_memory;
 
   Round round{{kernel_.shared(part_bytes, last_layout_.footprint() * request.element_bytes), part_bytes,
                register_type(space.dtype)},
@@ -114,6 +124,7 @@ std::vector<Element> Exchanger::through_shared(const ExchangeSpace& space, const
   for (const int side : {kWriting, kReading}) {
     for (const Site& site : request.sides[side]) {
       const Index first = last_layout_.offset_of(site.at) * parts_per_round;
+      stage.addresses[side].push_back(first * part_bytes);
       for (int part = 0; part < parts_per_round; ++part)
         round.accesses[side].push_back({first + part, site.live});
     }

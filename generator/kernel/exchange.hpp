@@ -1,13 +1,15 @@
 // The exchange builder: turns one placement of a tile's elements into another, by the cheapest means that
 // can.
 //
-// If each thread already holds what it wants, registers are renamed. Otherwise the elements are written to
-// shared memory and read back by their coordinates, so the reader may take any of them, any number of times.
-// In a cluster they are written straight into the block that will read them.
+// If each thread already holds what it wants, registers are renamed. Elements that stay within their warp may
+// go by shuffles. Otherwise they are written to shared memory and read back by their coordinates, so the
+// reader may take any of them, any number of times. In a cluster they are written straight into the block
+// that will read them.
 #pragma once
 
 #include "generator/kernel/element.hpp"
 #include "generator/kernel/kernel_builder.hpp"
+#include "generator/kernel/stage.hpp"
 #include "generator/layout/shared_layout.hpp"
 
 namespace heddle {
@@ -21,6 +23,8 @@ struct ExchangeSpace {
   std::vector<Digit> rank_digits;
   /// Whether the coordinates mean what they did in the exchange before, whose layout may then be kept.
   bool as_before = false;
+  /// Whether to use shuffles in place of shared memory, if `can_shuffle` holds.
+  bool by_shuffles = false;
 };
 
 /// One for each kernel, since it tracks which threads have used which shared memory.
@@ -42,7 +46,7 @@ class Exchanger {
 
   std::optional<std::vector<Element>> rename(const std::vector<Item>& held, const std::vector<Site>& wanted);
   std::vector<Element> through_shared(const ExchangeSpace& space, const std::vector<Item>& held,
-                                      const std::vector<Site>& wanted);
+                                      const std::vector<Site>& wanted, Stage& stage);
   void write_locally(const Round& round, const ir::Values& values);
   void write_across_cluster(const Round& round, const ir::Values& values, const std::vector<Index>& ranks);
   void await_others(const Round& round, int side);

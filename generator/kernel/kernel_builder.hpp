@@ -5,6 +5,7 @@
 #include <map>
 
 #include "generator/ir/builder.hpp"
+#include "generator/kernel/stage.hpp"
 #include "generator/layout/distribution.hpp"
 #include "generator/recipe.hpp"
 #include "generator/support/dtype.hpp"
@@ -30,6 +31,7 @@ class TablePool {
 struct BuiltKernel {
   ir::Function function;
   KernelLaunch launch;
+  std::vector<Stage> stages;
 };
 
 class KernelBuilder {
@@ -53,6 +55,8 @@ class KernelBuilder {
 
   /// A pointer to the block's shared memory, of which the first `bytes` bytes are going to be used.
   ir::Value shared(int unit_bytes, int64_t bytes);
+
+  void record(Stage stage) { built_.stages.push_back(std::move(stage)); }
 
   BuiltKernel finish(const Size& teams);
 
