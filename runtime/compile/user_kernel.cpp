@@ -6,6 +6,7 @@
 #include <charconv>
 #include <set>
 
+#include "generator/device/header.hpp"
 #include "heddle/error.hpp"
 #include "runtime/api/access.hpp"
 
@@ -15,10 +16,6 @@ namespace {
 constexpr size_t kNowhere = std::string_view::npos;
 
 [[noreturn]] void refuse(const std::string& message) { throw Error(ErrorKind::invalid_argument, message); }
-
-std::string device_header(const spec::Spec&, const Target&) {
-  refuse("device functions are not generated yet");
-}
 
 /// The number that follows the first `mark`, or `otherwise`.
 int number_after(std::string_view text, std::string_view mark, int otherwise) {
@@ -51,14 +48,6 @@ void refuse_included_files(const KernelSource& source) {
   }
 }
 
-void collect_constants(std::string_view header, const std::string& name,
-                       std::map<std::string, int>& constants) {
-  for (const char* suffix : {"_threads", "_items", "_shared_bytes"}) {
-    const int value = number_after(header, fmt::format("int {}{} = ", name, suffix), -1);
-    if (value >= 0) constants[name + suffix] = value;
-  }
-}
-
 /// From, for instance, `.param .f32 name` or `.param .align 8 .b8 name[16]`.
 KernelParameter parameter_from(std::string_view declaration) {
   if (const int count = number_after(declaration, "[", 0)) return {static_cast<size_t>(count)};
@@ -87,9 +76,9 @@ CompiledKernel compile_user_kernel(Compiler& compiler, const KernelSource& sourc
                   fmt::format("'{}' is a pipeline; a kernel can call an exchange or a block_fft", spec.name));
     }
     if (!names.insert(spec.name).second) refuse(fmt::format("two specs are named '{}'", spec.name));
-    const std::string header = device_header(spec, target);
-    collect_constants(header, spec.name, kernel.constants);
-    code += line_directive(spec.name + ".cuh") + header + "\n";
+    const device::Header header = device::generate_header(spec, target);
+    for (const auto& [name, value] : header.constants) kernel.constants[name] = value;
+    code += line_directive(spec.name + ".cuh") + device::print_header(header, spec);
   }
   code += line_directive(source.file_name) + source.code;
   kernel.binary = compiler.compile({code, source.options, source.file_name, source.entry}, target.arch);

@@ -94,7 +94,7 @@ AddressSpace::Region& AddressSpace::open(int tag, const Allocation& allocation, 
                           .bytes = static_cast<std::uint64_t>(allocation.bytes()),
                           .data = allocation.data(),
                           .flags = allocation.flags(),
-                          .writable = use == Allocation::Use::output || use == Allocation::Use::scratch};
+                          .writable = use != Allocation::Use::input && use != Allocation::Use::table};
 }
 
 void AddressSpace::keep_history(const Allocation& allocation, int granule_bytes) {
@@ -221,6 +221,7 @@ void AddressSpace::count(const Request& request, Counters& counters) const {
     return;
   }
   const Allocation* allocation = regions_[tag].allocation;
+  if (allocation != nullptr && allocation->use() == Allocation::Use::registers) return;
   const bool is_table = allocation != nullptr && allocation->use() == Allocation::Use::table;
   GlobalTraffic& loads = is_table ? counters.table_loads : counters.loads;
   count_global(request.pointers, in.bytes, is_load ? loads : counters.stores);

@@ -17,7 +17,7 @@ Allocation::Allocation(std::string name, Use use, const void* begin, std::int64_
       bytes_(bytes) {
   if (use == Use::input || use == Use::table) return;
   flags_ = LazyArray<std::uint8_t>(bytes + sizeof(std::uint64_t));
-  if (use == Use::scratch) std::fill_n(flags(), bytes, kWritable);
+  if (use != Use::output) std::fill_n(flags(), bytes, kWritable);
 }
 
 Allocation::Allocation(std::string name, Use use, std::int64_t bytes)

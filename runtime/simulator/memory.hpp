@@ -31,7 +31,8 @@ class LazyArray {
 /// One stretch of memory. Pointers that may reach the same bytes must be bound to the same allocation.
 class Allocation {
  public:
-  enum class Use { input, table, output, scratch };
+  /// `registers` are scratch that stands for a device function's array, and whose accesses are not counted.
+  enum class Use { input, table, output, scratch, registers };
   enum Flag : std::uint8_t {
     kDefined = 1,   ///< It may be read.
     kWritable = 2,  ///< It may be written.

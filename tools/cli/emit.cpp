@@ -1,11 +1,13 @@
 // heddle emit
 #include <memory>
 
+#include "generator/device/header.hpp"
 #include "generator/generate.hpp"
 #include "generator/ir/print.hpp"
 #include "runtime/compile/compiler.hpp"
 #include "tools/cli/files.hpp"
 #include "tools/cli/options.hpp"
+#include "tools/cli/run/wrapper.hpp"
 
 namespace heddle::cli {
 namespace {
@@ -20,6 +22,11 @@ struct EmitRequest {
 };
 
 std::string source_of(const EmitRequest& request, const spec::Spec& spec, const Target& target) {
+  if (!std::holds_alternative<spec::Pipeline>(spec.body)) {
+    const std::string header = device::print_header(device::generate_header(spec, target), spec);
+    // A function that nothing calls compiles to nothing.
+    return request.format == "cuda" ? header : header + wrapper_kernel(spec).code;
+  }
   const Program program =
       generate(spec, target, {.variant = request.generic ? Variant::generic : Variant::fast});
   return ir::print_kernels(program.kernels, spec.canonical);

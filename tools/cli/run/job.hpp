@@ -42,5 +42,6 @@ struct Outcome {
 };
 
 Outcome run_pipeline(const Job& job);
+Outcome run_device_function(const Job& job);
 
 }  // namespace heddle::cli

@@ -98,7 +98,7 @@ Status run(const RunRequest& request, const Console& console) {
                 .compile = request.backend != "sim" || runtime::has_nvrtc(),
                 .verify = request.verify,
                 .seed = static_cast<std::uint64_t>(request.seed)};
-  return report(request, run_pipeline(job), console);
+  return report(request, sources.empty() ? run_device_function(job) : run_pipeline(job), console);
 }
 
 }  // namespace

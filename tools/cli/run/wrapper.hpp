@@ -1,0 +1,21 @@
+// Runs a device function on whole arrays: [groups, threads, items] for an exchange, and [transforms, length]
+// for a block FFT.
+#pragma once
+
+#include "generator/device/header.hpp"
+#include "heddle/context.hpp"
+#include "runtime/reference/host_array.hpp"
+
+namespace heddle::cli {
+
+/// A kernel that calls the function on `(data, count)` in place, where `count` is the array's first extent.
+KernelSource wrapper_kernel(const spec::Spec& spec);
+
+reference::HostArray run_wrapper_on_gpu(const Context& context, const spec::Spec& spec,
+                                        const device::Header& header, reference::HostArray array);
+
+/// Makes the same calls as that kernel.
+reference::HostArray simulate_wrapper(const spec::Spec& spec, const device::Header& header,
+                                      reference::HostArray array);
+
+}  // namespace heddle::cli
