@@ -45,7 +45,7 @@ class KernelBuilder {
   // Parameters. Asking for the same one twice declares it once.
   ir::Value size(const Size& size, ir::Type type, const std::string& name);
   ir::Value scalar(const ScalarArgument& scalar, const std::string& name);
-  ir::Value pointer(const BufferArgument& buffer, const ir::Parameter& parameter);
+  ir::Value pointer(const BufferArgument& buffer, const ir::Parameter& declaration);
 
   /// Says what an index variable stands for. The team's thread and rank are bound from the start.
   void bind(const Index& variable, ir::Value value);

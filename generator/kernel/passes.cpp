@@ -167,7 +167,7 @@ std::vector<Item> PassBuilder::butterflies(int axis, const std::vector<Item>& it
   return results;
 }
 
-std::vector<Item> PassBuilder::transform(std::vector<Element> values) {
+std::vector<Item> PassBuilder::transform(const std::vector<Element>& values) {
   std::vector<Item> items = make_items(pass_sites(0), values);
   if (const Factor* halved = halved_factor(TransformKind::to_real)) {
     for (Item& item : items) item.value = bin_of(*halved, item.site.at, false).unfold(kernel_, item.value);

@@ -24,7 +24,7 @@ class PassBuilder {
   std::vector<Element> fetch_by_digits(std::vector<Item> held, DType dtype);
 
   /// From the values at `input_sites` to the results, by their coordinates in the tile.
-  std::vector<Item> transform(std::vector<Element> values);
+  std::vector<Item> transform(const std::vector<Element>& values);
 
  private:
   [[nodiscard]] const Step::Transform& transform_of(const Factor& factor) const;
@@ -33,7 +33,7 @@ class PassBuilder {
   [[nodiscard]] const Factor* halved_factor(Step::Transform::Kind kind) const;
   [[nodiscard]] FoldedBin bin_of(const Factor& halved, const Coordinates& digits, bool at_output) const;
   [[nodiscard]] ExchangeSpace space_before(size_t pass, DType dtype) const;
-  std::vector<Item> butterflies(int factor, const std::vector<Item>& items);
+  std::vector<Item> butterflies(int axis, const std::vector<Item>& items);
 
   KernelBuilder& kernel_;
   Exchanger& exchanger_;

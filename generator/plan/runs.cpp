@@ -74,7 +74,7 @@ std::optional<Run> build_run(const Geometry& geometry, const RunOutline& outline
         pass + 1 == std::ssize(radices) && (pass > 0 || outline.first_step != geometry.plan().load_end);
     std::vector<int> order =
         nearest_first(geometry, run.factors, is_last && stores ? kStore : kLoad, is_last ? kStore : kLoad);
-    std::ranges::stable_partition(order, [&](int f) { return run.factors[f].pass == pass; });
+    std::stable_partition(order.begin(), order.end(), [&](int f) { return run.factors[f].pass == pass; });
 
     Distribution& distribution = run.passes.emplace_back();
     for (const int f : order) {

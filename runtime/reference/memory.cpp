@@ -44,7 +44,7 @@ Memory::Memory(const spec::Pipeline& pipeline, const SizeValues& sizes, int misa
                             misalignment * std::max(a.unit_bytes, b.unit_bytes));
     }
   };
-  const auto add_slot = [&](const spec::Array& array, size_t first_buffer) -> const Placement& {
+  const auto add_slot = [&](const spec::Array& array, size_t first_buffer) {
     slots_.push_back({array.name, Placement(array, sizes), first_buffer});
     return slots_.back().placement;
   };
@@ -54,7 +54,7 @@ Memory::Memory(const spec::Pipeline& pipeline, const SizeValues& sizes, int misa
   allocate(in, pipeline.in_place ? out : in);
   if (!pipeline.in_place) allocate(out, out);
   for (const spec::Array& array : pipeline.operands) {
-    const Placement& placement = add_slot(array, buffers_.size());
+    const Placement placement = add_slot(array, buffers_.size());
     allocate(placement, placement);
   }
 }
