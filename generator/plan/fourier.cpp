@@ -29,19 +29,18 @@ int64_t input_extent(const spec::Transform& transform, int axis) {
   return transform.inverse && is_halved(transform, axis) ? length / 2 + 1 : length;
 }
 
-Stages stages_along(const Stages& stages, int axis) {
-  Stages own;
-  std::ranges::copy_if(stages, std::back_inserter(own),
-                       [&](const Stage& stage) { return stage.axis == axis; });
+Legs legs_along(const Legs& legs, int axis) {
+  Legs own;
+  std::ranges::copy_if(legs, std::back_inserter(own), [&](const Leg& leg) { return leg.axis == axis; });
   return own;
 }
 
-bool is_convolution(const Stage& stage) { return stage.rader || stage.padded_length != 0; }
+bool is_convolution(const Leg& leg) { return leg.rader || leg.padded_length != 0; }
 
 /// The radix of a halved axis's real digit. A convolution has none, and is done as if on complex data.
-int64_t real_radix(const spec::Transform& transform, const Stages& own) {
-  const Stage& stage = transform.inverse ? own.back() : own.front();
-  return is_convolution(stage) ? 1 : stage.radix;
+int64_t real_radix(const spec::Transform& transform, const Legs& own) {
+  const Leg& leg = transform.inverse ? own.back() : own.front();
+  return is_convolution(leg) ? 1 : leg.radix;
 }
 
 double elements_inside(const Shape& shape, int axis) {
@@ -66,20 +65,19 @@ long double scale_of(const spec::Transform& transform) {
 }
 
 /// In the order of a forward transform: the halved axis, then from the innermost out.
-Stages Fourier::plan(const spec::Transform& transform) {
+Legs Fourier::plan(const spec::Transform& transform) {
   std::vector<int> order = transform.axes;
   std::ranges::sort(order, std::greater(),
                     [&](int axis) { return std::pair(is_halved(transform, axis), axis); });
-  const auto choose = [&](std::vector<Candidate<Stages>> candidates) {
+  const auto choose = [&](std::vector<Candidate<Legs>> candidates) {
     ensure(!candidates.empty(), "a transform can be cut into trips");
-    return lowering_.chooser.choose(std::move(candidates),
-                                    [](const Stages& stages) { return to_string(stages); });
+    return lowering_.chooser.choose(std::move(candidates), [](const Legs& legs) { return to_string(legs); });
   };
-  Stages stages;
+  Legs legs;
   std::vector<TripAxis> smooth;
   const auto plan_smooth = [&] {
     if (smooth.empty()) return;
-    std::ranges::copy(choose(plan_trips(smooth, dtype_, lowering_.target)), std::back_inserter(stages));
+    std::ranges::copy(choose(plan_trips(smooth, dtype_, lowering_.target)), std::back_inserter(legs));
     smooth.clear();
   };
   Shape shape = axes_.shape();
@@ -90,17 +88,17 @@ Stages Fourier::plan(const spec::Transform& transform) {
     const TripAxis along{axis, length_of(transform, axis), elements_inside(shape, axis),
                          is_halved(transform, axis)};
     if (along.length == 1) continue;
-    const Stages method =
-        is_smooth(along.length, dtype_) ? Stages() : choose(plan_primes(along, dtype_, lowering_.target));
+    const Legs method =
+        is_smooth(along.length, dtype_) ? Legs() : choose(plan_primes(along, dtype_, lowering_.target));
     if (method.empty() || !is_convolution(method.back())) {
       smooth.push_back(along);
     } else {
       plan_smooth();
-      stages.insert(stages.end(), method.begin(), method.end());
+      legs.insert(legs.end(), method.begin(), method.end());
     }
   }
   plan_smooth();
-  return stages;
+  return legs;
 }
 
 void Fourier::add(const spec::Transform& transform, long double scale) {
@@ -109,37 +107,37 @@ void Fourier::add(const spec::Transform& transform, long double scale) {
     const int64_t extent = input_extent(transform, axis);
     if (extent < axes_.shape()[axis].constant() || extent == 1) job_.resize(axes_.merge(axis), extent);
   }
-  const bool meets_last = !last_stages_.empty() && transform.axes == last_transform_.axes &&
+  const bool meets_last = !last_legs_.empty() && transform.axes == last_transform_.axes &&
                           transform.lengths == last_transform_.lengths &&
                           transform.real == last_transform_.real &&
                           transform.inverse != last_transform_.inverse;
-  Stages stages = meets_last ? last_stages_ : plan(transform);
-  if (meets_last || (transform.real && transform.inverse)) stages = mirrored(stages);
+  Legs legs = meets_last ? last_legs_ : plan(transform);
+  if (meets_last || (transform.real && transform.inverse)) legs = mirrored(legs);
 
-  for (size_t i = 0; i < stages.size(); ++i) {
+  for (size_t i = 0; i < legs.size(); ++i) {
     // Views between two transforms would cost an exchange or a cut, so a trip's axes are all prepared at its
     // start.
     const auto continues = [&](size_t j) {
-      return j < stages.size() && stages[j].trip == Step::Transform::Trip::continues;
+      return j < legs.size() && legs[j].trip == Step::Transform::Trip::continues;
     };
     for (size_t j = i; !continues(i) && (j == i || continues(j)); ++j) {
-      if (j == 0 || stages[j - 1].axis != stages[j].axis) prepare(transform, stages[j].axis, stages);
+      if (j == 0 || legs[j - 1].axis != legs[j].axis) prepare(transform, legs[j].axis, legs);
     }
-    add_stage(transform, stages, i, i + 1 == stages.size() ? scale : 1);
+    add_leg(transform, legs, i, i + 1 == legs.size() ? scale : 1);
   }
   if (!transform.real || !transform.inverse || transform.lengths.back() == 1) job_.cast(dtype_);
   if (transform.real && transform.inverse && is_complex(job_.dtype())) take_real_part(job_);
   last_transform_ = transform;
-  last_stages_ = std::move(stages);
+  last_legs_ = std::move(legs);
 }
 
 /// Pads the axis and splits it into its digits.
-void Fourier::prepare(const spec::Transform& transform, int axis, const Stages& stages) {
-  const Stages own = stages_along(stages, axis);
+void Fourier::prepare(const spec::Transform& transform, int axis, const Legs& legs) {
+  const Legs own = legs_along(legs, axis);
   const int64_t extent = input_extent(transform, axis);
   if (axes_.shape()[axis] != extent) job_.resize(axes_.merge(axis), extent);
   Shape digits;
-  for (const Stage& stage : own) digits.emplace_back(stage.radix);
+  for (const Leg& leg : own) digits.emplace_back(leg.radix);
   if (transform.inverse && is_halved(transform, axis)) {
     const int64_t length = length_of(transform, axis);
     const int64_t radix = real_radix(transform, own);
@@ -156,35 +154,34 @@ void Fourier::prepare(const spec::Transform& transform, int axis, const Stages& 
   if (axes_.digit_extents(axis) != digits) axes_.regroup(axis, digits);
 }
 
-void Fourier::add_stage(const spec::Transform& transform, const Stages& stages, size_t number,
-                        long double scale) {
-  const Stage& stage = stages[number];
-  const Stages own = stages_along(stages, stage.axis);
+void Fourier::add_leg(const spec::Transform& transform, const Legs& legs, size_t number, long double scale) {
+  const Leg& leg = legs[number];
+  const Legs own = legs_along(legs, leg.axis);
   const auto digit = static_cast<size_t>(std::count_if(
-      stages.begin(), stages.begin() + number, [&](const Stage& other) { return other.axis == stage.axis; }));
-  const int position = axes_.digits(stage.axis)[digit];
-  Step::Transform step{position, stage.radix, transform.inverse, TransformKind::complex,
-                       scale,    stage.rader, stage.trip};
+      legs.begin(), legs.begin() + number, [&](const Leg& other) { return other.axis == leg.axis; }));
+  const int position = axes_.digits(leg.axis)[digit];
+  Step::Transform step{position, leg.radix, transform.inverse, TransformKind::complex,
+                       scale,    leg.rader, leg.trip};
 
-  const bool is_real = is_halved(transform, stage.axis) && !is_convolution(stage) &&
+  const bool is_real = is_halved(transform, leg.axis) && !is_convolution(leg) &&
                        digit == (transform.inverse ? own.size() - 1 : 0);
   job_.cast(is_real && !transform.inverse ? component_of(dtype_) : dtype_);
-  if (stage.padded_length != 0) {
-    add_bluestein(job_, step, stage.padded_length, lowering_);
+  if (leg.padded_length != 0) {
+    add_bluestein(job_, step, leg.padded_length, lowering_);
   } else if (!is_real) {
     job_.add_pointwise(step);
   } else if (transform.inverse) {
     step.kind = TransformKind::to_real;
-    job_.add(step, job_.shape_with(position, stage.radix), component_of(dtype_));
+    job_.add(step, job_.shape_with(position, leg.radix), component_of(dtype_));
   } else {
     step.kind = TransformKind::from_real;
-    job_.add(step, job_.shape_with(position, stage.radix / 2 + 1), dtype_);
+    job_.add(step, job_.shape_with(position, leg.radix / 2 + 1), dtype_);
   }
-  if (digit + 1 < own.size()) return add_twiddle(transform, stage.axis, own, digit);
-  finish(transform, stage.axis, own, number + 1 == stages.size());
+  if (digit + 1 < own.size()) return add_twiddle(transform, leg.axis, own, digit);
+  finish(transform, leg.axis, own, number + 1 == legs.size());
 }
 
-void Fourier::add_twiddle(const spec::Transform& transform, int axis, const Stages& own, size_t digit) {
+void Fourier::add_twiddle(const spec::Transform& transform, int axis, const Legs& own, size_t digit) {
   const std::vector<int>& digits = axes_.digits(axis);
   Step::Twiddle twiddle{digits[digit], std::vector<Size>(job_.shape().size()), 1, transform.inverse};
   for (size_t later = own.size() - 1; later > digit; --later) {
@@ -195,7 +192,7 @@ void Fourier::add_twiddle(const spec::Transform& transform, int axis, const Stag
   job_.add_pointwise(twiddle);
 }
 
-void Fourier::finish(const spec::Transform& transform, int axis, const Stages& own, bool is_last) {
+void Fourier::finish(const spec::Transform& transform, int axis, const Legs& own, bool is_last) {
   axes_.reverse_digits(axis);
   const int64_t length = length_of(transform, axis);
   if (is_halved(transform, axis) && !transform.inverse) {

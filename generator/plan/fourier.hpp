@@ -30,18 +30,18 @@ class Fourier {
   void add(const spec::Transform& transform, long double scale);
 
  private:
-  Stages plan(const spec::Transform& transform);
-  void prepare(const spec::Transform& transform, int axis, const Stages& stages);
-  void add_stage(const spec::Transform& transform, const Stages& stages, size_t number, long double scale);
-  void add_twiddle(const spec::Transform& transform, int axis, const Stages& own, size_t digit);
-  void finish(const spec::Transform& transform, int axis, const Stages& own, bool is_last);
+  Legs plan(const spec::Transform& transform);
+  void prepare(const spec::Transform& transform, int axis, const Legs& legs);
+  void add_leg(const spec::Transform& transform, const Legs& legs, size_t number, long double scale);
+  void add_twiddle(const spec::Transform& transform, int axis, const Legs& own, size_t digit);
+  void finish(const spec::Transform& transform, int axis, const Legs& own, bool is_last);
 
   Axes& axes_;
   Job& job_;
   DType dtype_;
   const Lowering& lowering_;
   spec::Transform last_transform_;
-  Stages last_stages_;
+  Legs last_legs_;
 };
 
 /// What the op's `norm` multiplies by.

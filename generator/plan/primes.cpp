@@ -59,14 +59,12 @@ bool is_smooth(int64_t length, DType dtype) {
   return length == 1 || prime_factors(length).back() <= comfortable_radix(dtype);
 }
 
-std::vector<Candidate<Stages>> plan_primes(const TripAxis& axis, DType dtype, const Target& target) {
+std::vector<Candidate<Legs>> plan_primes(const TripAxis& axis, DType dtype, const Target& target) {
   // The points that fit a block, beside enough columns to fill a sector.
   const double columns = std::min(axis.inner_elements, 32.0 / bytes_of(dtype));
   const double room = static_cast<double>(block_capacity(target)) / bytes_of(dtype) / columns;
-  std::vector<Candidate<Stages>> plans;
-  const auto add = [&](Stages stages, double cost) {
-    plans.push_back({std::move(stages), cost, plans.size()});
-  };
+  std::vector<Candidate<Legs>> plans;
+  const auto add = [&](Legs legs, double cost) { plans.push_back({std::move(legs), cost, plans.size()}); };
 
   const std::vector<int64_t> primes = prime_factors(axis.length);
   if (primes.back() <= largest_radix(dtype)) {
@@ -75,7 +73,7 @@ std::vector<Candidate<Stages>> plan_primes(const TripAxis& axis, DType dtype, co
   const auto add_convolutions = [&](int64_t small) {
     const int64_t rough = axis.length / small;
     const double share = axis.real ? static_cast<double>(small / 2 + 1) : static_cast<double>(small);
-    const auto add_last = [&](Stage last, int64_t points, double cost) {
+    const auto add_last = [&](Leg last, int64_t points, double cost) {
       if (small == 1) return add({last}, cost);
       if (share * static_cast<double>(points) > room / 2) return;
       last.trip = Step::Transform::Trip::continues;

@@ -38,9 +38,9 @@ class TripPlanner {
       : axes_(axes), element_bytes_(bytes_of(dtype)), target_(target) {}
 
   /// The ways to go on when `left` of axis number `first` remains, each by the best way after its first trip.
-  std::vector<Candidate<Stages>> plans_from(size_t first, int64_t left) {
-    std::vector<Candidate<Stages>> plans;
-    Stages trip;
+  std::vector<Candidate<Legs>> plans_from(size_t first, int64_t left) {
+    std::vector<Candidate<Legs>> plans;
+    Legs trip;
     for (size_t i = first; i < axes_.size() && trip.size() < kMostAxesInATrip; ++i) {
       const int64_t length = i == first ? left : axes_[i].length;
       trip.push_back({axes_[i].axis, 0, trip.empty() ? Trip::begins : Trip::continues});
@@ -48,7 +48,7 @@ class TripPlanner {
         trip.back().radix = radix;
         const double cost = radix == 1 ? kNever : trip_cost(first, left, trip) + (radix < length ? 0.04 : 0);
         if (cost >= kNever) continue;
-        const Candidate<Stages>& rest = best_from(i, length / radix);
+        const Candidate<Legs>& rest = best_from(i, length / radix);
         plans.push_back({trip, cost + rest.cost, rest.answer.size() + trip.size()});
         plans.back().answer.insert(plans.back().answer.end(), rest.answer.begin(), rest.answer.end());
       }
@@ -61,12 +61,12 @@ class TripPlanner {
   }
 
  private:
-  const Candidate<Stages>& best_from(size_t axis, int64_t left) {
+  const Candidate<Legs>& best_from(size_t axis, int64_t left) {
     if (const auto known = best_.find({axis, left}); known != best_.end()) return known->second;
     if (left == 1)
       return axis + 1 < axes_.size() ? best_from(axis + 1, axes_[axis + 1].length) : best_[{axis, 1}];
-    const std::vector<Candidate<Stages>> plans = plans_from(axis, left);
-    return best_[{axis, left}] = plans.empty() ? Candidate<Stages>{{}, kNever} : plans.front();
+    const std::vector<Candidate<Legs>> plans = plans_from(axis, left);
+    return best_[{axis, left}] = plans.empty() ? Candidate<Legs>{{}, kNever} : plans.front();
   }
 
   /// Whether the trip that finishes the axis has to put its digits in order as it stores.
@@ -75,14 +75,14 @@ class TripPlanner {
     return left < along.length && (along.real || along.inner_elements * element_bytes_ < kNarrowBytes);
   }
 
-  [[nodiscard]] double trip_cost(size_t first, int64_t left, const Stages& trip) const {
+  [[nodiscard]] double trip_cost(size_t first, int64_t left, const Legs& trip) const {
     const TripAxis& along = axes_[first];
     const int64_t radix = trip.front().radix;
     double bytes = element_bytes_;
     int64_t points = 1;
-    for (const Stage& stage : trip) {
-      bytes *= static_cast<double>(stage.radix);
-      points *= bytes < kNever ? stage.radix : 1;
+    for (const Leg& leg : trip) {
+      bytes *= static_cast<double>(leg.radix);
+      points *= bytes < kNever ? leg.radix : 1;
     }
     const bool is_real = along.real && left == along.length;
     // A real digit keeps radix / 2 + 1 branches, which the next trip has to move too.
@@ -112,7 +112,7 @@ class TripPlanner {
   const std::vector<TripAxis>& axes_;
   double element_bytes_;
   const Target& target_;
-  std::map<std::pair<size_t, int64_t>, Candidate<Stages>> best_;
+  std::map<std::pair<size_t, int64_t>, Candidate<Legs>> best_;
 };
 
 }  // namespace
@@ -124,27 +124,26 @@ int64_t block_capacity(const Target& target) {
                   int64_t{target.block_shared_bytes} * 8 / 5);
 }
 
-std::vector<Candidate<Stages>> plan_trips(const std::vector<TripAxis>& axes, DType dtype,
-                                          const Target& target) {
-  std::vector<Candidate<Stages>> plans = TripPlanner(axes, dtype, target).plans_from(0, axes.front().length);
-  for (Candidate<Stages>& plan : plans) plan.answer.front().trip = Trip::if_it_fits;
+std::vector<Candidate<Legs>> plan_trips(const std::vector<TripAxis>& axes, DType dtype,
+                                        const Target& target) {
+  std::vector<Candidate<Legs>> plans = TripPlanner(axes, dtype, target).plans_from(0, axes.front().length);
+  for (Candidate<Legs>& plan : plans) plan.answer.front().trip = Trip::if_it_fits;
   return plans;
 }
 
-Stages mirrored(const Stages& stages) {
-  Stages mirror(stages.rbegin(), stages.rend());
-  for (size_t i = 0; i < stages.size(); ++i)
-    mirror[i].trip = stages[(stages.size() - i) % stages.size()].trip;
+Legs mirrored(const Legs& legs) {
+  Legs mirror(legs.rbegin(), legs.rend());
+  for (size_t i = 0; i < legs.size(); ++i) mirror[i].trip = legs[(legs.size() - i) % legs.size()].trip;
   return mirror;
 }
 
-std::string to_string(const Stages& stages) {
+std::string to_string(const Legs& legs) {
   std::string text;
-  for (const Stage& stage : stages) {
-    if (!text.empty()) text += stage.trip == Trip::begins ? " | " : " x ";
-    text += std::to_string(stage.radix);
-    if (stage.rader) text += " by Rader";
-    if (stage.padded_length != 0) text += fmt::format(" by Bluestein in {}", stage.padded_length);
+  for (const Leg& leg : legs) {
+    if (!text.empty()) text += leg.trip == Trip::begins ? " | " : " x ";
+    text += std::to_string(leg.radix);
+    if (leg.rader) text += " by Rader";
+    if (leg.padded_length != 0) text += fmt::format(" by Bluestein in {}", leg.padded_length);
   }
   return text;
 }

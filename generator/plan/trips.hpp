@@ -23,8 +23,8 @@ struct TripAxis {
   bool real = false;
 };
 
-/// One digit of one axis.
-struct Stage {
+/// One digit of one axis: a leg of a trip.
+struct Leg {
   int axis;
   int64_t radix;
   Step::Transform::Trip trip = Step::Transform::Trip::if_it_fits;
@@ -32,16 +32,15 @@ struct Stage {
   int64_t padded_length = 0;  ///< For Bluestein's algorithm.
 };
 
-using Stages = std::vector<Stage>;
+using Legs = std::vector<Leg>;
 
 /// Best first, with the time of each in copies of the array. No length has a large prime factor.
-std::vector<Candidate<Stages>> plan_trips(const std::vector<TripAxis>& axes, DType dtype,
-                                          const Target& target);
+std::vector<Candidate<Legs>> plan_trips(const std::vector<TripAxis>& axes, DType dtype, const Target& target);
 
 /// The same trips, last first: what an inverse transform does to meet the forward one.
-Stages mirrored(const Stages& stages);
+Legs mirrored(const Legs& legs);
 
 /// As in `512 x 4 | 128`.
-std::string to_string(const Stages& stages);
+std::string to_string(const Legs& legs);
 
 }  // namespace heddle
