@@ -7,7 +7,6 @@
 #include "cache/cache.hpp"
 #include "generator/ir/print.hpp"
 #include "heddle/error.hpp"
-#include "runtime/compile/encoding.hpp"
 #include "runtime/compile/nvrtc.hpp"
 #include "runtime/compile/nvrtc_file.hpp"
 #include "runtime/parallel.hpp"
@@ -31,20 +30,30 @@ std::string joined(const std::vector<std::string>& texts) {
   return cache::Writer().list(texts, std::mem_fn(&cache::Writer::text)).bytes();
 }
 
+/// It is most of a program's bytes, all of which a plan from the disk must read and checksum.
+void drop_spare_ptx(CompiledProgram& program) {
+  for (std::shared_ptr<const Binary>& kernel : program.kernels) {
+    if (kernel->cubin.empty()) continue;
+    Binary lean = *kernel;
+    lean.ptx.clear();
+    kernel = std::make_shared<const Binary>(std::move(lean));
+  }
+}
+
 }  // namespace
 
 bool has_nvrtc() { return !nvrtc_file().path.empty(); }
 
-cache::Digest binary_key(const Source& source, int arch, std::string_view compiler) {
-  return cache::key_of({"binary", std::to_string(kEncodingVersion), compiler, std::to_string(arch),
-                        source.code, joined(source.options), source.file_name, source.entry});
+cache::Digest binary_key(const Source& source, int arch, std::string_view compiler, int version) {
+  return cache::key_of({"binary", std::to_string(version), compiler, std::to_string(arch), source.code,
+                        joined(source.options), source.file_name, source.entry});
 }
 
 cache::Digest program_key(const spec::Spec& spec, const Target& target, const GenerateOptions& options,
-                          std::string_view compiler, std::string_view generator) {
-  return cache::key_of({"program", std::to_string(kEncodingVersion), compiler, generator,
-                        joined(Source().options), spec.canonical, target.key(),
-                        std::to_string(static_cast<int>(options.variant)), joined(options.answers)});
+                          std::string_view compiler, std::string_view generator, int version) {
+  return cache::key_of({"program", std::to_string(version), compiler, generator, joined(Source().options),
+                        spec.canonical, target.key(), std::to_string(static_cast<int>(options.variant)),
+                        joined(options.answers)});
 }
 
 bool took_answers(const std::vector<Choice>& choices, const std::vector<std::string>& answers) {
@@ -53,10 +62,11 @@ bool took_answers(const std::vector<Choice>& choices, const std::vector<std::str
                     [](const std::string& answer, const Choice& choice) { return answer == choice.chosen; });
 }
 
-Compiler::Compiler(const ContextOptions& options)
+Compiler::Compiler(const ContextOptions& options, unsigned threads)
     : cache_(std::make_unique<cache::Cache>(cache_options(options))),
       tunings_(std::make_unique<tuning::Store>(options, [this](std::string_view notice) { log(notice); })),
-      may_compile_(options.compile) {}
+      may_compile_(options.compile),
+      threads_(threads) {}
 
 Compiler::~Compiler() = default;
 
@@ -85,11 +95,12 @@ std::shared_ptr<const Binary> Compiler::compile(const Source& source, int arch) 
 
 CompiledProgram Compiler::compile(const Program& program, const spec::Spec& spec, int arch) {
   CompiledProgram compiled{program.recipe, {program.kernels.size(), nullptr}};
-  parallel_for(program.kernels.size(), [&](size_t index) {
+  const auto compile_kernel = [&](size_t index) {
     const ir::Function& kernel = program.kernels[index];
     compiled.kernels[index] =
         compile({.code = ir::print_kernel(kernel, spec.canonical), .file_name = kernel.name + ".cu"}, arch);
-  });
+  };
+  parallel_for(program.kernels.size(), compile_kernel, threads_);
   return compiled;
 }
 
@@ -107,8 +118,10 @@ CompiledProgram Compiler::build(const spec::Spec& spec, const Target& target,
           program = generate(spec, target, {.variant = options.variant});
         }
         ++programs_generated_;
+        CompiledProgram compiled = compile(program, spec, target.arch);
+        if (target.key() != Target::portable().key()) drop_spare_ptx(compiled);
         cache::Writer out;
-        write_program(out, compile(program, spec, target.arch));
+        write_program(out, compiled);
         return out.bytes();
       });
   cache::Reader in(*bytes);

@@ -8,7 +8,7 @@
 #include "cache/sha256.hpp"
 #include "generator/generate.hpp"
 #include "heddle/context.hpp"
-#include "runtime/compile/binary.hpp"
+#include "runtime/compile/encoding.hpp"
 
 namespace heddle::cache {
 class Cache;
@@ -24,9 +24,11 @@ namespace heddle::runtime {
 bool has_nvrtc();
 
 /// The cache's keys. `compiler` is NVRTC's identity, and `generator` a hash of the generator's sources.
-cache::Digest binary_key(const Source& source, int arch, std::string_view compiler);
+cache::Digest binary_key(const Source& source, int arch, std::string_view compiler,
+                         int version = kEncodingVersion);
 cache::Digest program_key(const spec::Spec& spec, const Target& target, const GenerateOptions& options,
-                          std::string_view compiler, std::string_view generator);
+                          std::string_view compiler, std::string_view generator,
+                          int version = kEncodingVersion);
 
 /// Whether each answer was among the candidates of its choice.
 bool took_answers(const std::vector<Choice>& choices, const std::vector<std::string>& answers);
@@ -34,14 +36,16 @@ bool took_answers(const std::vector<Choice>& choices, const std::vector<std::str
 /// All three throw `no_compiler`, or `compile_failed` with NVRTC's log.
 class Compiler {
  public:
-  explicit Compiler(const ContextOptions& options = {});
+  /// `threads` compile the kernels of one program; 0 is one for each core.
+  explicit Compiler(const ContextOptions& options = {}, unsigned threads = 0);
   ~Compiler();
 
   std::shared_ptr<const Binary> compile(const Source& source, int arch);
   /// Prints the kernels and compiles them in parallel.
   CompiledProgram compile(const Program& program, const spec::Spec& spec, int arch);
   /// Generates too. If the cache has the recipe, nothing is generated and NVRTC is not loaded. Answers
-  /// of which some no longer apply are all ignored, with a notice.
+  /// of which some no longer apply are all ignored, with a notice. Only the portable target's kernels keep
+  /// PTX beside a cubin.
   CompiledProgram build(const spec::Spec& spec, const Target& target, const GenerateOptions& options = {});
 
   [[nodiscard]] tuning::Store& tunings() const { return *tunings_; }
@@ -57,6 +61,7 @@ class Compiler {
   std::unique_ptr<cache::Cache> cache_;
   std::unique_ptr<tuning::Store> tunings_;
   bool may_compile_;
+  unsigned threads_;
   std::atomic<int64_t> programs_generated_ = 0;
   std::atomic<int64_t> kernels_compiled_ = 0;
 };
