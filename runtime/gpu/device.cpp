@@ -14,8 +14,7 @@ namespace {
 /// Fails if no context is current, or if the current one has been destroyed or reset.
 bool get_current_id(unsigned long long& id) { return driver().cuCtxGetId(nullptr, &id) == CUDA_SUCCESS; }
 
-/// Retaining is also what restarts a primary context after a reset. Heddle never lets go of one, so that no
-/// buffer of the caller's depends on how long a plan lives.
+/// Retaining is also what restarts a primary context after a reset.
 CUcontext retain_primary(int ordinal) {
   int count = 0;
   check(driver().cuDeviceGetCount(&count), "counting GPUs");
@@ -30,7 +29,8 @@ CUcontext retain_primary(int ordinal) {
   return context;
 }
 
-/// Retains the context if it is primary, and never starts one.
+/// Retains the context if it is primary, and never starts one. Heddle does not let go of it again, so that no
+/// buffer of the caller's depends on how long a plan lives.
 bool retain_if_primary(CUcontext context, CUdevice handle) {
   unsigned flags = 0;
   int active = 0;
@@ -80,7 +80,9 @@ std::shared_ptr<Device> Device::current() {
 std::shared_ptr<Device> Device::primary(int ordinal) {
   check(driver().cuCtxPushCurrent(retain_primary(ordinal)), "making the primary context current");
   const Finally pop(pop_context);
-  return of_current_context();
+  std::shared_ptr<Device> device = of_current_context();
+  driver().cuDevicePrimaryCtxRelease(device->handle_);  // The device holds a reference of its own.
+  return device;
 }
 
 Device::Device(CUcontext context, unsigned long long id) : context_(context), id_(id) {

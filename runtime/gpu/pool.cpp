@@ -37,6 +37,7 @@ void* Pool::allocate(size_t bytes, CUstream stream) const {
     throw Error(ErrorKind::invalid_argument,
                 fmt::format("this GPU has no memory pools, so pass a workspace of {} bytes", bytes));
   }
+  const RelaxedCapture relaxed;  // Or the capture of another stream would forbid it.
   CUdeviceptr address = 0;
   const CUresult result = driver().cuMemAllocFromPoolAsync(&address, bytes, pool_, stream);
   if (result == CUDA_ERROR_OUT_OF_MEMORY) {
@@ -48,6 +49,7 @@ void* Pool::allocate(size_t bytes, CUstream stream) const {
 }
 
 void Pool::free(void* memory, CUstream stream) noexcept {
+  const RelaxedCapture relaxed;
   driver().cuMemFreeAsync(address_of(memory), stream);
 }
 
