@@ -97,7 +97,7 @@ CompiledKernel ContextState::compiled_kernel(const KernelSource& source, const T
     note_if_portable(builds.front()->platform, source.entry, target);
     return builds.front()->kernel;
   }
-  std::string operands = fmt::format("--kernel {} '{}'", source.file_name, source.entry);
+  std::string operands = fmt::format("--kernel '{}={}'", source.file_name, source.entry);
   for (const Spec& spec : source.specs) operands += " " + shown_path(spec.path());
   for (const std::string& option : source.options) operands += " --kernel-option=" + option;
   return advising(operands, target, [&] { return compile_user_kernel(*compiler_, source, target); });

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <deque>
-#include <set>
 
 #include "cache/bytes.hpp"
 #include "runtime/api/access.hpp"
@@ -23,33 +22,42 @@ Embedded& embedded() {
   return *all;
 }
 
-/// Neither the file's name nor the order of the specs makes a different kernel.
+/// The file's name makes no different kernel.
 std::string key_of(const KernelSource& source) {
-  std::set<std::string> specs;
-  for (const Spec& spec : source.specs) specs.insert(parse(spec).canonical);
-  const auto text = std::mem_fn(&cache::Writer::text);
   return cache::Writer()
       .text(source.code)
       .text(source.entry)
-      .list(source.options, text)
-      .list(specs, text)
+      .list(source.options, std::mem_fn(&cache::Writer::text))
       .bytes();
 }
 
 std::string key_of(const BundledKernel& entry) { return key_of(entry.source); }
 std::string key_of(const BundledPipeline& entry) { return parse(entry.spec, entry.fixed_sizes).canonical; }
 
+std::set<std::string> functions_of(const KernelSource& source) {
+  std::set<std::string> functions;
+  for (const Spec& spec : source.specs) functions.insert(parse(spec).canonical);
+  return functions;
+}
+
+std::set<std::string> functions_of(const BundledKernel& entry) { return functions_of(entry.source); }
+std::set<std::string> functions_of(const BundledPipeline&) { return {}; }
+
 bool runs_on(const Platform& platform, const Target& gpu) {
   const bool loads = platform.portable ? platform.arch <= gpu.arch : cubin_runs_on(platform.arch, gpu.arch);
   return loads && platform.shared_bytes <= gpu.block_shared_bytes;
 }
 
-template <class Map>
-typename Map::mapped_type usable_builds(const Map& entries, const std::string& key, const Target& gpu) {
-  const auto found = entries.find(key);
-  if (found == entries.end()) return {};
-  auto builds = found->second;
-  std::erase_if(builds, [&](const auto& build) { return !runs_on(build->platform, gpu); });
+template <class Index>
+auto usable_builds(const Index& index, const std::string& key, const std::set<std::string>& functions,
+                   const Target& gpu) {
+  std::vector<decltype(Index::mapped_type::build)> builds;
+  for (auto [place, end] = index.equal_range(key); place != end; ++place) {
+    const auto& held = place->second;
+    if (runs_on(held.build->platform, gpu) && std::ranges::includes(held.functions, functions)) {
+      builds.push_back(held.build);
+    }
+  }
   std::ranges::stable_sort(builds, {}, [](const auto& build) {
     return std::pair(build->platform.portable, -build->platform.arch);
   });
@@ -66,12 +74,15 @@ void embed_bundle(std::string_view bytes) {
 void Catalog::add(Bundle bundle) {
   const std::lock_guard lock(mutex_);
   const auto add_all = [&]<class Entry>(std::vector<Entry>& entries,
-                                        std::map<std::string, Builds<Entry>>& index) {
+                                        std::multimap<std::string, Held<Entry>>& index) {
     for (Entry& entry : entries) {
       try {
-        Builds<Entry>& builds = index[key_of(entry)];
-        for (auto& build : entry.builds)
-          builds.push_back(std::make_shared<typename Entry::Build>(std::move(build)));
+        const std::string key = key_of(entry);
+        const std::set<std::string> functions = functions_of(entry);
+        for (auto& build : entry.builds) {
+          index.emplace(key,
+                        Held<Entry>{functions, std::make_shared<typename Entry::Build>(std::move(build))});
+        }
       } catch (const Error& error) {
         log_(fmt::format("bundle: an entry is left out: {}", error.what()));
       }
@@ -94,13 +105,13 @@ void Catalog::add_embedded() {
 Catalog::Builds<BundledPipeline> Catalog::find(const spec::Spec& spec, const Target& gpu) {
   const std::lock_guard lock(mutex_);
   add_embedded();
-  return usable_builds(pipelines_, spec.canonical, gpu);
+  return usable_builds(pipelines_, spec.canonical, {}, gpu);
 }
 
 Catalog::Builds<BundledKernel> Catalog::find(const KernelSource& source, const Target& gpu) {
   const std::lock_guard lock(mutex_);
   add_embedded();
-  return usable_builds(kernels_, key_of(source), gpu);
+  return usable_builds(kernels_, key_of(source), functions_of(source), gpu);
 }
 
 }  // namespace heddle::runtime

@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -28,15 +29,23 @@ class Catalog {
 
   /// The builds that run on a GPU, best first: cubins, the nearest architecture leading, and then PTX.
   Builds<BundledPipeline> find(const spec::Spec& spec, const Target& gpu);
+  /// A kernel that was compiled with more specs than `source` has will do.
   Builds<BundledKernel> find(const KernelSource& source, const Target& gpu);
 
  private:
+  /// One build of an entry.
+  template <class Entry>
+  struct Held {
+    std::set<std::string> functions;  ///< The canonical specs that a kernel was compiled with.
+    std::shared_ptr<const typename Entry::Build> build;
+  };
+
   void add_embedded();
 
   std::function<void(std::string_view)> log_;
   std::recursive_mutex mutex_;
-  std::map<std::string, Builds<BundledPipeline>> pipelines_;
-  std::map<std::string, Builds<BundledKernel>> kernels_;
+  std::multimap<std::string, Held<BundledPipeline>> pipelines_;
+  std::multimap<std::string, Held<BundledKernel>> kernels_;
   size_t embedded_seen_ = 0;
 };
 

@@ -13,8 +13,6 @@
 namespace heddle::runtime {
 namespace {
 
-using SizeLists = std::map<std::string, std::vector<int64_t>>;
-
 /// A target, and whether it stands for all the GPUs that have no cubin.
 struct Destination {
   Target target;

@@ -11,11 +11,13 @@
 
 namespace heddle::runtime {
 
+using SizeLists = std::map<std::string, std::vector<int64_t>>;
+
 struct PrecompileRequest {
   std::vector<Spec> pipelines;
   std::vector<KernelSource> kernels;
   /// Each pipeline is built for every combination of the values of those sizes that it has.
-  std::map<std::string, std::vector<int64_t>> sizes;
+  SizeLists sizes;
   /// Cubins for these. Portable PTX is always added.
   std::vector<Target> targets;
   unsigned threads = 0;  ///< 0: one per core.
