@@ -1,4 +1,4 @@
-/* Heddle's C API, for C and for any language that can call it. docs/c.md is its guide.
+/* Heddle's C API, for C and for any language that can call it. docs/library.md is its guide.
  *
  * Handles are opaque and options are set by calls, so the binary interface can grow without changing.
  * A function that can fail returns a status, and leaves its results alone unless that is HEDDLE_OK. */
@@ -37,8 +37,8 @@ HEDDLE_API const char* heddle_last_error(void);
 
 /* Options for contexts and plans; each takes those that concern it. Wherever they are asked for, null gives
  * the defaults. The names are "cache_dir", "shared_cache_dir" (may be repeated), "memory_only",
- * "disk_limit_bytes", "memory_limit_bytes", "compile", "prepare_generic" and "device". Values are text:
- * a path, a decimal number, or "0" or "1". */
+ * "disk_limit_bytes", "memory_limit_bytes", "compile", "tuning_file", "prepare_generic" and "device".
+ * Values are text: a path, a decimal number, or "0" or "1". */
 HEDDLE_API heddle_status heddle_options_create(heddle_options** options);
 HEDDLE_API heddle_status heddle_options_set(heddle_options* options, const char* name, const char* value);
 /* Fixes one of the spec's sizes in the plan. */

@@ -98,6 +98,8 @@ void set_option(heddle_options& options, std::string_view name, std::string_view
     options.context.memory_limit_bytes = number_from<uint64_t>(name, value);
   } else if (name == "compile") {
     options.context.compile = flag();
+  } else if (name == "tuning_file") {
+    options.context.tuning_file = value;
   } else if (name == "prepare_generic") {
     options.plan.prepare_generic = flag();
   } else if (name == "device") {
