@@ -8,5 +8,9 @@ target_link_libraries(heddle_cli PUBLIC heddle_runtime PRIVATE CLI11::CLI11 nloh
 set_source_files_properties(command_line.cpp PROPERTIES COMPILE_DEFINITIONS HEDDLE_VERSION="${PROJECT_VERSION}"
                             COMPILE_OPTIONS -O0)  # It runs once, and CLI11 is slow to optimise.
 
-add_executable(heddle EXCLUDE_FROM_ALL main.cpp)
-target_link_libraries(heddle PRIVATE heddle_cli)
+if(HEDDLE_BUILD_TOOLS)
+  add_executable(heddle main.cpp)
+  add_executable(heddle::tool ALIAS heddle)
+  set_target_properties(heddle PROPERTIES EXPORT_NAME tool)
+  target_link_libraries(heddle PRIVATE heddle_cli)
+endif()

@@ -39,8 +39,10 @@ struct Command {
   std::vector<Command> subcommands = {};  ///< If there are any, one must be given, and it runs instead.
 };
 
+Command cache_command();
 Command check_command();
 Command emit_command();
+Command precompile_command();
 Command run_command();
 Command tune_command();
 

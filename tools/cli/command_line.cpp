@@ -19,7 +19,9 @@ Command tool() {
               check_command(),
               emit_command(),
               run_command(),
+              precompile_command(),
               tune_command(),
+              cache_command(),
           }};
 }
 

@@ -1,0 +1,160 @@
+// heddle precompile
+#include "runtime/bundle/precompile.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <filesystem>
+#include <memory>
+
+#include "runtime/api/access.hpp"
+#include "tools/cli/files.hpp"
+#include "tools/cli/options.hpp"
+
+namespace heddle::cli {
+namespace {
+
+struct PrecompileOptions {
+  std::vector<std::string> paths;
+  std::vector<std::string> archs;
+  std::vector<std::string> assignments;
+  std::vector<std::string> kernels;
+  std::vector<std::string> kernel_options;
+  std::string output;
+  std::string embedding;
+  int threads = 0;
+};
+
+std::vector<std::string> split_at_commas(std::string_view list) {
+  std::vector<std::string> items(1);
+  for (const char c : list) {
+    if (c == ',') {
+      items.emplace_back();
+    } else if (c != ' ') {
+      items.back() += c;
+    }
+  }
+  return items;
+}
+
+runtime::SizeLists read_size_lists(const std::vector<std::string>& assignments) {
+  runtime::SizeLists lists;
+  for (const std::string& assignment : assignments) {
+    const size_t equals = assignment.find('=');
+    if (equals == 0 || equals == std::string::npos) {
+      refuse(fmt::format("--set {}: expected NAME=VALUE,VALUE,...", assignment));
+    }
+    for (const std::string& item : split_at_commas(assignment.substr(equals + 1))) {
+      int64_t value = 0;
+      const auto [end, failure] = std::from_chars(item.data(), item.data() + item.size(), value);
+      if (failure != std::errc() || *end != '\0') {
+        refuse(fmt::format("--set {}: '{}' is no 64-bit integer", assignment, item));
+      }
+      lists[assignment.substr(0, equals)].push_back(value);
+    }
+  }
+  return lists;
+}
+
+/// A folder stands for its `.json` files.
+std::vector<std::string> spec_files_at(const std::string& path) {
+  if (std::error_code ignored; !std::filesystem::is_directory(path, ignored)) return {path};
+  std::vector<std::string> files;
+  for (const auto& entry : std::filesystem::directory_iterator(path)) {
+    if (entry.path().extension() == ".json") files.push_back(entry.path());
+  }
+  if (files.empty()) refuse(fmt::format("the folder '{}' holds no .json file", path));
+  std::ranges::sort(files);
+  return files;
+}
+
+KernelSource read_kernel_source(const std::string& option, const Console& console) {
+  const size_t equals = option.rfind('=');
+  if (equals == 0 || equals == std::string::npos)
+    refuse(fmt::format("--kernel {}: expected FILE=ENTRY", option));
+  const std::string path = option.substr(0, equals);
+  return {.code = read_file(path, console),
+          .entry = option.substr(equals + 1),
+          .file_name = std::filesystem::path(path).filename()};
+}
+
+runtime::PrecompileRequest read_request(const PrecompileOptions& options, const Console& console) {
+  if (options.threads < 0) refuse("-j takes a number of threads");
+  runtime::PrecompileRequest request{.sizes = read_size_lists(options.assignments),
+                                     .threads = static_cast<unsigned>(options.threads)};
+  for (const std::string& list : options.archs) {
+    for (const std::string& arch : split_at_commas(list)) request.targets.push_back(Target::parse(arch));
+  }
+  SizeValues some_sizes;
+  for (const auto& [name, values] : request.sizes) some_sizes[name] = values.front();
+
+  std::vector<Spec> functions;
+  for (const std::string& path : options.paths) {
+    for (const std::string& file : spec_files_at(path)) {
+      const Spec spec = file == "-" ? Spec::from_text(SpecFile(file, console).text()) : Spec::from_file(file);
+      const bool is_pipeline = std::holds_alternative<spec::Pipeline>(runtime::parse(spec, some_sizes).body);
+      (is_pipeline ? request.pipelines : functions).push_back(spec);
+      if (!is_pipeline && options.kernels.empty()) {
+        console.message(
+            fmt::format("{} is left out: a device function needs a --kernel that calls it", file));
+      }
+    }
+  }
+  for (const std::string& option : options.kernels) {
+    KernelSource& source = request.kernels.emplace_back(read_kernel_source(option, console));
+    source.specs = functions;
+    source.options = options.kernel_options;
+  }
+  if (request.pipelines.empty() && request.kernels.empty()) refuse("give a pipeline's spec, or a --kernel");
+  return request;
+}
+
+Status make_bundle(const PrecompileOptions& options, const Console& console) {
+  if (options.output == "-" && console.out_is_terminal) refuse("a bundle is not text: name a file with -o");
+  if (options.output == options.embedding) refuse("-o and --embed name the same file");
+  runtime::PrecompileRequest request = read_request(options, console);
+  check_writable(options.output);
+  if (!options.embedding.empty()) check_writable(options.embedding);
+
+  const runtime::Bundle bundle = [&] {
+    Progress progress(console, "compiling");
+    request.progress = [&](size_t done, size_t total) {
+      progress.update(fmt::format("compiled {} of {}", done, total));
+    };
+    // With -j, the builds take all the threads that are allowed, so each compiles its kernels in turn.
+    runtime::Compiler compiler(context_options(console), request.threads > 0 ? 1 : 0);
+    return runtime::precompile(compiler, request);
+  }();
+  const std::string bytes = runtime::write_bundle(bundle);
+  write_file(options.output, bytes, console);
+  if (!options.embedding.empty()) write_file(options.embedding, runtime::embedding_source(bytes), console);
+  console.message(fmt::format("{}: {} pipelines and {} kernels in {} bytes", options.output,
+                              bundle.pipelines.size(), bundle.kernels.size(), bytes.size()));
+  return kDone;
+}
+
+}  // namespace
+
+Command precompile_command() {
+  const auto options = std::make_shared<PrecompileOptions>();
+  return {.name = "precompile",
+          .summary = "Compile specs into a bundle that runs with no compiler; needs no GPU",
+          .examples = {"heddle precompile fft.json --set n=256,512 --arch sm_80,sm_90 -o app.bundle",
+                       "heddle precompile specs/ --arch sm_90 -o app.bundle --embed app_bundle.cpp",
+                       "heddle precompile fft512.json --kernel rows.cu=rows --arch sm_90 -o app.bundle"},
+          .options =
+              {{"SPEC", "", "Spec files, folders of them, or - for standard input", &options->paths},
+               {"--arch", "sm_XX,...", "The GPUs that get cubins; all others get PTX", &options->archs, true},
+               {"-o,--output", "FILE", "The bundle", &options->output, true},
+               {"--embed", "FILE.cpp", "Also writes it as C++, to link into a program", &options->embedding},
+               {"--set", "NAME=VALUE,...", "Fixes a size, at each of the values", &options->assignments},
+               {"--kernel", "FILE=ENTRY",
+                "A kernel of your own; it may call the device functions among the specs", &options->kernels},
+               {"--kernel-option", "OPTION", "For NVRTC, when it compiles those kernels",
+                &options->kernel_options},
+               {"-j,--jobs", "N", "Threads; by default one for each core", &options->threads}},
+          .run = [options](const Console& console) { return make_bundle(*options, console); }};
+}
+
+}  // namespace heddle::cli
