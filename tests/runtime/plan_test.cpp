@@ -1,18 +1,15 @@
 // The launcher, against the mock driver.
-#include <doctest/doctest.h>
-
 #include <bit>
 #include <thread>
 
 #include "runtime/parallel.hpp"
-#include "tests/support/hand_program.hpp"
-#include "tests/support/scratch.hpp"
+#include "tests/runtime/fixtures.hpp"
 
 namespace heddle::runtime {
 namespace {
 
 using test::hand_plan;
-using test::MockCuda;
+using test::Mocked;
 
 constexpr CUdeviceptr kInput = CUdeviceptr{1} << 40;
 constexpr CUdeviceptr kOperand = 2 * kInput;
@@ -24,17 +21,6 @@ Arguments arguments_for(int64_t n) {
   arguments.input(pointer_to(kInput)).operand("h", pointer_to(kOperand)).output(pointer_to(kOutput));
   return arguments.scalar("gain", 1.5).size("n", n);
 }
-
-/// Every test ends with nothing leaked and no rule of the driver broken.
-struct Mocked {
-  Mocked() { test::declare_hand_kernels(cuda); }
-  ~Mocked() {
-    CHECK(cuda.misuses.empty());
-    if (!cuda.shut_down) CHECK(cuda.modules + cuda.allocations == 0);
-  }
-
-  MockCuda cuda;
-};
 
 ProgramSource with_clusters(int blocks) {
   return [blocks](Variant variant) {

@@ -62,6 +62,7 @@ CUresult check_context() {
 }
 
 CUresult check_blocking_call() {
+  ++world->state.blocking_calls;
   if (current_id() == 0) return misuse("a call with no context");
   if (world->state.capturing && thread().mode != CU_STREAM_CAPTURE_MODE_RELAXED) {
     return misuse("a blocking call during capture");
@@ -110,6 +111,7 @@ void reset(Context& context) {
 }
 
 void define_contexts(runtime::Driver& cuda) {
+  define(cuda.cuInit, [](unsigned) {});
   define(cuda.cuDriverGetVersion, [](int* version) { *version = CUDA_VERSION; });
   define(cuda.cuDeviceGetCount, [](int* count) { *count = kDevices; });
   define(cuda.cuDeviceGet, [](CUdevice* device, int ordinal) { *device = ordinal; });

@@ -39,7 +39,8 @@ struct MockState {
   int modules = 0;
   int allocations = 0;
   int pools = 0;
-  int pool_allocations = 0;  ///< Ever made, where the others count those alive.
+  int pool_allocations = 0;  ///< Ever made, like the next, where the others count those alive.
+  int blocking_calls = 0;
 };
 
 /// While it lives, Heddle's driver is a mock with two GPUs. Its functions may be called from any thread.

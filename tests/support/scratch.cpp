@@ -1,9 +1,11 @@
 #include "tests/support/scratch.hpp"
 
+#include <doctest/doctest.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <filesystem>
@@ -58,11 +60,12 @@ int wait_for(pid_t child) {
   return WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status);
 }
 
-int run_in_fresh_process(const std::string& test_case, const std::string& note) {
+int rerun_in_fresh_process(const std::string& note) {
   const ScratchFolder folder;
   const ScopedVariable variable(kNoteVariable, note.c_str());
   std::string program = std::filesystem::read_symlink("/proc/self/exe");
-  std::string filter = "--test-case=" + test_case;
+  std::string filter = std::string("--test-case=") + doctest::getContextOptions()->currentTest->m_name;
+  std::ranges::replace(filter, ',', '?');  // A comma would end the pattern.
   std::string output = "--out=" + folder / "report";
   const std::array<char*, 4> arguments{program.data(), filter.data(), output.data(), nullptr};
   pid_t child = 0;

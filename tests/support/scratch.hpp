@@ -44,9 +44,9 @@ pid_t start_child(const std::function<int()>& body);
 /// The exit status, or minus the signal that ended it.
 int wait_for(pid_t child);
 
-/// For what happens once in a process. Runs the test case of this name in a fresh one, with the present
+/// For what happens once in a process. Runs the current test case again in a fresh one, with the present
 /// environment, where `fresh_process_note` gives `note`. Returns as `wait_for`.
-int run_in_fresh_process(const std::string& test_case, const std::string& note);
+int rerun_in_fresh_process(const std::string& note = "");
 /// Null in the first process.
 const char* fresh_process_note();
 
