@@ -11,7 +11,8 @@ if(HEDDLE_NVCC)
   get_filename_component(root ${nvcc}/../.. ABSOLUTE)
   list(APPEND HEDDLE_CUDA_ROOTS ${root})
 endif()
-list(APPEND HEDDLE_CUDA_ROOTS /usr/local/cuda /opt/cuda $ENV{CONDA_PREFIX})
+# The last is where tools/setup puts what it fetches.
+list(APPEND HEDDLE_CUDA_ROOTS /usr/local/cuda /opt/cuda $ENV{CONDA_PREFIX} ${PROJECT_SOURCE_DIR}/.deps/cuda)
 
 set(platforms targets/${CMAKE_SYSTEM_PROCESSOR}-linux targets/sbsa-linux)
 list(TRANSFORM platforms APPEND /include OUTPUT_VARIABLE include_suffixes)

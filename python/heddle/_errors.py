@@ -1,0 +1,39 @@
+"""How the library's errors and notices reach Python."""
+
+import logging
+
+
+class Error(Exception):
+    """Any failure of Heddle's."""
+
+
+class SpecError(Error, ValueError):
+    """The spec is wrong; the message names the place."""
+
+
+class ArgumentError(Error, ValueError):
+    """An array, a value or a file does not suit the plan."""
+
+
+class NoGpuError(Error):
+    """There is no CUDA driver, or no device."""
+
+
+class NoCompilerError(Error):
+    """NVRTC is needed and cannot be loaded, or compiling is switched off."""
+
+
+class OutOfMemoryError(Error, MemoryError):
+    """A workspace or a table does not fit on the GPU."""
+
+
+# By the values of heddle::ErrorKind.
+_CLASSES = {0: SpecError, 1: ArgumentError, 2: NoGpuError, 3: NoCompilerError, 5: OutOfMemoryError}
+
+
+def error_for(kind: int, message: bytes) -> Error:
+    return _CLASSES.get(kind, Error)(message.decode(errors="replace"))
+
+
+def log(message: bytes) -> None:
+    logging.getLogger("heddle").warning("%s", message.decode(errors="replace"))

@@ -1,0 +1,49 @@
+from collections.abc import Mapping, Sequence
+
+version: str
+xla_gpu_handler: object
+xla_host_handler: object
+
+def describe(array: object, role: str, /) -> tuple[tuple[int, ...], str, tuple[int, ...]]: ...
+def run_tool(arguments: Sequence[bytes], /) -> int: ...
+def add_nvrtc_folder(folder: bytes, /) -> None: ...
+
+class Outline:
+    def __init__(self, shape: Sequence[int], dtype: str, /) -> None: ...
+
+class Spec:
+    @staticmethod
+    def from_file(path: bytes, /) -> Spec: ...
+    @staticmethod
+    def from_text(json: str, /) -> Spec: ...
+
+class Context:
+    def __init__(
+        self,
+        cache_dir: bytes,
+        shared_cache_dirs: Sequence[bytes],
+        memory_only: bool,
+        disk_limit_bytes: int | None,
+        memory_limit_bytes: int | None,
+        compile: bool,
+        tuning_file: bytes,
+        /,
+    ) -> None: ...
+    def load_bundle(self, path: bytes, /) -> None: ...
+
+class Plans:
+    name: str
+    in_place: bool
+    output_is_planar: bool
+    stored_output_dtype: str
+    operands: list[str]
+    def __init__(
+        self, context: Context, spec: Spec, sizes: Mapping[str, int], simulated: bool, /
+    ) -> None: ...
+    def run(
+        self, input: object, output: object, values: dict[str, object], stream: int, wait: bool, /
+    ) -> None: ...
+    def trace(
+        self, input: object, values: Mapping[str, object], device: int, /
+    ) -> tuple[tuple[int, ...], int, list[int]]: ...
+    def prepare(self, device: int, /) -> None: ...

@@ -1,0 +1,142 @@
+"""Contexts and plans."""
+
+import json
+import os
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Literal, TypeVar
+
+from . import _native
+from ._errors import ArgumentError, SpecError
+from ._frameworks import Jax, export, framework_of
+
+Array = TypeVar("Array")
+Backend = Literal["gpu", "sim"]
+Path = str | os.PathLike[str]
+Spec = Mapping[str, Any] | Path
+
+
+class Plan:
+    """A pipeline, compiled for each GPU on its first call there. Get one from `heddle.plan`."""
+
+    def __init__(self, native: _native.Plans) -> None:
+        self._native = native
+        self._run = native.run
+        self._operands = native.operands
+        self._in_place = native.in_place
+        self._planar = native.output_is_planar
+        self._dtype = native.stored_output_dtype
+        self._call_jax: Callable[[Any, dict[str, Any]], Any] | None = None
+
+    def __repr__(self) -> str:
+        return f"<heddle.Plan {self._native.name}>"
+
+    def prepare(self, device: int = 0) -> None:
+        """Compiles and loads now whatever any call on this GPU could need."""
+        self._native.prepare(device)
+
+    def __call__(self, x: Array, /, *, out: Array | None = None, **values: Any) -> Array:
+        """Runs on the framework's current stream, and returns `out` or a new array like `x`.
+
+        Operands and scalars go by name. Named sizes are read off the arrays, or else go by name too.
+        A planar array is a pair (real, imaginary).
+        """
+        like = x[0] if type(x) is tuple and x else x
+        framework = framework_of(like, "input")
+        if type(framework) is Jax:
+            if out is not None:
+                raise ArgumentError("JAX's arrays are immutable, so they cannot be out=")
+            result: Array = (self._call_jax or self._meet_jax())(x, values)
+            return result
+        for name in self._operands:
+            if name in values:
+                values[name] = export(framework, values[name], name)
+        if out is None and self._in_place:
+            out = x
+
+        def allocate(shape: tuple[int, ...]) -> object:
+            nonlocal out
+            made = framework.empty(shape, self._dtype, like)
+            out = (made, framework.empty(shape, self._dtype, like)) if self._planar else made
+            return export(framework, out, "output")
+
+        output = allocate if out is None else export(framework, out, "output")
+        self._run(export(framework, x, "input"), output, values, framework.stream(like), framework.waits)
+        assert out is not None
+        return out
+
+    def _meet_jax(self) -> Callable[[Any, dict[str, Any]], Any]:
+        from ._jax import caller
+
+        self._call_jax = caller(self._native)
+        return self._call_jax
+
+
+def _plain(value: Any) -> Any:
+    """Lets a spec hold the integers, lists and dtypes of array libraries."""
+    if isinstance(value, Mapping):
+        return dict(value)
+    if hasattr(value, "tolist") and not isinstance(value, type):
+        return value.tolist()
+    if isinstance(value, type) or type(value).__name__.lower().endswith("dtype"):
+        return getattr(value, "__name__", str(value)).removeprefix("torch.")
+    raise SpecError(f"a spec cannot hold {value!r}")
+
+
+def _read(spec: Spec) -> _native.Spec:
+    if isinstance(spec, Mapping):
+        return _native.Spec.from_text(json.dumps(spec, default=_plain))
+    if isinstance(spec, str) and spec.lstrip().startswith("{"):
+        return _native.Spec.from_text(spec)
+    return _native.Spec.from_file(os.fsencode(spec))
+
+
+class Context:
+    """Makes plans with settings of its own. Notices go to the logger `heddle`."""
+
+    def __init__(
+        self,
+        *,
+        cache_dir: Path = "",
+        shared_cache_dirs: Iterable[Path] = (),
+        memory_only: bool = False,
+        disk_limit_bytes: int | None = None,
+        memory_limit_bytes: int | None = None,
+        compile: bool = True,
+        tuning_file: Path = "",
+    ) -> None:
+        if isinstance(shared_cache_dirs, str | os.PathLike):
+            shared_cache_dirs = [shared_cache_dirs]
+        if min(disk_limit_bytes or 0, memory_limit_bytes or 0) < 0:
+            raise ArgumentError("a limit cannot be negative")
+        self._native = _native.Context(
+            os.fsencode(cache_dir),
+            [os.fsencode(folder) for folder in shared_cache_dirs],
+            memory_only,
+            disk_limit_bytes,
+            memory_limit_bytes,
+            compile,
+            os.fsencode(tuning_file),
+        )
+
+    def load_bundle(self, path: Path) -> None:
+        """Adds what `heddle precompile` wrote."""
+        self._native.load_bundle(os.fsencode(path))
+
+    def plan(self, spec: Spec, *, sizes: Mapping[str, int] | None = None, backend: Backend = "gpu") -> Plan:
+        """As `heddle.plan`."""
+        if backend not in ("gpu", "sim"):
+            raise ArgumentError(f'backend is "gpu" or "sim", not {backend!r}')
+        return Plan(_native.Plans(self._native, _read(spec), dict(sizes or {}), backend == "sim"))
+
+
+_context: Context | None = None
+
+
+def plan(spec: Spec, *, sizes: Mapping[str, int] | None = None, backend: Backend = "gpu") -> Plan:
+    """Validates a spec, given as a dict, JSON text or a path, and returns a plan to call on arrays.
+
+    `sizes` fixes named sizes. With `backend="sim"` the plan runs on host arrays, in the simulator.
+    """
+    global _context
+    _context = _context or Context()
+    return _context.plan(spec, sizes=sizes, backend=backend)

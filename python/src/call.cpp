@@ -1,0 +1,232 @@
+#include "python/src/call.hpp"
+
+#include <fmt/core.h>
+#include <nanobind/stl/complex.h>
+#include <nanobind/stl/string.h>
+
+#include <algorithm>
+
+#include "heddle/error.hpp"
+
+namespace heddle::python {
+namespace {
+
+[[noreturn]] void refuse(const std::string& message) { throw Error(ErrorKind::invalid_argument, message); }
+
+nb::dlpack::dtype dlpack_type(DType dtype) {
+  using Code = nb::dlpack::dtype_code;
+  Code code = is_complex(dtype) ? Code::Complex : dtype == DType::bfloat16 ? Code::Bfloat : Code::Float;
+  if (is_integer(dtype)) code = is_unsigned(dtype) ? Code::UInt : Code::Int;
+  return {static_cast<uint8_t>(code), static_cast<uint8_t>(8 * bytes_of(dtype)), 1};
+}
+
+View stand_in_for(const Outline& outline) {
+  const auto* info = std::ranges::find(kDTypes, outline.dtype, &DTypeInfo::name);
+  return {nullptr,
+          outline.shape.size(),
+          outline.shape.data(),
+          nb::handle(),
+          nullptr,
+          info != kDTypes.end() ? dlpack_type(info->dtype) : nb::dlpack::dtype(),
+          nb::device::none::value};
+}
+
+bool is_empty(const View& view) { return view.size() == 0; }
+
+std::string listed(const int64_t* numbers, size_t count) {
+  return to_string(Shape(numbers, numbers + count));
+}
+
+template <class Items>
+const typename Items::value_type* named(const Items& items, const std::string& name) {
+  const auto found = std::ranges::find(items, name, &Items::value_type::name);
+  return found != items.end() ? &*found : nullptr;
+}
+
+}  // namespace
+
+View view_of(nb::handle array, const std::string& role, bool written) {
+  if (nb::isinstance<Outline>(array)) return stand_in_for(nb::cast<const Outline&>(array));
+  if (nb::ndarray<> view; written && nb::try_cast(array, view, false)) return View(view);
+  if (View view; !written && !array.is_none() && nb::try_cast(array, view, false)) return view;
+  refuse(fmt::format("{} must be {} array of numbers, in native byte order and with whole-element strides",
+                     role, written ? "a writable" : "an"));
+}
+
+std::string_view dtype_name(const View& view) {
+  for (const DTypeInfo& info : kDTypes) {
+    if (view.dtype() == dlpack_type(info.dtype)) return info.name;
+  }
+  return {};
+}
+
+Call::Call(const spec::Spec& spec, bool on_host, nb::handle input, const nb::dict& values)
+    : spec_(spec), pipeline_(std::get<spec::Pipeline>(spec.body)), on_host_(on_host) {
+  bound_.reserve(pipeline_.operands.size() + 2);
+  bind_array(pipeline_.input, input);
+  for (const auto [name, value] : values) bind_value(nb::cast<std::string>(name), value);
+  for (const spec::Array& operand : pipeline_.operands) {
+    if (!values.contains(operand.name.c_str())) refuse(fmt::format("operand '{}' is missing", operand.name));
+  }
+}
+
+void Call::bind_value(const std::string& name, nb::handle value) {
+  if (const spec::Array* operand = named(pipeline_.operands, name)) return bind_array(*operand, value);
+  if (named(pipeline_.scalars, name) != nullptr) {
+    std::complex<double> number;
+    if (!nb::try_cast(value, number)) refuse(fmt::format("scalar '{}' must be a number", name));
+    arguments_.scalar(name, number);
+    return;
+  }
+  const bool fixed = spec_.fixed_sizes.contains(name);
+  if (!fixed && !std::ranges::binary_search(pipeline_.launch_sizes, name)) {
+    refuse(fmt::format("the spec has no operand, scalar or size '{}'", name));
+  }
+  int64_t size = 0;
+  if (!nb::try_cast(value, size)) refuse(fmt::format("size '{}' must be an integer", name));
+  if (!fixed) {
+    sizes_[name] = size;
+  } else if (size != spec_.fixed_sizes.at(name)) {
+    refuse(fmt::format("size '{}' was fixed at {} in the plan", name, spec_.fixed_sizes.at(name)));
+  }
+}
+
+void Call::bind_array(const spec::Array& array, nb::handle value) {
+  const bool pair = nb::isinstance<nb::tuple>(value);
+  if (pair != array.planar || (pair && nb::len(value) != 2)) {
+    refuse(array.name + (array.planar ? " is planar, so it takes a pair of arrays: (real, imaginary)"
+                                      : " is not planar, so it takes one array"));
+  }
+  Bound& bound = bound_.emplace_back(Bound{&array, {}});
+  for (int plane = 0; plane < (pair ? 2 : 1); ++plane) {
+    const nb::object part = pair ? nb::object(value[plane]) : nb::borrow(value);
+    bound.planes[plane] = view_of(part, array.name, &array == &pipeline_.output);
+    check_kind(array, bound.planes[plane]);
+  }
+}
+
+void Call::check_kind(const spec::Array& array, const View& view) {
+  const int type = view.device_type();
+  const bool on_gpu = type == nb::device::cuda::value || type == nb::device::cuda_managed::value;
+  if (type != nb::device::none::value && !(on_host_ ? type == nb::device::cpu::value : on_gpu)) {
+    refuse(array.name + (on_host_ ? " must be in host memory, since the plan runs on the simulator"
+                                  : " is not on a CUDA device; move it there, or plan with backend=\"sim\""));
+  }
+  if (device_ >= 0 && view.device_id() != device_) {
+    refuse(fmt::format("{} is on GPU {}, and input is on GPU {}", array.name, view.device_id(), device_));
+  }
+  device_ = view.device_id();
+  // numpy has no bfloat16, so it travels as uint16 bits too.
+  const DType wanted = stored_type(array);
+  const bool as_bits = on_host_ && wanted == DType::bfloat16 && view.dtype() == dlpack_type(DType::uint16);
+  if (view.dtype() != dlpack_type(wanted) && !as_bits) {
+    const std::string_view found = dtype_name(view);
+    refuse(fmt::format("{} has dtype {}, where the spec has {}", array.name,
+                       found.empty() ? "of another kind" : found, name_of(wanted)));
+  }
+  if (view.ndim() != array.shape.size()) check_layout(array, view);
+}
+
+bool Call::solve(const Size& size, int64_t value) {
+  if (size.terms().size() != 1 || size.is_constant()) return false;
+  const std::string* unknown = nullptr;
+  int64_t known = size.terms()[0].coefficient;
+  for (const Size::Factor& factor : size.terms()[0].factors) {
+    if (const auto found = sizes_.find(factor.text); found != sizes_.end()) {
+      if (__builtin_mul_overflow(known, found->second, &known)) return false;
+    } else if (factor.function != Size::Function::name || std::exchange(unknown, &factor.text) != nullptr) {
+      return false;
+    }
+  }
+  if (unknown == nullptr || known == 0) return false;
+  sizes_[*unknown] = value / known;  // A remainder shows later, as a mismatch.
+  return true;
+}
+
+void Call::infer_sizes() {
+  for (bool progress = true; progress && sizes_.size() < pipeline_.launch_sizes.size();) {
+    progress = false;
+    for (const auto& [array, planes] : bound_) {
+      for (size_t axis = 0; axis < array->shape.size(); ++axis) {
+        progress |= solve(array->shape[axis], planes[0].shape_ptr()[axis]);
+      }
+    }
+    if (progress) continue;  // Extents come first: a stride that is wrong must not decide one.
+    for (const auto& [array, planes] : bound_) {
+      for (size_t axis = 0; axis < array->shape.size(); ++axis) {
+        if (planes[0].shape(axis) > 1) progress |= solve(array->strides[axis], planes[0].stride(axis));
+      }
+    }
+  }
+}
+
+/// An offset, or the stride of an axis of one element, can be anything, since the array itself is given.
+void Call::default_idle_sizes(const spec::Array& array) {
+  solve(array.offset, 0);
+  for (size_t axis = 0; axis < array.shape.size(); ++axis) {
+    if (array.shape[axis].evaluate(sizes_) <= 1) solve(array.strides[axis], 0);
+  }
+}
+
+void Call::check_layout(const spec::Array& array, const View& view) const {
+  const auto wanted = [&](const std::vector<Size>& sizes) {
+    Shape known;
+    for (const Size& size : sizes) {
+      known.push_back(size.substitute([&](const std::string& name) {
+        return sizes_.contains(name) ? sizes_.at(name) : Size::named(name);
+      }));
+    }
+    return known == sizes ? to_string(sizes) : to_string(sizes) + " = " + to_string(known);
+  };
+  bool same = view.ndim() == array.shape.size();
+  for (size_t axis = 0; same && axis < view.ndim(); ++axis) {
+    same = array.shape[axis].evaluate(sizes_) == view.shape_ptr()[axis];
+  }
+  if (!same) {
+    refuse(fmt::format("{} has shape {}, where the spec has {}", array.name,
+                       listed(view.shape_ptr(), view.ndim()), wanted(array.shape)));
+  }
+  for (size_t axis = 0; axis < view.ndim() && !is_empty(view); ++axis) {
+    if (view.shape(axis) == 1 || array.strides[axis].evaluate(sizes_) == view.stride(axis)) continue;
+    refuse(
+        fmt::format("{} has strides {}, in elements, where the spec has {}; pass a contiguous copy, or put "
+                    "the strides in the spec",
+                    array.name, listed(view.stride_ptr(), view.ndim()), wanted(array.strides)));
+  }
+}
+
+void Call::place(const Bound& bound) {
+  const spec::Array& array = *bound.array;
+  default_idle_sizes(array);
+  runtime::Bindings::Planes first_elements{};
+  for (int plane = 0; plane < (array.planar ? 2 : 1); ++plane) {
+    check_layout(array, bound.planes[plane]);
+    first_elements[plane] = const_cast<void*>(static_cast<const void*>(bound.planes[plane].data()));
+  }
+  point_at(arguments_, pipeline_, array, first_elements, sizes_);
+}
+
+std::vector<int64_t> Call::new_output_shape() {
+  const spec::Array& output = pipeline_.output;
+  infer_sizes();
+  for (const Bound& bound : bound_) place(bound);
+  std::vector<int64_t> shape(output.shape.size());
+  int64_t dense = 1;
+  for (size_t axis = shape.size(); axis-- > 0; dense *= shape[axis]) {
+    shape[axis] = output.shape[axis].evaluate(sizes_);
+    solve(output.strides[axis], dense);
+    if (shape[axis] > 1 && dense > 0 && output.strides[axis].evaluate(sizes_) != dense) {
+      refuse("the spec gives the output strides of its own, so pass an array that has them as out=");
+    }
+  }
+  return shape;
+}
+
+void Call::bind_output(nb::handle output) {
+  bind_array(pipeline_.output, output);
+  infer_sizes();
+  for (const Bound& bound : bound_) place(bound);
+  for (const auto& [name, value] : sizes_) arguments_.size(name, value);
+}
+
+}  // namespace heddle::python

@@ -1,0 +1,75 @@
+// Matches the arrays of one Python call to a spec. An array is the logical one, as in a .npy file: named
+// extents and strides are read off it, and all else about it must be as the spec says.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "python/src/plans.hpp"
+
+namespace heddle::python {
+
+namespace nb = nanobind;
+
+using View = nb::ndarray<nb::ro>;
+
+/// A dense array that does not exist yet, on whichever device the plan wants.
+struct Outline {
+  std::vector<size_t> shape;
+  std::string dtype;
+};
+
+/// Of an outline, a DLPack capsule or an object that can give one. `role` is what errors call it.
+View view_of(nb::handle array, const std::string& role, bool written = false);
+/// Empty if Heddle has no such type.
+std::string_view dtype_name(const View& view);
+
+/// Of each plane.
+inline DType stored_type(const spec::Array& array) {
+  return array.planar ? component_of(array.dtype) : array.dtype;
+}
+
+class Call {
+ public:
+  /// `values` holds the operands, the scalars, and any size that no array shows. A planar array is a pair.
+  Call(const spec::Spec& spec, bool on_host, nb::handle input, const nb::dict& values);
+
+  [[nodiscard]] int device() const { return device_; }
+  /// Of a new dense array for the result. Throws if the spec lays the output out otherwise.
+  [[nodiscard]] std::vector<int64_t> new_output_shape();
+  /// Completes the arguments.
+  void bind_output(nb::handle output);
+
+  [[nodiscard]] const Arguments& arguments() const { return arguments_; }
+  [[nodiscard]] const SizeValues& sizes() const { return sizes_; }
+
+ private:
+  struct Bound {
+    const spec::Array* array;
+    std::array<View, 2> planes;
+  };
+
+  void bind_value(const std::string& name, nb::handle value);
+  void bind_array(const spec::Array& array, nb::handle value);
+  void check_kind(const spec::Array& array, const View& view);
+  /// Reads off each size that is the only unknown in an extent or a stride, until none is left.
+  void infer_sizes();
+  bool solve(const Size& size, int64_t value);
+  void default_idle_sizes(const spec::Array& array);
+  void check_layout(const spec::Array& array, const View& view) const;
+  void place(const Bound& bound);
+
+  const spec::Spec& spec_;
+  const spec::Pipeline& pipeline_;
+  bool on_host_;
+  int device_ = -1;
+  std::vector<Bound> bound_;  ///< The views keep the arrays alive.
+  SizeValues sizes_;
+  Arguments arguments_;
+};
+
+}  // namespace heddle::python

@@ -1,0 +1,173 @@
+// heddle._native: plans that take DLPack arrays. What differs between frameworks is in heddle/_frameworks.py.
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/shared_ptr.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+#include <unistd.h>
+
+#include <iostream>
+
+#include "heddle/heddle.h"
+#include "heddle/heddle.hpp"
+#include "python/src/call.hpp"
+#include "python/src/xla.hpp"
+#include "runtime/compile/nvrtc_file.hpp"
+#include "runtime/gpu/device.hpp"
+#include "tools/cli/command_line.hpp"
+
+namespace heddle::python {
+namespace {
+
+nb::tuple tuple_of(const int64_t* numbers, size_t count) {
+  nb::list list;
+  for (size_t i = 0; i < count; ++i) list.append(numbers[i]);
+  return nb::tuple(list);
+}
+
+/// `output` is an array, or else a function from a shape to one.
+void run(Plans& plans, nb::handle input, nb::handle output, const nb::dict& values, std::uintptr_t stream,
+         bool wait) {
+  Call call(plans.parsed(), plans.simulated(), input, values);
+  if (PyCallable_Check(output.ptr()) != 0) {
+    const std::vector<int64_t> shape = call.new_output_shape();
+    call.bind_output(output(tuple_of(shape.data(), shape.size())));
+  } else {
+    call.bind_output(output);
+  }
+  const nb::gil_scoped_release unlocked;
+  if (plans.simulated()) return plans.simulate(call.arguments());
+  const auto handle = static_cast<Stream>(runtime::pointer_to(stream));
+  plans.on_device(call.device()).launch(call.arguments(), handle);
+  if (!wait) return;
+  const runtime::Device::Scope scope(*runtime::Device::primary(call.device()));
+  runtime::check(runtime::driver().cuStreamSynchronize(handle), "waiting for the result");
+}
+
+/// Checks a call on outlines, and returns the output's shape, the workspace's bytes and the call for XLA.
+nb::tuple trace(const std::shared_ptr<Plans>& plans, nb::handle input, const nb::dict& values, int device) {
+  Call call(plans->parsed(), plans->simulated(), input, values);
+  const std::vector<int64_t> shape = call.new_output_shape();
+  const spec::Array& output = plans->pipeline().output;
+  const nb::object plane =
+      nb::cast(Outline{{shape.begin(), shape.end()}, std::string(name_of(stored_type(output)))});
+  call.bind_output(output.planar ? nb::object(nb::make_tuple(plane, plane)) : plane);
+  runtime::check_sizes(plans->pipeline(), call.sizes());
+  size_t workspace_bytes = 0;
+  if (!plans->simulated()) {
+    const nb::gil_scoped_release unlocked;
+    workspace_bytes = plans->on_device(device).workspace_bytes(call.sizes());
+  }
+  return nb::make_tuple(tuple_of(shape.data(), shape.size()), workspace_bytes,
+                        encode_call(plans, call.arguments(), workspace_bytes));
+}
+
+nb::tuple describe(nb::handle array, const std::string& role) {
+  const View view = view_of(array, role);
+  if (dtype_name(view).empty())
+    throw Error(ErrorKind::invalid_argument, role + " has a dtype that Heddle lacks");
+  return nb::make_tuple(tuple_of(view.shape_ptr(), view.ndim()), dtype_name(view),
+                        tuple_of(view.stride_ptr(), view.ndim()));
+}
+
+/// Paths and command lines come as bytes, since they may be in any encoding.
+std::string string_of(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
+
+std::vector<std::string> strings_of(const std::vector<nb::bytes>& list) {
+  std::vector<std::string> strings(list.size());
+  std::ranges::transform(list, strings.begin(), string_of);
+  return strings;
+}
+
+Context make_context(const nb::bytes& cache_dir, const std::vector<nb::bytes>& shared_cache_dirs,
+                     bool memory_only, std::optional<std::uint64_t> disk_limit_bytes,
+                     std::optional<std::uint64_t> memory_limit_bytes, bool compile,
+                     const nb::bytes& tuning_file) {
+  const auto log = [](std::string_view message) {
+    const nb::gil_scoped_acquire locked;
+    const nb::bytes text(message.data(), message.size());
+    nb::module_::import_("heddle._errors").attr("log")(text);
+  };
+  const ContextOptions defaults;
+  return Context({.cache_dir = string_of(cache_dir),
+                  .shared_cache_dirs = strings_of(shared_cache_dirs),
+                  .memory_only = memory_only,
+                  .disk_limit_bytes = disk_limit_bytes.value_or(defaults.disk_limit_bytes),
+                  .memory_limit_bytes = memory_limit_bytes.value_or(defaults.memory_limit_bytes),
+                  .compile = compile,
+                  .log = log,
+                  .tuning_file = string_of(tuning_file)});
+}
+
+/// Messages go as bytes, since they may quote a file's name or text in any encoding.
+void translate(const std::exception_ptr& thrown, void*) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Error& error) {
+    const nb::object made = nb::module_::import_("heddle._errors")
+                                .attr("error_for")(static_cast<int>(error.kind()), nb::bytes(error.what()));
+    PyErr_SetObject(made.type().ptr(), made.ptr());
+  }
+}
+
+int run_tool(const std::vector<nb::bytes>& arguments) {
+  return cli::run_command_line(
+      strings_of(arguments),
+      {std::cin, std::cout, std::cerr, isatty(STDOUT_FILENO) != 0, isatty(STDERR_FILENO) != 0});
+}
+
+}  // namespace
+}  // namespace heddle::python
+
+NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
+  using namespace heddle;
+  using namespace heddle::python;
+  using namespace nanobind::literals;
+  using Unlocked = nb::call_guard<nb::gil_scoped_release>;
+
+  nb::register_exception_translator(translate);
+  nb::set_leak_warnings(false);  // Frameworks keep modules, and so plans, alive past the interpreter's end.
+  module.attr("version") = heddle_version();
+  module.def("describe", describe).def("run_tool", run_tool);
+  module.def("add_nvrtc_folder",
+             [](const nb::bytes& folder) { runtime::add_nvrtc_folder(string_of(folder)); });
+  module.attr("xla_gpu_handler") = nb::capsule(reinterpret_cast<void*>(handle_on_gpu));
+  module.attr("xla_host_handler") = nb::capsule(reinterpret_cast<void*>(handle_on_host));
+
+  nb::class_<Outline>(module, "Outline").def(nb::init<std::vector<size_t>, std::string>());
+  nb::class_<Spec>(module, "Spec")
+      .def_static("from_file", [](const nb::bytes& path) { return Spec::from_file(string_of(path)); })
+      .def_static("from_text", &Spec::from_text);
+  nb::class_<Context>(module, "Context")
+      .def(nb::new_(&make_context), "cache_dir"_a, "shared_cache_dirs"_a, "memory_only"_a,
+           "disk_limit_bytes"_a.none(), "memory_limit_bytes"_a.none(), "compile"_a, "tuning_file"_a)
+      .def("load_bundle", [](Context& context, const nb::bytes& path) {
+        const std::string file = string_of(path);
+        const nb::gil_scoped_release unlocked;
+        context.load_bundle(file);
+      });
+  nb::class_<Plans>(module, "Plans")
+      .def(nb::new_([](const Context& context, const Spec& spec, const Sizes& sizes, bool simulated) {
+        // Made by C++, so that XLA's threads can hold it without the interpreter.
+        return std::make_shared<Plans>(context, spec, sizes, simulated);
+      }))
+      .def("run", run)
+      .def("trace", trace)
+      .def(
+          "prepare",
+          [](Plans& plans, int device) {
+            if (!plans.simulated()) plans.on_device(device, true);
+          },
+          Unlocked())
+      .def_prop_ro("name", [](const Plans& plans) { return plans.parsed().name; })
+      .def_prop_ro("in_place", [](const Plans& plans) { return plans.pipeline().in_place; })
+      .def_prop_ro("output_is_planar", [](const Plans& plans) { return plans.pipeline().output.planar; })
+      .def_prop_ro("stored_output_dtype",
+                   [](const Plans& plans) { return name_of(stored_type(plans.pipeline().output)); })
+      .def_prop_ro("operands", [](const Plans& plans) {
+        std::vector<std::string> names;
+        for (const spec::Array& operand : plans.pipeline().operands) names.push_back(operand.name);
+        return names;
+      });
+}

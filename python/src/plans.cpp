@@ -1,0 +1,61 @@
+#include "python/src/plans.hpp"
+
+#include "runtime/gpu/device.hpp"
+#include "runtime/simulator/simulator.hpp"
+
+namespace heddle::python {
+
+Plans::Plans(Context context, const Spec& spec, const Sizes& sizes, bool simulated)
+    : context_(std::move(context)),
+      spec_(spec),
+      parsed_(runtime::parse_pipeline(spec, sizes)),
+      simulated_(simulated) {}
+
+Plan Plans::on_device(int device, bool prepare_generic) {
+  const std::lock_guard lock(mutex_);
+  if (const auto found = plans_.find(device); found != plans_.end() && !prepare_generic) return found->second;
+  const PlanOptions options{
+      .sizes = parsed_.fixed_sizes, .prepare_generic = prepare_generic, .device = device};
+  return plans_.insert_or_assign(device, context_.plan(spec_, options)).first->second;
+}
+
+void Plans::simulate(const Arguments& arguments) {
+  const runtime::NamedSizes& given = runtime::Access::sizes(arguments);
+  const SizeValues sizes(given.begin(), given.end());
+  const runtime::Bindings bound = runtime::Access::bindings(arguments, pipeline());
+  runtime::check_pointers(pipeline(), runtime::check_sizes(pipeline(), sizes), bound);
+
+  sim::Bindings bindings{{bound.input[0], bound.input[1]}, bound.output, {}, bound.scalars, sizes};
+  for (const auto& [real, imaginary] : bound.operands) bindings.operands.push_back({real, imaginary});
+  const bool suits_fast = sim::accepts(program(Variant::fast).recipe, bindings);
+  sim::run(pipeline(), program(suits_fast ? Variant::fast : Variant::generic), bindings);
+}
+
+const Program& Plans::program(Variant variant) {
+  constexpr int kSimulatedArch = 90;
+  const std::lock_guard lock(mutex_);
+  if (!programs_.contains(variant)) {
+    programs_.emplace(variant, generate(parsed_, Target::for_arch(kSimulatedArch), {.variant = variant}));
+  }
+  return programs_.at(variant);
+}
+
+void point_at(Arguments& arguments, const spec::Pipeline& pipeline, const spec::Array& array,
+              runtime::Bindings::Planes first_elements, const SizeValues& sizes) {
+  const int planes = array.planar ? 2 : 1;
+  const CUdeviceptr offset = array.offset.evaluate(sizes);
+  runtime::Bindings::Planes pointers{};
+  for (int plane = 0; plane < planes; ++plane) {
+    pointers[plane] = runtime::pointer_to(runtime::address_of(first_elements[plane]) -
+                                          offset * (bytes_of(array.dtype) / planes));
+  }
+  if (&array == &pipeline.input) {
+    arguments.input(pointers[0], pointers[1]);
+  } else if (&array == &pipeline.output) {
+    arguments.output(pointers[0], pointers[1]);
+  } else {
+    arguments.operand(array.name, pointers[0], pointers[1]);
+  }
+}
+
+}  // namespace heddle::python

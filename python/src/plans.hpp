@@ -1,0 +1,41 @@
+// One spec, planned for each GPU when an array of that GPU first comes, or for the simulator.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "generator/generate.hpp"
+#include "runtime/api/access.hpp"
+
+namespace heddle::python {
+
+/// It touches nothing of Python's, so what can be slow is called without the GIL.
+class Plans : public std::enable_shared_from_this<Plans> {
+ public:
+  Plans(Context context, const Spec& spec, const Sizes& sizes, bool simulated);
+
+  [[nodiscard]] const spec::Spec& parsed() const { return parsed_; }
+  [[nodiscard]] const spec::Pipeline& pipeline() const { return std::get<spec::Pipeline>(parsed_.body); }
+  [[nodiscard]] bool simulated() const { return simulated_; }
+
+  Plan on_device(int device, bool prepare_generic = false);
+  void simulate(const Arguments& arguments);
+
+ private:
+  const Program& program(Variant variant);
+
+  Context context_;
+  Spec spec_;
+  spec::Spec parsed_;
+  bool simulated_;
+  std::mutex mutex_;
+  std::map<int, Plan> plans_;
+  std::map<Variant, Program> programs_;
+};
+
+/// Binds one of the pipeline's arrays, given where its first element lies in each plane.
+void point_at(Arguments& arguments, const spec::Pipeline& pipeline, const spec::Array& array,
+              runtime::Bindings::Planes first_elements, const SizeValues& sizes);
+
+}  // namespace heddle::python

@@ -1,0 +1,123 @@
+#include "python/src/xla.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "generator/support/check.hpp"
+#include "runtime/gpu/device.hpp"
+
+namespace heddle::python {
+namespace {
+
+class Registry {
+ public:
+  int64_t number_of(const std::shared_ptr<Plans>& plans) {
+    const std::lock_guard lock(mutex_);
+    const int64_t number = std::ranges::find(plans_, plans) - plans_.begin();
+    if (number == std::ssize(plans_)) plans_.push_back(plans);
+    return number;
+  }
+
+  Plans& at(int64_t number) {
+    const std::lock_guard lock(mutex_);
+    return *plans_.at(number);
+  }
+
+ private:
+  std::mutex mutex_;
+  std::vector<std::shared_ptr<Plans>> plans_;
+};
+
+Registry& registry() {
+  static auto* const all = new Registry;  // Never destroyed, since XLA's threads may run during exit.
+  return *all;
+}
+
+Arguments decode_call(const xla::CallFrame& frame, const spec::Pipeline& pipeline) {
+  const xla::Words& words = *frame.attributes.items[0];
+  ensure(words.count == 2 + pipeline.launch_sizes.size() + 2 * pipeline.scalars.size(),
+         "a custom call is as it was encoded");
+  const int64_t* word = words.data + 2;
+  Arguments arguments;
+  SizeValues sizes;
+  for (const std::string& name : pipeline.launch_sizes) arguments.size(name, sizes[name] = *word++);
+  for (const spec::Scalar& scalar : pipeline.scalars) {
+    arguments.scalar(scalar.name, {std::bit_cast<double>(word[0]), std::bit_cast<double>(word[1])});
+    word += 2;
+  }
+
+  const xla::Buffer* const* buffer = frame.arguments.items;
+  const auto bind = [&](const spec::Array& array) {
+    point_at(arguments, pipeline, array, {buffer[0]->data, array.planar ? buffer[1]->data : nullptr}, sizes);
+    buffer += array.planar ? 2 : 1;
+  };
+  bind(pipeline.input);
+  std::ranges::for_each(pipeline.operands, bind);
+  buffer = frame.results.items;
+  bind(pipeline.output);
+  if (const int64_t workspace_bytes = words.data[1]; workspace_bytes > 0) {
+    arguments.workspace((*buffer)->data, workspace_bytes);
+  }
+  return arguments;
+}
+
+xla::Error* execute(const xla::CallFrame& frame, bool on_host) {
+  Plans& plans = registry().at(frame.attributes.items[0]->data[0]);
+  if (plans.simulated() != on_host) {
+    throw Error(ErrorKind::invalid_argument,
+                on_host ? "the arrays are not on a CUDA device; move them there, or plan with backend=\"sim\""
+                        : "the arrays must be in host memory, since the plan runs on the simulator");
+  }
+  const Arguments arguments = decode_call(frame, plans.pipeline());
+  if (on_host) {
+    plans.simulate(arguments);
+    return nullptr;
+  }
+  xla::StreamRequest request{.context = frame.context};
+  if (xla::Error* error = frame.api->get_stream(&request)) return error;
+  // XLA has made the GPU's primary context current.
+  plans.on_device(runtime::Device::current()->handle())
+      .launch(arguments, static_cast<Stream>(request.stream));
+  return nullptr;
+}
+
+xla::Error* handle(const xla::CallFrame& frame, bool on_host) {
+  if (xla::Extension* query = frame.header.extensions;
+      query != nullptr && query->type == xla::kMetadataExtension) {
+    // Every minor version has all that is used here.
+    query->metadata->version = {{}, xla::kMajorVersion, frame.api->version.minor_version};
+    query->metadata->traits = 0;
+    return nullptr;
+  }
+  const auto failure = [&](const std::exception& error, int code) {
+    xla::ErrorRequest request{.message = error.what(), .code = code};
+    return frame.api->create_error(&request);
+  };
+  try {
+    return execute(frame, on_host);
+  } catch (const Error& error) {
+    return failure(error,
+                   error.kind() == ErrorKind::invalid_argument ? xla::kInvalidArgument : xla::kInternalError);
+  } catch (const std::exception& error) {
+    return failure(error, xla::kInternalError);
+  }
+}
+
+}  // namespace
+
+std::vector<int64_t> encode_call(const std::shared_ptr<Plans>& plans, const Arguments& arguments,
+                                 size_t workspace_bytes) {
+  std::vector<int64_t> words{registry().number_of(plans), static_cast<int64_t>(workspace_bytes)};
+  const runtime::NamedSizes& given = runtime::Access::sizes(arguments);
+  const SizeValues sizes(given.begin(), given.end());
+  for (const std::string& name : plans->pipeline().launch_sizes) words.push_back(sizes.at(name));
+  for (const std::complex<double> value : runtime::Access::bindings(arguments, plans->pipeline()).scalars) {
+    words.insert(words.end(), {std::bit_cast<int64_t>(value.real()), std::bit_cast<int64_t>(value.imag())});
+  }
+  return words;
+}
+
+xla::Error* handle_on_gpu(xla::CallFrame* frame) { return handle(*frame, false); }
+xla::Error* handle_on_host(xla::CallFrame* frame) { return handle(*frame, true); }
+
+}  // namespace heddle::python

@@ -1,0 +1,234 @@
+"""The binding on the simulator, against numpy and einops."""
+
+import gc
+import json
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import einops
+import heddle
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+ROWS = {"input": {"shape": ["batch", 16], "dtype": "complex64"}, "ops": [{"op": "fft"}]}
+FILTER = {
+    "input": {"shape": ["batch", 8], "dtype": "float32"},
+    "operands": {"h": {"shape": [8], "dtype": "float32"}},
+    "scalars": {"gain": "float32"},
+    "ops": [{"op": "map", "expr": "x * h * gain"}],
+}
+
+
+def sample(shape: Any, dtype: Any = "float32") -> Any:
+    """Small whole numbers, which every type holds."""
+    values = np.random.default_rng(1).integers(0, 100, (2, *np.atleast_1d(shape).astype(int)))
+    return np.asarray(values[0] + 1j * values[1] if np.dtype(dtype).kind == "c" else values[0], dtype)
+
+
+def simulated(spec: Any, **options: Any) -> heddle.Plan:
+    return heddle.plan(spec, backend="sim", **options)
+
+
+def assert_close(found: Any, expected: Any) -> None:
+    assert_allclose(found, expected, atol=1e-5 * np.abs(expected).max())
+
+
+def test_a_spec_is_a_dict_a_text_or_a_path(tmp_path: Path) -> None:
+    path = tmp_path / "rows\udcff.json"
+    path.write_text(json.dumps(ROWS))
+    by_numpy = {"input": {"shape": ("batch", np.int64(16)), "dtype": np.complex64}, "ops": [{"op": "fft"}]}
+    x = sample((3, 16), "complex64")
+    for spec in (ROWS, json.dumps(ROWS), path, str(path), by_numpy):
+        y = simulated(spec)(x)
+        assert type(y) is np.ndarray and y.dtype == np.complex64
+        assert_close(y, np.fft.fft(x))
+
+
+@pytest.mark.parametrize(
+    ("ops", "expected"),
+    [
+        ([{"op": "transpose", "axes": [2, 0, 1]}], lambda x: x.transpose(2, 0, 1)),
+        ([{"op": "reshape", "shape": [4, -1]}, {"op": "transpose"}], lambda x: x.reshape(4, -1).T),
+        ([{"op": "flip", "axes": [0, 2]}], lambda x: np.flip(x, (0, 2))),
+        ([{"op": "roll", "axis": 1, "shift": -2}], lambda x: np.roll(x, -2, 1)),
+        ([{"op": "ifftshift", "axes": [1, 2]}], lambda x: np.fft.ifftshift(x, (1, 2))),
+        ([{"op": "slice", "axis": 2, "start": -2, "step": -3}], lambda x: x[..., -2::-3]),
+        (
+            [{"op": "pad", "axis": 1, "before": 7, "mode": "reflect"}],
+            lambda x: np.pad(x, [(0, 0), (7, 0), (0, 0)], "reflect"),
+        ),
+        ([{"op": "map", "expr": "clip(x - i2, 10, 50)"}], lambda x: np.clip(x - np.arange(12), 10, 50)),
+        ([{"op": "fft", "axes": [1, 2], "norm": "ortho"}], lambda x: np.fft.fft2(x, norm="ortho")),
+        ([{"op": "rfft", "axis": 0, "n": 7}], lambda x: np.fft.rfft(x, 7, 0)),
+        ([{"op": "irfft"}], np.fft.irfft),
+    ],
+)
+def test_ops_give_what_numpy_gives(ops: Any, expected: Any) -> None:
+    x = sample((2, 5, 12))
+    y = heddle.apply(x, ops, backend="sim")
+    assert y.shape == expected(x).shape
+    assert_close(y, expected(x))
+
+
+@pytest.mark.parametrize(
+    ("pattern", "sizes"),
+    [
+        ("b c h w -> b h w c", {}),
+        ("b c (h p) (w q) -> b (h w) (p q c)", {"p": 2, "q": 3}),
+        ("b ... w -> w () (...) b", {}),
+        ("(g b) c h w -> g (w b) 1 (h c)", {"g": 2}),
+    ],
+)
+def test_rearrange_gives_what_einops_gives(pattern: str, sizes: dict[str, int]) -> None:
+    x = sample((2, 3, 4, 6), "int16")
+    y = heddle.apply(x, [{"op": "rearrange", "pattern": pattern, "sizes": sizes}], backend="sim")
+    assert_array_equal(y, einops.rearrange(x, pattern, **sizes), strict=True)
+
+
+@pytest.mark.parametrize("dtype", list("bBhHiIlLefdFD"))
+def test_every_dtype_travels(dtype: str) -> None:
+    x = sample((3, 5), dtype)
+    assert_array_equal(heddle.apply(x, [{"op": "transpose"}], backend="sim"), x.T, strict=True)
+
+
+@pytest.mark.parametrize(
+    "x",
+    [
+        sample((6, 8)).T,
+        sample((6, 8))[::-2, 1:],
+        np.broadcast_to(sample(8), (3, 8)),
+        sample((0, 8)),
+        sample(()),
+        sample(33)[1:],
+    ],
+    ids=["transposed", "reversed", "broadcast", "empty", "scalar", "unaligned"],
+)
+def test_apply_takes_any_layout(x: Any) -> None:
+    assert_array_equal(heddle.apply(x, [{"op": "map", "expr": "x + 1"}], backend="sim"), x + 1, strict=True)
+
+
+def test_apply_takes_operands_scalars_and_out() -> None:
+    x, h = sample((3, 8)), sample(8)
+    ops = [{"op": "map", "expr": "x * h + bias"}]
+    assert_array_equal(heddle.apply(x, ops, h=h, bias=2, backend="sim"), x * h + 2, strict=True)
+    assert_array_equal(heddle.apply(x, ops, h=h, bias=2j, backend="sim"), x * h + 2j, strict=True)
+    whole = np.full((3, 16), -1, "int32")
+    heddle.apply(x, ops, h=h, bias=2, out=whole[:, ::2], backend="sim")
+    assert_array_equal(whole[:, ::2], x * h + 2)
+    assert_array_equal(whole[:, 1::2], -1)
+    flipped = x[::-1].copy()
+    assert heddle.apply(x, [{"op": "flip", "axis": 0}], out=x, backend="sim") is x
+    assert_array_equal(x, flipped)
+
+
+def test_apply_remembers_the_latest_plans(monkeypatch: pytest.MonkeyPatch) -> None:
+    made = []
+    monkeypatch.setattr("heddle._apply.plan", lambda spec, backend: made.append(spec) or simulated(spec))
+    monkeypatch.setattr("heddle._apply._plans", {})
+    monkeypatch.setattr("heddle._apply._REMEMBERED", 2)
+    for count in (1, 2, 1, 3, 1, 2):
+        heddle.apply(sample(count), [{"op": "map", "expr": "x * k"}], k=count / 2)
+    assert [spec["input"]["shape"][0] for spec in made] == [1, 2, 3, 2]
+
+
+def test_named_sizes_are_read_off_the_arrays() -> None:
+    spec = {
+        "input": {"shape": ["rows", "columns"], "dtype": "float32", "strides": ["pitch", 1], "offset": 3},
+        "ops": [{"op": "transpose"}],
+    }
+    plan = simulated(spec)
+    for x in (sample((5, 9))[:, :7], sample((1, 4)), sample((0, 4))):
+        assert_array_equal(plan(x), x.T, strict=True)
+    fixed = simulated({**ROWS, "input": {"shape": ["batch", "n"], "dtype": "c64"}}, sizes={"n": 6})
+    assert_close(fixed(x := sample((2, 6), "complex64")), np.fft.fft(x))
+
+
+def test_planar_arrays_are_pairs() -> None:
+    plan = simulated({**ROWS, "input": {**ROWS["input"], "planar": True}, "output": {"planar": True}})
+    x = sample((3, 16), "complex64")
+    real, imaginary = plan((x.real.copy(), x.imag.copy()))
+    assert_close(real + 1j * imaginary, np.fft.fft(x))
+    with pytest.raises(heddle.ArgumentError, match="takes a pair"):
+        plan(x)
+
+
+def test_out_is_filled_and_returned() -> None:
+    x, h, out = sample((3, 8)), sample(8), np.empty((3, 8), "float32")
+    assert simulated(FILTER)(x, h=h, gain=0.5, out=out) is out
+    assert_array_equal(out, x * h / 2)
+    assert simulated({**FILTER, "in_place": True})(x, h=h, gain=0.5) is x
+    assert_array_equal(x, out)
+
+
+def read_only(array: Any) -> Any:
+    array.flags.writeable = False
+    return array
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"x": sample((3, 9))}, r"input has shape \[3, 9\], where the spec has \[batch, 8\]"),
+        ({"x": sample(8)}, r"input has shape \[8\]"),
+        ({"x": sample((3, 8), "float64")}, "input has dtype float64, where the spec has float32"),
+        ({"x": sample((3, 8)) > 0}, "input has dtype of another kind"),
+        ({"x": sample((3, 8), ">f4")}, "native byte order"),
+        ({"x": sample((8, 3)).T}, r"input has strides \[1, 3\]"),
+        ({"x": [[1.0] * 8]}, "input must be an array that supports DLPack, not a list"),
+        ({"h": sample(4)}, r"h has shape \[4\]"),
+        ({"h": None}, "operand 'h' is missing"),
+        ({"gain": None}, "scalar 'gain' is missing"),
+        ({"gain": "loud"}, "scalar 'gain' must be a number"),
+        ({"gain": 1j}, "cannot take a complex value"),
+        ({"gian": 1}, "no operand, scalar or size 'gian'"),
+        ({"batch": 4}, r"\[batch, 8\] = \[4, 8\]"),
+        ({"out": sample((2, 8))}, r"output has shape \[2, 8\]"),
+        ({"out": sample((3, 8), "int32")}, "output has dtype int32"),
+        ({"out": read_only(sample((3, 8)))}, "output must be a writable array"),
+        ({"x": (shared := sample((3, 8))), "out": shared}, "the output overlaps the input"),
+    ],
+)
+def test_a_mismatch_is_named_and_nothing_is_written(changes: dict[str, Any], message: str) -> None:
+    given = {"x": sample((3, 8)), "h": sample(8), "gain": 2, "out": sample((3, 8))} | changes
+    values = {name: value for name, value in given.items() if value is not None}
+    before = given["out"].copy()
+    with pytest.raises(heddle.ArgumentError, match=message):
+        simulated(FILTER)(values.pop("x"), **values)
+    assert_array_equal(given["out"], before)
+
+
+def test_a_wrong_request_is_refused(tmp_path: Path) -> None:
+    with pytest.raises(heddle.SpecError, match=r"ops\[0\].*fft"):
+        heddle.plan({**ROWS, "ops": [{"op": "ftt"}]})
+    with pytest.raises(heddle.SpecError, match="cannot hold"):
+        heddle.plan({**ROWS, "ops": {1, 2}})
+    with pytest.raises(heddle.ArgumentError, match="missing.json"):
+        heddle.plan(tmp_path / "missing.json")
+    with pytest.raises(heddle.ArgumentError, match="not 'cpu'"):
+        heddle.plan(ROWS, backend="cpu")
+    with pytest.raises(heddle.ArgumentError, match='not on a CUDA device.*backend="sim"'):
+        heddle.plan(ROWS)(sample((1, 16), "complex64"))
+    with pytest.raises(heddle.ArgumentError, match="as out="):
+        simulated({**ROWS, "output": {"strides": [32, 2]}})(sample((2, 16), "complex64"))
+
+
+def test_a_call_keeps_no_array() -> None:
+    plan, x = simulated(ROWS), sample((2, 16), "complex64")
+    gc.disable()
+    try:
+        before = sys.getrefcount(x)
+        y = plan(x)
+        assert (sys.getrefcount(x), sys.getrefcount(y)) == (before, before)
+    finally:
+        gc.enable()
+
+
+def test_threads_share_a_plan() -> None:
+    plan = simulated(ROWS)
+    inputs = [sample((batch, 16), "complex64") for batch in range(1, 17)]
+    with ThreadPoolExecutor(4) as pool:
+        for x, y in zip(inputs, pool.map(plan, inputs), strict=True):
+            assert_close(y, np.fft.fft(x))
