@@ -2,11 +2,13 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from numbers import Number, Real
-from typing import Any
+from typing import Any, TypeVar
 
 from . import _native
 from ._frameworks import framework_of
-from ._plan import Array, Backend, Plan, plan
+from ._plan import Backend, Plan, plan
+
+Array = TypeVar("Array")
 
 _REMEMBERED = 256
 _plans: dict[Hashable, Plan] = {}
@@ -64,10 +66,11 @@ def apply(
         backend,
         framework_of(x, "input").layout(x),
         None if out is None else out is x or _layout(out, "output"),
-        *[(name, _layout(value, name)) for name, value in values.items()],
+        tuple([(name, _layout(value, name)) for name, value in values.items()]) if values else (),
     )
     found = _plans.pop(key, None) or plan(_spec(x, ops, out, values), backend=backend)
     _plans[key] = found  # A dict keeps its order, so the least recently used is first.
     if len(_plans) > _REMEMBERED:
         _plans.pop(list(_plans)[0], None)
-    return found(x, out=out, **values)
+    result: Array = found(x, out=out, **values)
+    return result

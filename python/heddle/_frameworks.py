@@ -23,6 +23,10 @@ class Framework:
         on_gpu = array.__dlpack_device__()[0] in (2, 13)
         return array.__dlpack__(stream=_LEGACY_STREAM) if on_gpu else array.__dlpack__()
 
+    def lend(self, array: Any) -> object:
+        """As `export`, for an array from `empty`, which needs no checks."""
+        return self.export(array)
+
     def stream(self, array: Any) -> int:
         return _LEGACY_STREAM
 
@@ -62,11 +66,14 @@ class PyTorch(Framework):
             raise ArgumentError("a tensor requires a gradient, which Heddle does not compute; call detach()")
         return self._to_dlpack(array)
 
+    def lend(self, array: Any) -> object:
+        return self._to_dlpack(array)
+
     def stream(self, array: Any) -> int:
         return self._current_stream(array.get_device()) if array.is_cuda else 0
 
     def empty(self, shape: tuple[int, ...], dtype: str, like: Any) -> Any:
-        return like.new_empty(shape, dtype=getattr(self._torch, dtype))
+        return like.new_empty(size=shape, dtype=getattr(self._torch, dtype))  # By keyword, it parses faster.
 
     def layout(self, array: Any) -> Hashable:
         return array.shape, array.dtype, array.stride()

@@ -3,13 +3,12 @@
 import json
 import os
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from . import _native
 from ._errors import ArgumentError, SpecError
 from ._frameworks import Jax, export, framework_of
 
-Array = TypeVar("Array")
 Backend = Literal["gpu", "sim"]
 Path = str | os.PathLike[str]
 Spec = Mapping[str, Any] | Path
@@ -34,19 +33,19 @@ class Plan:
         """Compiles and loads now whatever any call on this GPU could need."""
         self._native.prepare(device)
 
-    def __call__(self, x: Array, /, *, out: Array | None = None, **values: Any) -> Array:
+    def __call__(self, x: Any, /, *, out: Any = None, **values: Any) -> Any:
         """Runs on the framework's current stream, and returns `out` or a new array like `x`.
 
         Operands and scalars go by name. Named sizes are read off the arrays, or else go by name too.
         A planar array is a pair (real, imaginary).
         """
-        like = x[0] if type(x) is tuple and x else x
+        pair = type(x) is tuple and len(x) > 0
+        like = x[0] if pair else x
         framework = framework_of(like, "input")
         if type(framework) is Jax:
             if out is not None:
                 raise ArgumentError("JAX's arrays are immutable, so they cannot be out=")
-            result: Array = (self._call_jax or self._meet_jax())(x, values)
-            return result
+            return (self._call_jax or self._meet_jax())(x, values)
         for name in self._operands:
             if name in values:
                 values[name] = export(framework, values[name], name)
@@ -55,13 +54,19 @@ class Plan:
 
         def allocate(shape: tuple[int, ...]) -> object:
             nonlocal out
-            made = framework.empty(shape, self._dtype, like)
-            out = (made, framework.empty(shape, self._dtype, like)) if self._planar else made
+            out = framework.empty(shape, self._dtype, like)
+            if not self._planar:
+                return framework.lend(out)
+            out = out, framework.empty(shape, self._dtype, like)
             return export(framework, out, "output")
 
-        output = allocate if out is None else export(framework, out, "output")
-        self._run(export(framework, x, "input"), output, values, framework.stream(like), framework.waits)
-        assert out is not None
+        self._run(
+            export(framework, x, "input") if pair else framework.export(x),
+            allocate if out is None else export(framework, out, "output"),
+            values,
+            framework.stream(like),
+            framework.waits,
+        )
         return out
 
     def _meet_jax(self) -> Callable[[Any, dict[str, Any]], Any]:
