@@ -68,7 +68,7 @@ enum class Op : std::uint8_t {
   less_equal,
   equal,
   not_equal,
-  select,  ///< Boolean a ? b : c. Of 32-bit values, `immediate` may be `kConditionalMove`.
+  select,  ///< Boolean a ? b : c. Of numbers, `immediate` may be `kConditionalMove`.
 
   // Conversions from a's type to the instruction's. All round to nearest even.
   /// Among booleans, signed integers (truncating or sign-extending) and floats. Float to integer saturates

@@ -129,29 +129,6 @@ std::vector<Words> route_in_parts(KernelBuilder& kernel, const Route& route, con
   return received;
 }
 
-Words words_of(const Element& element) {
-  Words words;
-  for (const ir::Value part : {element.re, element.im}) {
-    if (!part) continue;
-    if (ir::bytes_of(part.type()) == 4) {
-      words.push_back(part);
-      continue;
-    }
-    for (const ir::Op half : {ir::Op::low_word, ir::Op::high_word})
-      words.push_back(part.builder().add(half, ir::Type::i32, {part}));
-  }
-  return words;
-}
-
-Element from_words(const Words& words, DType dtype) {
-  const ir::Type type = register_type(dtype);
-  const auto part = [&](size_t k) {
-    if (ir::bytes_of(type) == 4) return words[k];
-    return words[0].builder().add(ir::Op::join_words, type, {words[2 * k], words[2 * k + 1]});
-  };
-  return {part(0), is_complex(dtype) ? part(1) : ir::Value()};
-}
-
 }  // namespace
 
 bool can_shuffle(const Team& team, const std::vector<Site>& held, const std::vector<Site>& wanted) {
@@ -172,7 +149,8 @@ std::optional<std::vector<Element>> exchange_by_shuffles(KernelBuilder& kernel, 
     if (is_complex(dtype) && !first.im) first.im = first.re.like(0);
     ir::Values members;
     for (const int slot : slots) members.push_back(held[slot].value.re);
-    words.push_back(slots.size() == 1 ? words_of(first) : Words{pack(members, bytes)});
+    words.push_back({slots.size() == 1 ? first.re : pack(members, bytes)});
+    if (first.im) words.back().push_back(first.im);
   }
   words = route_in_parts(kernel, parcels.route, words);
 
@@ -180,8 +158,8 @@ std::optional<std::vector<Element>> exchange_by_shuffles(KernelBuilder& kernel, 
   for (size_t parcel = 0; parcel < words.size(); ++parcel) {
     const SlotList& slots = parcels.received[parcel];
     for (int k = 0; k < std::ssize(slots); ++k) {
-      elements[slots[k]] =
-          bytes < 4 ? Element{unpack(words[parcel][0], bytes, k)} : from_words(words[parcel], dtype);
+      elements[slots[k]] = {bytes < 4 ? unpack(words[parcel][0], bytes, k) : words[parcel][0],
+                            is_complex(dtype) ? words[parcel][1] : ir::Value()};
     }
   }
   return elements;

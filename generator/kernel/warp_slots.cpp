@@ -9,6 +9,19 @@ namespace heddle {
 using ir::Op;
 using ir::Value;
 
+namespace {
+
+/// Only shuffles need 64-bit values in halves. Selecting them whole is quicker to compile.
+Value by_halves(Value value, const std::function<Value(Value)>& shuffle) {
+  if (ir::bytes_of(value.type()) == 4) return shuffle(value);
+  ir::Builder& ir = value.builder();
+  return ir.add(Op::join_words, value.type(),
+                {shuffle(ir.add(Op::low_word, ir::Type::i32, {value})),
+                 shuffle(ir.add(Op::high_word, ir::Type::i32, {value}))});
+}
+
+}  // namespace
+
 Value with_constant(Op op, Value a, int64_t b) { return apply(op, a, a.builder().integer(a.type(), b)); }
 
 Value any_bit(Value a, int64_t mask) {
@@ -88,12 +101,15 @@ void WarpSlots::order(int a, int b, Keys& keys) {
 }
 
 void WarpSlots::fetch(int slot, Value lane) {
-  for (Value& word : words_[slot]) word = ir_.add(Op::shuffle, word.type(), {word, lane});
+  for (Value& word : words_[slot])
+    word = by_halves(word, [&](Value half) { return ir_.add(Op::shuffle, half.type(), {half, lane}); });
 }
 
 void WarpSlots::fetch_across(int slot, int lane_mask) {
   if (lane_mask == 0) return;
-  for (Value& word : words_[slot]) word = ir_.add(Op::shuffle_xor, word.type(), {word}, lane_mask);
+  for (Value& word : words_[slot])
+    word =
+        by_halves(word, [&](Value half) { return ir_.add(Op::shuffle_xor, half.type(), {half}, lane_mask); });
 }
 
 }  // namespace heddle

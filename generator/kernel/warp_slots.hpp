@@ -11,7 +11,7 @@ namespace heddle {
 inline constexpr int kLaneBits = 5;
 inline constexpr int kWarpLanes = 1 << kLaneBits;
 
-/// The i32s or f32s in one slot.
+/// What one slot holds: a word of narrow elements, a number, or the two parts of a complex one.
 using Words = ir::Values;
 
 /// A function of the lane's number that is linear over XOR, given by its value for each bit.

@@ -124,7 +124,7 @@ class Validator {
       case Op::result: return false;
       case Op::begin_if: return takes(in, {Type::boolean});
       case Op::phi: return takes(in, {t, t});
-      case Op::select: return takes(in, {Type::boolean, t, t}) && (in.immediate == 0 || !is_wide(t));
+      case Op::select: return takes(in, {Type::boolean, t, t}) && (in.immediate == 0 || t != Type::pointer);
       case Op::warp_barrier:
       case Op::block_barrier:
       case Op::cluster_arrive:
