@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <cstring>
+#include <utility>
 
 #include "generator/device/block_fft.hpp"
 #include "generator/device/exchange_function.hpp"
+#include "generator/device/index_function.hpp"
 #include "generator/ir/print.hpp"
 #include "generator/ir/print/body.hpp"
 #include "generator/ir/print/text.hpp"
@@ -68,7 +70,9 @@ Header generate_header(const spec::Spec& spec, const Target& target) {
     throw Error(ErrorKind::invalid_spec, "name: \"heddle\" is the namespace of the header's own helpers");
   if (const auto* exchange = std::get_if<spec::Exchange>(&spec.body))
     return exchange_header(spec.name, *exchange);
-  return block_fft_header(spec.name, std::get<spec::BlockFft>(spec.body), target);
+  if (const auto* fft = std::get_if<spec::BlockFft>(&spec.body))
+    return block_fft_header(spec.name, *fft, target);
+  return index_header(spec.name, std::get<spec::Pipeline>(spec.body), target);
 }
 
 std::string print_header(const Header& header, const spec::Spec& spec) {
@@ -77,7 +81,8 @@ std::string print_header(const Header& header, const spec::Spec& spec) {
 
   std::string code = header.constants.empty() ? "" : "\n";
   for (const auto& [name, value] : header.constants)
-    code += fmt::format("inline constexpr int {} = {};\n", name, value);
+    code += fmt::format("inline constexpr {} {} = {};\n", std::in_range<int>(value) ? "int" : "long long",
+                        name, value);
   std::set<std::string> primitive_files;
   std::set<int> defined_tables;
   for (const Routine& routine : header.routines) {

@@ -30,7 +30,7 @@ enum RoutineRole { kMainRoutine, kLoadRoutine, kStoreRoutine };
 
 struct Constant {
   std::string name;
-  int value;
+  int64_t value;
 };
 
 struct Header {
@@ -45,7 +45,8 @@ struct Header {
   std::vector<int64_t> radices;  ///< Of a block FFT's passes.
 };
 
-/// Of an exchange or a block FFT. Throws `invalid_spec` if it does not fit a block, and says what would.
+/// Of a pipeline, that is its index function. Throws `invalid_spec` if the pipeline has more than views, or
+/// if a block FFT does not fit a block.
 Header generate_header(const spec::Spec& spec, const Target& target);
 
 /// Text that includes nothing, and can stand beside any other header's.

@@ -24,7 +24,7 @@ struct KernelSource {
   std::string code;
   /// The `__global__` function, as C++ would name it: `blur` or `filters::blur<3>`.
   std::string entry;
-  /// Specs of kind `exchange` or `block_fft`, whose functions the code may call.
+  /// The code may call their functions: exchanges, block FFTs, and the index functions of pipelines of views.
   std::vector<Spec> specs = {};
   /// What compile errors call the code.
   std::string file_name = "kernel.cu";

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 #include <set>
+#include <utility>
 
 #include "generator/device/header.hpp"
 #include "heddle/error.hpp"
@@ -71,13 +72,11 @@ CompiledKernel compile_user_kernel(Compiler& compiler, const KernelSource& sourc
   std::set<std::string> names;
   for (const Spec& given : source.specs) {
     const spec::Spec spec = parse(given);
-    if (std::holds_alternative<spec::Pipeline>(spec.body)) {
-      throw Error(ErrorKind::invalid_spec,
-                  fmt::format("'{}' is a pipeline; a kernel can call an exchange or a block_fft", spec.name));
-    }
     if (!names.insert(spec.name).second) refuse(fmt::format("two specs are named '{}'", spec.name));
     const device::Header header = device::generate_header(spec, target);
-    for (const auto& [name, value] : header.constants) kernel.constants[name] = value;
+    for (const auto& [name, value] : header.constants) {
+      if (std::in_range<int>(value)) kernel.constants[name] = static_cast<int>(value);
+    }
     code += line_directive(spec.name + ".cuh") + device::print_header(header, spec);
   }
   code += line_directive(source.file_name) + source.code;

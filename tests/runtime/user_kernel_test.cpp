@@ -104,7 +104,7 @@ TEST_SUITE("runtime") {
     CHECK_REFUSED(compile_failed, kernel_of({code, "missing"}), "\"missing\" is undefined");
     CHECK_REFUSED(invalid_argument, kernel_of({code, "&g"}), "no __global__ function");
     CHECK_REFUSED(invalid_argument, kernel_of({code, "f", {exchange, exchange}}), "two specs are named");
-    CHECK_REFUSED(invalid_spec, kernel_of({code, "f", {Pipeline({4}, DType::int8)}}), "is a pipeline");
+    CHECK_REFUSED(invalid_spec, kernel_of({code, "f", {Pipeline({4}, DType::int8).op("fft")}}), "only views");
     CHECK_REFUSED(invalid_argument, kernel_of({.code = code, .entry = "f", .options = {"-Iinclude"}}),
                   "reads files");
     CHECK_REFUSED(invalid_argument, kernel_of({"# include \"/app/own.h\"\n" + code, "f"}), "includes a file");

@@ -19,13 +19,18 @@ struct EmitRequest {
   std::vector<std::string> assignments;
   std::string arch;
   bool generic = false;
+
+  [[nodiscard]] bool compiles() const { return format == "ptx" || format == "cubin"; }
 };
 
 std::string source_of(const EmitRequest& request, const spec::Spec& spec, const Target& target) {
-  if (!std::holds_alternative<spec::Pipeline>(spec.body)) {
+  const bool is_pipeline = std::holds_alternative<spec::Pipeline>(spec.body);
+  if (request.format == "index" && !is_pipeline)
+    refuse("--format index is for a pipeline of views, and this spec is a device function");
+  if (request.format == "index" || !is_pipeline) {
     const std::string header = device::print_header(device::generate_header(spec, target), spec);
     // A function that nothing calls compiles to nothing.
-    return request.format == "cuda" ? header : header + wrapper_kernel(spec).code;
+    return request.compiles() ? header + wrapper_kernel(spec).code : header;
   }
   const Program program =
       generate(spec, target, {.variant = request.generic ? Variant::generic : Variant::fast});
@@ -50,8 +55,7 @@ Status emit(const EmitRequest& request, const Console& console) {
   const Target target = choose_target(request.arch);
   check_writable(request.output);
   std::string code = source_of(request, spec, target);
-  if (request.format == "ptx" || request.format == "cubin")
-    code = compile(request, std::move(code), target, console);
+  if (request.compiles()) code = compile(request, std::move(code), target, console);
   write_file(request.output, code, console);
   return kDone;
 }
