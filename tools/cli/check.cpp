@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "generator/device/fft_shape.hpp"
 #include "generator/support/check.hpp"
 #include "tools/cli/options.hpp"
 
@@ -30,6 +31,14 @@ std::string describe_output(const spec::Spec& spec) {
                     spec.body);
 }
 
+void check_fit(const SpecFile& file, const spec::BlockFft& fft, const std::string& arch) {
+  try {
+    device::choose_fft_shape(fft, choose_target(arch));
+  } catch (const Error& error) {
+    throw Error(error.kind(), file.name() + ": " + error.what());
+  }
+}
+
 Status check(const CheckRequest& request, const Console& console) {
   const Settings settings(request.assignments);
   if (!request.arch.empty()) Target::parse(request.arch);
@@ -38,7 +47,9 @@ Status check(const CheckRequest& request, const Console& console) {
   for (const std::string& path : request.paths) {
     try {
       const SpecFile file(path, console);
-      specs.push_back(file.parse(settings.integers()));
+      spec::Spec spec = file.parse(settings.integers());
+      if (const auto* fft = std::get_if<spec::BlockFft>(&spec.body)) check_fit(file, *fft, request.arch);
+      specs.push_back(std::move(spec));
       results.push_back(fmt::format("{}: {}", file.name(), describe_output(specs.back())));
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::internal) throw;
