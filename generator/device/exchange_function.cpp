@@ -125,6 +125,15 @@ std::vector<Element> across_block(KernelBuilder& kernel, const spec::Exchange& e
   return results;
 }
 
+/// To a reader, the rounds are one exchange of the spec's own values.
+void join_rounds(std::vector<Stage>& stages) {
+  const auto shared = std::ranges::find(stages, Stage::Kind::shared_memory, &Stage::kind);
+  Stage joined = shared != stages.end() ? *shared : stages[1];
+  joined.given = stages.front().taken;
+  joined.taken = stages.back().given;
+  stages = {stages.front(), joined, stages.back()};
+}
+
 std::vector<std::string> exchange_contract(const std::string& name, const spec::Exchange& exchange,
                                            const Header& header) {
   const std::string purpose = fmt::format(
@@ -165,6 +174,7 @@ Header exchange_header(const std::string& name, const spec::Exchange& exchange) 
   routine.write(to, values);
 
   header.routines.push_back(routine.finish(name, parameters));
+  join_rounds(header.routines.back().stages);
   header.tables = tables.release();
   if (exchange.threads > kWarpLanes) {
     header.shared_bytes = shared_bytes_of(header.routines);

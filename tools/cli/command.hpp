@@ -42,6 +42,7 @@ struct Command {
 Command cache_command();
 Command check_command();
 Command emit_command();
+Command explain_command();
 Command precompile_command();
 Command run_command();
 Command tune_command();

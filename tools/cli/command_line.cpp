@@ -19,6 +19,7 @@ Command tool() {
               check_command(),
               emit_command(),
               run_command(),
+              explain_command(),
               precompile_command(),
               tune_command(),
               cache_command(),

@@ -1,0 +1,84 @@
+// What `heddle explain` finds out about a spec. docs/explain.md describes it.
+#pragma once
+
+#include <optional>
+
+#include "generator/spec/spec.hpp"
+#include "generator/target.hpp"
+#include "runtime/compile/compiler.hpp"
+#include "runtime/simulator/counters.hpp"
+#include "tools/cli/explain/stage_map.hpp"
+
+namespace heddle::explain {
+
+struct OpReport {
+  std::string name;
+  Extents shape;  ///< Of the result.
+  DType dtype = DType::float32;
+};
+
+/// One direction along which a kernel's array is cut into tiles.
+struct DimensionReport {
+  std::string axes;
+  int64_t extent = 1;
+  int64_t tile = 1;
+  int64_t tiles = 1;
+  /// Between neighbours, for each side; nothing if they lie in different arrays.
+  std::array<std::optional<int64_t>, 2> step_bytes;
+  std::string tile_formula;  ///< Which of the tiles a block takes.
+};
+
+struct TransformReport {
+  int axis = 0;
+  int64_t length = 1;
+  bool inverse = false;
+  /// Of the passes. If they make more or less than the length, it is done as a convolution.
+  std::vector<int64_t> radices;
+};
+
+/// A kernel, or one use of a device function.
+struct KernelReport {
+  std::string name;
+  std::string summary;
+  std::vector<int> ops;
+  std::string cut;  ///< Why it does not share the kernel before it.
+  std::array<NamedShape, 2> arrays;
+  Extents tiled_shape;
+  std::vector<DimensionReport> dimensions;  ///< Fastest in the grid first.
+  std::vector<TransformReport> transforms;
+  Team team;
+  int shared_bytes = 0;
+  std::optional<runtime::Resources> resources;  ///< If there is a compiler.
+  sim::Counters counters;
+  std::vector<StageMap> stages;
+};
+
+struct Report {
+  std::string name;
+  std::string kind;
+  int arch = 0;
+  std::vector<std::string> notes;
+  SizeValues sizes;  ///< Given at launch.
+  std::optional<OpReport> input;
+  std::vector<OpReport> ops;
+  int64_t workspace_bytes = 0;
+  int64_t table_bytes = 0;
+  std::vector<KernelReport> kernels;
+};
+
+/// The compiler counts the registers, and may be null. So may the store of tuned schedules.
+Report report_pipeline(const spec::Spec& spec, const SizeValues& sizes, const Target& target,
+                       tuning::Store* tunings, runtime::Compiler* compiler);
+Report report_device_function(const spec::Spec& spec, const Target& target, runtime::Compiler* compiler);
+
+// The three forms of a report.
+std::string to_text(const Report& report);
+std::string to_json(const Report& report);
+std::string to_html(const Report& report);
+
+// The parts of the text that the page shows too.
+std::string overview_text(const Report& report);
+std::string facts_text(const Report& report, const KernelReport& kernel);
+std::string_view title_of(Stage::Kind kind);
+
+}  // namespace heddle::explain

@@ -1,0 +1,192 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "tools/cli/explain/columns.hpp"
+#include "tools/cli/explain/report.hpp"
+
+namespace heddle::explain {
+namespace {
+
+constexpr size_t kLineWidth = 110;
+/// Up to this many threads are listed in full, and of more only the first few.
+constexpr int kAllThreads = 32;
+constexpr int kFewThreads = 3;
+
+std::string bracketed(const Extents& numbers) { return fmt::format("[{}]", fmt::join(numbers, ", ")); }
+
+std::string paragraph(std::string_view text) {
+  std::string lines;
+  for (size_t space = 0; text.size() > kLineWidth && (space = text.rfind(' ', kLineWidth)) != text.npos;) {
+    (lines += text.substr(0, space)) += '\n';
+    text.remove_prefix(space + 1);
+  }
+  return (lines += text) + '\n';
+}
+
+std::string ops_table(const Report& report, const OpReport& input) {
+  const auto result = [](const OpReport& op) {
+    return fmt::format("{} {}", bracketed(op.shape), name_of(op.dtype));
+  };
+  Rows rows{{"", "Op", "Result", "Kernel"}, {"", input.name, result(input), ""}};
+  for (int op = 0; op < std::ssize(report.ops); ++op) {
+    std::vector<size_t> kernels;
+    for (size_t k = 0; k < report.kernels.size(); ++k) {
+      if (std::ranges::binary_search(report.kernels[k].ops, op)) kernels.push_back(k + 1);
+    }
+    rows.push_back({std::to_string(op), report.ops[op].name, result(report.ops[op]),
+                    fmt::format("{}", fmt::join(kernels, ", "))});
+  }
+  return in_columns(rows, 2);
+}
+
+void add_grid(const KernelReport& kernel, Rows& facts) {
+  std::string grid =
+      fmt::format("{} of {} threads", counted(kernel.counters.grid_blocks, "block"), kernel.team.threads);
+  if (kernel.team.blocks > 1) grid += fmt::format(", in clusters of {}", kernel.team.blocks);
+  facts.push_back(
+      {"Grid", fmt::format("{}; each {} takes a tile of {}", grid,
+                           kernel.team.blocks > 1 ? "cluster" : "block", bracketed(kernel.tiled_shape))});
+  if (kernel.dimensions.empty()) return;
+  Rows rows{{"axis", "extent", "tile", "load step", "store step", "which tile"}};
+  for (const DimensionReport& dimension : kernel.dimensions) {
+    rows.push_back({dimension.axes, std::to_string(dimension.extent), std::to_string(dimension.tile)});
+    for (const auto& step : dimension.step_bytes)
+      rows.back().push_back(step ? fmt::format("{} B", *step) : "-");
+    rows.back().push_back(dimension.tile_formula);
+  }
+  const std::string table = in_columns(rows, 0);
+  for (size_t start = 0, end = 0; (end = table.find('\n', start)) != table.npos; start = end + 1)
+    facts.push_back({"", table.substr(start, end - start)});
+}
+
+std::string transform_text(const TransformReport& transform) {
+  const std::vector<int64_t>& radices = transform.radices;
+  const int64_t product = std::reduce(radices.begin(), radices.end(), int64_t{1}, std::multiplies());
+  return fmt::format(
+      "{}length {} along axis {}, {}{}", transform.inverse ? "inverse, " : "", transform.length,
+      transform.axis,
+      product == transform.length ? "" : fmt::format("as a convolution of length {}, ", product),
+      radices.empty() ? "with no pass" : fmt::format("radices {}", fmt::join(radices, " ")));
+}
+
+void add_traffic(const sim::Counters& counters, Rows& facts) {
+  const auto per_block = [&](int64_t total) {
+    return fmt::format("{:.6g}", static_cast<double>(total) / static_cast<double>(counters.blocks));
+  };
+  for (const auto& [label, traffic] :
+       {std::pair("Loads", counters.loads), std::pair("Stores", counters.stores),
+        std::pair("Table loads", counters.table_loads)}) {
+    if (traffic.requests > 0) facts.push_back({label, describe(traffic)});
+  }
+  facts.push_back(
+      {"Per block", fmt::format("shared-memory requests {}, bank conflicts {}, shuffles {}, barriers {}",
+                                per_block(counters.shared_loads.requests + counters.shared_stores.requests),
+                                per_block(counters.bank_conflicts()), per_block(counters.shuffles),
+                                per_block(counters.barriers))});
+  if (counters.blocks < counters.grid_blocks)
+    facts.push_back({"Sample", fmt::format("{} blocks, spread over the grid", counters.blocks)});
+}
+
+/// As many slots of each thread as fit a line.
+std::string slots_table(const SlotTable& table, const std::function<std::string(int, int)>& cell) {
+  const int threads = table.threads <= kAllThreads ? table.threads : kFewThreads;
+  Rows rows;
+  for (int thread = 0; thread < threads; ++thread) rows.push_back({fmt::format("thread {}:", thread)});
+  for (int slot = 0; slot < table.slots; ++slot) {
+    for (int thread = 0; thread < threads; ++thread) rows[thread].push_back(cell(thread, slot));
+    if (in_columns(rows, 0).find('\n') + 16 < kLineWidth || slot == 0) continue;
+    for (auto& row : rows) row.back() = "...";
+    break;
+  }
+  return in_columns(rows, 6);
+}
+
+std::string shared_text(const StageMap& map, int side) {
+  const SlotTable& bytes = map.shared[side];
+  if (bytes.cells.empty()) return "";
+  const char* verb = side == 0 ? "writes" : "reads";
+  if (!map.shared_formulas[side].empty())
+    return fmt::format("    {} byte {}\n", verb, map.shared_formulas[side]);
+  return fmt::format("    {} bytes\n", verb) + slots_table(bytes, [&](int thread, int slot) {
+           return bytes.at(thread, slot) == kEmpty ? "-" : std::to_string(bytes.at(thread, slot));
+         });
+}
+
+std::string stage_text(const StageMap& map) {
+  const auto coordinates = [&](int thread, int slot) -> std::string {
+    const int64_t position = map.positions.at(thread, slot);
+    if (position == kEmpty)
+      return map.elements.at(thread, slot) == kEmpty || map.kind == Stage::Kind::store ? "-" : "pad";
+    Extents at;
+    reference::unravel(position, map.array.shape, at);
+    return at.size() == 1 ? std::to_string(position) : fmt::format("[{}]", fmt::join(at, ","));
+  };
+  return fmt::format("\n  {}\n{}{}    {} {}\n{}", title_of(map.kind), shared_text(map, 0),
+                     shared_text(map, 1), map.kind == Stage::Kind::store ? "stores" : "holds",
+                     map.formula.empty() ? "these of " + map.array.name : map.formula,
+                     slots_table(map.positions, coordinates));
+}
+
+}  // namespace
+
+std::string_view title_of(Stage::Kind kind) {
+  switch (kind) {
+    case Stage::Kind::load: return "Load";
+    case Stage::Kind::renaming: return "Exchange within each thread";
+    case Stage::Kind::shuffles: return "Exchange by shuffles";
+    case Stage::Kind::shared_memory: return "Exchange through shared memory";
+    case Stage::Kind::cluster_memory: return "Exchange through the cluster's shared memory";
+    default: return "Store";
+  }
+}
+
+std::string overview_text(const Report& report) {
+  std::string text = fmt::format("{}, for sm_{}", report.name, report.arch);
+  if (report.input) {
+    text += fmt::format(": {}, {} of workspace, {} of tables", counted(std::ssize(report.kernels), "kernel"),
+                        counted(report.workspace_bytes, "byte"), counted(report.table_bytes, "byte"));
+  }
+  text += '\n';
+  for (const auto& [name, value] : report.sizes)
+    text += fmt::format("{} = {} is given at launch.\n", name, value);
+  for (const std::string& note : report.notes) text += paragraph(note);
+  return report.input ? text + '\n' + ops_table(report, *report.input) : text;
+}
+
+std::string facts_text(const Report& report, const KernelReport& kernel) {
+  Rows facts;
+  if (!kernel.cut.empty()) facts.push_back({"Cut", "from the kernel before, since " + kernel.cut});
+  if (!kernel.summary.empty()) facts.push_back({report.input ? "Schedule" : "With", kernel.summary});
+  if (report.input) add_grid(kernel, facts);
+  for (const TransformReport& transform : kernel.transforms)
+    facts.push_back({"FFT", transform_text(transform)});
+  std::string resources = counted(kernel.shared_bytes, "byte") + " of shared memory";
+  if (kernel.resources && kernel.resources->registers > 0) {
+    resources +=
+        fmt::format(", {} registers and {} of local memory a thread{}", kernel.resources->registers,
+                    counted(kernel.resources->local_bytes, "byte"), report.input ? "" : ", with its caller");
+  }
+  facts.push_back({"Resources", resources});
+  add_traffic(kernel.counters, facts);
+  if (!report.input) return "Function " + kernel.name + '\n' + in_columns(facts, 2);
+  const auto& [source, destination] = kernel.arrays;
+  return fmt::format("Kernel {}: {} {} to {} {}\n{}", &kernel - report.kernels.data() + 1, source.name,
+                     bracketed(source.shape), destination.name, bracketed(destination.shape),
+                     in_columns(facts, 2));
+}
+
+std::string to_text(const Report& report) {
+  std::string text = overview_text(report);
+  for (const KernelReport& kernel : report.kernels) {
+    text += '\n' + facts_text(report, kernel);
+    if (!kernel.transforms.empty())
+      text +=
+          "\n  Butterflies work in place: a partial result is shown as the input whose place it has taken.\n";
+    for (const StageMap& map : kernel.stages) text += stage_text(map);
+  }
+  return text;
+}
+
+}  // namespace heddle::explain
