@@ -21,4 +21,6 @@ target_include_directories(heddle-bench SYSTEM PRIVATE ${HEDDLE_CUFFT_INCLUDE_DI
 target_link_libraries(heddle-bench PRIVATE heddle_runtime CLI11::CLI11 nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 get_filename_component(cufft_folder ${HEDDLE_CUFFT_LIBRARY} DIRECTORY)
 set_source_files_properties(cufft.cpp PROPERTIES COMPILE_DEFINITIONS HEDDLE_CUFFT_FOLDER="${cufft_folder}")
+set_source_files_properties(exchanges.cpp PROPERTIES COMPILE_DEFINITIONS
+                            HEDDLE_CUDA_INCLUDE_DIR="${HEDDLE_CUDA_INCLUDE_DIR}")
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)  # CLI11 is slow to optimise.

@@ -6,6 +6,7 @@
 
 #include "cache/finally.hpp"
 #include "heddle/error.hpp"
+#include "tools/bench/exchanges.hpp"
 #include "tools/bench/report.hpp"
 #include "tools/bench/suites.hpp"
 #include "tools/bench/workers.hpp"
@@ -40,6 +41,8 @@ void declare(CLI::App& app, Options& options) {
       app.add_option("--cache", options.cache_dir, "Keep compiled code in this folder between runs");
   app.add_flag("--latency", options.latency, "Time making and launching plans instead")
       ->excludes(tune, cache);
+  app.add_flag("--exchanges", options.exchanges, "Time exchange functions beside CUB's instead")
+      ->excludes("--suite", "--every", "--latency", "--tune", "--cache");
   app.add_option("--json", options.json_file, "Write every figure to this file");
 }
 
@@ -70,12 +73,13 @@ int run(int count, char** arguments) {
   Options options;
   bool list = false;
   declare(app, options);
-  app.add_flag("--list", list, "Print the cases as a suite file, and run nothing");
+  app.add_flag("--list", list, "Print the cases as a suite file, and run nothing")->excludes("--exchanges");
   try {
     app.parse(count, arguments);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;
   }
+  if (options.exchanges) return compare_exchanges(options) ? 0 : 1;
   const measure::Suite suite = select_cases(options);
   if (list) print_suite(suite);
   return list || run(suite, options) ? 0 : 1;

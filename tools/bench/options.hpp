@@ -17,6 +17,7 @@ struct Options {
   bool tune = false;
   int candidates = 8;
   bool latency = false;
+  bool exchanges = false;
 
   std::string cache_dir;
   std::string json_file;

@@ -1,0 +1,250 @@
+// Both libraries go into the same kernel, which loads once, exchanges in a loop, and stores once.
+#include "tools/bench/exchanges.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <ctime>
+#include <filesystem>
+#include <fstream>
+#include <nlohmann/json.hpp>
+
+#include "generator/device/header.hpp"
+#include "generator/spec/parse.hpp"
+#include "runtime/compile/nvrtc.hpp"
+#include "runtime/compile/nvrtc_file.hpp"
+#include "runtime/gpu/function.hpp"
+#include "runtime/measure/stopwatch.hpp"
+#include "runtime/parallel.hpp"
+#include "runtime/reference/compare.hpp"
+#include "runtime/reference/random.hpp"
+#include "tools/bench/supervisor.hpp"
+
+namespace heddle::bench {
+namespace {
+
+constexpr int kRounds = 1000;
+/// Small exchanges are unrolled to this size, so that the loop itself costs little.
+constexpr int kUnrolledItems = 16;
+constexpr int kWarpTestThreads = 128;
+/// Enough to fill a multiprocessor several times over.
+constexpr int kThreadsPerProcessor = 8192;
+
+constexpr const char* kLoopKernel = R"({header}
+extern "C" __global__ void __launch_bounds__({block}) loop({type}* data, int rounds) {{
+  {setup}
+  data += (blockIdx.x * {block} + threadIdx.x) * {items};
+  {type} v[{items}];
+#pragma unroll
+  for (int k = 0; k < {items}; ++k) v[k] = data[k];
+#pragma unroll {unroll}
+  for (int round = 0; round < rounds; ++round) {{ {exchange} }}
+#pragma unroll
+  for (int k = 0; k < {items}; ++k) data[k] = v[k];
+}}
+)";
+
+struct ExchangeShape {
+  DType dtype;
+  int threads;
+  int items;
+  bool to_blocked = true;
+
+  [[nodiscard]] bool spans_block() const { return threads > 32; }
+  [[nodiscard]] int block() const { return spans_block() ? threads : kWarpTestThreads; }
+  /// How CUB does it. Its shuffles take square shapes only.
+  [[nodiscard]] std::string group() const {
+    return spans_block() ? "block" : threads == items ? "shuffle" : "shared";
+  }
+  [[nodiscard]] std::string name() const {
+    return fmt::format("{}_{}x{}_to_{}", name_of(dtype), threads, items, to_blocked ? "blocked" : "striped");
+  }
+  [[nodiscard]] spec::Spec spec() const {
+    return spec::parse(Json{{"kind", "exchange"},
+                            {"dtype", name_of(dtype)},
+                            {"threads", threads},
+                            {"items", items},
+                            {"from", to_blocked ? "striped" : "blocked"},
+                            {"to", to_blocked ? "blocked" : "striped"}}
+                           .dump());
+  }
+};
+
+std::vector<ExchangeShape> selected_shapes(const Options& options) {
+  using enum DType;
+  std::vector<ExchangeShape> shapes;
+  for (const DType dtype : {uint16, float32, float64}) {
+    for (int side = 2; side <= 32; side *= 2) shapes.push_back({dtype, side, side});
+  }
+  const std::array<ExchangeShape, 10> oblong{{{float32, 8, 4},
+                                              {float32, 32, 2},
+                                              {float32, 32, 3},
+                                              {float32, 32, 4},
+                                              {float32, 32, 8},
+                                              {float32, 32, 16},
+                                              {float64, 32, 4},
+                                              {float32, 128, 4},
+                                              {float32, 256, 7},
+                                              {complex64, 256, 8}}};
+  for (const ExchangeShape& shape : oblong)
+    shapes.insert(shapes.end(), {shape, {shape.dtype, shape.threads, shape.items, false}});
+  std::erase_if(shapes, [&](const ExchangeShape& shape) {
+    return !options.filters.empty() && std::ranges::none_of(options.filters, [&](const std::string& filter) {
+      return shape.group() == filter || shape.name().find(filter) != std::string::npos;
+    });
+  });
+  if (shapes.empty()) throw Error(ErrorKind::invalid_argument, "no exchange matches");
+  return shapes;
+}
+
+std::string loop_kernel(const ExchangeShape& shape, const std::string& header, const std::string& setup,
+                        const std::string& exchange) {
+  return fmt::format(kLoopKernel, fmt::arg("header", header), fmt::arg("block", shape.block()),
+                     fmt::arg("type", device::cpp_type(shape.dtype)), fmt::arg("items", shape.items),
+                     fmt::arg("unroll", std::max(kUnrolledItems / shape.items, 1)), fmt::arg("setup", setup),
+                     fmt::arg("exchange", exchange));
+}
+
+std::string heddle_kernel(const ExchangeShape& shape, const Target& target) {
+  const spec::Spec spec = shape.spec();
+  const std::string header = device::print_header(device::generate_header(spec, target), spec);
+  if (!shape.spans_block()) return loop_kernel(shape, header, "", "exchange(v);");
+  return loop_kernel(shape, header, "__shared__ uint4 shared[exchange_shared_bytes / 16];",
+                     "exchange(v, shared); __syncthreads();");
+}
+
+std::string cub_kernel(const ExchangeShape& shape) {
+  const bool shuffles = shape.group() == "shuffle";
+  const std::string_view type = device::cpp_type(shape.dtype);
+  const std::string setup = fmt::format(
+      "using Exchange = cub::{}; __shared__ Exchange::TempStorage storage[{}]; "
+      "Exchange exchange(storage[threadIdx.x / {}]);",
+      shape.spans_block() ? fmt::format("BlockExchange<{}, {}, {}>", type, shape.threads, shape.items)
+                          : fmt::format("WarpExchange<{}, {}, {}, cub::WARP_EXCHANGE_{}>", type, shape.items,
+                                        shape.threads, shuffles ? "SHUFFLE" : "SMEM"),
+      shape.block() / shape.threads, shape.threads);
+  const char* barrier = shape.spans_block() ? "__syncthreads();" : shuffles ? "" : "__syncwarp();";
+  return loop_kernel(
+      shape, fmt::format("#include <cub/{0}/{0}_exchange.cuh>", shape.spans_block() ? "block" : "warp"),
+      setup,
+      fmt::format("exchange.{}(v, v); {}", shape.to_blocked ? "StripedToBlocked" : "BlockedToStriped",
+                  barrier));
+}
+
+/// The headers that go with the NVRTC in use, or else those that this was built with.
+std::vector<std::string> cub_options() {
+  const std::filesystem::path library = runtime::nvrtc_file().path;
+  for (const std::string& folder :
+       {(library.parent_path() / "../include").string(), std::string(HEDDLE_CUDA_INCLUDE_DIR)}) {
+    for (const std::string& cub : {folder + "/cccl", folder}) {
+      if (std::filesystem::exists(cub + "/cub/cub.cuh")) return {"-I" + cub, "-I" + folder};
+    }
+  }
+  throw Error(ErrorKind::no_compiler, "CUB's headers were not found in " HEDDLE_CUDA_INCLUDE_DIR);
+}
+
+/// Unlike the time of day, it does not count waiting for the compiles on other threads.
+double thread_cpu_ms() {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return static_cast<double>(time.tv_sec) * 1e3 + static_cast<double>(time.tv_nsec) / 1e6;
+}
+
+struct Contender {
+  runtime::Binary binary;
+  double compile_ms = 0;
+};
+
+/// For each shape Heddle's kernel, whose time includes generating it, and CUB's.
+std::vector<std::array<Contender, 2>> compile_contenders(const std::vector<ExchangeShape>& shapes,
+                                                         const Target& target) {
+  const std::vector<std::string> includes = cub_options();
+  runtime::compile_with_nvrtc({"", {}}, target.arch);  // Neither should pay for loading NVRTC.
+  std::vector<std::array<Contender, 2>> contenders(shapes.size());
+  runtime::parallel_for(shapes.size(), [&](size_t index) {
+    auto& [heddle, cub] = contenders[index];
+    const double start = thread_cpu_ms();
+    heddle.binary = runtime::compile_with_nvrtc({heddle_kernel(shapes[index], target), {}}, target.arch);
+    heddle.compile_ms = thread_cpu_ms() - start;
+    cub.binary = runtime::compile_with_nvrtc({cub_kernel(shapes[index]), includes}, target.arch);
+    cub.compile_ms = thread_cpu_ms() - start - heddle.compile_ms;
+  });
+  return contenders;
+}
+
+/// Checks one round in the first block against the reference. Gives nothing if that is wrong.
+std::optional<double> checked_loop_ms(const ExchangeShape& shape, const runtime::Binary& binary, int runs) {
+  const std::shared_ptr<runtime::Device> device = runtime::Device::current();
+  const runtime::Function function(binary, "loop", device);
+  const runtime::DeviceStream stream;
+  const int blocks =
+      device->attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) * kThreadsPerProcessor / shape.block();
+  const reference::HostArray input =
+      reference::random_array(shape.dtype, {shape.block() / shape.threads, shape.threads, shape.items}, 1);
+  const runtime::DeviceBuffer data(input.bytes.size() * blocks);
+  const auto launch = [&](int rounds) {
+    void* pointer = data.data();
+    std::array<void*, 2> arguments{&pointer, &rounds};
+    runtime::check(runtime::driver().cuLaunchKernel(function.get(), blocks, 1, 1, shape.block(), 1, 1, 0,
+                                                    stream.get(), arguments.data(), nullptr),
+                   "launching an exchange");
+  };
+  reference::HostArray output = input;
+  data.upload(input.bytes.data(), input.bytes.size(), 0, stream.get());
+  launch(1);
+  data.download(output.bytes.data(), output.bytes.size(), 0, stream.get());
+  if (!compare(reference::expect(std::get<spec::Exchange>(shape.spec().body), input), output).passed())
+    return std::nullopt;
+  return measure::Stopwatch(stream.get()).ms([&] { launch(kRounds); }, runs);
+}
+
+void print_exchange(const Json& result) {
+  const auto figures = [&](const char* own, const char* cub, int decimals) {
+    if (!result.contains(own) || !result.contains(cub)) return fmt::format("{0:>9}{0:>9}{0:>7}", "-");
+    const double own_ms = result[own];
+    const double cub_ms = result[cub];
+    return fmt::format("{0:9.{3}f}{1:9.{3}f}{2:7.{4}f}", own_ms, cub_ms, own_ms / cub_ms, decimals,
+                       decimals > 0 ? 2 : 3);
+  };
+  fmt::print("{:<28}{:<8}{}{}  {}\n", result.value("name", ""), result.value("group", ""),
+             figures("ms", "cub_ms", 3), figures("compile_ms", "cub_compile_ms", 0),
+             result.value("failure", ""));
+}
+
+}  // namespace
+
+bool compare_exchanges(const Options& options) {
+  const std::vector<ExchangeShape> shapes = selected_shapes(options);
+  std::ofstream file(options.json_file);
+  if (!options.json_file.empty() && !file)
+    throw Error(ErrorKind::invalid_argument, fmt::format("cannot write '{}'", options.json_file));
+  const bool runs = runtime::has_gpu();
+  const Target target = runs ? runtime::Device::current()->target() : Target::for_arch(90);
+  const std::string device = runs ? runtime::Device::current()->name() : "no GPU";
+  const auto contenders = compile_contenders(shapes, target);
+
+  fmt::print("{}\n{:<28}{:<8}{:>9}{:>9}{:>7}{:>9}{:>9}{:>7}\n", device, "exchange", "CUB by", "run ms", "CUB",
+             "ratio", "NVRTC ms", "CUB", "ratio");
+  Json results = Json::array();
+  for (size_t index = 0; index < shapes.size(); ++index) {
+    Json result{{"name", shapes[index].name()}, {"group", shapes[index].group()}};
+    for (const bool is_cub : {false, true}) {
+      const Contender& contender = contenders[index][is_cub ? 1 : 0];
+      const std::string prefix = is_cub ? "cub_" : "";
+      result[prefix + "compile_ms"] = contender.compile_ms;
+      result[prefix + "registers"] = contender.binary.resources.registers;
+      if (!runs) continue;
+      if (const auto ms = checked_loop_ms(shapes[index], contender.binary, options.runs)) {
+        result[prefix + "ms"] = *ms;
+      } else {
+        result["failure"] = is_cub ? "CUB's result is wrong" : "Heddle's result is wrong";
+      }
+    }
+    print_exchange(result);
+    results.push_back(result);
+  }
+  if (file.is_open()) file << Json{{"device", device}, {"cases", results}}.dump(1) << '\n';
+  return std::ranges::none_of(results, [](const Json& result) { return result.contains("failure"); });
+}
+
+}  // namespace heddle::bench
