@@ -1,8 +1,11 @@
 """Contexts and plans."""
 
 import json
+import math
 import os
+import re
 from collections.abc import Callable, Iterable, Mapping
+from numbers import Real
 from typing import Any, Literal
 
 from . import _native
@@ -12,6 +15,9 @@ from ._frameworks import Jax, export, framework_of
 Backend = Literal["gpu", "sim"]
 Path = str | os.PathLike[str]
 Spec = Mapping[str, Any] | Path
+
+# A brace or a comment, perhaps behind a byte-order mark. No usual path starts so.
+_JSON_START = re.compile(r"\ufeff?\s*(\{|//[^\n]*\n|/\*)")
 
 
 class Plan:
@@ -28,6 +34,10 @@ class Plan:
 
     def __repr__(self) -> str:
         return f"<heddle.Plan {self._native.name}>"
+
+    def __deepcopy__(self, memo: object) -> "Plan":
+        """A plan never changes, so copies of a model that holds one can share it."""
+        return self
 
     def prepare(self, device: int = 0) -> None:
         """Compiles and loads now whatever any call on this GPU could need."""
@@ -77,11 +87,21 @@ class Plan:
 
 
 def _plain(value: Any) -> Any:
-    """Lets a spec hold the integers, lists and dtypes of array libraries."""
+    """Turns into what JSON can hold the numbers, lists and dtypes of Python and of array libraries."""
+    if isinstance(value, float):
+        return value if math.isfinite(value) else str(value)
+    if value is None or isinstance(value, int | str):
+        return value
     if isinstance(value, Mapping):
-        return dict(value)
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [_plain(item) for item in value]
+    if any(value is builtin for builtin in (int, float, complex)):
+        raise SpecError(
+            f"libraries differ on the width of Python's {value.__name__}; name a dtype that has one"
+        )
     if hasattr(value, "tolist") and not isinstance(value, type):
-        return value.tolist()
+        return _plain(value.tolist())
     if isinstance(value, type) or type(value).__name__.lower().endswith("dtype"):
         return getattr(value, "__name__", str(value)).removeprefix("torch.")
     raise SpecError(f"a spec cannot hold {value!r}")
@@ -89,10 +109,19 @@ def _plain(value: Any) -> Any:
 
 def _read(spec: Spec) -> _native.Spec:
     if isinstance(spec, Mapping):
-        return _native.Spec.from_text(json.dumps(spec, default=_plain))
-    if isinstance(spec, str) and spec.lstrip().startswith("{"):
+        return _native.Spec.from_text(json.dumps(_plain(spec)))
+    if isinstance(spec, str) and _JSON_START.match(spec):
         return _native.Spec.from_text(spec)
-    return _native.Spec.from_file(os.fsencode(spec))
+    if isinstance(spec, str | os.PathLike):
+        return _native.Spec.from_file(os.fsencode(spec))
+    raise ArgumentError(f"a spec is a dict, JSON text or a path, not a {type(spec).__name__}")
+
+
+def _size(name: str, value: Any) -> int:
+    is_number: bool = isinstance(value, Real)
+    if not (is_number and abs(value) < 2**63 and value % 1 == 0):
+        raise ArgumentError(f"size '{name}' must be a 64-bit integer, not {value!r}")
+    return int(value)
 
 
 class Context:
@@ -131,7 +160,8 @@ class Context:
         """As `heddle.plan`."""
         if backend not in ("gpu", "sim"):
             raise ArgumentError(f'backend is "gpu" or "sim", not {backend!r}')
-        return Plan(_native.Plans(self._native, _read(spec), dict(sizes or {}), backend == "sim"))
+        fixed = {name: _size(name, value) for name, value in (sizes or {}).items()}
+        return Plan(_native.Plans(self._native, _read(spec), fixed, backend == "sim"))
 
 
 _context: Context | None = None

@@ -1,5 +1,6 @@
 """The binding on the simulator, against numpy and einops."""
 
+import copy
 import gc
 import json
 import sys
@@ -39,9 +40,11 @@ def assert_close(found: Any, expected: Any) -> None:
 def test_a_spec_is_a_dict_a_text_or_a_path(tmp_path: Path) -> None:
     path = tmp_path / "rows\udcff.json"
     path.write_text(json.dumps(ROWS))
-    by_numpy = {"input": {"shape": ("batch", np.int64(16)), "dtype": np.complex64}, "ops": [{"op": "fft"}]}
+    by_numpy = {"input": {"shape": ("batch", np.int64(16)), "dtype": np.complex64}}
+    by_numpy["ops"] = [{"op": "fft", "axes": range(1, 2)}]
+    texts = [start + json.dumps(ROWS) for start in ("", "\ufeff", "// Rows.\n", " /* Rows. */ ")]
     x = sample((3, 16), "complex64")
-    for spec in (ROWS, json.dumps(ROWS), path, str(path), by_numpy):
+    for spec in (ROWS, *texts, path, str(path), by_numpy):
         y = simulated(spec)(x)
         assert type(y) is np.ndarray and y.dtype == np.complex64
         assert_close(y, np.fft.fft(x))
@@ -110,6 +113,13 @@ def test_apply_takes_any_layout(x: Any) -> None:
     assert_array_equal(heddle.apply(x, [{"op": "map", "expr": "x + 1"}], backend="sim"), x + 1, strict=True)
 
 
+@pytest.mark.parametrize("value", [-np.inf, np.float32("inf"), np.nan])
+def test_padding_may_be_no_finite_number(value: Any) -> None:
+    x = sample(4)
+    y = heddle.apply(x, [{"op": "pad", "axis": 0, "after": 1, "value": value}], backend="sim")
+    assert_array_equal(y, np.pad(x, (0, 1), constant_values=value))
+
+
 def test_apply_takes_operands_scalars_and_out() -> None:
     x, h = sample((3, 8)), sample(8)
     ops = [{"op": "map", "expr": "x * h + bias"}]
@@ -142,7 +152,7 @@ def test_named_sizes_are_read_off_the_arrays() -> None:
     plan = simulated(spec)
     for x in (sample((5, 9))[:, :7], sample((1, 4)), sample((0, 4))):
         assert_array_equal(plan(x), x.T, strict=True)
-    fixed = simulated({**ROWS, "input": {"shape": ["batch", "n"], "dtype": "c64"}}, sizes={"n": 6})
+    fixed = simulated({**ROWS, "input": {"shape": ["batch", "n"], "dtype": "c64"}}, sizes={"n": 6.0})
     assert_close(fixed(x := sample((2, 6), "complex64")), np.fft.fft(x))
 
 
@@ -205,6 +215,13 @@ def test_a_wrong_request_is_refused(tmp_path: Path) -> None:
         heddle.plan({**ROWS, "ops": [{"op": "ftt"}]})
     with pytest.raises(heddle.SpecError, match="cannot hold"):
         heddle.plan({**ROWS, "ops": {1, 2}})
+    with pytest.raises(heddle.SpecError, match="width of Python's float"):
+        heddle.plan({**ROWS, "output": {"dtype": float}})
+    with pytest.raises(heddle.ArgumentError, match="not a list"):
+        heddle.plan(ROWS["ops"])
+    for size in (2.5, "many", 2**63, float("nan")):
+        with pytest.raises(heddle.ArgumentError, match="size 'batch' must be a 64-bit integer"):
+            heddle.plan(ROWS, sizes={"batch": size})
     with pytest.raises(heddle.ArgumentError, match="missing.json"):
         heddle.plan(tmp_path / "missing.json")
     with pytest.raises(heddle.ArgumentError, match="not 'cpu'"):
@@ -224,6 +241,11 @@ def test_a_call_keeps_no_array() -> None:
         assert (sys.getrefcount(x), sys.getrefcount(y)) == (before, before)
     finally:
         gc.enable()
+
+
+def test_a_copied_model_shares_its_plan() -> None:
+    model = {"plan": simulated(ROWS)}
+    assert copy.deepcopy(model)["plan"] is model["plan"]
 
 
 def test_threads_share_a_plan() -> None:
