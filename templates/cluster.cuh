@@ -15,6 +15,16 @@ __device__ __forceinline__ void cluster_arrive() {
   asm volatile("barrier.cluster.arrive.release.aligned;" : : : "memory");
 }
 
+// The same for shared memory alone, which spares waiting for global accesses.
+__device__ __forceinline__ void cluster_arrive_shared() {
+#if __CUDACC_VER_MAJOR__ >= 13
+  asm volatile("fence.release.sync_restrict::shared::cta.cluster;" : : : "memory");
+  asm volatile("barrier.cluster.arrive.relaxed.aligned;" : : : "memory");
+#else
+  cluster_arrive();
+#endif
+}
+
 __device__ __forceinline__ void cluster_wait() {
   asm volatile("barrier.cluster.wait.acquire.aligned;" : : : "memory");
 }

@@ -104,8 +104,17 @@ enum class Op : std::uint8_t {
   block_barrier,
   /// The two halves of a barrier across the cluster. Remote accesses are allowed only after one such barrier
   /// (every block has then started), and only if the block accessed passes another before it ends.
+  /// In a kernel with no aliased parameter, they order shared memory alone.
   cluster_arrive,
   cluster_wait,
+  /// Waits until exactly `immediate` bytes have been posted to this block, which it may then read.
+  collect,
+
+  // Counters, at the global pointer a, by which blocks wait for each other. `immediate` is 1 if a signal or a
+  // wait is to make writes visible, and 0 if it only says that memory may be overwritten.
+  ticket,  ///< i32: the counter's value before the block adds 1. All threads take part, once in a kernel.
+  signal,  ///< Where boolean b holds, adds 1. It covers what the block did before its last block barrier.
+  await,   ///< Where boolean b holds, waits for the i32 c. The block follows after its next block barrier.
 
   // Structured branches. A value made inside one is visible outside only through `phi`.
   begin_if,  ///< On the boolean a. A barrier inside needs a condition on which the whole block agrees.
@@ -120,12 +129,16 @@ enum class Op : std::uint8_t {
 /// Asks for a select that runs on the multiplier, to share the work where code is nearly all selects.
 inline constexpr std::int64_t kConditionalMove = 1;
 
-/// How a global access treats the caches. It never changes a result.
+/// What the primitives behind `collect` and `ticket` take of a block's shared memory.
+inline constexpr int kPrimitiveSharedBytes = 128;
+
+/// How an access treats the caches.
 enum class CacheHint : std::uint8_t {
   normal,
   read_only,  ///< Nothing writes these bytes during the kernel.
   streaming,  ///< Touched once: evict first.
   no_l1,      ///< Read-only and touched once: leave L1 to the tables.
+  posted,     ///< A store of 4 bytes or more through `remote`, which takes effect at that block's `collect`.
 };
 
 using Id = std::int32_t;

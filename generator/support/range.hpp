@@ -26,9 +26,9 @@ struct Range {
   }
   friend Range operator*(Range a, Range b) {
     const auto times = [](__int128_t x, __int128_t y) { return saturate(x * y); };
-    const auto [least, most] = std::minmax(
+    const auto [low, high] = std::minmax(
         {times(a.least, b.least), times(a.least, b.most), times(a.most, b.least), times(a.most, b.most)});
-    return {least, most};
+    return {low, high};
   }
 
  private:

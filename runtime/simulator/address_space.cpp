@@ -61,7 +61,7 @@ std::vector<std::uint64_t> AddressSpace::tag_pointers(const std::vector<KernelAr
 
 AddressSpace::AddressSpace(const ir::Function& kernel, const std::vector<KernelArgument>& arguments,
                            const Code& code, bool checked)
-    : checked_(checked), waits_owed_(kernel.cluster_blocks) {
+    : checked_(checked), waits_owed_(kernel.cluster_blocks), mail_(kernel.cluster_blocks) {
   std::map<const Allocation*, int> narrowest;
   int tag = 0;
   for (std::size_t k = 0; k < arguments.size(); ++k) {
@@ -108,6 +108,7 @@ void AddressSpace::keep_history(const Allocation& allocation, int granule_bytes)
 
 void AddressSpace::clear_shared() {
   std::fill(waits_owed_.begin(), waits_owed_.end(), 0);
+  signals_.start_block();
   for (std::size_t rank = 0; checked_ && rank < shared_.size(); ++rank) {
     const Region& region = regions_[kFirstSharedTag + rank];
     std::memset(region.flags, Allocation::kWritable, region.bytes);
@@ -119,6 +120,7 @@ void AddressSpace::access(const Request& request, const Timeline& timeline, Coun
                           std::byte** hosts) {
   const ir::Instruction& in = *request.instruction;
   const bool is_load = in.op == ir::Op::load;
+  const bool posted = in.hint == CacheHint::posted;
   const int own_tag = kFirstSharedTag + static_cast<int>(timeline.rank);
   for (std::size_t k = 0; k < request.threads.size(); ++k) {
     const int thread = request.threads[k];
@@ -131,25 +133,59 @@ void AddressSpace::access(const Request& request, const Timeline& timeline, Coun
       continue;
     }
     hosts[k] = region.data + (address_of(pointer) - region.begin);
+    if (posted && tag >= kFirstSharedTag) mail_[tag - kFirstSharedTag].bytes += in.bytes;
     if (!checked_) continue;
     if ((pointer & (in.bytes - 1)) != 0) fail(Cause::misaligned, thread, pointer, "is misaligned");
-    if (tag >= kFirstSharedTag && tag != own_tag) check_remote(thread, pointer, timeline);
+    if (tag >= kFirstSharedTag && (tag != own_tag || posted)) check_remote(thread, pointer, posted, timeline);
     if (is_load) {
       check_load(in, thread, pointer, timeline);
     } else {
       check_store(in.bytes, thread, pointer, timeline);
+      if (posted) post(in.bytes, thread, pointer);
     }
   }
   count(request, counters);
 }
 
-inline void AddressSpace::check_remote(int thread, std::uint64_t pointer, const Timeline& timeline) {
+inline void AddressSpace::check_remote(int thread, std::uint64_t pointer, bool posted,
+                                       const Timeline& timeline) {
   if (timeline.waits == 0) {
     fail(Cause::remote_lifetime, thread, pointer,
          "comes before any cluster barrier: that block may not exist");
   }
   unsigned& owed = waits_owed_[tag_of(pointer) - kFirstSharedTag];
-  owed = std::max(owed, timeline.arrivals + 1);
+  if (!posted) owed = std::max(owed, timeline.arrivals + 1);
+}
+
+/// Until they are collected, posted bytes count as unwritten.
+void AddressSpace::post(int bytes, int thread, std::uint64_t pointer) {
+  if (tag_of(pointer) < kFirstSharedTag)
+    fail(Cause::malformed, thread, pointer, "is posted to global memory");
+  const Region& region = regions_[tag_of(pointer)];
+  std::memset(region.flags + (address_of(pointer) - region.begin), Allocation::kWritable, bytes);
+  mail_[tag_of(pointer) - kFirstSharedTag].stores.emplace_back(address_of(pointer), bytes);
+}
+
+void AddressSpace::collect(int rank) {
+  const Region& region = regions_[kFirstSharedTag + rank];
+  for (const auto& [address, bytes] : mail_[rank].stores) {
+    mark_written(region.flags + (address - region.begin), bytes);
+    for (History& history : region.history_of(address, bytes)) history = {};
+  }
+  mail_[rank].stores.clear();
+  mail_[rank].bytes = 0;
+}
+
+std::uint32_t* AddressSpace::counter(int thread, std::uint64_t pointer) const {
+  if (!checked_) return nullptr;
+  const Region& region = regions_[tag_of(pointer)];
+  if (!region.holds(address_of(pointer), 4)) fail(Cause::out_of_bounds, thread, pointer, "is out of bounds");
+  if (!region.writable) fail(Cause::stray_write, thread, pointer, "goes through a pointer that is only read");
+  if (pointer % 4 != 0) fail(Cause::misaligned, thread, pointer, "is misaligned");
+  const std::uint64_t offset = address_of(pointer) - region.begin;
+  if (!all_have(Allocation::kDefined, region.flags + offset, 4))
+    fail(Cause::unwritten_read, thread, pointer, "reads bytes that nothing has written");
+  return reinterpret_cast<std::uint32_t*>(region.data + offset);
 }
 
 inline void AddressSpace::check_load(const ir::Instruction& load, int thread, std::uint64_t pointer,
@@ -163,7 +199,7 @@ inline void AddressSpace::check_load(const ir::Instruction& load, int thread, st
       if (read_only && history.write.reach != Stamp::kNobody) {
         fail(Cause::false_hint, thread, pointer, "is read-only, yet follows a write by", &history.write);
       }
-      if (!timeline.follows(history.write, thread)) {
+      if (!timeline.follows(history.write, thread) && !signals_.is_visible(history.write)) {
         fail(Cause::race, thread, pointer, "races with a write by", &history.write);
       }
       Stamp reads = timeline.with_read(history.reads, thread);
@@ -193,10 +229,10 @@ inline void AddressSpace::check_store(int bytes, int thread, std::uint64_t point
     if (history.reads.read_only) {
       fail(Cause::false_hint, thread, pointer, "changes what was loaded as read-only by", &history.reads);
     }
-    if (!timeline.follows(history.write, thread)) {
+    if (!timeline.follows(history.write, thread) && !signals_.is_over(history.write)) {
       fail(Cause::race, thread, pointer, "races with a write by", &history.write);
     }
-    if (!timeline.follows(history.reads, thread)) {
+    if (!timeline.follows(history.reads, thread) && !signals_.is_over(history.reads)) {
       fail(Cause::race, thread, pointer, "races with a read by", &history.reads);
     }
     history = {.write = timeline.now(thread), .reads = {}};

@@ -40,8 +40,10 @@ void Block::start(int64_t index) {
 }
 
 bool Block::can_resume(unsigned completed) const {
-  return !finished() && (code_.steps[next_].op != Op::cluster_wait || timeline_.waits < completed ||
-                         timeline_.waits == timeline_.arrivals);
+  if (finished()) return false;
+  const Step& step = code_.steps[next_];
+  if (step.op == Op::collect) return memory_.posted_bytes(static_cast<int>(timeline_.rank)) >= step.immediate;
+  return step.op != Op::cluster_wait || timeline_.waits < completed || timeline_.waits == timeline_.arrivals;
 }
 
 void Block::resume(unsigned completed) {
@@ -67,6 +69,10 @@ void Block::execute(const Step& step) {
     case Op::load:
     case Op::store: return access(step);
     case Op::prefetch: return prefetch(step);
+    case Op::collect: return collect(step);
+    case Op::ticket: return draw_ticket(step);
+    case Op::signal:
+    case Op::await: return use_counter(step);
     case Op::shuffle:
     case Op::shuffle_xor: return shuffle(step);
     case Op::begin_if:
@@ -114,7 +120,10 @@ void Block::barrier(Op op) {
     }
     if (op == Op::warp_barrier) timeline_.warp_synced[warp] = clock;
   }
-  if (op == Op::block_barrier) timeline_.block_synced = clock;
+  if (op == Op::block_barrier) {
+    timeline_.block_synced = clock;
+    memory_.signals().pass_barrier();
+  }
   if (op == Op::block_barrier || op == Op::cluster_wait) ++counters_.barriers;
   if (op == Op::cluster_arrive && timeline_.arrivals++ != timeline_.waits) {
     throw ThreadFault{Cause::malformed, 0, "is a second arrival with no wait between"};
@@ -160,6 +169,38 @@ void Block::prefetch(const Step& step) {
       const int thread = first_thread(warp, lanes);
       memory_.check_prefetch(thread, column<std::uint64_t>(step.operands[0])[thread],
                              column<int>(step.operands[2])[thread]);
+    }
+  }
+}
+
+void Block::collect(const Step& step) {
+  const auto rank = static_cast<int>(timeline_.rank);
+  if (memory_.posted_bytes(rank) != step.immediate)
+    throw ThreadFault{Cause::malformed, 0, "is for fewer bytes than were posted"};
+  memory_.collect(rank);
+}
+
+void Block::draw_ticket(const Step& step) {
+  barrier(Op::block_barrier);
+  std::uint32_t* counter = memory_.counter(0, column<std::uint64_t>(step.operands[0])[0]);
+  compute(column_function(Op::constant, Type::i32, {}), step, counter ? (*counter)++ : timeline_.block);
+}
+
+void Block::use_counter(const Step& step) {
+  for (int warp = 0; warp < warps_; ++warp) {
+    for (std::uint32_t lanes = lanes_where(step.operands[1], warp); lanes != 0; lanes &= lanes - 1) {
+      const int thread = first_thread(warp, lanes);
+      std::uint32_t* counter = memory_.counter(thread, column<std::uint64_t>(step.operands[0])[thread]);
+      if (counter == nullptr) return;
+      if (step.op == Op::signal) {
+        ++*counter;
+        memory_.signals().signal(counter, step.immediate != 0, timeline_);
+        continue;
+      }
+      const std::uint32_t count = column<std::uint32_t>(step.operands[2])[thread];
+      if (*counter < count)
+        throw ThreadFault{Cause::deadlock, thread, "is for a block that may not have started"};
+      if (*counter == count) memory_.signals().await(counter, step.immediate != 0);
     }
   }
 }
@@ -216,6 +257,8 @@ Fault Block::locate(const ThreadFault& fault, const Step& step) const {
   const ir::Instruction& in = kernel_.body[step.id];
   const bool shuffles = in.op == Op::shuffle || in.op == Op::shuffle_xor;
   std::string action = shuffles ? "shuffle" : in.op == Op::prefetch ? "prefetch" : "barrier";
+  if (in.op == Op::collect || in.op == Op::await) action = "wait";
+  if (in.op == Op::ticket || in.op == Op::signal) action = "increment";
   if (in.op == Op::load || in.op == Op::store) {
     action = fmt::format("{}-byte {}", in.bytes, in.op == Op::load ? "load" : "store");
   }

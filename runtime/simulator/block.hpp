@@ -14,7 +14,8 @@ class Block {
   Block(const ir::Function& kernel, const Code& code, AddressSpace& memory, Counters& counters);
 
   void start(int64_t index);
-  /// Runs until it ends, or comes to wait for a cluster barrier beyond the first `completed`.
+  /// Runs until it ends, or comes to wait for posted bytes or for a cluster barrier beyond the first
+  /// `completed`.
   void resume(unsigned completed);
 
   [[nodiscard]] bool finished() const { return next_ == code_.steps.size(); }
@@ -39,6 +40,9 @@ class Block {
   void shuffle(const Step& step);
   void point_at_remote(const Step& step);
   void prefetch(const Step& step);
+  void collect(const Step& step);
+  void draw_ticket(const Step& step);
+  void use_counter(const Step& step);
   void access(const Step& step);
   template <class Word, int kBytes>
   void move(const Step& step, std::span<const int> threads, std::byte* const* hosts);

@@ -94,6 +94,7 @@ class Validator {
   [[nodiscard]] bool well_typed_store(const Instruction& in) const {
     const Type type = type_of(in, 2);
     const int lanes = lanes_of(in.bytes, type);
+    if (in.hint == ir::CacheHint::posted && in.bytes < 4) return false;
     return lanes > 0 && std::ssize(in.operands) == 2 + lanes && type_of(in, 0) == Type::pointer &&
            type_of(in, 1) == Type::boolean &&
            std::all_of(in.operands.begin() + 2, in.operands.end(),
@@ -118,7 +119,10 @@ class Validator {
       case Op::lane:
         return takes(in, {t}) && in.immediate >= 0 && in.immediate < lanes_of(body_[in.operands[0]].bytes, t);
       case Op::store: return well_typed_store(in);
-      case Op::prefetch: return takes(in, {Type::pointer, Type::boolean, Type::i32});
+      case Op::prefetch:
+      case Op::await: return takes(in, {Type::pointer, Type::boolean, Type::i32});
+      case Op::signal: return takes(in, {Type::pointer, Type::boolean});
+      case Op::ticket: return takes(in, {Type::pointer}) && t == Type::i32;
       case Op::shuffle: return takes(in, {t, Type::i32}) && (t == Type::i32 || t == Type::f32);
       case Op::shuffle_xor: return takes(in, {t}) && (t == Type::i32 || t == Type::f32);
       case Op::result: return false;
@@ -129,6 +133,7 @@ class Validator {
       case Op::block_barrier:
       case Op::cluster_arrive:
       case Op::cluster_wait:
+      case Op::collect:
       case Op::begin_else:
       case Op::end_if:
       case Op::comment: return takes(in, {});
