@@ -14,22 +14,28 @@ constexpr int kKiB = 1024;
 constexpr int kOldestArch = 75;
 
 constexpr Target known(int arch, int block_kib, int processor_kib, int threads, int processors,
-                       int cluster = 1) {
+                       int cache_mib = 0, int cluster = 1) {
   return {.arch = arch,
           .block_shared_bytes = block_kib * kKiB,
           .processor_shared_bytes = processor_kib * kKiB,
           .processor_threads = threads,
           .processors = processors,
           .cluster_blocks = cluster,
-          .bulk_prefetch = arch >= 90};
+          .bulk_prefetch = arch >= 90,
+          .cache_bytes = cache_mib * kKiB * kKiB};
 }
 
 constexpr std::array kKnownTargets{
-    known(75, 64, 64, 1024, 40),        known(80, 163, 164, 2048, 108),
-    known(86, 99, 100, 1536, 82),       known(87, 163, 164, 1536, 16),
-    known(89, 99, 100, 1536, 128),      known(90, 227, 228, 2048, 132, 16),
-    known(100, 227, 228, 2048, 148, 8), known(103, 227, 228, 2048, 148, 8),
-    known(120, 99, 100, 1536, 170),     known(121, 99, 100, 1536, 48),
+    known(75, 64, 64, 1024, 40),
+    known(80, 163, 164, 2048, 108, 40),
+    known(86, 99, 100, 1536, 82),
+    known(87, 163, 164, 1536, 16),
+    known(89, 99, 100, 1536, 128, 48),
+    known(90, 227, 228, 2048, 132, 50, 16),
+    known(100, 227, 228, 2048, 148, 126, 8),
+    known(103, 227, 228, 2048, 148, 126, 8),
+    known(120, 99, 100, 1536, 170, 48),
+    known(121, 99, 100, 1536, 48),
 };
 
 }  // namespace
@@ -60,8 +66,9 @@ Target Target::parse(std::string_view name) {
 }
 
 std::string Target::key() const {
-  return fmt::format("sm_{}/{}/{}/{}/{}/{}/{}/{}", arch, block_shared_bytes, processor_shared_bytes,
-                     processor_threads, processor_registers, processors, cluster_blocks, bulk_prefetch);
+  return fmt::format("sm_{}/{}/{}/{}/{}/{}/{}/{}/{}", arch, block_shared_bytes, processor_shared_bytes,
+                     processor_threads, processor_registers, processors, cluster_blocks, bulk_prefetch,
+                     cache_bytes);
 }
 
 }  // namespace heddle

@@ -16,6 +16,7 @@ struct Target {
   int processors = 0;      ///< Of a large card of this architecture; it only steers heuristics.
   int cluster_blocks = 1;  ///< The largest cluster.
   bool bulk_prefetch = false;
+  int cache_bytes = 0;  ///< Of L2 on a large card; 0 if it is too small to keep an intermediate in.
 
   /// An architecture that this release does not know gets the limits of `portable`.
   static Target for_arch(int arch);

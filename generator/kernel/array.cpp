@@ -16,7 +16,12 @@ void append_accesses(const Array& array, const Coordinates& at, const Condition&
 
 }  // namespace
 
-Index Array::offset_of(const Coordinates& at) const { return dot(at, strides) + offset; }
+Index Array::offset_of(const Coordinates& at) const {
+  if (ring == 0) return dot(at, strides) + offset;
+  Coordinates wrapped = at;
+  wrapped.front() = divide(at.front(), ring).remainder;
+  return dot(wrapped, strides) + offset;
+}
 
 Array dense_array(std::string name, const Shape& shape, DType dtype, BufferArgument buffer) {
   return {{std::move(name), shape, dtype, dense_strides(shape)}, std::move(buffer)};

@@ -12,6 +12,7 @@ struct Array : spec::Array {
   BufferArgument buffer;
   int alignment = kWidestAccess;  ///< Of its pointers, in bytes.
   bool aliased = false;           ///< The kernel both reads and writes this memory.
+  int64_t ring = 0;  ///< If not 0, entries of the first axis that are this far apart share their memory.
 
   /// The bytes of one element that lie together.
   [[nodiscard]] int contiguous_bytes() const { return bytes_of(planar ? component_of(dtype) : dtype); }

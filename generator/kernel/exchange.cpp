@@ -101,6 +101,7 @@ std::vector<Element> Exchanger::through_shared(const ExchangeSpace& space, const
 
   LayoutRequest request{
       .orders = space.orders, .element_bytes = part_bytes * parts_per_round, .most_bytes = shared_bytes_};
+  if (!space.may_pad) request.most_bytes = 0;
   std::vector<Index> ranks;
   for (const Item& item : held) {
     auto [local, rank] = split_off_rank(space, item.site.at);
@@ -163,9 +164,10 @@ void Exchanger::write_across_cluster(const Round& round, const Values& values,
                                      const std::vector<Index>& ranks) {
   ir::Builder& ir = kernel_.ir();
   release_to_cluster();
-  ir.add(Op::cluster_wait, Type::none);
+  barrier(Op::cluster_wait);
   released_ = false;
 
+  const std::optional<int64_t> bytes = delivered_bytes(round, ranks);
   std::vector<bool> done(values.size());
   for (size_t first = 0; first < values.size(); ++first) {
     if (done[first]) continue;
@@ -178,12 +180,34 @@ void Exchanger::write_across_cluster(const Round& round, const Values& values,
       done[i] = true;
     }
     Buffer remote = round.buffer;
+    if (bytes) remote.hint = ir::CacheHint::posted;
     remote.pointer =
         ir.add(Op::remote, Type::pointer, {round.buffer.pointer, emit(kernel_, ranks[first], Type::i32)});
     store(kernel_, remote, accesses, outgoing);
   }
-  ir.add(Op::cluster_arrive, Type::none);
-  barrier(Op::cluster_wait);
+  if (bytes) {
+    ir.add(Op::collect, Type::none, {}, *bytes);
+  } else {
+    ir.add(Op::cluster_arrive, Type::none);
+    ir.add(Op::cluster_wait, Type::none);
+  }
+}
+
+std::optional<int64_t> Exchanger::delivered_bytes(const Round& round, const std::vector<Index>& ranks) const {
+  const Team& team = kernel_.team();
+  Evaluator evaluate = team.evaluator(team.blocks);
+  std::vector<int64_t> bytes(team.blocks);
+  for (size_t i = 0; i < ranks.size(); ++i) {
+    const Condition& condition = round.accesses[kWriting][i].live;
+    if (condition != condition.per_thread() || (ranks[i].variation() & ~kByThread) != 0) return std::nullopt;
+    const Evaluator::Column rank = evaluate(ranks[i]);
+    const Evaluator::Column live = evaluate(condition);
+    for (size_t point = 0; point < rank.size(); ++point) {
+      if (live[point] != 0) bytes.at(rank[point]) += round.buffer.unit_bytes;
+    }
+  }
+  const bool is_even = std::ranges::count(bytes, bytes.front()) == team.blocks;
+  return is_even && round.buffer.unit_bytes >= 4 ? std::optional(bytes.front()) : std::nullopt;
 }
 
 void Exchanger::barrier(Op kind) {

@@ -25,6 +25,7 @@ struct ExchangeSpace {
   bool as_before = false;
   /// Whether to use shuffles in place of shared memory, if `can_shuffle` holds.
   bool by_shuffles = false;
+  bool may_pad = true;
 };
 
 /// One for each kernel, since it tracks which threads have used which shared memory.
@@ -49,6 +50,10 @@ class Exchanger {
                                       const std::vector<Site>& wanted, Stage& stage);
   void write_locally(const Round& round, const ir::Values& values);
   void write_across_cluster(const Round& round, const ir::Values& values, const std::vector<Index>& ranks);
+  /// What each block of the cluster is sent, if that is known and the same for all. Then no block need wait
+  /// for more than its own data.
+  [[nodiscard]] std::optional<int64_t> delivered_bytes(const Round& round,
+                                                       const std::vector<Index>& ranks) const;
   void await_others(const Round& round, int side);
   void barrier(ir::Op kind);
 

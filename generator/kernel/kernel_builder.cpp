@@ -60,8 +60,10 @@ Value KernelBuilder::scalar(const ScalarArgument& scalar, const std::string& nam
 }
 
 Value KernelBuilder::pointer(const BufferArgument& buffer, const ir::Parameter& declaration) {
-  const std::string key = fmt::format("buffer {} {} {} {} {}", static_cast<int>(buffer.role), buffer.index,
-                                      buffer.plane, buffer.byte_offset.to_string(), declaration.written);
+  const int epoch = buffer.role == BufferArgument::Role::table && !declaration.written ? table_epoch_ : 0;
+  const std::string key =
+      fmt::format("buffer {} {} {} {} {} {}", epoch, static_cast<int>(buffer.role), buffer.index,
+                  buffer.plane, buffer.byte_offset.to_string(), declaration.written);
   return parameter(key, declaration, buffer);
 }
 

@@ -47,6 +47,10 @@ class KernelBuilder {
   ir::Value scalar(const ScalarArgument& scalar, const std::string& name);
   ir::Value pointer(const BufferArgument& buffer, const ir::Parameter& declaration);
 
+  /// From here on tables are reached through new parameters. A compiler that knew an entry to have been
+  /// loaded before would keep it in a register all the while, and spill.
+  void forget_tables() { ++table_epoch_; }
+
   /// Says what an index variable stands for. The team's thread and rank are bound from the start.
   void bind(const Index& variable, ir::Value value);
   [[nodiscard]] ir::Value bound_value(const Atom& variable) const;
@@ -66,6 +70,7 @@ class KernelBuilder {
   ir::Builder ir_;
   Team team_;
   TablePool& tables_;
+  int table_epoch_ = 0;
   BuiltKernel built_;
   std::map<std::string, int64_t> parameter_numbers_;
   std::map<std::string, ir::Value> variables_;

@@ -188,6 +188,7 @@ std::vector<Item> PassBuilder::transform(const std::vector<Element>& values) {
                                        run_.passes.size(), factor.radix, transform_of(factor).length));
       items = butterflies(f, items);
     }
+    kernel_.forget_tables();
   }
 
   const std::vector<Digit> digits = factors_as_digits(true);

@@ -17,20 +17,15 @@ struct RemapSlots {
 
 class RemapBuilder {
  public:
-  RemapBuilder(const KernelPlan& plan, const RemapSchedule& schedule, TablePool& tables)
+  RemapBuilder(KernelBuilder& kernel, const KernelPlan& plan, const RemapSchedule& schedule)
       : plan_(plan),
         schedule_(schedule),
         dimensions_(schedule.tiling.dimensions),
         locate_(schedule.tiling),
-        kernel_(schedule.team, tables),
-        exchanger_(kernel_, schedule.shared_bytes) {
-    kernel_.bind_team_number(schedule.tiling.tile_number());
-  }
+        kernel_(kernel),
+        exchanger_(kernel_, schedule.shared_bytes) {}
 
-  BuiltKernel build() {
-    plan_.swaps ? swap() : move();
-    return kernel_.finish(schedule_.tiling.tile_count());
-  }
+  void build() { plan_.swaps ? swap() : move(); }
 
  private:
   void move() {
@@ -70,12 +65,23 @@ class RemapBuilder {
   void finish(std::vector<Element> values, const RemapSlots& loaded, const RemapSlots& stored) {
     if (!schedule_.exchange_digits.empty()) {
       kernel_.ir().comment("Exchange, from the order of the source to that of the destination.");
-      const ExchangeSpace space{plan_.dtype_at(plan_.load_end),
-                                {digits_in_order(kLoad), digits_in_order(kStore)}};
-      values = exchanger_.exchange(space, make_items(loaded.in_tile, values), stored.in_tile);
+      values = exchanger_.exchange(exchange_space(), make_items(loaded.in_tile, values), stored.in_tile);
     }
     kernel_.ir().comment("Store.");
     store_through(kernel_, plan_, make_items(stored.in_array, values), schedule_.hints[kStore]);
+  }
+
+  [[nodiscard]] ExchangeSpace exchange_space() const {
+    ExchangeSpace space{.dtype = plan_.dtype_at(plan_.load_end), .by_shuffles = schedule_.by_shuffles};
+    if (schedule_.skew[kLoad] == 0) {
+      space.orders = {digits_in_order(kLoad), digits_in_order(kStore)};
+      return space;
+    }
+    Coordinates last;
+    for (int d = 0; d < std::ssize(dimensions_); ++d) last.emplace_back(loaded_extent(d) - 1);
+    space.orders = {{{0, start_of_row(last).range().most + loaded_extent(nearest(kLoad)), 1}}};
+    space.may_pad = false;
+    return space;
   }
 
   [[nodiscard]] std::vector<Digit> digits_in_order(Side side) const {
@@ -87,16 +93,19 @@ class RemapBuilder {
     return digits;
   }
 
-  /// Draws an element back by as much as its row, which starts at `row_start`, is misaligned on one side; or,
-  /// with a `sign` of 1, undoes that.
-  [[nodiscard]] Coordinates skewed(Side side, Coordinates at, int64_t row_start, int sign = -1) const {
-    if (schedule_.skew[side] == 0) return at;
-    const int dimension = memory_order(dimensions_, side).front();
-    Coordinates start = at;
-    start[dimension] = row_start;
-    const Index bytes = trace(plan_, side, locate_({start, {}}).at).byte_offset;
-    const Index elements = divide(bytes, dimensions_[dimension].stride_bytes[side]).quotient;
-    at[dimension] = at[dimension] + divide(elements, schedule_.skew[side]).remainder * sign;
+  [[nodiscard]] int nearest(Side side) const { return memory_order(dimensions_, side).front(); }
+
+  /// By how many elements the row through `at` is misaligned on one side.
+  [[nodiscard]] Index misalignment(Side side, Coordinates at) const {
+    if (schedule_.skew[side] == 0) return 0;
+    at[nearest(side)] = 0;
+    const Index bytes = trace(plan_, side, locate_({at, {}}).at).byte_offset;
+    const Index elements = divide(bytes, dimensions_[nearest(side)].stride_bytes[side]).quotient;
+    return divide(elements, schedule_.skew[side]).remainder;
+  }
+
+  [[nodiscard]] Coordinates drawn_back(Side side, Coordinates at) const {
+    if (schedule_.skew[side] != 0) at[nearest(side)] = at[nearest(side)] - misalignment(side, at);
     return at;
   }
 
@@ -107,17 +116,38 @@ class RemapBuilder {
     return at;
   }
 
-  [[nodiscard]] int64_t loaded_row_start() const {
-    return schedule_.tiling.margin.empty()
-               ? 0
-               : -schedule_.tiling.margin[memory_order(dimensions_, kLoad).front()];
+  /// Where skewed loads put a row in shared memory. It is misaligned there just as it is in the source, so
+  /// vectors are written whole, and still a reader finds any element by strides alone.
+  [[nodiscard]] Index start_of_row(const Coordinates& at) const {
+    const int64_t skew = schedule_.skew[kLoad];
+    const int along = nearest(kLoad);
+    Index start = misalignment(kLoad, shifted_by_margin(Coordinates(at.size()), -1));
+    int64_t room = loaded_extent(along);
+    for (const int d : memory_order(dimensions_, kLoad)) {
+      if (d == along || loaded_extent(d) == 1) continue;
+      const Size stride =
+          floor_div(dimensions_[d].stride_bytes[kLoad], dimensions_[along].stride_bytes[kLoad]);
+      const Size excess = floor_mod(stride, skew);
+      start = start + at[d] * (excess + room);
+      room = round_up((room + excess.range().most) * loaded_extent(d), skew);
+    }
+    return start;
+  }
+
+  [[nodiscard]] int64_t loaded_extent(int dimension) const {
+    int64_t extent = 1;
+    for (const Digit& digit : schedule_.distributions[kLoad].digits)
+      extent *= digit.axis == dimension ? digit.extent : 1;
+    return extent;
   }
 
   [[nodiscard]] RemapSlots load_slots() const {
     RemapSlots slots{{}, schedule_.sites(kLoad)};
-    for (const Site& site : slots.in_tile) {
-      slots.in_array.push_back(
-          locate_({skewed(kLoad, shifted_by_margin(site.at, -1), loaded_row_start()), site.live}));
+    const int64_t skew = schedule_.skew[kLoad];
+    for (Site& site : slots.in_tile) {
+      slots.in_array.push_back(locate_({drawn_back(kLoad, shifted_by_margin(site.at, -1)), site.live}));
+      if (skew != 0)
+        site.at = {divide(start_of_row(site.at), skew).quotient * skew + site.at[nearest(kLoad)]};
     }
     return slots;
   }
@@ -125,9 +155,11 @@ class RemapBuilder {
   [[nodiscard]] RemapSlots store_slots() const {
     RemapSlots slots;
     for (const Site& site : schedule_.sites(kStore)) {
-      const Coordinates at = skewed(kStore, site.at, 0);
+      Coordinates at = drawn_back(kStore, site.at);
       slots.in_array.push_back(locate_({at, site.live}));
-      slots.in_tile.push_back({shifted_by_margin(skewed(kLoad, at, loaded_row_start(), 1), 1), site.live});
+      at = shifted_by_margin(at, 1);
+      if (schedule_.skew[kLoad] != 0) at = {recombine(start_of_row(at) + at[nearest(kLoad)])};
+      slots.in_tile.push_back({at, site.live});
     }
     return slots;
   }
@@ -136,14 +168,14 @@ class RemapBuilder {
   const RemapSchedule& schedule_;
   const Dimensions& dimensions_;
   TileLocator locate_;
-  KernelBuilder kernel_;
+  KernelBuilder& kernel_;
   Exchanger exchanger_;
 };
 
 }  // namespace
 
-BuiltKernel build_remap(const KernelPlan& plan, const RemapSchedule& schedule, TablePool& tables) {
-  return RemapBuilder(plan, schedule, tables).build();
+void build_remap(KernelBuilder& kernel, const KernelPlan& plan, const RemapSchedule& schedule) {
+  RemapBuilder(kernel, plan, schedule).build();
 }
 
 }  // namespace heddle

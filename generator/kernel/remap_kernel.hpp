@@ -6,6 +6,6 @@
 namespace heddle {
 
 /// A kernel with no transform: it loads in one distribution, exchanges, and stores in another.
-BuiltKernel build_remap(const KernelPlan& plan, const RemapSchedule& schedule, TablePool& tables);
+void build_remap(KernelBuilder& kernel, const KernelPlan& plan, const RemapSchedule& schedule);
 
 }  // namespace heddle

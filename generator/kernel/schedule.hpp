@@ -25,6 +25,7 @@ struct TileSchedule {
 struct RemapSchedule : TileSchedule {
   /// The digits by which the tile is laid out in shared memory; none if both sides use one distribution.
   std::vector<Digit> exchange_digits;
+  bool by_shuffles = false;  ///< If every warp keeps its own elements.
   /// For rows that do not start on a vector: each row of the tile is drawn back, along the side's nearest
   /// dimension, to an address that is a multiple of this many elements. 0 for no skew.
   std::array<int64_t, 2> skew{};
@@ -63,9 +64,8 @@ struct TransformSchedule : TileSchedule {
   std::array<bool, 2> staged{};
   TwiddleSource twiddles = TwiddleSource::table;
   /// Where a block has a multiprocessor to itself, nothing overlaps its loads. So it asks L2 for the tile
-  /// this many ahead, which is `prefetch_bytes` of contiguous source.
+  /// this many ahead.
   int prefetch_distance = 0;
-  int64_t prefetch_bytes = 0;
 };
 
 }  // namespace heddle

@@ -37,4 +37,12 @@ double instructions_of(Steps steps) {
   return total;
 }
 
+std::vector<int64_t> KernelPlan::tile_at(const Dimensions& dimensions, std::vector<int64_t> tile,
+                                         size_t position) const {
+  for (size_t d = 0; d < tile.size(); ++d) {
+    if (dimensions[d].whole) tile[d] = shape_at(position)[dimensions[d].parts.front().axis].constant();
+  }
+  return tile;
+}
+
 }  // namespace heddle

@@ -114,6 +114,9 @@ struct KernelPlan {
   [[nodiscard]] DType dtype_at(size_t position) const {
     return position == 0 ? source.dtype : steps[position - 1].to_dtype;
   }
+  /// A tile's extents there: a whole dimension is as long as its axis.
+  [[nodiscard]] std::vector<int64_t> tile_at(const Dimensions& dimensions, std::vector<int64_t> tile,
+                                             size_t position) const;
 };
 
 }  // namespace heddle

@@ -3,28 +3,25 @@
 #include <algorithm>
 
 #include "generator/kernel/chain.hpp"
-#include "generator/kernel/index_code.hpp"
 #include "generator/kernel/passes.hpp"
+#include "generator/kernel/prefetch.hpp"
 #include "generator/kernel/rader.hpp"
-#include "generator/layout/division.hpp"
 
 namespace heddle {
 namespace {
 
 class TransformBuilder {
  public:
-  TransformBuilder(const KernelPlan& plan, const TransformSchedule& schedule, TablePool& tables)
+  TransformBuilder(KernelBuilder& kernel, const KernelPlan& plan, const TransformSchedule& schedule)
       : plan_(plan),
         schedule_(schedule),
         dimensions_(schedule.tiling.dimensions),
         locate_(schedule.tiling),
-        kernel_(schedule.team, tables),
+        kernel_(kernel),
         exchanger_(kernel_, schedule.shared_bytes),
-        position_(plan.load_end) {
-    kernel_.bind_team_number(schedule.tiling.tile_number());
-  }
+        position_(plan.load_end) {}
 
-  BuiltKernel build() {
+  void build() {
     if (schedule_.staged[kLoad]) {
       const std::vector<Site> sites = schedule_.sites(kLoad);
       held_ = make_items(sites, load(sites));
@@ -53,7 +50,6 @@ class TransformBuilder {
     }
     kernel_.ir().comment("Store.");
     store_through(kernel_, plan_, in_array(held_), schedule_.hints[kStore]);
-    return kernel_.finish(schedule_.tiling.tile_count());
   }
 
  private:
@@ -82,31 +78,8 @@ class TransformBuilder {
   std::vector<Element> load(const std::vector<Site>& sites) {
     kernel_.ir().comment("Load.");
     std::vector<Element> values = load_through(kernel_, plan_, in_array(sites), schedule_.hints[kLoad]);
-    if (schedule_.prefetch_distance > 0) prefetch();
+    if (schedule_.prefetch_distance > 0) prefetch(kernel_, plan_, schedule_);
     return values;
-  }
-
-  void prefetch() {
-    constexpr int64_t kPieceBytes = 4096;
-    ir::Builder& ir = kernel_.ir();
-    ir.comment("Once this tile has been asked for, start a later one on its way into L2.");
-    ir.add(ir::Op::block_barrier, ir::Type::none);
-    const Team& team = schedule_.team;
-    const int64_t pieces = ceil_div(schedule_.prefetch_bytes, kPieceBytes);
-    const Index piece = team.thread() * team.blocks + team.rank();
-    // Whole vectors only, so a tile that starts within one shares it with the tile before.
-    const Index tile_start =
-        (schedule_.tiling.tile_number() + schedule_.prefetch_distance) * schedule_.prefetch_bytes;
-    const Index start = divide(tile_start, kWidestAccess).quotient * kWidestAccess + piece * kPieceBytes;
-    const Index bytes =
-        min(round_up(schedule_.prefetch_bytes, kWidestAccess) - piece * kPieceBytes, kPieceBytes);
-    const Size source_bytes = element_count(plan_.source.shape) * bytes_of(plan_.source.dtype);
-    const Condition wanted =
-        Condition::less(piece, pieces) && Condition::less(start + (kPieceBytes - 1), source_bytes);
-    const Buffer source = buffer_of(kernel_, plan_.source, 0, false, ir::CacheHint::normal);
-    const ir::Value pointer = advance(kernel_, source.pointer, divide(start, source.unit_bytes).quotient);
-    ir.add(ir::Op::prefetch, ir::Type::none,
-           {pointer, emit(kernel_, wanted), emit(kernel_, bytes, ir::Type::i32)});
   }
 
   /// Folds as many of the steps before `end` as can be into the elements that are held.
@@ -123,7 +96,7 @@ class TransformBuilder {
   std::vector<Element> bridge(size_t end, const std::vector<Site>& sites) {
     push_until(end);
     ExchangeSpace space{plan_.dtype_at(position_)};
-    const std::vector<int64_t> tile = tile_at(plan_, schedule_.tiling, position_);
+    const std::vector<int64_t> tile = plan_.tile_at(dimensions_, schedule_.tiling.tile, position_);
     for (const Side side : {kLoad, kStore}) {
       std::vector<Digit> order;
       for (const int dimension : memory_order(dimensions_, side))
@@ -141,7 +114,7 @@ class TransformBuilder {
   const TransformSchedule& schedule_;
   const Dimensions& dimensions_;
   TileLocator locate_;
-  KernelBuilder kernel_;
+  KernelBuilder& kernel_;
   Exchanger exchanger_;
   /// The tile, by coordinates within it, as it is before step `position_`. Empty until it is loaded.
   std::vector<Item> held_;
@@ -150,17 +123,8 @@ class TransformBuilder {
 
 }  // namespace
 
-BuiltKernel build_transforms(const KernelPlan& plan, const TransformSchedule& schedule, TablePool& tables) {
-  return TransformBuilder(plan, schedule, tables).build();
-}
-
-std::vector<int64_t> tile_at(const KernelPlan& plan, const Tiling& tiling, size_t position) {
-  std::vector<int64_t> tile = tiling.tile;
-  for (size_t d = 0; d < tile.size(); ++d) {
-    const Dimension& dimension = tiling.dimensions[d];
-    if (dimension.whole) tile[d] = plan.shape_at(position)[dimension.parts.front().axis].constant();
-  }
-  return tile;
+void build_transforms(KernelBuilder& kernel, const KernelPlan& plan, const TransformSchedule& schedule) {
+  TransformBuilder(kernel, plan, schedule).build();
 }
 
 }  // namespace heddle

@@ -40,12 +40,13 @@ Index Tiling::tile_number() const {
   return Index::variable("tile", std::min(tile_count().range().most, kMostBlocks), kByBlock);
 }
 
-TileLocator::TileLocator(const Tiling& tiling) : tiling_(tiling), origin_(tiling.dimensions.size()) {
+TileLocator::TileLocator(const Tiling& tiling, int64_t ahead)
+    : tiling_(tiling), origin_(tiling.dimensions.size()) {
   std::vector<int> slowest_first = memory_order(tiling.dimensions, tiling.grid_order);
   std::ranges::reverse(slowest_first);
   Shape grid;
   for (const int dimension : slowest_first) grid.push_back(tiles_along(tiling, dimension));
-  const Coordinates place = unflatten(tiling.tile_number(), grid);
+  const Coordinates place = unflatten(tiling.tile_number() + ahead, grid);
   for (size_t i = 0; i < place.size(); ++i) {
     origin_[slowest_first[i]] =
         assume_below(place[i], std::max<int64_t>(grid[i].range().most, 1)) * tiling.tile[slowest_first[i]];

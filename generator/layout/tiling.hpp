@@ -49,7 +49,8 @@ struct Tiling {
 /// Places the elements of the tile at hand in the array.
 class TileLocator {
  public:
-  explicit TileLocator(const Tiling& tiling);
+  /// With `ahead`, of a later tile, which may lie beyond the array.
+  explicit TileLocator(const Tiling& tiling, int64_t ahead = 0);
 
   /// From coordinates along the dimensions, within the tile, to the array's. Live only inside the array.
   Site operator()(const Site& local) const;

@@ -85,7 +85,7 @@ void add_bluestein(Job& job, const Step::Transform& transform, int64_t padded_le
   multiply_by_chirp(job, transform, lowering.tables);
   Axes axes(job);
   Fourier fourier(axes, component_of(job.dtype()), lowering);
-  fourier.add({{axis}, {padded_length}}, 1);
+  fourier.add({{axis}, {padded_length}}, 1, true);
   Shape digits = axes.digit_extents(axis);
   std::ranges::reverse(digits);
   multiply_by_table(job, "chirp_spectrum", chirp_spectrum(transform, digits, job.dtype(), lowering),

@@ -1,6 +1,7 @@
 #include "generator/plan/cost.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 namespace heddle {
@@ -10,19 +11,48 @@ constexpr int kSector = 32;
 constexpr int kLine = 128;
 constexpr int kMostResidentBlocks = 32;
 constexpr int kReservedSharedBytes = 1024;
+constexpr int64_t kWaveTiles = 64;
 
 /// A multiprocessor's share of the memory's bandwidth, in bytes for each cycle.
-constexpr double kBytesPerCycle = 16;
-constexpr double kIssuesPerCycle = 3.4;
-constexpr double kWavefrontsPerCycle = 0.9;
-constexpr double kLatencyCycles = 1500;
+constexpr double kBytesPerCycle = 19.2;
+constexpr double kIssuesPerCycle = 3.8;
 
 /// The largest of some times, plus a little for the others, since they never overlap perfectly.
 double soft_max(std::initializer_list<double> times) {
+  constexpr double kSharpness = 7.8;
   const double largest = std::max(times);
   double sum = 0;
-  for (const double time : times) sum += std::pow(time / largest, 5);
-  return largest * std::pow(sum, 1 / 5.0);
+  for (const double time : times) sum += std::pow(time / largest, kSharpness);
+  return largest * std::pow(sum, 1 / kSharpness);
+}
+
+/// What a side's bytes cost, over the same bytes in one aligned stream.
+double stream_weight(const Transfers& moved, Side side) {
+  // A request that takes only parts of its lines keeps L2 as busy as one that takes them whole.
+  const double fragments = std::clamp(moved.lines * kLine / moved.bytes - 1, 0.0, 3.0);
+  if (side == kLoad) return 1 + 0.07 * fragments + (moved.alignment < kLine ? 12 : 10.7) / moved.row_bytes;
+  // L2 has to merge each part of a sector that is stored alone, and writes back best what lies together.
+  return 1 + 0.03 * fragments + 0.6 * moved.overfetch +
+         (moved.alignment < kSector ? 38 : 3) / moved.row_bytes + 274 / std::max(moved.wave_bytes, 1024.0);
+}
+
+double memory_cycles(const Work& work, double together) {
+  double bytes = 0.08 * work.table_bytes + 0.19 * work.remote_bytes;
+  for (const Side side : {kLoad, kStore})
+    bytes += work.transfers[side].bytes * stream_weight(work.transfers[side], side);
+  // The more is under way at once, the more rows of the memory compete to be open.
+  const double crowding = 1 + 0.059 * std::log2(work.transfers[kLoad].bytes * together / 32768 + 1);
+  return bytes * crowding / kBytesPerCycle;
+}
+
+/// Of L1 and shared memory, and of the arithmetic that they do not hide.
+double compute_cycles(const Work& work) {
+  const double thread_instructions = work.instructions * kWarp / work.threads;
+  const double lines = work.transfers[kLoad].lines + work.transfers[kStore].lines;
+  // Long code misses the instruction cache, and the warps of a large block reach each barrier in convoy.
+  const double issue = 0.098 * work.instructions * (1 + thread_instructions / 11000);
+  const double convoy = 1 + 0.067 * std::log2(work.threads / kWarp);
+  return (issue + 0.79 * work.wavefronts + 1.06 * lines) * convoy;
 }
 
 int64_t address_of(const Walk& walk, int64_t number) {
@@ -70,11 +100,16 @@ void add_transfer(Work& work, const Geometry& geometry, Side side, const Extents
   for (const auto& digit : walk.digits) runs *= digit.second;
   runs /= walk.run;
   int64_t next_tile = 0;
-  for (int d = 0; d < std::ssize(tile) && !walk.aligned; ++d) {
+  int64_t next_row = kLine;
+  const double row_bytes = geometry.contiguous_bytes(tile, side);
+  for (int d = 0; d < std::ssize(tile); ++d) {
     const Dimension& dimension = geometry.dimensions()[d];
-    if (dimension.whole || tile[d] >= geometry.extent(d)) continue;
-    next_tile |= static_cast<int64_t>(std::fmod(dimension.distance[side], kLine)) * tile[d] % kLine;
+    const auto step = static_cast<int64_t>(std::fmod(dimension.distance[side], kLine));
+    if (dimension.distance[side] >= row_bytes) next_row |= step;
+    if (!dimension.whole && tile[d] < geometry.extent(d)) next_tile |= step * tile[d] % kLine;
   }
+  const int64_t alignment =
+      std::max(int64_t{1} << std::countr_zero(static_cast<uint64_t>(next_row | next_tile)), walk.alignment);
 
   const auto lanes = static_cast<size_t>(std::min<int64_t>(runs, kWarp));
   double sectors = 0;
@@ -84,7 +119,7 @@ void add_transfer(Work& work, const Geometry& geometry, Side side, const Extents
     std::array<int64_t, kWarp> addresses{};
     for (size_t lane = 0; lane < lanes; ++lane) {
       const int64_t number = (first + static_cast<int64_t>(lane)) * walk.run + sample * width % walk.run;
-      addresses[lane] = address_of(walk, number) + next_tile * sample;
+      addresses[lane] = address_of(walk, number) + (walk.alignment == 0 ? next_tile * sample : 0);
     }
     std::sort(addresses.begin(), addresses.begin() + lanes);
     sectors += distinct(addresses, lanes, kSector) / kSamples;
@@ -94,13 +129,13 @@ void add_transfer(Work& work, const Geometry& geometry, Side side, const Extents
   const auto accesses =
       static_cast<double>(runs * walk.run) / static_cast<double>(width * static_cast<int64_t>(lanes));
   const auto useful = static_cast<double>(runs * walk.run * bytes);
-  const double overfetch = walk.aligned ? 0 : std::max(accesses * sectors * kSector / useful - 1, 0.0);
-  // L1 serves the rest of a sector that a load has fetched, but each part of one that is stored goes to L2
-  // alone.
-  const double scatter = overfetch * (side == kLoad ? 0.06 : 0.5);
-  const double narrowness = std::pow((side == kLoad ? 14 : 18) / geometry.contiguous_bytes(tile, side), 1.3);
-  work.memory_bytes += useful * (1 + scatter + narrowness);
-  work.wavefronts += accesses * std::max(lines, static_cast<double>(width * bytes * kWarp) / kLine);
+  const double overfetch = walk.alignment != 0 ? 0 : std::max(accesses * sectors * kSector / useful - 1, 0.0);
+  work.transfers[side] = {useful,
+                          overfetch,
+                          accesses * std::max(lines, static_cast<double>(width * bytes * kWarp) / kLine),
+                          row_bytes,
+                          geometry.contiguous_bytes(geometry.repeated(tile, kWaveTiles), side),
+                          alignment};
   work.instructions +=
       2.0 * static_cast<double>(walk.slots) / static_cast<double>(width) * work.threads / kWarp;
 }
@@ -116,34 +151,44 @@ int resident_blocks(const Work& work, const Target& target) {
   // time.
   const int64_t registers = round_up(std::min(work.registers, kMostRegisters), 8);
   const int64_t warps = target.processor_registers / 4 / (registers * kWarp) * 4;
-  const int64_t by_shared = target.processor_shared_bytes / (work.shared_bytes + kReservedSharedBytes);
+  const int64_t by_shared =
+      target.processor_shared_bytes / (work.shared_bytes + kReservedSharedBytes + ir::kPrimitiveSharedBytes);
   const int64_t most_threads = std::min<int64_t>(warps * kWarp, target.processor_threads);
   return static_cast<int>(
       std::clamp<int64_t>(std::min(most_threads / work.threads, by_shared), 1, kMostResidentBlocks));
 }
 
 int64_t shared_budget(int resident, const Target& target) {
-  if (resident == 1) return target.block_shared_bytes;
-  return std::min(target.processor_shared_bytes / resident - kReservedSharedBytes,
-                  target.block_shared_bytes) /
-         kLine * kLine;
+  const int share = resident == 1 ? target.block_shared_bytes
+                                  : target.processor_shared_bytes / resident - kReservedSharedBytes;
+  return std::min(share, target.block_shared_bytes) / kLine * kLine - ir::kPrimitiveSharedBytes;
 }
 
-double kernel_cycles(const Work& work, double blocks, const Target& target) {
+double kernel_cycles(const Work& work, const Geometry& geometry, const TileSchedule& schedule,
+                     const Target& target) {
   const int warps = static_cast<int>(round_up(work.threads / kWarp, 4));
   const int available = std::min(target.processor_registers / (warps * kWarp) / 8 * 8, kMostRegisters);
   const double spilling = 1 + 4.0 * std::max(work.registers - available, 0) / available;
 
-  const double turns = std::ceil(blocks / target.processors);
-  const double together = std::min<double>(resident_blocks(work, target), turns);
-  const double memory = work.memory_bytes / kBytesPerCycle;
-  const double compute =
-      soft_max({work.instructions / kIssuesPerCycle, work.wavefronts / kWavefrontsPerCycle}) * spilling;
+  const Tiling& tiling = schedule.tiling;
+  const int blocks = schedule.team.blocks;
+  const double turns =
+      std::max(geometry.tile_count(tiling.tile, tiling.margin) * blocks / target.processors, 1.0);
+  const double together = std::min<double>(resident_blocks(work, target), std::ceil(turns));
+  const double memory = memory_cycles(work, together) * geometry.fill(tiling.tile, tiling.margin);
+  const double compute = compute_cycles(work) * spilling;
   // A block waits for its loads, computes, and stores; only its neighbours can use what it leaves idle.
-  const double one_warp = 2 * work.instructions * kWarp / work.threads;
-  const double alone =
-      kLatencyCycles + work.waits + memory * (work.prefetched ? 0.25 : 0.5) + std::max(compute, one_warp);
-  return turns * soft_max({memory, compute, alone / std::pow(together, 0.85)});
+  const double one_warp = 2.8 * work.instructions * kWarp / work.threads;
+  const double waits = 1070 + 108 * work.barriers + 5000 * work.deliveries;
+  const double alone = waits + memory * (work.prefetched ? 0.16 : 0.43) + std::max(compute, one_warp);
+  const double turn = soft_max(
+      {memory, compute, work.instructions / kIssuesPerCycle * spilling, alone / std::pow(together, 0.8)});
+  // A cluster starts only when there is room for all of it, and its prefetches get in the way of its writes.
+  const double gaps =
+      1 + 0.036 * (blocks - 1) / std::sqrt(together) + (work.prefetched && blocks > 1 ? 0.05 : 0);
+  // Odd digits leave the blocks only scraps of lines to send each other.
+  const double scraps = std::has_single_bit(static_cast<unsigned>(blocks)) ? 1 : 1.35;
+  return turns * turn * gaps * scraps + 0.55 * alone;
 }
 
 }  // namespace heddle

@@ -1,4 +1,5 @@
-// The cost model: from a block's work to a kernel's time, in cycles. Its constants were measured on an H200.
+// The cost model: from a block's work to a kernel's time, in cycles. Its constants are a least-squares
+// fit to the times of several thousand schedules on an H200.
 #pragma once
 
 #include "generator/plan/tiles.hpp"
@@ -10,15 +11,28 @@ inline constexpr int kWarp = 32;
 inline constexpr int kMostThreads = 1024;
 inline constexpr int kMostRegisters = 255;
 
+/// A block's loads or stores.
+struct Transfers {
+  double bytes = 0;
+  double overfetch = 0;   ///< The sectors that its requests touch beyond those bytes, over them.
+  double lines = 0;       ///< That its requests touch.
+  double row_bytes = 0;   ///< Contiguous in the team's tile...
+  double wave_bytes = 0;  ///< ...and in all the tiles that are under way together.
+  int64_t alignment = 0;  ///< Of the rows, up to a line.
+};
+
 /// Of one block.
 struct Work {
   int threads = kWarp;
   int registers = 32;  ///< That a thread would like.
   int64_t shared_bytes = 0;
-  double memory_bytes = 0;  ///< Weighted by how well they stream.
+  std::array<Transfers, 2> transfers;
+  double table_bytes = 0;   ///< From L2.
+  double remote_bytes = 0;  ///< To other blocks of the cluster.
   double instructions = 0;  ///< Of whole warps, in issue slots.
-  double wavefronts = 0;    ///< Trips through L1 or the banks of shared memory.
-  double waits = 0;         ///< Cycles spent at barriers.
+  double wavefronts = 0;    ///< Trips through the banks of shared memory, or through L1 for tables.
+  int barriers = 0;
+  int deliveries = 0;  ///< Exchanges across the cluster.
   bool prefetched = false;
 };
 
@@ -26,9 +40,9 @@ struct Work {
 struct Walk {
   std::vector<std::pair<int64_t, int64_t>> digits;
   int64_t run = 1;
-  int64_t widest = 1;    ///< Elements in an access, if they are neighbours.
-  int64_t slots = 1;     ///< Of each thread.
-  bool aligned = false;  ///< Whatever the strides say, rows start on a vector.
+  int64_t widest = 1;     ///< Elements in an access, if they are neighbours.
+  int64_t slots = 1;      ///< Of each thread.
+  int64_t alignment = 0;  ///< If not 0, rows start on so many bytes, whatever the strides say.
 };
 
 /// For a distribution whose digits lie along the dimensions.
@@ -45,6 +59,7 @@ int resident_blocks(const Work& work, const Target& target);
 /// What a block may use and still leave room for `resident` of them.
 int64_t shared_budget(int resident, const Target& target);
 
-double kernel_cycles(const Work& work, double blocks, const Target& target);
+double kernel_cycles(const Work& work, const Geometry& geometry, const TileSchedule& schedule,
+                     const Target& target);
 
 }  // namespace heddle

@@ -48,9 +48,7 @@ std::string describe_run(const Run& run) {
   return fmt::format("{}", fmt::join(passes, " "));
 }
 
-}  // namespace
-
-std::string describe(const RemapSchedule& schedule) {
+std::string describe_kind(const RemapSchedule& schedule) {
   std::string text = describe_tiles(schedule);
   const auto& [load, store] = schedule.distributions;
   if (schedule.exchange_digits.empty()) {
@@ -59,6 +57,7 @@ std::string describe(const RemapSchedule& schedule) {
     return text + fmt::format(", runs of {} in the order {}", load.run, fmt::join(dimensions, " "));
   }
   text += fmt::format(", runs of {} exchanged for runs of {}", load.run, store.run);
+  if (schedule.by_shuffles) text += " by shuffles";
   for (const Side side : {kLoad, kStore}) {
     if (schedule.skew[side] != 0)
       text += fmt::format(", {}s aligned to {}", kSideNames[side], schedule.skew[side]);
@@ -66,7 +65,7 @@ std::string describe(const RemapSchedule& schedule) {
   return text;
 }
 
-std::string describe(const TransformSchedule& schedule) {
+std::string describe_kind(const TransformSchedule& schedule) {
   std::vector<std::string> runs;
   for (const Run& run : schedule.runs) runs.push_back(describe_run(run));
   std::string text =
@@ -78,6 +77,19 @@ std::string describe(const TransformSchedule& schedule) {
   if (schedule.prefetch_distance > 0) text += fmt::format(", prefetch {} ahead", schedule.prefetch_distance);
   return text +
          fmt::format(", {} resident in {} KiB", schedule.min_resident_blocks, schedule.shared_bytes / 1024);
+}
+
+}  // namespace
+
+std::string describe(const Schedule& schedule) {
+  return std::visit([](const auto& kind) { return describe_kind(kind); }, schedule);
+}
+
+std::string describe(const Relay& relay) {
+  std::string text =
+      fmt::format("relay with a ring of {} and a lag of {}", relay.schedule.ring, relay.schedule.lag);
+  for (const PlannedKernel& lap : relay.laps) text += "; " + describe(lap.schedule);
+  return text;
 }
 
 }  // namespace heddle

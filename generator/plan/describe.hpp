@@ -1,11 +1,11 @@
-// A schedule as one line of text, which tells it from every other of its kernel.
 #pragma once
 
-#include "generator/kernel/schedule.hpp"
+#include "generator/plan/relay.hpp"
 
 namespace heddle {
 
-std::string describe(const RemapSchedule& schedule);
-std::string describe(const TransformSchedule& schedule);
+/// One line, which tells a schedule from its rivals.
+std::string describe(const Schedule& schedule);
+std::string describe(const Relay& relay);
 
 }  // namespace heddle

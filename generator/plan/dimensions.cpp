@@ -32,7 +32,10 @@ void blur(Pieces& pieces) {
 /// Takes `extent`, which divides the fastest piece, off the list.
 Piece take(Pieces& pieces, const Size& extent) {
   Piece taken{extent, pieces.back().stride_bytes};
-  pieces.back() = {*pieces.back().extent.divided_exactly(extent), taken.stride_bytes * extent};
+  // Blurred strides are too long, and a long chain of views would compound that without end.
+  const bool is_far = std::abs(taken.stride_bytes.typical()) * extent.typical() > 0x1p52;
+  pieces.back() = {*pieces.back().extent.divided_exactly(extent),
+                   is_far ? kFarBytes : taken.stride_bytes * extent};
   if (pieces.back().extent == 1) pieces.pop_back();
   return taken;
 }

@@ -57,6 +57,11 @@ void take_real_part(Job& job) {
 
 }  // namespace
 
+bool undoes(const spec::Transform& second, const spec::Transform& first) {
+  return second.axes == first.axes && second.lengths == first.lengths && second.real == first.real &&
+         second.inverse != first.inverse;
+}
+
 long double scale_of(const spec::Transform& transform) {
   long double points = 1;
   for (const int64_t length : transform.lengths) points *= length;
@@ -65,7 +70,7 @@ long double scale_of(const spec::Transform& transform) {
 }
 
 /// In the order of a forward transform: the halved axis, then from the innermost out.
-Legs Fourier::plan(const spec::Transform& transform) {
+Legs Fourier::plan(const spec::Transform& transform, bool returns) {
   std::vector<int> order = transform.axes;
   std::ranges::sort(order, std::greater(),
                     [&](int axis) { return std::pair(is_halved(transform, axis), axis); });
@@ -77,7 +82,8 @@ Legs Fourier::plan(const spec::Transform& transform) {
   std::vector<TripAxis> smooth;
   const auto plan_smooth = [&] {
     if (smooth.empty()) return;
-    std::ranges::copy(choose(plan_trips(smooth, dtype_, lowering_.target)), std::back_inserter(legs));
+    std::ranges::copy(choose(plan_trips(smooth, dtype_, returns, lowering_.target)),
+                      std::back_inserter(legs));
     smooth.clear();
   };
   Shape shape = axes_.shape();
@@ -101,17 +107,14 @@ Legs Fourier::plan(const spec::Transform& transform) {
   return legs;
 }
 
-void Fourier::add(const spec::Transform& transform, long double scale) {
+void Fourier::add(const spec::Transform& transform, long double scale, bool returns) {
   for (const int axis : transform.axes) {
     // Cropping comes first and padding last, so that no trip moves more than it must.
     const int64_t extent = input_extent(transform, axis);
     if (extent < axes_.shape()[axis].constant() || extent == 1) job_.resize(axes_.merge(axis), extent);
   }
-  const bool meets_last = !last_legs_.empty() && transform.axes == last_transform_.axes &&
-                          transform.lengths == last_transform_.lengths &&
-                          transform.real == last_transform_.real &&
-                          transform.inverse != last_transform_.inverse;
-  Legs legs = meets_last ? last_legs_ : plan(transform);
+  const bool meets_last = !last_legs_.empty() && undoes(transform, last_transform_);
+  Legs legs = meets_last ? last_legs_ : plan(transform, returns);
   if (meets_last || (transform.real && transform.inverse)) legs = mirrored(legs);
 
   for (size_t i = 0; i < legs.size(); ++i) {

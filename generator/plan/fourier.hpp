@@ -27,10 +27,11 @@ class Fourier {
       : axes_(axes), job_(axes.job()), dtype_(complex_of(precision)), lowering_(lowering) {}
 
   /// One that follows a transform of the same axes takes its trips in reverse, so that the two meet on chip.
-  void add(const spec::Transform& transform, long double scale);
+  /// `returns` says that such a one is to come.
+  void add(const spec::Transform& transform, long double scale, bool returns = false);
 
  private:
-  Legs plan(const spec::Transform& transform);
+  Legs plan(const spec::Transform& transform, bool returns);
   void prepare(const spec::Transform& transform, int axis, const Legs& legs);
   void add_leg(const spec::Transform& transform, const Legs& legs, size_t number, long double scale);
   void add_twiddle(const spec::Transform& transform, int axis, const Legs& own, size_t digit);
@@ -43,6 +44,9 @@ class Fourier {
   spec::Transform last_transform_;
   Legs last_legs_;
 };
+
+/// Whether the second transform undoes the first, apart from their scales.
+bool undoes(const spec::Transform& second, const spec::Transform& first);
 
 /// What the op's `norm` multiplies by.
 long double scale_of(const spec::Transform& transform);

@@ -1,5 +1,6 @@
 #include "generator/plan/lower.hpp"
 
+#include <algorithm>
 #include <numeric>
 
 namespace heddle {
@@ -12,7 +13,8 @@ class OpLowerer {
       : pipeline_(pipeline),
         job_(user_array(pipeline.input, BufferArgument::Role::input)),
         axes_(job_),
-        fourier_(axes_, pipeline.precision, lowering) {}
+        fourier_(axes_, pipeline.precision, lowering),
+        capacity_(block_capacity(lowering.target)) {}
 
   Job lower() {
     for (const spec::Op& op : pipeline_.ops) {
@@ -40,19 +42,22 @@ class OpLowerer {
 
   void operator()(const spec::Flip& op) {
     for (const int axis : op.axes) {
+      if (!is_due(axis)) continue;
       const int position = axes_.merge(axis);
-      job_.add_view(View::Stride{position, job_.shape()[position] - 1, -1}, Shape(job_.shape()));
+      job_.add_view(View::Stride{position, job_.shape()[position] - 1, -1}, job_.shape());
     }
   }
 
   void operator()(const spec::Roll& op) {
     for (size_t i = 0; i < op.axes.size(); ++i) {
+      if (!is_due(op.axes[i])) continue;
       const int position = axes_.merge(op.axes[i]);
-      job_.add_view(View::Rotate{position, op.shifts[i]}, Shape(job_.shape()));
+      job_.add_view(View::Rotate{position, op.shifts[i]}, job_.shape());
     }
   }
 
   void operator()(const spec::Slice& op) {
+    if (!is_due(op.axis)) return;
     const int position = axes_.merge(op.axis);
     job_.add_view(View::Stride{position, op.start, op.step}, job_.shape_with(position, op_->shape[op.axis]));
   }
@@ -112,11 +117,62 @@ class OpLowerer {
   }
 
   void operator()(const spec::Transform& op) {
-    fourier_.add(op, scale_of(op));
     follows_transform_ = true;
+    const spec::Op* const own = op_;
+    const spec::Op* const end =
+        std::find_if_not(own + 1, std::to_address(pipeline_.ops.end()), keeps_to_axes);
+    const std::optional<size_t> cropped = worth_cropping_first(op, own->shape, (end - 1)->shape);
+    if (!cropped) return fourier_.add(op, scale_of(op), is_undone(op));
+
+    // Views along one axis commute with transforms along the others.
+    spec::Transform rest = op;
+    rest.axes.erase(rest.axes.begin() + *cropped);
+    rest.lengths.erase(rest.lengths.begin() + *cropped);
+    fourier_.add({{op.axes[*cropped]}, {op.lengths[*cropped]}, op.inverse}, 1);
+    early_ = {op.axes[*cropped], end, true};
+    for (++op_; op_ != end; ++op_) std::visit(*this, op_->action);
+    early_.is_now = false;
+    fourier_.add(rest, scale_of(op));
   }
 
  private:
+  /// Whether only maps lie between the op at hand and its inverse.
+  [[nodiscard]] bool is_undone(const spec::Transform& transform) const {
+    const spec::Op* const end = std::to_address(pipeline_.ops.end());
+    const spec::Op* next = std::find_if_not(
+        op_ + 1, end, [](const spec::Op& op) { return std::holds_alternative<spec::Map>(op.action); });
+    const auto* inverse = next == end ? nullptr : std::get_if<spec::Transform>(&next->action);
+    return inverse != nullptr && undoes(*inverse, transform);
+  }
+
+  static bool keeps_to_axes(const spec::Op& op) {
+    return element_count(op.shape) != 0 &&
+           (std::holds_alternative<spec::Slice>(op.action) || std::holds_alternative<spec::Roll>(op.action) ||
+            std::holds_alternative<spec::Flip>(op.action));
+  }
+
+  /// Which of the transform's axes the views after it shrink most, if it takes several trips and that would
+  /// spare the later ones a good part of their work.
+  [[nodiscard]] std::optional<size_t> worth_cropping_first(const spec::Transform& transform,
+                                                           const Shape& before, const Shape& after) const {
+    std::optional<size_t> best;
+    double least_share = 0.76;
+    double bytes = bytes_of(complex_of(pipeline_.precision));
+    for (size_t i = 0; i < transform.axes.size(); ++i) {
+      const double share = after[transform.axes[i]].typical() / before[transform.axes[i]].typical();
+      if (share <= least_share) std::tie(best, least_share) = std::pair(i, share);
+      bytes *= static_cast<double>(transform.lengths[i]);
+    }
+    const bool splits =
+        !transform.real && transform.axes.size() > 1 && bytes > static_cast<double>(capacity_);
+    return splits ? best : std::nullopt;
+  }
+
+  /// Whether the op at hand is to act along this axis now, and has not done so early.
+  [[nodiscard]] bool is_due(int axis) const {
+    return early_.end == nullptr || op_ >= early_.end || (axis == early_.axis) == early_.is_now;
+  }
+
   /// For steps that change the number of axes.
   void in_order(const std::function<void()>& add_steps) {
     axes_.settle();
@@ -147,15 +203,22 @@ class OpLowerer {
     View::Rotate turn{axes.back() + 1, 0};
     for (const int axis : std::span(axes).first(axes.size() - 1))
       turn.skew_axes.push_back(axis + (axis >= turn.axis ? 1 : 0));
-    job_.add_view(turn, Shape(job_.shape()));
+    job_.add_view(turn, job_.shape());
   }
 
   const spec::Pipeline& pipeline_;
   Job job_;
   Axes axes_;
   Fourier fourier_;
+  int64_t capacity_;
   const spec::Op* op_ = nullptr;
   bool follows_transform_ = false;
+  /// The views before `end` act along `axis` ahead of their turn.
+  struct {
+    int axis = 0;
+    const spec::Op* end = nullptr;
+    bool is_now = false;
+  } early_;
 };
 
 }  // namespace

@@ -1,39 +1,27 @@
 #include "generator/plan/plan.hpp"
 
-#include "generator/kernel/remap_kernel.hpp"
-#include "generator/kernel/transform_kernel.hpp"
 #include "generator/plan/assumptions.hpp"
 #include "generator/plan/describe.hpp"
 #include "generator/plan/lower.hpp"
 #include "generator/plan/placement.hpp"
-#include "generator/plan/remap_schedules.hpp"
-#include "generator/plan/transform_schedules.hpp"
 #include "generator/support/check.hpp"
 
 namespace heddle {
 namespace {
 
-template <class Schedule>
-bool add_scheduled(Part& part, const Geometry& geometry, std::vector<Candidate<Schedule>> candidates,
-                   Chooser& chooser, std::vector<PlannedKernel>& kernels) {
-  if (candidates.empty()) return false;
-  Schedule schedule =
-      chooser.choose(std::move(candidates), [](const Schedule& candidate) { return describe(candidate); });
-  schedule.tiling.dimensions = geometry.dimensions();
-  schedule.tiling.rank = part.plan.shape_at(part.plan.load_end).size();
-  kernels.push_back({std::move(part), std::move(schedule)});
-  return true;
-}
+/// For each part.
+using AllSchedules = std::vector<std::vector<Candidate<Schedule>>>;
 
-/// False if one of the parts has no schedule.
-bool schedule_all(std::vector<Part> parts, const Target& target, Chooser& chooser,
-                  std::vector<PlannedKernel>& kernels) {
-  return std::ranges::all_of(parts, [&](Part& part) {
-    const Geometry geometry(part.plan);
-    return part.plan.tile_steps().empty()
-               ? add_scheduled(part, geometry, remap_schedules(geometry, target), chooser, kernels)
-               : add_scheduled(part, geometry, transform_schedules(geometry, target), chooser, kernels);
-  });
+/// Adds the parts to `kernels`, and returns what they were chosen from; nothing if one has no schedule.
+std::optional<AllSchedules> schedule_all(const std::vector<Part>& parts, const Target& target,
+                                         Chooser& chooser, std::vector<PlannedKernel>& kernels) {
+  AllSchedules all;
+  for (const Part& part : parts) {
+    all.push_back(list_schedules(part.plan, target));
+    if (all.back().empty()) return std::nullopt;
+    kernels.push_back({part, chooser.choose(all.back(), [](const Schedule& one) { return describe(one); })});
+  }
+  return all;
 }
 
 std::optional<PipelinePlan> try_to_plan(const spec::Pipeline& pipeline, const Target& target,
@@ -43,28 +31,35 @@ std::optional<PipelinePlan> try_to_plan(const spec::Pipeline& pipeline, const Ta
   std::vector<SetupJob> setup;
   const Job job = lower(pipeline, {target, chooser, plan.tables, setup});
   std::vector<Part> parts = partition(job, user_array(pipeline.output, BufferArgument::Role::output), target);
-  plan.recipe.workspace_bytes = place_intermediates(parts, pipeline.in_place);
+  const std::optional<RelayRoom> room = relay_room(parts, target);
+  std::vector<Part> laps = room ? parts : std::vector<Part>();
+  Size& workspace_bytes = plan.recipe.workspace_bytes = place_intermediates(parts, pipeline.in_place);
+  if (room)
+    workspace_bytes = max(workspace_bytes, room->is_used(laps.back().plan.source.shape[0]) * room->bytes);
 
   const Assumptions assumptions(pipeline, options.variant);
   assumptions.state(plan.recipe);
   for (Part& part : parts) assumptions.apply(part.plan);
-  if (!schedule_all(std::move(parts), target, chooser, plan.kernels)) return std::nullopt;
+  for (Part& lap : laps) assumptions.apply(lap.plan);
+  const std::optional<AllSchedules> schedules = schedule_all(parts, target, chooser, plan.kernels);
+  if (!schedules) return std::nullopt;
+  if (room) {
+    plan.relay =
+        chooser.choose(list_relays(laps, *schedules, *room, pipeline.in_place, target),
+                       [](const std::optional<Relay>& relay) { return relay ? describe(*relay) : kApart; });
+  }
   plan.choices = chooser.choices();
 
   for (const SetupJob& filling : setup) {
     parts = partition(filling.job, filling.table, target);
     const int64_t bytes = place_intermediates(parts, false).constant();
     plan.recipe.setup_workspace_bytes = std::max(plan.recipe.setup_workspace_bytes, bytes);
-    if (Chooser untuned; !schedule_all(std::move(parts), target, untuned, plan.setup)) return std::nullopt;
+    if (Chooser untuned; !schedule_all(parts, target, untuned, plan.setup)) return std::nullopt;
   }
   return plan;
 }
 
 }  // namespace
-
-const TileSchedule& PlannedKernel::tiles() const {
-  return std::visit([](const TileSchedule& common) -> const TileSchedule& { return common; }, schedule);
-}
 
 PipelinePlan plan_pipeline(const spec::Pipeline& pipeline, const Target& target,
                            const GenerateOptions& options) {
@@ -78,19 +73,6 @@ PipelinePlan plan_pipeline(const spec::Pipeline& pipeline, const Target& target,
   }
   ensure(plan.has_value(), "every kernel has a schedule");
   return std::move(*plan);
-}
-
-BuiltKernel build_kernel(const PlannedKernel& kernel, TablePool& tables) {
-  BuiltKernel built = std::visit(
-      Overloaded{
-          [&](const RemapSchedule& schedule) { return build_remap(kernel.plan, schedule, tables); },
-          [&](const TransformSchedule& schedule) { return build_transforms(kernel.plan, schedule, tables); },
-      },
-      kernel.schedule);
-  built.function.min_resident_blocks = kernel.tiles().min_resident_blocks;
-  built.function.description = {
-      std::visit([](const auto& schedule) { return describe(schedule); }, kernel.schedule)};
-  return built;
 }
 
 }  // namespace heddle

@@ -5,24 +5,22 @@
 //   placement   the arrays between kernels get memory
 //   assumptions the variant's facts go into the sizes; nothing before depends on the variant
 //   schedules   each kernel's candidates are listed and ranked
+//   relay       kernels whose intermediates fit L2 may run as one
 #pragma once
 
 #include "generator/generate.hpp"
-#include "generator/kernel/schedule.hpp"
-#include "generator/plan/partition.hpp"
+#include "generator/plan/relay.hpp"
 
 namespace heddle {
 
-struct PlannedKernel : Part {
-  std::variant<RemapSchedule, TransformSchedule> schedule;
-
-  [[nodiscard]] const TileSchedule& tiles() const;
-};
+/// The answer by which kernels that could be relayed are not.
+inline constexpr const char* kApart = "kernels apart";
 
 /// It borrows from the spec's expressions.
 struct PipelinePlan {
   std::vector<PlannedKernel> setup;
   std::vector<PlannedKernel> kernels;
+  std::optional<Relay> relay;  ///< Takes the place of `kernels` in large launches.
   TablePool tables;
   Recipe recipe;  ///< With no tables or launches yet.
   std::vector<Choice> choices;
@@ -30,8 +28,5 @@ struct PipelinePlan {
 
 PipelinePlan plan_pipeline(const spec::Pipeline& pipeline, const Target& target,
                            const GenerateOptions& options = {});
-
-/// With no name yet.
-BuiltKernel build_kernel(const PlannedKernel& kernel, TablePool& tables);
 
 }  // namespace heddle

@@ -51,7 +51,7 @@ class RemapSearch {
   [[nodiscard]] std::set<Extents> tiles() const {
     const int64_t most = std::min({kLargestTileBytes / widest_bytes_, most_slots_ * kMostThreads,
                                    int64_t{target_.block_shared_bytes} / held_bytes_ * 3 / 4});
-    const int64_t least = std::min(most, kLargestTileBytes / widest_bytes_ / 5) / 4;
+    const int64_t least = std::min(most, kLargestTileBytes / widest_bytes_ / 5) / 6;
     std::set<Extents> tiles;
     Extents largest_small = geometry_.least_tile(0);
     for (int64_t load = 32; load <= kLargestTileBytes; load *= 2) {
@@ -152,37 +152,46 @@ class RemapSearch {
            nearest != geometry_.order(Side(1 - side)).front() &&
            std::ranges::all_of(plan_.steps, is_linear) &&
            std::ranges::all_of(array.strides, [](const Size& step) { return step.range().least >= 0; }) &&
-           array.offset.range().least >= 0;
+           array.offset.range().least >= 0 && (side == kStore || geometry_.has_true_strides(tile_, side));
   }
 
-  /// Rows that do not start on a vector are drawn back until they do.
+  /// Rows that do not start on a vector are drawn back until they do, and stored ones until they start on a
+  /// sector. Stored words keep clear of each other's banks more easily than whole vectors.
   void add_skewed() {
     if (tile_.empty()) return;
-    for (const int load_bytes : {0, 16}) {
-      for (const int store_bytes : {0, 16, 32}) {
-        if (load_bytes + store_bytes == 0 || (load_bytes != 0 && !may_skew(kLoad)) ||
-            (store_bytes != 0 && !may_skew(kStore)))
-          continue;
-        const std::array<int64_t, 2> skew{load_bytes / geometry_.element_bytes(kLoad),
-                                          store_bytes / geometry_.element_bytes(kStore)};
-        std::array<int64_t, 2> widths = widths_;
-        Extents loaded = tile_;
-        for (const Side side : {kLoad, kStore}) {
-          if (skew[side] == 0) continue;
-          widths[side] = kWidestAccess / geometry_.element_bytes(side);
-          loaded[geometry_.order(side).front()] += skew[side];
-        }
-        if (volume(loaded) % widths[kLoad] != 0 || volume(loaded) * held_bytes_ > target_.block_shared_bytes)
-          continue;
-        RemapSchedule schedule =
-            schedule_of(in_vectors(loaded, kLoad, widths[kLoad]), in_vectors(tile_, kStore, widths[kStore]));
-        schedule.exchange_digits = schedule.distributions[kLoad].digits;
-        schedule.skew = skew;
-        schedule.tiling.margin.resize(tile_.size());
-        schedule.tiling.margin[geometry_.order(kStore).front()] = skew[kStore];
-        add(std::move(schedule), widths);
+    const std::array may{may_skew(kLoad), may_skew(kStore)};
+    for (const int load_bytes : {0, kWidestAccess}) {
+      for (const int store_bytes : {0, 4, kWidestAccess}) {
+        const auto suits = [&](Side side, int bytes) {
+          return bytes == 0 || (may[side] && bytes >= geometry_.element_bytes(side) * widths_[side]);
+        };
+        if (load_bytes + store_bytes > 0 && suits(kLoad, load_bytes) && suits(kStore, store_bytes))
+          add_skewed(
+              {load_bytes / geometry_.element_bytes(kLoad), store_bytes / geometry_.element_bytes(kStore)});
       }
     }
+  }
+
+  /// A side whose width is 0 is not skewed.
+  void add_skewed(std::array<int64_t, 2> widths) {
+    const std::array<int64_t, 2> skew{
+        widths[kLoad], widths[kStore] == 0 ? 0 : kSectorBytes / geometry_.element_bytes(kStore)};
+    Extents loaded = tile_;
+    for (const Side side : {kLoad, kStore}) {
+      if (skew[side] == 0) widths[side] = widths_[side];
+      loaded[geometry_.order(side).front()] += skew[side];
+    }
+    if (volume(loaded) % widths[kLoad] != 0 || volume(loaded) * held_bytes_ * 2 > shared_budget(1, target_))
+      return;
+    RemapSchedule schedule =
+        schedule_of(in_vectors(loaded, kLoad, widths[kLoad]), in_vectors(tile_, kStore, widths[kStore]));
+    // Neighbouring lanes read rows that are a store's width apart, so padding needs a place there.
+    const Extents patch = geometry_.vector_patch(loaded, kStore, widths[kStore]).value_or(Extents());
+    schedule.exchange_digits = geometry_.distribution(loaded, kLoad, patch).digits;
+    schedule.skew = skew;
+    schedule.tiling.margin.resize(tile_.size());
+    schedule.tiling.margin[geometry_.order(kStore).front()] = skew[kStore];
+    add(std::move(schedule), widths);
   }
 
   /// Once for each number of threads that is worth trying.
@@ -197,16 +206,23 @@ class RemapSearch {
       if (threads > kMostThreads || std::exchange(last, threads) == threads) continue;
       schedule.team.threads = static_cast<int>(threads);
       const Work work = work_of(schedule, widths);
-      schedule.shared_bytes =
-          std::max(shared_budget(resident_blocks(work, target_), target_),
-                   std::min<int64_t>(work.shared_bytes * 9 / 8, target_.block_shared_bytes));
+      schedule.shared_bytes = std::max(shared_budget(resident_blocks(work, target_), target_),
+                                       std::min(work.shared_bytes * 9 / 8, shared_budget(1, target_)));
+      // Left to itself, the compiler saves registers that nobody needs, by waiting for loads in two batches.
+      const int64_t registers = std::max(work.registers * 5 / 4, 64);
+      if (element_instructions_ < 40)
+        schedule.min_resident_blocks = static_cast<int>(
+            std::min(target_.processor_registers / registers, int64_t{target_.processor_threads}) /
+            std::max<int64_t>(threads, 64));
       uint64_t family = mix_hash(schedule.distributions[kLoad].run, schedule.distributions[kStore].run);
       family = mix_hash(mix_hash(family, schedule.exchange_digits.size()),
                         schedule.skew[kLoad] + 64 * schedule.skew[kStore]);
       for (const int64_t extent : tile_) family = mix_hash(family, extent);
-      found_.push_back({schedule,
-                        kernel_cycles(work, geometry_.tile_count(tile_, schedule.tiling.margin), target_),
-                        family});
+      found_.push_back({schedule, kernel_cycles(work, geometry_, schedule, target_), family});
+      if (threads == kWarp && !schedule.exchange_digits.empty() &&
+          schedule.skew == decltype(schedule.skew){} && elements % (kWarp * run) == 0) {
+        shuffled_.emplace_back(found_.back()).answer.by_shuffles = true;
+      }
     }
   }
 
@@ -216,18 +232,14 @@ class RemapSearch {
     for (const Side side : {kLoad, kStore}) {
       Walk walk = walk_of(geometry_, side, schedule.distributions[side], work.threads);
       walk.widest = widths[side];
-      walk.aligned = schedule.skew[side] != 0;
+      walk.alignment = schedule.skew[side] * geometry_.element_bytes(side);
       add_transfer(work, geometry_, side, tile_, walk);
       slots = std::max(slots, static_cast<double>(walk.slots));
     }
-    // Tiles at the edges move only what is there, and the overlap of skewed ones comes from L2.
-    double filled = 1;
-    for (int d = 0; d < std::ssize(tile_); ++d)
-      filled *= static_cast<double>(geometry_.extent(d)) / static_cast<double>(tile_[d]);
-    const auto overlap =
-        static_cast<double>(schedule.distributions[kLoad].elements()) / static_cast<double>(volume(tile_)) -
-        1;
-    work.memory_bytes *= filled / geometry_.tile_count(tile_, schedule.tiling.margin) / (1 + 0.4 * overlap);
+    // Where skewed tiles overlap, the second to come finds the data in L2.
+    work.table_bytes = work.transfers[kLoad].bytes;
+    work.transfers[kLoad].bytes = static_cast<double>(volume(tile_) * geometry_.element_bytes(kLoad));
+    work.table_bytes -= work.transfers[kLoad].bytes;
 
     const double warps = work.threads / kWarp;
     const int packed_bytes = widths[kLoad] * held_bytes_ >= 4 ? widest_bytes_ : 4;
@@ -235,30 +247,41 @@ class RemapSearch {
     work.instructions +=
         warps * (30.0 + 8.0 * static_cast<double>(tile_.size()) +
                  slots * (element_instructions_ - static_cast<double>(plan_.steps.size()) * 0.9));
-    if (schedule.exchange_digits.empty()) return work;
-
-    work.shared_bytes = schedule.distributions[kLoad].elements() * held_bytes_ * 17 / 16;
-    work.waits = 200;
-    const std::array runs{schedule.distributions[kLoad].run, schedule.distributions[kStore].run};
-    const int64_t wide = std::min<int64_t>(std::min(runs[kLoad], runs[kStore]), kWidestAccess / held_bytes_);
-    const int64_t across = runs[kLoad] > widths[kLoad] ? runs[kLoad] / widths[kLoad]
-                                                       : std::max<int64_t>(runs[kStore] / widths[kStore], 1);
-    add_shared_access(work, slots, held_bytes_, wide);
-    add_shared_access(work, slots, held_bytes_, std::min<int64_t>(across, kWidestAccess / held_bytes_));
-    if (schedule.skew[kLoad] + schedule.skew[kStore] != 0) work.instructions += warps * slots * 3;
+    if (!schedule.exchange_digits.empty()) add_exchange(work, schedule, widths, slots);
     return work;
+  }
+
+  /// One side of the exchange has whole vectors, and the other too if it holds a patch.
+  void add_exchange(Work& work, const RemapSchedule& schedule, std::array<int64_t, 2> widths,
+                    double slots) const {
+    work.shared_bytes = schedule.distributions[kLoad].elements() * held_bytes_ * 17 / 16;
+    work.barriers = 1;
+    const int64_t most = kWidestAccess / held_bytes_;
+    const std::array runs{schedule.distributions[kLoad].run, schedule.distributions[kStore].run};
+    const int64_t across = std::max({runs[kLoad] / widths[kLoad], runs[kStore] / widths[kStore], int64_t{1}});
+    const bool is_skewed = schedule.skew[kLoad] != 0;
+    add_shared_access(work, slots, held_bytes_,
+                      std::min({runs[kLoad], runs[is_skewed ? kLoad : kStore], most}));
+    add_shared_access(work, slots, held_bytes_, std::min(across, most));
+    if (across > 1) return;
+    // Lanes that step across the other side's vectors reach only every few banks.
+    const double accesses = slots * work.threads / kWarp;
+    const int64_t words = std::min(runs[kLoad], runs[kStore]) * held_bytes_ / std::max(held_bytes_, 4);
+    work.wavefronts +=
+        accesses * std::max(held_bytes_ / 4, 1) * static_cast<double>(std::max<int64_t>(words - 1, 0));
+    if (schedule.skew[kLoad] + schedule.skew[kStore] == 0) return;
+    work.instructions += accesses * 2;
+    work.registers = std::max(work.registers, 20 + static_cast<int>(slots));
   }
 
   /// Settings that the model cannot judge are left to the tuner.
   void add_variations() {
-    const Candidate<RemapSchedule> best = found_.front();
-    const auto vary = [&](const auto& change) { change(found_.emplace_back(best).answer); };
-    vary([](RemapSchedule& s) { s.tiling.grid_order = kLoad; });
-    vary([](RemapSchedule& s) { s.hints[kLoad] = ir::CacheHint::no_l1; });
-    vary([](RemapSchedule& s) { s.hints[kStore] = ir::CacheHint::streaming; });
-    vary([](RemapSchedule& s) { s.hints = {ir::CacheHint::streaming, ir::CacheHint::streaming}; });
-    std::rotate(found_.begin() + std::min<ptrdiff_t>(std::ssize(found_) - 4, 4), found_.end() - 4,
-                found_.end());
+    Candidate<RemapSchedule> reordered = found_.front();
+    reordered.answer.tiling.grid_order = kLoad;
+    found_.insert(found_.begin() + std::min<ptrdiff_t>(std::ssize(found_), 4), std::move(reordered));
+    if (!shuffled_.empty()) shortlist(shuffled_, 2);
+    found_.insert(found_.begin() + std::min<ptrdiff_t>(std::ssize(found_), 6), shuffled_.begin(),
+                  shuffled_.end());
   }
 
   const Geometry& geometry_;
@@ -272,6 +295,7 @@ class RemapSearch {
   Extents tile_;
   std::array<int64_t, 2> widths_{};
   std::vector<Candidate<RemapSchedule>> found_;
+  std::vector<Candidate<RemapSchedule>> shuffled_;
 };
 
 }  // namespace

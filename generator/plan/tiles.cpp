@@ -12,7 +12,6 @@ namespace heddle {
 namespace {
 
 constexpr int64_t kLaunchExtent = int64_t{1} << 24;
-constexpr int64_t kSectorBytes = 32;
 
 int bytes_in_memory(const KernelPlan& plan, Side side) {
   // A complex value may be two reals there, and a real one half of a complex one.
@@ -46,11 +45,7 @@ Tiling Geometry::tiling(const Extents& tile) const {
 }
 
 Extents Geometry::tile_at(Extents tile, size_t position) const {
-  for (size_t d = 0; d < tile.size(); ++d) {
-    if (dimensions_[d].whole)
-      tile[d] = plan_.shape_at(position)[dimensions_[d].parts.front().axis].constant();
-  }
-  return tile;
+  return plan_.tile_at(dimensions_, std::move(tile), position);
 }
 
 Extents Geometry::least_tile(size_t position) const {
@@ -125,6 +120,14 @@ double Geometry::tile_count(const Extents& tile, const Extents& margin) const {
   return count;
 }
 
+double Geometry::fill(const Extents& tile, const Extents& margin) const {
+  double full_tiles = 1;
+  for (size_t d = 0; d < tile.size(); ++d) {
+    if (!dimensions_[d].whole) full_tiles *= static_cast<double>(extents_[d]) / static_cast<double>(tile[d]);
+  }
+  return full_tiles / tile_count(tile, margin);
+}
+
 Distribution Geometry::distribution(const Extents& tile, Side side, const Extents& patch) const {
   Distribution result;
   for (const bool in_patch : {true, false}) {
@@ -167,6 +170,21 @@ int64_t Geometry::vector_width(const Extents& tile, Side side) const {
     if (first - last == span && is_multiple(last, walk.run * bytes)) return walk.run;
   }
   return 1;
+}
+
+bool Geometry::has_true_strides(const Extents& tile, Side side) const {
+  const Tiling tiles = tiling(tile);
+  const TileLocator locate(tiles);
+  Coordinates at;
+  Index distance;
+  for (size_t d = 0; d < tile.size(); ++d) {
+    at.push_back(Index::variable("along " + std::to_string(d), tile[d] == 1 ? 1 : 2 * tile[d], kByThread));
+    distance = distance + at.back() * dimensions_[d].stride_bytes[side];
+  }
+  const auto offset = [&](const Coordinates& local) {
+    return trace(plan_, side, locate({local, {}}).at).byte_offset;
+  };
+  return offset(at) - offset(Coordinates(at.size())) == distance;
 }
 
 }  // namespace heddle

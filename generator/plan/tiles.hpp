@@ -6,6 +6,8 @@
 
 namespace heddle {
 
+inline constexpr int64_t kSectorBytes = 32;
+
 /// Along each dimension.
 using Extents = std::vector<int64_t>;
 
@@ -35,6 +37,8 @@ class Geometry {
   [[nodiscard]] Extents repeated(Extents tile, int64_t factor) const;
   [[nodiscard]] double contiguous_bytes(const Extents& tile, Side side) const;
   [[nodiscard]] double tile_count(const Extents& tile, const Extents& margin = {}) const;
+  /// The share of all tiles' places that lie inside the array.
+  [[nodiscard]] double fill(const Extents& tile, const Extents& margin) const;
 
   /// Walks the tile in a side's memory order, after a patch of it that each thread holds whole.
   [[nodiscard]] Distribution distribution(const Extents& tile, Side side, const Extents& patch = {}) const;
@@ -42,6 +46,8 @@ class Geometry {
   [[nodiscard]] std::optional<Extents> vector_patch(const Extents& tile, Side side, int64_t width) const;
   /// The most elements that one access can take, as the builders will prove it.
   [[nodiscard]] int64_t vector_width(const Extents& tile, Side side) const;
+  /// Whether the dimensions' strides provably give the distances within any tile, and just beyond it.
+  [[nodiscard]] bool has_true_strides(const Extents& tile, Side side) const;
 
  private:
   [[nodiscard]] int64_t chunk(int dimension, int64_t wanted, int64_t granule) const;

@@ -7,7 +7,7 @@
 #include <set>
 #include <utility>
 
-#include "generator/kernel/chain.hpp"
+#include "generator/kernel/prefetch.hpp"
 #include "generator/plan/runs.hpp"
 #include "generator/plan/transform_work.hpp"
 #include "generator/plan/trips.hpp"
@@ -56,6 +56,7 @@ class TransformSearch {
     for (size_t i = 0, count = std::min(kVaried, found_.size()); i < count; ++i)
       add_variations(TransformSchedule(found_[i].answer));
     shortlist(found_, kKeptTransforms);
+    for (Candidate<TransformSchedule>& candidate : found_) set_limits(candidate.answer);
     return std::move(found_);
   }
 
@@ -221,7 +222,7 @@ class TransformSearch {
   void add_staged(TransformSchedule schedule) {
     if (schedule.team.threads > kMostThreads) return;
     schedule.twiddles = TwiddleSource::products;
-    schedule.shared_bytes = target_.block_shared_bytes;
+    schedule.shared_bytes = shared_budget(1, target_);
     for (const Side side : {kLoad, kStore}) {
       Distribution& staging = schedule.distributions[side];
       staging = geometry_.distribution(geometry_.tile_at(schedule.tiling.tile, plan_.edge(side)), side);
@@ -248,24 +249,32 @@ class TransformSearch {
     return work;
   }
 
-  double cost_of(const TransformSchedule& schedule, const Work& passes) {
+  /// With room for padding; empty if it does not fit.
+  std::optional<Work> padded_work(const TransformSchedule& schedule, const Work& passes) {
     Work work = whole_work(schedule, passes);
-    if (work.shared_bytes > std::min<int64_t>(schedule.shared_bytes, target_.block_shared_bytes))
-      return HUGE_VAL;
-    work.shared_bytes = std::min<int64_t>(work.shared_bytes * 17 / 16, target_.block_shared_bytes);
-    const double tiles = geometry_.tile_count(schedule.tiling.tile);
-    // Tiles at the edges move only what is there.
-    work.memory_bytes *= geometry_.tile_count(geometry_.least_tile(plan_.load_end)) *
-                         static_cast<double>(volume(geometry_.least_tile(plan_.load_end))) /
-                         static_cast<double>(volume(schedule.tiling.tile)) / tiles;
-    last_resident_ = resident_blocks(work, target_);
-    return kernel_cycles(work, tiles * schedule.team.blocks, target_);
+    if (work.shared_bytes > schedule.shared_bytes) return std::nullopt;
+    work.shared_bytes = std::min(work.shared_bytes * 17 / 16, shared_budget(1, target_));
+    return work;
+  }
+
+  double cost_of(const TransformSchedule& schedule, const Work& passes) {
+    const std::optional<Work> work = padded_work(schedule, passes);
+    return work ? kernel_cycles(*work, geometry_, schedule, target_) : HUGE_VAL;
+  }
+
+  /// Sets the limits that keep as many blocks resident as the model counted on.
+  void set_limits(TransformSchedule& schedule) {
+    const Work work = padded_work(schedule, passes_work(geometry_, schedule)).value();
+    schedule.min_resident_blocks = resident_blocks(work, target_);
+    schedule.shared_bytes =
+        std::min(schedule.shared_bytes, shared_budget(schedule.min_resident_blocks, target_));
   }
 
   void keep(TransformSchedule schedule, double cost) {
     if (cost == HUGE_VAL) return;
-    uint64_t family = schedule.team.blocks;
-    for (const Distribution& pass : schedule.runs.front().passes) family += mix_hash(0, pass.run);
+    uint64_t family = mix_hash(schedule.team.blocks, schedule.prefetch_distance);
+    family = mix_hash(
+        family, schedule.runs.front().passes.size() * 64 + std::ilogb(tile_bytes(schedule.tiling.tile)));
     found_.push_back({std::move(schedule), cost, family});
   }
 
@@ -284,46 +293,19 @@ class TransformSearch {
     }
     const int64_t shared = whole_work(base, passes_work(geometry_, base)).shared_bytes;
     if (shared > 24 * 1024) vary([&](TransformSchedule& s) { s.shared_bytes = shared * 5 / 8; });
-    if (const int64_t bytes = shared > 40 * 1024 ? prefetchable_bytes(base.tiling.tile) : 0) {
+    if (shared > 24 * 1024 && target_.bulk_prefetch && can_prefetch(plan_)) {
       vary([&](TransformSchedule& s) {
-        s.prefetch_bytes = bytes;
         s.prefetch_distance = std::max(target_.processors / 2 / s.team.blocks, 1);
       });
     }
   }
 
-  /// The size of a tile's source, if those follow each other in a dense array; otherwise 0.
-  [[nodiscard]] int64_t prefetchable_bytes(const Extents& tile) const {
-    const Array& source = plan_.source;
-    if (!target_.bulk_prefetch || source.alignment < kWidestAccess || source.planar || source.offset != 0 ||
-        source.strides != dense_strides(source.shape))
-      return 0;
-    const Tiling tiling = geometry_.tiling(tile);
-    const Index origin = trace(plan_, kLoad, TileLocator(tiling)({Coordinates(tile.size()), {}}).at)
-                             .byte_offset.without_constant();
-    if (origin.terms().size() != 1) return 0;
-    const int64_t bytes = origin.terms().front().coefficient;
-    const int64_t held = volume(tile) * geometry_.element_bytes(kLoad);
-    return origin.terms().front().atom->variation == kByBlock && bytes <= held && 4 * bytes >= held ? bytes
-                                                                                                    : 0;
-  }
-
- public:
-  /// Sets the limits that keep as many blocks resident as the model counted on.
-  void set_limits(TransformSchedule& schedule) {
-    cost_of(schedule, passes_work(geometry_, schedule));
-    schedule.min_resident_blocks = last_resident_;
-    schedule.shared_bytes = std::min(schedule.shared_bytes, shared_budget(last_resident_, target_));
-  }
-
- private:
   const Geometry& geometry_;
   const KernelPlan& plan_;
   const Target& target_;
   std::vector<RunOutline> outlines_;
   int complex_bytes_;
   std::map<std::pair<Extents, Side>, int64_t> widths_;
-  int last_resident_ = 1;
   std::vector<Candidate<TransformSchedule>> found_;
 };
 
@@ -331,10 +313,7 @@ class TransformSearch {
 
 std::vector<Candidate<TransformSchedule>> transform_schedules(const Geometry& geometry,
                                                               const Target& target) {
-  TransformSearch search(geometry, target);
-  std::vector<Candidate<TransformSchedule>> found = search.search();
-  for (Candidate<TransformSchedule>& candidate : found) search.set_limits(candidate.answer);
-  return found;
+  return TransformSearch(geometry, target).search();
 }
 
 }  // namespace heddle

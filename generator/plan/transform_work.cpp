@@ -6,10 +6,6 @@
 namespace heddle {
 namespace {
 
-constexpr double kBarrierCycles = 120;
-constexpr double kClusterCycles = 2500;
-/// A write into another block's shared memory, in local ones.
-constexpr double kRemoteWriteCost = 5;
 /// Rader's order is as good as random, and the fullest bank of a random access holds about this many words.
 constexpr double kRandomConflicts = 2.6;
 
@@ -76,7 +72,7 @@ class WorkCounter {
         work_.wavefronts += loads * std::max(lanes_apart(run, distribution, factor) / 8, 1.0);
         // Tables that outgrow what shared memory leaves of L1 come from L2.
         if (fetched * static_cast<double>(factor.output_weight * bytes) > 24 * 1024)
-          work_.memory_bytes += loads * 60;
+          work_.table_bytes += loads * kWidestAccess * lanes_apart(run, distribution, factor);
       }
     }
     const double held = static_cast<double>(butterfly_registers(geometry_, run, pass)) * slots /
@@ -90,7 +86,7 @@ class WorkCounter {
     add_shared_access(work_, written * rounds, bytes / rounds, 1);
     add_shared_access(work_, read * rounds, bytes / rounds, 1);
     work_.instructions += warps_ * 12;
-    work_.waits += kBarrierCycles * (2 * rounds - 1);
+    work_.barriers += 2 * rounds - 1;
     work_.shared_bytes = std::max(work_.shared_bytes, elements * bytes / rounds);
   }
 
@@ -100,8 +96,9 @@ class WorkCounter {
     add_exchange(slots_of(writer, work_.threads), slots_of(reader, work_.threads), reader.elements(), bytes,
                  true);
     if (!crosses_blocks) return;
-    add_shared_access(work_, slots_of(writer, work_.threads) * kRemoteWriteCost, bytes, 1);
-    work_.waits += kClusterCycles * (reader.elements() * bytes > schedule_.shared_bytes ? 2 : 1);
+    const int blocks = schedule_.team.blocks;
+    work_.remote_bytes += static_cast<double>(writer.elements() * bytes * (blocks - 1)) / blocks;
+    work_.deliveries += reader.elements() * bytes > schedule_.shared_bytes ? 2 : 1;
   }
 
  private:
@@ -136,6 +133,7 @@ int64_t butterfly_registers(const Geometry& geometry, const Run& run, size_t pas
 Work passes_work(const Geometry& geometry, const TransformSchedule& schedule) {
   Work work{.threads = schedule.team.threads, .prefetched = schedule.prefetch_distance > 0};
   WorkCounter counter(geometry, schedule, work);
+  work.barriers = work.prefetched ? 1 : 0;
   const KernelPlan& plan = geometry.plan();
   const Run* before = nullptr;
   for (const Run& run : schedule.runs) {
@@ -159,6 +157,9 @@ Work passes_work(const Geometry& geometry, const TransformSchedule& schedule) {
     }
     before = &run;
   }
+  // Addresses of the first run stay in registers for the next, and so do Rader's places.
+  if (schedule.runs.size() > 1)
+    work.registers += schedule.runs.front().role == Run::Role::plain ? 6 : work.registers / 5;
   const double slots = slots_of(schedule.runs.back().passes.back(), work.threads);
   work.instructions += work.threads / kWarp * (40 + slots * instructions_of(plan.steps));
   return work;
@@ -173,12 +174,11 @@ void add_end(Work& work, const Geometry& geometry, const TransformSchedule& sche
   walk.widest = width;
   const size_t edge = geometry.plan().edge(side);
   const Extents tile = geometry.tile_at(schedule.tiling.tile, edge);
-  const double before = work.memory_bytes;
   add_transfer(work, geometry, side, tile, walk);
   // A real pass is walked by its halved digit, and a halved one has a few values to spare.
   const double share =
       static_cast<double>(volume(tile)) / schedule.team.blocks / static_cast<double>(distribution.elements());
-  work.memory_bytes = before + (work.memory_bytes - before) * share;
+  work.transfers[side].bytes *= share;
   if (!schedule.staged[side]) return;
   const DType dtype = geometry.plan().dtype_at(edge);
   WorkCounter(geometry, schedule, work)

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <bit>
 #include <cmath>
 
 namespace heddle {
@@ -18,24 +19,27 @@ constexpr size_t kMostAxesInATrip = 12;
 /// their arithmetic hides behind each other's transfers.
 double tile_cost(double bytes, int64_t points, bool may_cluster, const Target& target) {
   const auto capacity = static_cast<double>(block_capacity(target));
-  if (bytes <= capacity) return 1.02 + 0.4 * std::pow(bytes / capacity, 1.5);
+  if (bytes <= capacity) return 1.01 + (target.bulk_prefetch ? 0.2 : 0.4) * std::pow(bytes / capacity, 1.5);
   double best = kNever;
   for (int64_t blocks = 2; may_cluster && blocks <= target.cluster_blocks; ++blocks) {
     // The blocks are numbered by one digit before their exchange and by another after it.
     const double share = bytes / static_cast<double>(blocks) / capacity;
+    // Unless each sends each of the others whole lines, their packets are small.
+    const double scatter = std::has_single_bit(static_cast<uint64_t>(blocks)) && points % (blocks * blocks * 16) == 0 ? 0 : 0.9;
     if (points % (blocks * blocks) == 0 && share <= 0.8)
-      best = std::min(best, 1.45 + 0.8 * std::pow(share, 1.5));
+      best =
+          std::min(best, 1.3 + 0.008 * static_cast<double>(blocks) + 1.35 * std::pow(share, 1.5) + scatter);
   }
   return best;
 }
 
 /// What accesses of this many contiguous bytes cost over long ones.
-double narrowness(double bytes) { return std::pow(20 / bytes, 1.4); }
+double narrowness(double bytes) { return std::pow(16 / bytes, 1.5); }
 
 class TripPlanner {
  public:
-  TripPlanner(const std::vector<TripAxis>& axes, DType dtype, const Target& target)
-      : axes_(axes), element_bytes_(bytes_of(dtype)), target_(target) {}
+  TripPlanner(const std::vector<TripAxis>& axes, DType dtype, bool returns, const Target& target)
+      : axes_(axes), element_bytes_(bytes_of(dtype)), returns_(returns), target_(target) {}
 
   /// The ways to go on when `left` of axis number `first` remains, each by the best way after its first trip.
   std::vector<Candidate<Legs>> plans_from(size_t first, int64_t left) {
@@ -90,6 +94,8 @@ class TripPlanner {
     const double excess = is_real && radix < left ? 4 * kept - 2 : 0;
     bytes *= kept;
 
+    const bool turns_back = returns_ && first + trip.size() == axes_.size() &&
+                            trip.back().radix == (trip.size() == 1 ? left : axes_.back().length);
     const double unit = is_real ? element_bytes_ / 2 : element_bytes_;
     const double below = along.inner_elements * static_cast<double>(left / radix);
     const bool transposes = radix == left && reorders_at_end(first, left);
@@ -99,11 +105,15 @@ class TripPlanner {
       const bool contiguous = columns >= available;
       const double taken = std::min(columns, available);
       const double waste = std::ceil(available / taken) * taken / available;
-      const bool straddles = std::fmod(available * unit, 32) != 0;
+      // Half a spectrum has rows of odd length.
+      const bool straddles = std::fmod(available * unit, 32) != 0 || (transposes && along.real);
       const double accesses =
           contiguous ? 0 : narrowness(taken * unit) + (straddles ? 16 / (taken * unit) : 0);
       const double tile = tile_cost(bytes * taken, points, !is_real, target_);
-      best = std::min(best, (tile + accesses * (transposes ? 0.6 : 1)) * std::pow(waste, 0.3));
+      // The last trip of a convolution is also the first of its inverse, which hides best behind small tiles.
+      const double share = bytes * taken / static_cast<double>(block_capacity(target_));
+const double shared = !turns_back || share > 1 ? 0 : share > 0.4 ? 0.17 : 0.42;
+      best = std::min(best, (tile - shared + accesses * (transposes ? 0.5 : 1)) * std::pow(waste, 0.3));
       if (contiguous) break;
     }
     return best + excess;
@@ -111,6 +121,7 @@ class TripPlanner {
 
   const std::vector<TripAxis>& axes_;
   double element_bytes_;
+  bool returns_;
   const Target& target_;
   std::map<std::pair<size_t, int64_t>, Candidate<Legs>> best_;
 };
@@ -124,9 +135,10 @@ int64_t block_capacity(const Target& target) {
                   int64_t{target.block_shared_bytes} * 8 / 5);
 }
 
-std::vector<Candidate<Legs>> plan_trips(const std::vector<TripAxis>& axes, DType dtype,
+std::vector<Candidate<Legs>> plan_trips(const std::vector<TripAxis>& axes, DType dtype, bool returns,
                                         const Target& target) {
-  std::vector<Candidate<Legs>> plans = TripPlanner(axes, dtype, target).plans_from(0, axes.front().length);
+  std::vector<Candidate<Legs>> plans =
+      TripPlanner(axes, dtype, returns, target).plans_from(0, axes.front().length);
   for (Candidate<Legs>& plan : plans) plan.answer.front().trip = Trip::if_it_fits;
   return plans;
 }

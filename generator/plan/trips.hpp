@@ -34,8 +34,10 @@ struct Leg {
 
 using Legs = std::vector<Leg>;
 
-/// Best first, with the time of each in copies of the array. No length has a large prime factor.
-std::vector<Candidate<Legs>> plan_trips(const std::vector<TripAxis>& axes, DType dtype, const Target& target);
+/// Best first, with the time of each in copies of the array. No length has a large prime factor. `returns`
+/// says that the inverse transform follows.
+std::vector<Candidate<Legs>> plan_trips(const std::vector<TripAxis>& axes, DType dtype, bool returns,
+                                        const Target& target);
 
 /// The same trips, last first: what an inverse transform does to meet the forward one.
 Legs mirrored(const Legs& legs);

@@ -33,6 +33,15 @@ END_TO_END_TEST("convolutions, on chip and over several kernels") {
   check_all(trials, backend);
 }
 
+END_TO_END_TEST("an axis that is cropped afterwards is transformed and cropped first") {
+  const std::string spec =
+      pipeline_of("2, 64, 48", "complex64", R"({"op": "ifft", "axes": [1, 2], "norm": "ortho"},
+      {"op": "fftshift", "axes": [1, 2]}, {"op": "slice", "axis": 2, "start": 3}, {"op": "flip", "axes": [0, 1]},
+      {"op": "slice", "axis": 1, "start": 9, "stop": 41}, {"op": "map", "expr": "x * i1"})");
+  CHECK(program_of(spec, "tiny").recipe.workspace_bytes == 2 * 32 * 48 * 8);
+  check_all({{.spec = spec, .target = "tiny"}, {.spec = spec, .target = "tiny_clusters"}}, backend);
+}
+
 END_TO_END_TEST("planes and volumes that fill a cluster, with clusters and without") {
   std::vector<Trial> trials;
   for (const char* target : {"sm_90", "sm_86"}) {

@@ -136,6 +136,8 @@ Target target_named(std::string_view name) {
   Target target = name == "tiny" ? Target::portable() : Target::for_arch(90);
   target.block_shared_bytes = 4096;
   target.processor_shared_bytes = 4 * target.block_shared_bytes;
+  target.processors = 2;
+  target.cache_bytes = 192 * 1024;
   return target;
 }
 

@@ -131,7 +131,9 @@ class Bench {
       job.build = tuning::Build::of(*job.problem, target_, job.entry->answers, compiler_);
     });
     job.result["answers"] = job.build.answers();
-    job.result["kernels"] = job.build.compiled.recipe.launches.size();
+    job.result["kernels"] = std::ranges::count_if(
+        job.build.compiled.recipe.launches,
+        [&](const KernelLaunch& launch) { return launch.blocks.evaluate(job.entry->sizes) > 0; });
     job.result["workspace_bytes"] = job.build.compiled.recipe.workspace_bytes.evaluate(job.entry->sizes);
     if (!runtime::took_answers(job.build.choices, job.entry->answers)) {
       throw Error(ErrorKind::invalid_argument, "one of its answers is no candidate");

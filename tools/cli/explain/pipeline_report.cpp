@@ -120,6 +120,15 @@ Report report_pipeline(const spec::Spec& spec, const SizeValues& sizes, const Ta
     program = generate(spec, target, options);
   }
   if (!options.answers.empty()) report.notes.emplace_back("The schedules come from the tuning file.");
+  if (!program.recipe.launches.empty() && program.recipe.launches.back().entry == spec.name + "_relay") {
+    report.notes.push_back(
+        "The kernels are shown apart. In a large batch they run as one, with what lies between them kept in "
+        "L2: a " +
+        program.choices.back().chosen + ".");
+    options.answers.resize(program.choices.size());
+    options.answers.back() = kApart;
+    program = generate(spec, target, options);
+  }
   const Recipe& recipe = program.recipe;
   if (!recipe.setup.empty())
     report.notes.emplace_back("Kernels that are not shown fill a table once, when the plan is made.");

@@ -1,0 +1,81 @@
+#include "generator/kernel/prefetch.hpp"
+
+#include <algorithm>
+
+#include "generator/kernel/chain.hpp"
+#include "generator/kernel/index_code.hpp"
+#include "generator/layout/division.hpp"
+
+namespace heddle {
+namespace {
+
+constexpr int64_t kPieceBytes = 4096;
+
+/// A tile in the source: rows of `bytes`, numbered by `digits`.
+struct Rows {
+  std::vector<Digit> digits;
+  Shape counts;  ///< Of the digits, slowest first.
+  int64_t bytes = 0;
+};
+
+Rows rows_of(const KernelPlan& plan, const Tiling& tiling) {
+  Rows rows;
+  for (const int d : memory_order(tiling.dimensions, kLoad)) {
+    const auto distance = static_cast<int64_t>(tiling.dimensions[d].distance[kLoad]);
+    if (tiling.tile[d] == 1) continue;
+    if (rows.digits.empty() && distance <= std::max<int64_t>(rows.bytes, kWidestAccess)) {
+      rows.bytes = distance * tiling.tile[d];
+    } else {
+      rows.digits.insert(rows.digits.begin(), {d, tiling.tile[d], 1});
+      rows.counts.insert(rows.counts.begin(), tiling.tile[d]);
+    }
+  }
+  // Padding takes no memory.
+  const double share =
+      element_count(plan.source.shape).typical() / element_count(plan.shape_at(plan.load_end)).typical();
+  rows.bytes = static_cast<int64_t>(static_cast<double>(rows.bytes) *
+                                    (rows.digits.empty() ? std::min(share, 1.0) : 1));
+  return rows;
+}
+
+}  // namespace
+
+bool can_prefetch(const KernelPlan& plan) {
+  const Array& source = plan.source;
+  return source.alignment >= kWidestAccess && !source.planar && source.offset == 0 &&
+         source.strides == dense_strides(source.shape) && element_count(source.shape) != 0;
+}
+
+void prefetch(KernelBuilder& kernel, const KernelPlan& plan, const TransformSchedule& schedule) {
+  ir::Builder& ir = kernel.ir();
+  ir.comment("Once this tile has been asked for, start a later one on its way into L2.");
+  ir.add(ir::Op::block_barrier, ir::Type::none);
+  const Rows rows = rows_of(plan, schedule.tiling);
+  const int64_t row_bytes = round_up(std::max<int64_t>(rows.bytes, 1), kWidestAccess);
+  Shape counts = rows.counts;
+  counts.emplace_back(ceil_div(row_bytes, kPieceBytes));
+  const int64_t pieces = element_count(counts).constant();
+
+  const Team& team = schedule.team;
+  const TileLocator locate(schedule.tiling, schedule.prefetch_distance);
+  const Buffer source = buffer_of(kernel, plan.source, 0, false, ir::CacheHint::normal);
+  const Size source_bytes = element_count(plan.source.shape) * bytes_of(plan.source.dtype);
+  for (int64_t first = 0; first < pieces; first += int64_t{team.threads} * team.blocks) {
+    const Index piece = team.thread() * team.blocks + team.rank() + first;
+    const Coordinates place = unflatten(assume_below(piece, pieces), counts);
+    const Site row = locate({join_digits(rows.digits, place, schedule.tiling.tile.size()), {}});
+    // The constant is a shift or a flip along the row, which changes nothing in what the whole row takes.
+    const Index offset = max(trace(plan, kLoad, row.at).byte_offset.without_constant(), 0);
+    const Index start = divide(offset, kWidestAccess).quotient * kWidestAccess + place.back() * kPieceBytes;
+    const Index bytes = min(row_bytes - place.back() * kPieceBytes, kPieceBytes);
+    const Condition wanted = Condition::less(piece, pieces) &&
+                             Condition::less(start + bytes - 1, source_bytes) &&
+                             Condition::less(schedule.tiling.tile_number() + schedule.prefetch_distance,
+                                             schedule.tiling.tile_count());
+    const ir::Value pointer = advance(kernel, source.pointer, divide(start, source.unit_bytes).quotient);
+    ir.add(ir::Op::prefetch, ir::Type::none,
+           {pointer, emit(kernel, wanted), emit(kernel, bytes, ir::Type::i32)});
+  }
+}
+
+}  // namespace heddle

@@ -1,0 +1,30 @@
+// A kernel with its schedule, whichever builder it needs.
+#pragma once
+
+#include "generator/kernel/schedule.hpp"
+#include "generator/plan/chooser.hpp"
+#include "generator/plan/partition.hpp"
+
+namespace heddle {
+
+using Schedule = std::variant<RemapSchedule, TransformSchedule>;
+
+const TileSchedule& tiles_of(const Schedule& schedule);
+TileSchedule& tiles_of(Schedule& schedule);
+
+/// Best first. There are none if the tile fits only a cluster, and does not divide among its blocks.
+std::vector<Candidate<Schedule>> list_schedules(const KernelPlan& plan, const Target& target);
+
+struct PlannedKernel : Part {
+  Schedule schedule;
+
+  [[nodiscard]] const TileSchedule& tiles() const { return tiles_of(schedule); }
+};
+
+/// Adds the work on one tile, whose number must be bound.
+void build_tile(KernelBuilder& builder, const PlannedKernel& kernel);
+
+/// With no name yet.
+BuiltKernel build_kernel(const PlannedKernel& kernel, TablePool& tables);
+
+}  // namespace heddle

@@ -1,0 +1,171 @@
+#include "generator/plan/relay.hpp"
+
+#include <numeric>
+#include <set>
+
+#include "generator/kernel/chain.hpp"
+#include "generator/plan/cost.hpp"
+#include "generator/plan/describe.hpp"
+
+namespace heddle {
+namespace {
+
+constexpr size_t kMostLaps = 5;
+constexpr int64_t kLeastRing = 4;
+constexpr int64_t kMostRing = 128;
+constexpr int64_t kRingAlignment = 256;
+/// The time of a relay, over that of the same schedules run apart.
+constexpr double kRelayedShare = 0.85;
+
+Size entry_bytes(const Array& array) {
+  return element_count(Shape(array.shape.begin() + 1, array.shape.end())) * bytes_of(array.dtype);
+}
+
+/// Whether the tile's first axis is also that of the array on this side, with nothing moved along it.
+bool keeps_entries(const KernelPlan& plan, Side side) {
+  Coordinates at;
+  for (const Size& extent : plan.shape_at(plan.edge(side)))
+    at.push_back(Index::variable("axis " + std::to_string(at.size()), extent.range().most, kByThread));
+  return !at.empty() && !plan.array(side).shape.empty() &&
+         trace(plan, side, at).site.at.front() == at.front();
+}
+
+/// How many consecutive tiles make up one entry; 0 if the grid does not go entry by entry.
+int64_t tiles_per_entry(const Tiling& tiling, const Size& entries) {
+  const std::vector<int> order = memory_order(tiling.dimensions, tiling.grid_order);
+  const Dimension& slowest = tiling.dimensions[order.back()];
+  const Dimension::Part& first = slowest.parts.front();
+  if (slowest.whole || first.axis != 0 || first.extent != entries ||
+      (!tiling.margin.empty() && tiling.margin[order.back()] != 0))
+    return 0;
+  Tiling one = tiling;
+  Size& extent = one.dimensions[order.back()].extent = 1;
+  for (const Dimension::Part& part : std::span(slowest.parts).subspan(1)) extent = extent * part.extent;
+  const Size tiles = one.tile_count();
+  return extent.divided_exactly(tiling.tile[order.back()]) && tiles.is_constant() ? tiles.constant() : 0;
+}
+
+bool may_relay(const std::vector<Part>& parts, bool in_place) {
+  const Array& input = parts.front().plan.source;
+  const Array& output = parts.back().plan.destination;
+  if (in_place && (input.shape != output.shape || input.strides != output.strides ||
+                   input.offset != output.offset || input.dtype != output.dtype))
+    return false;
+  return std::ranges::all_of(parts, [&](const Part& part) {
+    return ((&part == &parts.front() && !in_place) || keeps_entries(part.plan, kLoad)) &&
+           ((&part == &parts.back() && !in_place) || keeps_entries(part.plan, kStore));
+  });
+}
+
+/// How many blocks of so many threads a multiprocessor holds, if each thread needs what it does in `tiles`.
+int resident_with(const TileSchedule& tiles, int threads, const Target& target) {
+  if (tiles.min_resident_blocks == 0) return target.processor_threads / 2 / threads;
+  return tiles.min_resident_blocks * tiles.team.threads / threads;
+}
+
+/// Gives the arrays between the laps their rings. Those at the ends are touched once, and leave L2 first.
+void place_rings(Relay& relay, bool in_place) {
+  int64_t offset = round_up(relay_counter_bytes(relay.laps.size(), relay.room.ring), kRingAlignment);
+  for (size_t i = 1; i < relay.laps.size(); ++i) {
+    Array& ring = relay.laps[i - 1].plan.destination;
+    ring.name = "ring";
+    ring.buffer.byte_offset = offset;
+    ring.aliased = true;
+    ring.ring = relay.schedule.ring;
+    relay.laps[i].plan.source = ring;
+    offset += round_up(entry_bytes(ring).constant() * ring.ring, kRingAlignment);
+  }
+  relay.laps.front().plan.source.aliased = relay.laps.back().plan.destination.aliased = in_place;
+  tiles_of(relay.laps.front().schedule).hints[kLoad] = ir::CacheHint::streaming;
+  tiles_of(relay.laps.back().schedule).hints[kStore] = ir::CacheHint::streaming;
+}
+
+/// Each part's best schedule that suits blocks of this size, of which at least `resident` fit.
+std::optional<Candidate<Relay>> pick_laps(const std::vector<Part>& parts,
+                                          const std::vector<std::vector<Candidate<Schedule>>>& schedules,
+                                          int threads, int resident, const Target& target) {
+  const Size& entries = parts.front().plan.destination.shape.front();
+  Candidate<Relay> relay;
+  for (size_t i = 0; i < parts.size(); ++i) {
+    const auto best = std::ranges::find_if(schedules[i], [&](const Candidate<Schedule>& candidate) {
+      const TileSchedule& tiles = tiles_of(candidate.answer);
+      return tiles.team.blocks == 1 && tiles.team.threads <= threads &&
+             3 * tiles.team.threads > 2 * threads && resident_with(tiles, threads, target) >= resident &&
+             tiles_per_entry(tiles.tiling, entries) > 0;
+    });
+    if (best == schedules[i].end()) return std::nullopt;
+    PlannedKernel& lap = relay.answer.laps.emplace_back(PlannedKernel{parts[i], best->answer});
+    TileSchedule& tiles = tiles_of(lap.schedule);
+    tiles.min_resident_blocks = resident_with(tiles, threads, target);
+    tiles.team.threads = threads;
+    if (auto* transforms = std::get_if<TransformSchedule>(&lap.schedule)) transforms->prefetch_distance = 0;
+    relay.cost += best->cost;
+  }
+  return relay;
+}
+
+}  // namespace
+
+std::optional<RelayRoom> relay_room(const std::vector<Part>& parts, const Target& target) {
+  if (parts.size() < 2 || parts.size() > kMostLaps) return std::nullopt;
+  const Shape& first = parts.front().plan.destination.shape;
+  int64_t bytes = 0;
+  int64_t largest = 1;
+  for (const Part& part : std::span(parts).subspan(1)) {
+    const Array& between = part.plan.source;
+    if (between.shape.empty() || first.empty() || between.shape.front() != first.front() ||
+        !entry_bytes(between).is_constant() || entry_bytes(between).constant() > target.cache_bytes)
+      return std::nullopt;
+    bytes += entry_bytes(between).constant();
+    largest = std::max(largest, entry_bytes(between).constant());
+  }
+  RelayRoom room{.ring = std::min(target.cache_bytes / 2 / std::max<int64_t>(bytes, 1), kMostRing)};
+  room.bytes =
+      relay_counter_bytes(parts.size(), room.ring) + room.ring * bytes + kRingAlignment * std::ssize(parts);
+  room.least_entries =
+      std::max(ceil_div(room.bytes, largest), ceil_div(target.cache_bytes, std::max<int64_t>(bytes, 1)));
+  if (room.ring < kLeastRing || room.is_used(first.front()) == 0) return std::nullopt;
+  return room;
+}
+
+std::vector<Candidate<std::optional<Relay>>> list_relays(
+    const std::vector<Part>& parts, const std::vector<std::vector<Candidate<Schedule>>>& schedules,
+    const RelayRoom& room, bool in_place, const Target& target) {
+  std::vector<Candidate<std::optional<Relay>>> relays(1);
+  for (const auto& of_part : schedules) relays.front().cost += of_part.front().cost;
+  if (!may_relay(parts, in_place)) return relays;
+  for (const auto& [threads, resident] :
+       {std::pair{128, 8}, {256, 4}, {128, 4}, {64, 8}, {256, 2}, {32, 1}}) {
+    std::optional<Candidate<Relay>> laps = pick_laps(parts, schedules, threads, resident, target);
+    for (size_t i = 0; laps && i < 5; ++i) {
+      constexpr std::array<std::array<int, 2>, 5> kShapes{{{4, 3}, {6, 3}, {3, 3}, {6, 4}, {2, 3}}};
+      Relay relay = laps->answer;
+      relay.room = room;
+      const int64_t ring = std::max(room.ring * kShapes[i][0] / 6, kLeastRing - 1);
+      relay.schedule = {threads, ring, std::min(ring * kShapes[i][1] / 6, ring - 2)};
+      place_rings(relay, in_place);
+      relays.push_back({std::move(relay), laps->cost * kRelayedShare * (1 + 0.03 * i), relays.size()});
+    }
+  }
+  shortlist(relays, relays.size());
+  return relays;
+}
+
+std::array<BuiltKernel, 2> build_relay(const Relay& relay, TablePool& tables) {
+  std::vector<Lap> laps;
+  int resident = kMostThreads;
+  for (const PlannedKernel& lap : relay.laps) {
+    const Tiling& tiling = lap.tiles().tiling;
+    laps.push_back({tiles_per_entry(tiling, relay.entries()), tiling.tile_number(),
+                    [&lap](KernelBuilder& builder) { build_tile(builder, lap); }});
+    resident = std::min(resident, lap.tiles().min_resident_blocks);
+  }
+  std::array built{build_relay_start(laps.size(), relay.schedule.ring, tables),
+                   build_relay(laps, relay.entries(), relay.schedule, tables)};
+  built[0].function.description = {"Sets the relay's counters to 0."};
+  built[1].function.description = {describe(relay)};
+  built[1].function.min_resident_blocks = resident;
+  return built;
+}
+
+}  // namespace heddle

@@ -1,0 +1,87 @@
+// Kernels that run as the laps of one, with their intermediates in L2.
+#include <fmt/core.h>
+
+#include "tests/support/cases.hpp"
+#include "tests/support/end_to_end.hpp"
+
+namespace heddle::test {
+namespace {
+
+/// Enough for the rings of the target `tiny` to wrap several times.
+constexpr int64_t kManyEntries = 37;
+
+std::vector<std::string> relayed_specs() {
+  const std::string convolve =
+      R"({"op": "fft", "axes": [1, 2]}, {"op": "map", "expr": "x * i0"}, {"op": "ifft", "axes": [1, 2]})";
+  return {
+      pipeline_of(R"("batch", 1024)", "complex64", R"({"op": "fft"})"),
+      pipeline_of(R"("batch", 1200)", "complex64", R"({"op": "ifft"})", R"("in_place": true)"),
+      pipeline_of(R"("batch", 3000)", "float32", R"({"op": "rfft"})"),
+      pipeline_of(R"("batch", 32, 32)", "complex128", R"({"op": "fft", "axes": [1, 2]})"),
+      pipeline_of(R"("batch", 32, 32)", "complex64", convolve),
+      pipeline_of("37, 40, 32", "complex64",
+                  R"({"op": "fft", "axes": [1, 2]}, {"op": "pad", "axis": 1, "after": 3, "mode": "wrap"})")};
+}
+
+std::vector<std::string> entries_run(const std::string& spec, std::string_view target, int64_t batch) {
+  std::vector<std::string> entries;
+  for (const KernelLaunch& launch : program_of(spec, target).recipe.launches) {
+    if (launch.blocks.evaluate({{"batch", batch}}) > 0) entries.push_back(launch.entry);
+  }
+  return entries;
+}
+
+SizeValues batch_of(const std::string& spec, int64_t batch) {
+  return spec.find("batch") == std::string::npos ? SizeValues() : SizeValues{{"batch", batch}};
+}
+
+}  // namespace
+
+END_TO_END_TEST("relays, and the same kernels apart for a small batch") {
+  std::vector<Trial> trials;
+  for (const std::string& spec : relayed_specs()) {
+    INFO(spec);
+    CHECK(entries_run(spec, "tiny", kManyEntries).back() == "pipeline_relay");
+    trials.push_back({spec, batch_of(spec, 2), "tiny"});
+    trials.push_back({spec, batch_of(spec, kManyEntries), "tiny"});
+    trials.push_back(
+        {.spec = spec, .sizes = batch_of(spec, kManyEntries), .target = "tiny", .generic = true});
+    for (int i = trial_count(backend, 4, 1); i > 0; --i) {
+      trials.push_back({spec, batch_of(spec, 8 + 9 * i), "tiny"});
+      trials.back().seed = test_seed() + i;
+      trials.back().random_schedule = true;
+    }
+  }
+  check_all(trials, backend);
+}
+
+TEST_SUITE("end_to_end") {
+  TEST_CASE("only large batches of entries that fit L2 are relayed, and only where L2 is large") {
+    const auto plane = [](int side) {
+      return pipeline_of(fmt::format(R"("batch", {0}, {0})", side), "complex64",
+                         R"({"op": "fft", "axes": [1, 2]})");
+    };
+    const std::vector<std::string> apart{"pipeline_kernel1", "pipeline_kernel2"};
+    CHECK(entries_run(plane(512), "sm_90", 100) ==
+          std::vector<std::string>{"pipeline_relay_start", "pipeline_relay"});
+    CHECK(entries_run(plane(512), "sm_90", 3) == apart);
+    CHECK(entries_run(plane(512), "sm_86", 100) == apart);
+    CHECK(entries_run(plane(2048), "sm_90", 100) == apart);
+  }
+
+  TEST_CASE("a relay with either of its waits removed is found to race") {
+    for (const int64_t for_writes : {0, 1}) {
+      const auto remove_waits = [&](Program& program) {
+        for (ir::Function& kernel : program.kernels) {
+          for (ir::Instruction& in : kernel.body) {
+            if (in.op == ir::Op::await && in.immediate == for_writes) in = {.op = ir::Op::comment};
+          }
+        }
+      };
+      const Trial trial{relayed_specs().front(), {{"batch", kManyEntries}}, "tiny"};
+      CHECK(run(trial, Backend::simulator, remove_waits).failure.find("races") != std::string::npos);
+    }
+  }
+}
+
+}  // namespace heddle::test
