@@ -226,16 +226,20 @@ class BlockFftBuilder {
     const std::vector<Site> sites = coalesced_sites(along);
     std::vector<Site> present = sites;
     for (Site& site : present) site.live = Condition::less(site.at[kTransform], batch.count);
-    if (!stored.empty()) {
-      const std::vector<Element> values =
-          move(exchanger, make_items(own_sites(), stored), sites, fft_.length);
+    const bool loads = stored.empty();
+    const std::vector<Site> from = loads ? sites : own_sites();
+    const std::vector<Site> to = loads ? own_sites() : sites;
+    kernel.record({.kind = Stage::Kind::load, .taken = from});
+    std::vector<Element> values =
+        loads ? load_array(kernel, batch.array, present, ir::CacheHint::normal) : stored;
+    values = move(exchanger, make_items(from, values), to, fft_.length);
+    kernel.record({.kind = Stage::Kind::store, .given = to});
+    if (!loads) {
       store_array(kernel, batch.array, make_items(present, values));
       return {};
     }
-    const std::vector<Element> loaded = load_array(kernel, batch.array, present, ir::CacheHint::normal);
     ir::Values parts;
-    for (const Element& value : move(exchanger, make_items(sites, loaded), own_sites(), fft_.length))
-      parts.insert(parts.end(), {value.re, value.im});
+    for (const Element& value : values) parts.insert(parts.end(), {value.re, value.im});
     return parts;
   }
 
@@ -268,6 +272,8 @@ class BlockFftBuilder {
                        {(side == kStore ? "const " : "") + array_parameter(),
                         fmt::format("{}{}* p", read_only, cpp_type(fft_.dtype)), "long long stride",
                         "long long batch_stride", "int count", "void* shared"});
+    // Each branch has recorded its own access to `v`.
+    routine.stages.erase(side == kLoad ? routine.stages.end() - 1 : routine.stages.begin());
     routine.initialisers[1] = fmt::format("({}{}*)p", read_only, cpp_type(component_of(fft_.dtype)));
     routine.function.description = {
         fmt::format("Point j of the block's transform f is p[f * batch_stride + j * stride]. Transforms from "

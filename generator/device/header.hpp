@@ -22,6 +22,7 @@ struct Routine {
   /// Of the IR's parameters, by position: those that are set inside the function, and those that are tables.
   std::map<size_t, std::string> initialisers;
   std::map<size_t, int> tables;
+  /// A helper of a block FFT has a load, an exchange and a store for `stride` 1, then for `batch_stride` 1.
   std::vector<Stage> stages;
 };
 

@@ -75,8 +75,9 @@ TEST_SUITE("device functions") {
       for (int items = 1; items <= 64; ++items) {
         for (const auto& [from, to] : {std::pair(kStriped, kBlocked), std::pair(kBlocked, kStriped)}) {
           const int threads = block_sizes[turn++ % block_sizes.size()];
-          INFO(name_of(dtype), ", ", threads, " threads, ", items, " items, from ", std::string(from));
-          const Exchanged exchanged = check_exchange(exchange_spec(dtype, threads, items, from, to));
+          const spec::Spec spec = exchange_spec(dtype, threads, items, from, to);
+          INFO(spec.canonical);
+          const Exchanged exchanged = check_exchange(spec);
           CHECK(exchanged.counters.bank_conflicts() == 0);
           CHECK_FALSE(has_table(exchanged.header));
         }

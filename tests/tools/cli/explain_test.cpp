@@ -5,6 +5,7 @@
 #include "tests/support/cases.hpp"
 #include "tests/support/random_trial.hpp"
 #include "tests/tools/cli/tool.hpp"
+#include "tools/cli/explain/digit_formula.hpp"
 #include "tools/cli/explain/formula.hpp"
 #include "tools/cli/explain/report.hpp"
 
@@ -27,14 +28,21 @@ explain::Report report_of(const Trial& trial) {
 
 /// Evaluates a map's formula for one cell, with the parser of `--index`.
 int64_t position_by_formula(const explain::StageMap& map, int thread, int slot) {
-  std::istringstream list(map.formula.substr(map.array.name.size() + 1));
+  SizeValues names{{"thread", thread}, {"slot", slot}};
+  const auto evaluate = [&](const std::string& text) {
+    return explain::Formula(text, {1, 1, 1}, {1, 1, 1}, names)({});
+  };
+  const std::string& formula = map.formula;
+  if (const size_t equals = formula.find('='); equals != formula.npos)
+    names["n"] = evaluate(formula.substr(equals + 1));
+  const size_t open = formula.find('[') + 1;
+  std::istringstream list(formula.substr(open, formula.find(']') - open));
+  if (formula.find(".flat") != formula.npos) return evaluate(list.str());
   int64_t position = 0;
   for (const int64_t extent : map.array.shape) {
     std::string coordinate;
     std::getline(list, coordinate, ',');
-    std::erase(coordinate, ']');
-    explain::Formula formula(coordinate, {1, 1, 1}, {1, 1, 1}, {{"thread", thread}, {"slot", slot}});
-    position = position * extent + formula({});
+    position = position * extent + evaluate(coordinate);
   }
   return position;
 }
@@ -160,6 +168,27 @@ TEST_SUITE("explain") {
     check_prints(to_text(report), "from the kernel before, since " + report.kernels[1].cut);
   }
 
+  TEST_CASE("formulas are found for rounds that end within a row, and for no table without one") {
+    explain::SlotTable table(4, 6);
+    for (int cell = 0; cell < 24; ++cell)
+      table.at(cell / 2 % 4, cell / 8 * 2 + cell % 2) = cell / 6 * 10 + cell % 6;
+    CHECK(explain::element_formula({"a", {4, 10}}, table) ==
+          "a[n / 3, n % 3 * 2 + slot % 2] with n = thread + slot / 2 * 4");
+    table.at(2, 3) = 9;
+    CHECK(explain::element_formula({"a", {4, 10}}, table).empty());
+  }
+
+  TEST_CASE("a large program is compiled only on request, or found in the cache (slow)") {
+    const Tool tool;
+    const std::string spec = pipeline_of(
+        "64, 1024", "complex64",
+        R"({"op": "fft"}, {"op": "map", "expr": "x * x"}, {"op": "ifft"}, {"op": "map", "expr": "x * x"}, {"op": "fft"}, {"op": "transpose"}, {"op": "fft", "n": 509})");
+    CHECK(explained(tool, "- --arch sm_80", spec)["kernels"][0]["registers"].is_null());
+    const json counted = explained(tool, "- --arch sm_80 --registers", spec)["kernels"][0];
+    CHECK((counted["registers"] > 0 && counted["registers"] <= counted["register_limit"]));
+    CHECK(explained(tool, "- --arch sm_80", spec)["kernels"][0]["registers"] == counted["registers"]);
+  }
+
   TEST_CASE("an exchange's maps are its two layouts") {
     const Tool tool;
     const std::string spec =
@@ -183,6 +212,8 @@ TEST_SUITE("explain") {
                                                    "items": 8, "ffts_per_block": 8})")["kernels"];
     REQUIRE(kernels.size() == 5);
     CHECK(kernels[0]["stages"].back()["formula"] == "bin[thread / 8, thread % 8 + slot * 8]");
+    CHECK(kernels[2]["stages"][0]["formula"] == "point[thread % 8, thread / 8 + slot * 8]");
+    CHECK(kernels[2]["stages"][1]["formula"] == "point[thread / 8, thread % 8 + slot * 8]");
     for (int k = 1; k < 5; ++k) {
       const json& traffic = kernels[k]["sample"][k < 3 ? "loads" : "stores"];
       CHECK((traffic["sectors"] == 128 && traffic["efficiency"] == 1));
@@ -254,7 +285,7 @@ TEST_SUITE("explain") {
         {"s.json --block 4", "are for --index"},
         {"s.json --index x", "not both"},
         {"s.json --set step=1 --html none/page.html", "none/page.html"},
-        {"--index x --html page.html", "--html is for a SPEC"},
+        {"--index x --html page.html", "are for a SPEC"},
         {"--index threadidx.x", "did you mean \"threadIdx.x\"?"},
         {"--index y*w+x", "at character 3, unknown name \"w\"; give it a value with --set"},
         {"--index w --set w=0.5", "takes integers"},

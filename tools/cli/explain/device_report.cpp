@@ -30,27 +30,39 @@ std::vector<StageMap> exchange_maps(const spec::Exchange& exchange, const device
   return maps;
 }
 
-void add_block_fft(const spec::BlockFft& fft, const device::Header& header, Report& report) {
-  KernelReport& main = report.kernels.front();
+std::vector<StageMap> fft_maps(std::span<const Stage> stages, const spec::BlockFft& fft,
+                               const device::Header& header, const std::array<const char*, 2>& names) {
   const Extents shape{fft.ffts_per_block, fft.length};
-  main.transforms = {{1, fft.length, fft.inverse, header.radices}};
-  main.stages =
-      map_stages(header.routines.front().stages,
-                 {main.team, {}, {{{"point", shape}, {"bin", shape}}}, [](Side, const Coordinates& at) {
-                    return Site{at};
-                  }});
+  return map_stages(stages, {{header.block_threads},
+                             {},
+                             {{{names[kLoad], shape}, {names[kStore], shape}}},
+                             [](Side, const Coordinates& at) { return Site{at}; }});
+}
 
-  sim::Allocation memory("p", sim::Allocation::Use::scratch,
-                         reference::count_of(shape) * bytes_of(fft.dtype));
-  memory.set(sim::Allocation::kDefined, memory.data(), memory.bytes());
+KernelReport report_helper(const spec::BlockFft& fft, const device::Header& header, device::RoutineRole role,
+                           bool strided) {
   const auto count = static_cast<uint64_t>(fft.ffts_per_block);
+  const uint64_t stride = strided ? count : 1;
+  const uint64_t batch_stride = strided ? 1 : fft.length;
+  sim::Allocation memory("p", sim::Allocation::Use::scratch,
+                         fft.ffts_per_block * fft.length * bytes_of(fft.dtype));
+  memory.set(sim::Allocation::kDefined, memory.data(), memory.bytes());
+  KernelReport report =
+      report_call(header, role, {sim::KernelArgument::pointer(memory), {stride}, {batch_stride}, {count}});
+  report.summary = fmt::format("stride {}, batch_stride {}", stride, batch_stride);
+  const auto stages = std::span(header.routines[role].stages).subspan(strided ? 3 : 0, 3);
+  if (stages[1].kind == Stage::Kind::renaming) return report;
+  report.stages = fft_maps(stages, fft, header, {"point", "point"});
+  if (role == device::kLoadRoutine) report.stages.pop_back();  // It ends as the exchange left it.
+  return report;
+}
+
+void add_block_fft(const spec::BlockFft& fft, const device::Header& header, Report& report) {
+  report.kernels.front().transforms = {{1, fft.length, fft.inverse, header.radices}};
+  report.kernels.front().stages = fft_maps(header.routines.front().stages, fft, header, {"point", "bin"});
   for (const device::RoutineRole role : {device::kLoadRoutine, device::kStoreRoutine}) {
-    for (const auto& [stride, batch_stride] : {std::pair<uint64_t, uint64_t>(1, fft.length), {count, 1}}) {
-      report.kernels.push_back(report_call(
-          header, role, {sim::KernelArgument::pointer(memory), {stride}, {batch_stride}, {count}}));
-      report.kernels.back().summary = fmt::format("stride {}, batch_stride {}", stride, batch_stride);
-      if (count == 1) break;
-    }
+    report.kernels.push_back(report_helper(fft, header, role, false));
+    if (fft.ffts_per_block > 1) report.kernels.push_back(report_helper(fft, header, role, true));
   }
 }
 

@@ -19,10 +19,13 @@ namespace {
 /// For an extent that is left to the launch and not set.
 constexpr int64_t kAssumedExtent = 256;
 constexpr int kLargestElement = 256;
+/// NVRTC takes about a second for this many instructions of the IR.
+constexpr size_t kQuickInstructions = 4000;
 
 struct ExplainRequest {
   std::string path;
   bool json = false;
+  bool registers = false;
   std::string html;
   std::vector<std::string> assignments;
   std::string arch;
@@ -55,7 +58,8 @@ explain::Triple read_extents(const std::string& option, const std::string& text,
 
 std::string explain_formula(const ExplainRequest& request) {
   if (!request.path.empty()) refuse("give either a SPEC or --index, not both");
-  if (!request.html.empty()) refuse("--html is for a SPEC, and not for --index");
+  if (!request.html.empty() || request.registers)
+    refuse("--html and --registers are for a SPEC, and not for --index");
   const auto given = [](const std::string& text, const char* usual) { return text.empty() ? usual : text; };
   const explain::IndexedAccess access{
       request.formula, read_extents("--block", given(request.block, "32"), {1024, 1024, 64}),
@@ -72,6 +76,22 @@ std::string explain_formula(const ExplainRequest& request) {
   return request.json ? to_json(report) : to_text(report);
 }
 
+/// A large program is only looked for in the cache, unless the request asks for its registers.
+std::optional<runtime::CompiledProgram> compile_if_quick(const ExplainRequest& request,
+                                                         const spec::Spec& spec, const Program& program,
+                                                         const Target& target, const Console& console) {
+  size_t instructions = 0;
+  for (const ir::Function& kernel : program.kernels) instructions += kernel.body.size();
+  ContextOptions options = context_options(console);
+  options.compile = request.registers || instructions <= kQuickInstructions;
+  try {
+    return runtime::Compiler(options).compile(program, spec, target.arch);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::no_compiler || request.registers) throw;
+    return std::nullopt;
+  }
+}
+
 explain::Report explain_spec(const ExplainRequest& request, const Console& console) {
   const Settings settings(request.assignments);
   SizeValues known = settings.integers();
@@ -80,10 +100,11 @@ explain::Report explain_spec(const ExplainRequest& request, const Console& conso
   const Target target = choose_target(request.arch);
   if (!request.html.empty()) check_writable(request.html);
   runtime::Compiler compiler(context_options(console));
-  runtime::Compiler* const usable = runtime::has_nvrtc() ? &compiler : nullptr;
+
   const Progress progress(console, "explaining");
   const auto* pipeline = std::get_if<spec::Pipeline>(&spec.body);
-  if (!pipeline) return explain::report_device_function(spec, target, usable);
+  if (!pipeline)
+    return explain::report_device_function(spec, target, runtime::has_nvrtc() ? &compiler : nullptr);
 
   for (const std::string& name : element_count(pipeline->input.shape).names()) {
     if (known.emplace(name, kAssumedExtent).second)
@@ -92,7 +113,9 @@ explain::Report explain_spec(const ExplainRequest& request, const Console& conso
   }
   const SizeValues sizes = launch_sizes(spec, known);
   runtime::check_sizes(*pipeline, sizes);
-  return explain::report_pipeline(spec, sizes, target, &compiler.tunings(), usable);
+  return explain::report_pipeline(spec, sizes, target, &compiler.tunings(), [&](const Program& program) {
+    return compile_if_quick(request, spec, program, target, console);
+  });
 }
 
 Status run_explain(const ExplainRequest& request, const Console& console) {
@@ -123,6 +146,8 @@ Command explain_command() {
           .options = {spec,
                       {"--json", "", "Prints every figure and map as JSON", &request->json},
                       {"--html", "FILE", "Also writes a page that draws the maps", &request->html},
+                      {"--registers", "", "Compiles even large kernels, to count their registers",
+                       &request->registers},
                       set_option(request->assignments),
                       arch_option(request->arch),
                       {"--index", "EXPR", "The element that each thread accesses, in C", &request->formula},

@@ -95,6 +95,7 @@ Json json_of(const KernelReport& kernel, bool of_pipeline) {
   if (of_pipeline) {
     json.update({{"ops", kernel.ops},
                  {"cut", or_null(kernel.cut)},
+                 {"register_limit", kernel.register_limit},
                  {"source", json_of(kernel.arrays[kLoad])},
                  {"destination", json_of(kernel.arrays[kStore])},
                  {"blocks", kernel.counters.grid_blocks},

@@ -7,6 +7,7 @@
 #include "runtime/launch/checks.hpp"
 #include "runtime/simulator/simulator.hpp"
 #include "runtime/tuning/store.hpp"
+#include "tools/cli/explain/digit_formula.hpp"
 #include "tools/cli/explain/report.hpp"
 
 namespace heddle::explain {
@@ -81,6 +82,14 @@ KernelReport report_kernel(const PlannedKernel& kernel, TablePool& tables, const
   return report;
 }
 
+int register_limit(const ir::Function& kernel, const Target& target) {
+  constexpr int kMostRegisters = 255;
+  constexpr int kAllocationUnit = 8;
+  const int64_t threads = round_up(kernel.threads, 32) * std::max(kernel.min_resident_blocks, 1);
+  return std::min<int>(target.processor_registers / threads / kAllocationUnit * kAllocationUnit,
+                       kMostRegisters);
+}
+
 /// An op that needs no step of its own counts to the kernel at hand.
 void assign_ops(const PipelinePlan& plan, Report& report) {
   int unassigned = 0;
@@ -98,7 +107,7 @@ void assign_ops(const PipelinePlan& plan, Report& report) {
 }  // namespace
 
 Report report_pipeline(const spec::Spec& spec, const SizeValues& sizes, const Target& target,
-                       tuning::Store* tunings, runtime::Compiler* compiler) {
+                       tuning::Store* tunings, const CompileForReport& compile) {
   const auto& pipeline = std::get<spec::Pipeline>(spec.body);
   Report report{.name = spec.name, .kind = "pipeline", .arch = target.arch, .sizes = sizes};
   report.input = {"input", reference::evaluate(pipeline.input.shape, sizes), pipeline.input.dtype};
@@ -135,21 +144,19 @@ Report report_pipeline(const spec::Spec& spec, const SizeValues& sizes, const Ta
   report.workspace_bytes = recipe.workspace_bytes.evaluate(sizes);
   for (const Table& table : recipe.tables) report.table_bytes += table.bytes;
 
-  std::future<runtime::CompiledProgram> compiling;
-  if (compiler)
-    compiling = std::async(std::launch::async, [&] { return compiler->compile(program, spec, target.arch); });
+  auto compiling = std::async(std::launch::async, [&] { return compile ? compile(program) : std::nullopt; });
   const std::vector<sim::Counters> counters = sim::sample(program, sizes, kSampledBlocks);
   PipelinePlan plan = plan_pipeline(pipeline, target, options);
   for (size_t k = 0; k < plan.kernels.size(); ++k) {
     report.kernels.push_back(report_kernel(plan.kernels[k], plan.tables, sizes));
     report.kernels[k].name = recipe.launches[k].entry;
     report.kernels[k].counters = counters[k];
+    report.kernels[k].register_limit = register_limit(program.kernels[recipe.launches[k].kernel], target);
   }
   assign_ops(plan, report);
-  if (!compiling.valid()) return report;
-  const runtime::CompiledProgram compiled = compiling.get();
-  for (size_t k = 0; k < plan.kernels.size(); ++k)
-    report.kernels[k].resources = compiled.kernels[recipe.launches[k].kernel]->resources;
+  const std::optional<runtime::CompiledProgram> compiled = compiling.get();
+  for (size_t k = 0; compiled && k < plan.kernels.size(); ++k)
+    report.kernels[k].resources = compiled->kernels[recipe.launches[k].kernel]->resources;
   return report;
 }
 

@@ -48,7 +48,8 @@ struct KernelReport {
   std::vector<TransformReport> transforms;
   Team team;
   int shared_bytes = 0;
-  std::optional<runtime::Resources> resources;  ///< If there is a compiler.
+  int register_limit = 0;                       ///< What the launch bounds leave a thread.
+  std::optional<runtime::Resources> resources;  ///< If it was compiled.
   sim::Counters counters;
   std::vector<StageMap> stages;
 };
@@ -66,9 +67,12 @@ struct Report {
   std::vector<KernelReport> kernels;
 };
 
-/// The compiler counts the registers, and may be null. So may the store of tuned schedules.
+/// Compiles a program to count its registers, or declines.
+using CompileForReport = std::function<std::optional<runtime::CompiledProgram>(const Program&)>;
+
+/// The store of tuned schedules, and the means to compile, may be null.
 Report report_pipeline(const spec::Spec& spec, const SizeValues& sizes, const Target& target,
-                       tuning::Store* tunings, runtime::Compiler* compiler);
+                       tuning::Store* tunings, const CompileForReport& compile);
 Report report_device_function(const spec::Spec& spec, const Target& target, runtime::Compiler* compiler);
 
 // The three forms of a report.

@@ -1,88 +1,12 @@
 #include "tools/cli/explain/stage_map.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <optional>
+#include <unordered_map>
+
+#include "tools/cli/explain/digit_formula.hpp"
 
 namespace heddle::explain {
 namespace {
-
-/// A sum of digits of the thread's and the slot's number, each times a step, fitted to a table.
-class DigitSum {
- public:
-  explicit DigitSum(const SlotTable& table) : table_(table) {
-    find_digits(true);
-    find_digits(false);
-  }
-
-  /// Nothing unless it gives every cell that is not empty, and is short.
-  [[nodiscard]] std::optional<std::string> text() const {
-    constexpr size_t kMostTerms = 6;
-    if (terms_.size() > kMostTerms || !fits()) return std::nullopt;
-    std::string sum = table_.cells[0] != 0 || terms_.empty() ? std::to_string(table_.cells[0]) : "";
-    for (const Term& term : terms_) {
-      std::string digit = digit_formula(term.of_thread ? "thread" : "slot", term.weight, term.extent,
-                                        term.of_thread ? table_.threads : table_.slots);
-      if (std::abs(term.step) != 1) digit += fmt::format(" * {}", std::abs(term.step));
-      sum += (term.step < 0 ? " - " : sum.empty() ? "" : " + ") + digit;
-    }
-    return sum;
-  }
-
- private:
-  struct Term {
-    bool of_thread;
-    int weight;
-    int extent;
-    int64_t step;
-  };
-
-  void find_digits(bool of_thread) {
-    const int count = of_thread ? table_.threads : table_.slots;
-    const auto cell = [&](int number) { return of_thread ? table_.at(number, 0) : table_.at(0, number); };
-    for (int weight = 1, extent = 0; weight < count; weight *= extent) {
-      const int64_t step = cell(weight) == kEmpty ? 0 : cell(weight) - cell(0);
-      const auto continues = [&](int steps) {
-        return cell(steps * weight) == kEmpty || cell(steps * weight) == cell(0) + steps * step;
-      };
-      extent = 2;
-      while (extent * weight < count && continues(extent)) ++extent;
-      if (step != 0) terms_.push_back({of_thread, weight, extent, step});
-    }
-  }
-
-  [[nodiscard]] bool fits() const {
-    for (int thread = 0; thread < table_.threads; ++thread) {
-      for (int slot = 0; slot < table_.slots; ++slot) {
-        int64_t sum = table_.cells[0];
-        for (const Term& term : terms_)
-          sum += (term.of_thread ? thread : slot) / term.weight % term.extent * term.step;
-        if (table_.at(thread, slot) != kEmpty && table_.at(thread, slot) != sum) return false;
-      }
-    }
-    return table_.cells[0] != kEmpty;
-  }
-
-  const SlotTable& table_;
-  std::vector<Term> terms_;
-};
-
-/// As in `input[thread / 16, thread % 16 + slot * 16]`, or empty.
-std::string element_formula(const NamedShape& array, const SlotTable& positions) {
-  std::vector<std::string> coordinates;
-  int64_t stride = reference::count_of(array.shape);
-  if (stride == 0) return "";
-  for (const int64_t extent : array.shape) {
-    stride /= extent;
-    SlotTable along = positions;
-    for (int64_t& cell : along.cells) cell = cell == kEmpty ? kEmpty : cell / stride % extent;
-    const std::optional<std::string> coordinate = DigitSum(along).text();
-    if (!coordinate) return "";
-    coordinates.push_back(*coordinate);
-  }
-  return fmt::format("{}[{}]", array.name, fmt::join(coordinates, ", "));
-}
 
 class Follower {
  public:
@@ -109,7 +33,7 @@ class Follower {
   StageMap exchange(const Stage& stage) {
     const SlotTable given = carried_to(stage.given);
     const SlotTable given_keys = keys_of(stage.given);
-    std::unordered_map<int64_t, int64_t> by_key;
+    std::unordered_map<int64_t, int64_t> by_key(given.cells.size());
     for (size_t cell = 0; cell < given.cells.size(); ++cell) {
       if (given.cells[cell] != kEmpty) by_key.emplace(given_keys.cells[cell], given.cells[cell]);
     }
@@ -123,7 +47,7 @@ class Follower {
       map.shared[side] = tabulate(side == 0 ? stage.given : stage.taken, [&, slot = 0](const Site&) mutable {
         return stage.addresses[side][slot++];
       });
-      map.shared_formulas[side] = DigitSum(map.shared[side]).text().value_or("");
+      map.shared_formulas[side] = number_formula(map.shared[side]);
     }
     return map;
   }
@@ -216,11 +140,6 @@ std::vector<StageMap> map_stages(std::span<const Stage> stages, const StageConte
       maps.push_back(std::move(map));
   }
   return maps;
-}
-
-std::string digit_formula(const std::string& number, int64_t weight, int64_t extent, int64_t count) {
-  return number + (weight > 1 ? fmt::format(" / {}", weight) : "") +
-         (weight * extent < count ? fmt::format(" % {}", extent) : "");
 }
 
 }  // namespace heddle::explain

@@ -61,7 +61,4 @@ struct StageContext {
 /// Of the first tile. Threads are numbered through the whole cluster.
 std::vector<StageMap> map_stages(std::span<const Stage> stages, const StageContext& context);
 
-/// `number / weight % extent`, without the parts that change nothing for a number below `count`.
-std::string digit_formula(const std::string& number, int64_t weight, int64_t extent, int64_t count);
-
 }  // namespace heddle::explain

@@ -167,6 +167,9 @@ std::string facts_text(const Report& report, const KernelReport& kernel) {
     resources +=
         fmt::format(", {} registers and {} of local memory a thread{}", kernel.resources->registers,
                     counted(kernel.resources->local_bytes, "byte"), report.input ? "" : ", with its caller");
+  } else if (kernel.register_limit > 0) {
+    resources +=
+        fmt::format(", at most {} registers a thread (--registers counts them)", kernel.register_limit);
   }
   facts.push_back({"Resources", resources});
   add_traffic(kernel.counters, facts);
@@ -181,9 +184,14 @@ std::string to_text(const Report& report) {
   std::string text = overview_text(report);
   for (const KernelReport& kernel : report.kernels) {
     text += '\n' + facts_text(report, kernel);
+    if (!kernel.stages.empty()) {
+      text += kernel.team.blocks > 1
+                  ? "\n  In the first cluster, by thread (counted through its blocks) and slot (register).\n"
+                  : "\n  In the first block, by thread (its linear index) and slot (register).\n";
+    }
     if (!kernel.transforms.empty())
       text +=
-          "\n  Butterflies work in place: a partial result is shown as the input whose place it has taken.\n";
+          "  Butterflies work in place: a partial result is shown as the input whose place it has taken.\n";
     for (const StageMap& map : kernel.stages) text += stage_text(map);
   }
   return text;
