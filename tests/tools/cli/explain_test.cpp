@@ -165,7 +165,20 @@ TEST_SUITE("explain") {
       }
     }
     CHECK(length == 16777216);
-    check_prints(to_text(report), "from the kernel before, since " + report.kernels[1].cut);
+    check_prints(to_text(report), "from the one before, since " + report.kernels[1].cut);
+  }
+
+  TEST_CASE("a relay is shown by its laps, at the sizes that use it") {
+    const std::string spec = pipeline_of(R"("n", 512, 512)", "complex64", R"({"op": "fft2"})");
+    const auto report_for = [&](int64_t count) { return report_of({spec, {{"n", count}}}); };
+    const bool relays = program_of(spec).recipe.launches.back().entry == "pipeline_relay";
+    const explain::Report large = report_for(4096);
+    CHECK(large.is_relay == relays);
+    CHECK_FALSE(report_for(1).is_relay);
+    for (const explain::KernelReport& kernel : large.kernels) {
+      CHECK((kernel.name == "pipeline_relay") == relays);
+      CHECK(kernel.counters.stores.requests > 0);
+    }
   }
 
   TEST_CASE("formulas are found for rounds that end within a row, and for no table without one") {

@@ -114,7 +114,8 @@ Json json_of(const Report& report) {
     json.update({{"sizes", report.sizes},
                  {"input", {{"shape", report.input->shape}, {"dtype", name_of(report.input->dtype)}}},
                  {"ops", list_of(report.ops)},
-                 {"workspace_bytes", report.workspace_bytes}});
+                 {"workspace_bytes", report.workspace_bytes},
+                 {"relay", report.is_relay}});
   }
   Json& kernels = json["kernels"] = Json::array();
   for (const KernelReport& kernel : report.kernels)

@@ -24,7 +24,8 @@ std::string axes_of(const Dimension& dimension, const Shape& shape) {
   return fmt::format("{}", fmt::join(names, ", "));
 }
 
-std::vector<DimensionReport> dimensions_of(const PlannedKernel& kernel, const SizeValues& sizes) {
+std::vector<DimensionReport> dimensions_of(const PlannedKernel& kernel, const SizeValues& sizes,
+                                           const std::string& counter) {
   const Tiling& tiling = kernel.tiles().tiling;
   int64_t weight = kernel.tiles().team.blocks;
   const int64_t blocks = tiling.tile_count().evaluate(sizes) * weight;
@@ -39,7 +40,7 @@ std::vector<DimensionReport> dimensions_of(const PlannedKernel& kernel, const Si
       if (dimension.stride_bytes[side] != kAnotherArray)
         report.step_bytes[side] = dimension.stride_bytes[side].evaluate(sizes);
     }
-    report.tile_formula = report.tiles == 1 ? "0" : digit_formula("blockIdx.x", weight, report.tiles, blocks);
+    report.tile_formula = report.tiles == 1 ? "0" : digit_formula(counter, weight, report.tiles, blocks);
     weight *= report.tiles;
     reports.push_back(std::move(report));
   }
@@ -64,16 +65,15 @@ std::vector<TransformReport> transforms_of(const PlannedKernel& kernel) {
   return reports;
 }
 
-KernelReport report_kernel(const PlannedKernel& kernel, TablePool& tables, const SizeValues& sizes) {
+KernelReport report_kernel(const PlannedKernel& kernel, const BuiltKernel& built, const Report& whole) {
+  const SizeValues& sizes = whole.sizes;
   const KernelPlan& plan = kernel.plan;
-  const BuiltKernel built = build_kernel(kernel, tables);
   KernelReport report{.summary = fmt::format("{}", fmt::join(built.function.description, " ")),
                       .cut = kernel.cut,
                       .tiled_shape = reference::evaluate(plan.shape_at(plan.load_end), sizes),
-                      .dimensions = dimensions_of(kernel, sizes),
+                      .dimensions = dimensions_of(kernel, sizes, whole.is_relay ? "turn" : "blockIdx.x"),
                       .transforms = transforms_of(kernel),
-                      .team = kernel.tiles().team,
-                      .shared_bytes = built.function.shared_bytes};
+                      .team = kernel.tiles().team};
   for (const Side side : {kLoad, kStore})
     report.arrays[side] = {plan.array(side).name, reference::evaluate(plan.array(side).shape, sizes)};
   report.stages = map_stages(built.stages,
@@ -91,17 +91,46 @@ int register_limit(const ir::Function& kernel, const Target& target) {
 }
 
 /// An op that needs no step of its own counts to the kernel at hand.
-void assign_ops(const PipelinePlan& plan, Report& report) {
+void assign_ops(const std::vector<PlannedKernel>& kernels, Report& report) {
   int unassigned = 0;
-  for (size_t k = 0; k < plan.kernels.size(); ++k) {
+  for (size_t k = 0; k < kernels.size(); ++k) {
     int first = unassigned;
-    for (const Step& step : plan.kernels[k].plan.steps) {
+    for (const Step& step : kernels[k].plan.steps) {
       first = std::min(first, step.op);
       unassigned = std::max(unassigned, step.op + 1);
     }
-    if (k + 1 == plan.kernels.size()) unassigned = static_cast<int>(report.ops.size());
+    if (k + 1 == kernels.size()) unassigned = static_cast<int>(report.ops.size());
     for (int op = first; op < unassigned; ++op) report.kernels[k].ops.push_back(op);
   }
+}
+
+/// Each is built and sampled by itself, even if it is a lap of a relay.
+void report_kernels(const std::vector<PlannedKernel>& kernels, TablePool& tables, Report& report) {
+  Program program;
+  for (const PlannedKernel& kernel : kernels) {
+    BuiltKernel built = build_kernel(kernel, tables);
+    report.kernels.push_back(report_kernel(kernel, built, report));
+    built.launch.kernel = static_cast<int>(program.kernels.size());
+    program.kernels.push_back(std::move(built.function));
+    program.recipe.launches.push_back(std::move(built.launch));
+  }
+  program.recipe.tables = tables.release();
+  const std::vector<sim::Counters> counters = sim::sample(program, report.sizes, kSampledBlocks);
+  for (size_t k = 0; k < kernels.size(); ++k) report.kernels[k].counters = counters[k];
+  assign_ops(kernels, report);
+}
+
+void note_relay(const Relay& relay, Report& report) {
+  report.is_relay = relay.room.is_used(relay.entries()).evaluate(report.sizes) == 1;
+  report.notes.push_back(
+      report.is_relay
+          ? fmt::format(
+                "The laps run as one kernel, a relay, after another that resets its counters. Each block "
+                "draws a ticket for a turn in one lap. A lap follows the one before by {} entries of "
+                "axis 0, through a ring of {} entries that stays in L2.",
+                relay.schedule.lag, relay.schedule.ring)
+          : fmt::format("With {} or more entries along axis 0, the kernels would run as one, through L2.",
+                        relay.room.least_entries));
 }
 
 }  // namespace
@@ -129,15 +158,6 @@ Report report_pipeline(const spec::Spec& spec, const SizeValues& sizes, const Ta
     program = generate(spec, target, options);
   }
   if (!options.answers.empty()) report.notes.emplace_back("The schedules come from the tuning file.");
-  if (!program.recipe.launches.empty() && program.recipe.launches.back().entry == spec.name + "_relay") {
-    report.notes.push_back(
-        "The kernels are shown apart. In a large batch they run as one, with what lies between them kept in "
-        "L2: a " +
-        program.choices.back().chosen + ".");
-    options.answers.resize(program.choices.size());
-    options.answers.back() = kApart;
-    program = generate(spec, target, options);
-  }
   const Recipe& recipe = program.recipe;
   if (!recipe.setup.empty())
     report.notes.emplace_back("Kernels that are not shown fill a table once, when the plan is made.");
@@ -145,18 +165,19 @@ Report report_pipeline(const spec::Spec& spec, const SizeValues& sizes, const Ta
   for (const Table& table : recipe.tables) report.table_bytes += table.bytes;
 
   auto compiling = std::async(std::launch::async, [&] { return compile ? compile(program) : std::nullopt; });
-  const std::vector<sim::Counters> counters = sim::sample(program, sizes, kSampledBlocks);
   PipelinePlan plan = plan_pipeline(pipeline, target, options);
-  for (size_t k = 0; k < plan.kernels.size(); ++k) {
-    report.kernels.push_back(report_kernel(plan.kernels[k], plan.tables, sizes));
-    report.kernels[k].name = recipe.launches[k].entry;
-    report.kernels[k].counters = counters[k];
-    report.kernels[k].register_limit = register_limit(program.kernels[recipe.launches[k].kernel], target);
-  }
-  assign_ops(plan, report);
+  if (plan.relay) note_relay(*plan.relay, report);
+  report_kernels(report.is_relay ? plan.relay->laps : plan.kernels, plan.tables, report);
+
   const std::optional<runtime::CompiledProgram> compiled = compiling.get();
-  for (size_t k = 0; compiled && k < plan.kernels.size(); ++k)
-    report.kernels[k].resources = compiled->kernels[recipe.launches[k].kernel]->resources;
+  for (size_t k = 0; k < report.kernels.size(); ++k) {
+    const KernelLaunch& launch = report.is_relay ? recipe.launches.back() : recipe.launches[k];
+    KernelReport& kernel = report.kernels[k];
+    kernel.name = launch.entry;
+    kernel.shared_bytes = launch.shared_bytes;
+    kernel.register_limit = register_limit(program.kernels[launch.kernel], target);
+    if (compiled) kernel.resources = compiled->kernels[launch.kernel]->resources;
+  }
   return report;
 }
 

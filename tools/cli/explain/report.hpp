@@ -64,6 +64,7 @@ struct Report {
   std::vector<OpReport> ops;
   int64_t workspace_bytes = 0;
   int64_t table_bytes = 0;
+  bool is_relay = false;  ///< Then `kernels` are the laps of one.
   std::vector<KernelReport> kernels;
 };
 

@@ -29,7 +29,7 @@ std::string ops_table(const Report& report, const OpReport& input) {
   const auto result = [](const OpReport& op) {
     return fmt::format("{} {}", bracketed(op.shape), name_of(op.dtype));
   };
-  Rows rows{{"", "Op", "Result", "Kernel"}, {"", input.name, result(input), ""}};
+  Rows rows{{"", "Op", "Result", report.is_relay ? "Lap" : "Kernel"}, {"", input.name, result(input), ""}};
   for (int op = 0; op < std::ssize(report.ops); ++op) {
     std::vector<size_t> kernels;
     for (size_t k = 0; k < report.kernels.size(); ++k) {
@@ -145,7 +145,8 @@ std::string_view title_of(Stage::Kind kind) {
 std::string overview_text(const Report& report) {
   std::string text = fmt::format("{}, for sm_{}", report.name, report.arch);
   if (report.input) {
-    text += fmt::format(": {}, {} of workspace, {} of tables", counted(std::ssize(report.kernels), "kernel"),
+    text += fmt::format(": {}, {} of workspace, {} of tables",
+                        counted(std::ssize(report.kernels), report.is_relay ? "lap" : "kernel"),
                         counted(report.workspace_bytes, "byte"), counted(report.table_bytes, "byte"));
   }
   text += '\n';
@@ -157,7 +158,7 @@ std::string overview_text(const Report& report) {
 
 std::string facts_text(const Report& report, const KernelReport& kernel) {
   Rows facts;
-  if (!kernel.cut.empty()) facts.push_back({"Cut", "from the kernel before, since " + kernel.cut});
+  if (!kernel.cut.empty()) facts.push_back({"Cut", "from the one before, since " + kernel.cut});
   if (!kernel.summary.empty()) facts.push_back({report.input ? "Schedule" : "With", kernel.summary});
   if (report.input) add_grid(kernel, facts);
   for (const TransformReport& transform : kernel.transforms)
@@ -175,9 +176,9 @@ std::string facts_text(const Report& report, const KernelReport& kernel) {
   add_traffic(kernel.counters, facts);
   if (!report.input) return "Function " + kernel.name + '\n' + in_columns(facts, 2);
   const auto& [source, destination] = kernel.arrays;
-  return fmt::format("Kernel {}: {} {} to {} {}\n{}", &kernel - report.kernels.data() + 1, source.name,
-                     bracketed(source.shape), destination.name, bracketed(destination.shape),
-                     in_columns(facts, 2));
+  return fmt::format("{} {}: {} {} to {} {}\n{}", report.is_relay ? "Lap" : "Kernel",
+                     &kernel - report.kernels.data() + 1, source.name, bracketed(source.shape),
+                     destination.name, bracketed(destination.shape), in_columns(facts, 2));
 }
 
 std::string to_text(const Report& report) {
