@@ -15,7 +15,6 @@
 #include "runtime/compile/nvrtc_file.hpp"
 #include "runtime/gpu/function.hpp"
 #include "runtime/measure/stopwatch.hpp"
-#include "runtime/parallel.hpp"
 #include "runtime/reference/compare.hpp"
 #include "runtime/reference/random.hpp"
 #include "tools/bench/supervisor.hpp"
@@ -27,11 +26,10 @@ constexpr int kRounds = 1000;
 /// Small exchanges are unrolled to this size, so that the loop itself costs little.
 constexpr int kUnrolledItems = 16;
 constexpr int kWarpTestThreads = 128;
-/// Enough to fill a multiprocessor several times over.
-constexpr int kThreadsPerProcessor = 8192;
+constexpr int kThreadsPerProcessor = 2048;
 
 constexpr const char* kLoopKernel = R"({header}
-extern "C" __global__ void __launch_bounds__({block}) loop({type}* data, int rounds) {{
+extern "C" __global__ void __launch_bounds__({block}) {name}({type}* data, int rounds) {{
   {setup}
   data += (blockIdx.x * {block} + threadIdx.x) * {items};
   {type} v[{items}];
@@ -99,8 +97,9 @@ std::vector<ExchangeShape> selected_shapes(const Options& options) {
 
 std::string loop_kernel(const ExchangeShape& shape, const std::string& header, const std::string& setup,
                         const std::string& exchange) {
-  return fmt::format(kLoopKernel, fmt::arg("header", header), fmt::arg("block", shape.block()),
-                     fmt::arg("type", device::cpp_type(shape.dtype)), fmt::arg("items", shape.items),
+  return fmt::format(kLoopKernel, fmt::arg("header", header), fmt::arg("name", shape.name()),
+                     fmt::arg("block", shape.block()), fmt::arg("type", device::cpp_type(shape.dtype)),
+                     fmt::arg("items", shape.items),
                      fmt::arg("unroll", std::max(kUnrolledItems / shape.items, 1)), fmt::arg("setup", setup),
                      fmt::arg("exchange", exchange));
 }
@@ -143,39 +142,10 @@ std::vector<std::string> cub_options() {
   throw Error(ErrorKind::no_compiler, "CUB's headers were not found in " HEDDLE_CUDA_INCLUDE_DIR);
 }
 
-/// Unlike the time of day, it does not count waiting for the compiles on other threads.
-double thread_cpu_ms() {
-  timespec time{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  return static_cast<double>(time.tv_sec) * 1e3 + static_cast<double>(time.tv_nsec) / 1e6;
-}
-
-struct Contender {
-  runtime::Binary binary;
-  double compile_ms = 0;
-};
-
-/// For each shape Heddle's kernel, whose time includes generating it, and CUB's.
-std::vector<std::array<Contender, 2>> compile_contenders(const std::vector<ExchangeShape>& shapes,
-                                                         const Target& target) {
-  const std::vector<std::string> includes = cub_options();
-  runtime::compile_with_nvrtc({"", {}}, target.arch);  // Neither should pay for loading NVRTC.
-  std::vector<std::array<Contender, 2>> contenders(shapes.size());
-  runtime::parallel_for(shapes.size(), [&](size_t index) {
-    auto& [heddle, cub] = contenders[index];
-    const double start = thread_cpu_ms();
-    heddle.binary = runtime::compile_with_nvrtc({heddle_kernel(shapes[index], target), {}}, target.arch);
-    heddle.compile_ms = thread_cpu_ms() - start;
-    cub.binary = runtime::compile_with_nvrtc({cub_kernel(shapes[index]), includes}, target.arch);
-    cub.compile_ms = thread_cpu_ms() - start - heddle.compile_ms;
-  });
-  return contenders;
-}
-
 /// Checks one round in the first block against the reference. Gives nothing if that is wrong.
 std::optional<double> checked_loop_ms(const ExchangeShape& shape, const runtime::Binary& binary, int runs) {
   const std::shared_ptr<runtime::Device> device = runtime::Device::current();
-  const runtime::Function function(binary, "loop", device);
+  const runtime::Function function(binary, shape.name(), device);
   const runtime::DeviceStream stream;
   const int blocks =
       device->attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) * kThreadsPerProcessor / shape.block();
@@ -198,50 +168,63 @@ std::optional<double> checked_loop_ms(const ExchangeShape& shape, const runtime:
   return measure::Stopwatch(stream.get()).ms([&] { launch(kRounds); }, runs);
 }
 
-void print_exchange(const Json& result) {
-  const auto figures = [&](const char* own, const char* cub, int decimals) {
-    if (!result.contains(own) || !result.contains(cub)) return fmt::format("{0:>9}{0:>9}{0:>7}", "-");
-    const double own_ms = result[own];
-    const double cub_ms = result[cub];
-    return fmt::format("{0:9.{3}f}{1:9.{3}f}{2:7.{4}f}", own_ms, cub_ms, own_ms / cub_ms, decimals,
-                       decimals > 0 ? 2 : 3);
+/// Gives a shape's figures for Heddle and for CUB.
+using Comparer = std::function<Json(const ExchangeShape&)>;
+
+Comparer run_times(const std::vector<ExchangeShape>& shapes, const Target& target, int runs) {
+  // CUB's headers take seconds to compile, so its kernels share a file.
+  std::string all;
+  for (const ExchangeShape& shape : shapes) all += cub_kernel(shape);
+  return [=,
+          cub = runtime::compile_with_nvrtc({all, cub_options()}, target.arch)](const ExchangeShape& shape) {
+    const runtime::Binary own = runtime::compile_with_nvrtc({heddle_kernel(shape, target), {}}, target.arch);
+    const std::optional<double> own_ms = checked_loop_ms(shape, own, runs);
+    const std::optional<double> cub_ms = checked_loop_ms(shape, cub, runs);
+    if (own_ms && cub_ms) return Json{{"ms", *own_ms}, {"cub_ms", *cub_ms}};
+    return Json{{"failure", own_ms ? "CUB's result is wrong" : "Heddle's result is wrong"}};
   };
-  fmt::print("{:<28}{:<8}{}{}  {}\n", result.value("name", ""), result.value("group", ""),
-             figures("ms", "cub_ms", 3), figures("compile_ms", "cub_compile_ms", 0),
-             result.value("failure", ""));
+}
+
+/// In CPU time. Heddle's includes generating the header.
+Comparer compile_times(const Target& target) {
+  runtime::compile_with_nvrtc({"", {}}, target.arch);  // Neither should pay for loading NVRTC.
+  return [=, includes = cub_options()](const ExchangeShape& shape) {
+    const auto now_ms = [] { return 1e3 * static_cast<double>(std::clock()) / CLOCKS_PER_SEC; };
+    const double start = now_ms();
+    runtime::compile_with_nvrtc({heddle_kernel(shape, target), {}}, target.arch);
+    const double middle = now_ms();
+    runtime::compile_with_nvrtc({cub_kernel(shape), includes}, target.arch);
+    return Json{{"ms", middle - start}, {"cub_ms", now_ms() - middle}};
+  };
+}
+
+void print_exchange(const Json& result) {
+  const double ms = result.value("ms", 0.0);
+  const double cub_ms = result.value("cub_ms", 0.0);
+  fmt::print("{:<28}{:<8}{}\n", result.value("name", ""), result.value("group", ""),
+             result.value("failure", fmt::format("{:10.3f}{:10.3f}{:7.3f}", ms, cub_ms, ms / cub_ms)));
+  std::fflush(stdout);
 }
 
 }  // namespace
 
 bool compare_exchanges(const Options& options) {
   const std::vector<ExchangeShape> shapes = selected_shapes(options);
+  const bool uses_gpu = !options.latency || runtime::has_gpu();
+  const Target target = uses_gpu ? runtime::Device::current()->target() : Target::for_arch(90);
+  const std::string device = uses_gpu ? runtime::Device::current()->name() : "no GPU";
   std::ofstream file(options.json_file);
   if (!options.json_file.empty() && !file)
     throw Error(ErrorKind::invalid_argument, fmt::format("cannot write '{}'", options.json_file));
-  const bool runs = runtime::has_gpu();
-  const Target target = runs ? runtime::Device::current()->target() : Target::for_arch(90);
-  const std::string device = runs ? runtime::Device::current()->name() : "no GPU";
-  const auto contenders = compile_contenders(shapes, target);
+  const Comparer comparer = options.latency ? compile_times(target) : run_times(shapes, target, options.runs);
 
-  fmt::print("{}\n{:<28}{:<8}{:>9}{:>9}{:>7}{:>9}{:>9}{:>7}\n", device, "exchange", "CUB by", "run ms", "CUB",
-             "ratio", "NVRTC ms", "CUB", "ratio");
+  fmt::print("{}: ms to {}\n{:<28}{:<8}{:>10}{:>10}{:>7}\n", device, options.latency ? "compile" : "run",
+             "exchange", "CUB by", "Heddle", "CUB", "ratio");
   Json results = Json::array();
-  for (size_t index = 0; index < shapes.size(); ++index) {
-    Json result{{"name", shapes[index].name()}, {"group", shapes[index].group()}};
-    for (const bool is_cub : {false, true}) {
-      const Contender& contender = contenders[index][is_cub ? 1 : 0];
-      const std::string prefix = is_cub ? "cub_" : "";
-      result[prefix + "compile_ms"] = contender.compile_ms;
-      result[prefix + "registers"] = contender.binary.resources.registers;
-      if (!runs) continue;
-      if (const auto ms = checked_loop_ms(shapes[index], contender.binary, options.runs)) {
-        result[prefix + "ms"] = *ms;
-      } else {
-        result["failure"] = is_cub ? "CUB's result is wrong" : "Heddle's result is wrong";
-      }
-    }
-    print_exchange(result);
-    results.push_back(result);
+  for (const ExchangeShape& shape : shapes) {
+    results.push_back({{"name", shape.name()}, {"group", shape.group()}});
+    results.back().update(comparer(shape));
+    print_exchange(results.back());
   }
   if (file.is_open()) file << Json{{"device", device}, {"cases", results}}.dump(1) << '\n';
   return std::ranges::none_of(results, [](const Json& result) { return result.contains("failure"); });

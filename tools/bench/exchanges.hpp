@@ -4,8 +4,8 @@
 
 namespace heddle::bench {
 
-/// Compiles, checks and times exchange functions beside CUB's, and returns whether all were right. With no
-/// GPU it only compiles.
+/// Checks and times exchange functions beside CUB's, and returns whether all were right. With `latency` it
+/// times compiling them instead, which needs no GPU.
 bool compare_exchanges(const Options& options);
 
 }  // namespace heddle::bench

@@ -42,7 +42,7 @@ void declare(CLI::App& app, Options& options) {
   app.add_flag("--latency", options.latency, "Time making and launching plans instead")
       ->excludes(tune, cache);
   app.add_flag("--exchanges", options.exchanges, "Time exchange functions beside CUB's instead")
-      ->excludes("--suite", "--every", "--latency", "--tune", "--cache");
+      ->excludes("--suite", "--every", "--tune", "--cache");
   app.add_option("--json", options.json_file, "Write every figure to this file");
 }
 
