@@ -27,8 +27,7 @@ View stand_in_for(const Outline& outline) {
           outline.shape.data(),
           nb::handle(),
           nullptr,
-          info != kDTypes.end() ? dlpack_type(info->dtype) : nb::dlpack::dtype(),
-          nb::device::none::value};
+          info != kDTypes.end() ? dlpack_type(info->dtype) : nb::dlpack::dtype()};
 }
 
 bool is_empty(const View& view) { return view.size() == 0; }
@@ -101,14 +100,15 @@ void Call::bind_array(const spec::Array& array, nb::handle value) {
   for (int plane = 0; plane < (pair ? 2 : 1); ++plane) {
     const nb::object part = pair ? nb::object(value[plane]) : nb::borrow(value);
     bound.planes[plane] = view_of(part, array.name, &array == &pipeline_.output);
+    if (!nb::isinstance<Outline>(part)) check_device(array, bound.planes[plane]);
     check_kind(array, bound.planes[plane]);
   }
 }
 
-void Call::check_kind(const spec::Array& array, const View& view) {
+void Call::check_device(const spec::Array& array, const View& view) {
   const int type = view.device_type();
   const bool on_gpu = type == nb::device::cuda::value || type == nb::device::cuda_managed::value;
-  if (type != nb::device::none::value && !(on_host_ ? type == nb::device::cpu::value : on_gpu)) {
+  if (on_host_ ? type != nb::device::cpu::value : !on_gpu) {
     refuse(array.name + (on_host_ ? " must be in host memory, since the plan runs on the simulator"
                                   : " is not on a CUDA device; move it there, or plan with backend=\"sim\""));
   }
@@ -116,6 +116,9 @@ void Call::check_kind(const spec::Array& array, const View& view) {
     refuse(fmt::format("{} is on GPU {}, and input is on GPU {}", array.name, view.device_id(), device_));
   }
   device_ = view.device_id();
+}
+
+void Call::check_kind(const spec::Array& array, const View& view) const {
   // numpy has no bfloat16, so it travels as uint16 bits too.
   const DType wanted = stored_type(array);
   const bool as_bits = on_host_ && wanted == DType::bfloat16 && view.dtype() == dlpack_type(DType::uint16);

@@ -55,7 +55,8 @@ class Call {
 
   void bind_value(const std::string& name, nb::handle value);
   void bind_array(const spec::Array& array, nb::handle value);
-  void check_kind(const spec::Array& array, const View& view);
+  void check_device(const spec::Array& array, const View& view);
+  void check_kind(const spec::Array& array, const View& view) const;
   /// Reads off each size that is the only unknown in an extent or a stride, until none is left.
   void infer_sizes();
   bool solve(const Size& size, int64_t value);

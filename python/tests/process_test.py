@@ -108,6 +108,24 @@ assert "cannot make the folder" in heard[0]
 
 
 @pytest.mark.parametrize("with_driver", ["mock"], indirect=True)
+def test_jax_traces_a_plan_for_the_gpu(with_driver: Run) -> None:
+    pytest.importorskip("jax")
+    with_driver(
+        PRELUDE
+        + """
+import jax
+
+plan = heddle.plan({**spec, "ops": [{"op": "fft"}, {"op": "transpose"}]})
+x = jax.numpy.zeros((3, 16), "complex64")
+assert jax.eval_shape(plan, x).shape == (16, 3)
+with pytest.raises(Exception, match="the arrays are not on a CUDA device"):
+    plan(x).block_until_ready()
+""",
+        JAX_PLATFORMS="cpu",
+    )
+
+
+@pytest.mark.parametrize("with_driver", ["mock"], indirect=True)
 def test_any_dlpack_array_runs_on_its_own_gpu(with_driver: Run) -> None:
     with_driver(
         PRELUDE
