@@ -256,6 +256,27 @@ TEST_SUITE("gpu" * doctest::skip(!has_gpu())) {
     CHECK(right == kThreads * kLaunches);
   }
 
+  TEST_CASE("runtime: kernels whose blocks wait for each other share the GPU, and replay in a graph") {
+    constexpr int kSide = 512;
+    constexpr int kImages = 48;
+    const Plan plan = Context({.memory_only = true})
+                          .plan(Pipeline({"batch", kSide, kSide}, DType::complex64).op("fft2").op("ifft2"));
+    const Floats values = ramp(2 * kImages * kSide * kSide);
+    const auto is_input = [&](const Floats& found) {
+      return std::ranges::equal(found, values, [](float a, float b) { return std::abs(a - b) < 1e-3F; });
+    };
+    const OnGpu input(values);
+    const Floats zeros(values.size());
+    const std::array outputs{OnGpu(zeros), OnGpu(zeros), OnGpu(zeros), OnGpu(zeros)};
+    const auto launch = [&](size_t i, CUstream stream) {
+      plan.launch(Arguments().input(input.data()).output(outputs[i].data()).size("batch", kImages), stream);
+    };
+    check_captured([&](CUstream stream) { launch(3, stream); }, outputs[3], is_input);
+    const std::vector<DeviceStream> streams(3);
+    for (size_t i = 0; i < 30; ++i) launch(i % 3, streams[i % 3].get());
+    for (size_t i = 0; i < 3; ++i) CHECK(is_input(outputs[i].read(streams[i].get())));
+  }
+
   TEST_CASE("runtime: a plan may be dropped while its launches are in flight") {
     const DeviceStream stream;
     const HandLaunch hand(1 << 22, 3);
