@@ -76,8 +76,10 @@ class HEDDLE_API Plan {
   [[nodiscard]] std::vector<std::int64_t> output_shape(const Sizes& sizes = {}) const;
   [[nodiscard]] DType output_dtype() const;
   [[nodiscard]] std::size_t workspace_bytes(const Sizes& sizes = {}) const;
-  /// How many kernels one launch runs.
+  /// How many kernels the plan holds. It may hold some for small launches and others for large ones.
   [[nodiscard]] int kernel_count() const;
+  /// How many of them a launch of these sizes runs.
+  [[nodiscard]] int kernel_count(const Sizes& sizes) const;
 
  private:
   friend struct runtime::Access;

@@ -151,4 +151,11 @@ std::size_t Plan::workspace_bytes(const Sizes& sizes) const {
 
 int Plan::kernel_count() const { return static_cast<int>(state_->fast().recipe().launches.size()); }
 
+int Plan::kernel_count(const Sizes& sizes) const {
+  const auto geometry = state_->geometry({sizes.begin(), sizes.end()});
+  if (geometry->footprint.output.empty()) return 0;
+  const auto runs = [&](const KernelLaunch& step) { return step.blocks.evaluate(geometry->sizes) > 0; };
+  return static_cast<int>(std::ranges::count_if(state_->fast().recipe().launches, runs));
+}
+
 }  // namespace heddle

@@ -55,6 +55,23 @@ TEST_SUITE("runtime") {
     CHECK(cuda.pool_allocations == 0);
   }
 
+  TEST_CASE_FIXTURE(Mocked, "a kernel with no blocks is neither launched nor counted") {
+    const ProgramSource source = [](Variant variant) {
+      CompiledProgram program = test::hand_program(variant);
+      program.recipe.launches[0].blocks = floor_div(Size::named("n"), Size(100));
+      return program;
+    };
+    const Plan plan =
+        Access::plan(std::make_shared<PlanState>(test::hand_spec(), std::vector{source}, Device::current()));
+    CHECK(plan.kernel_count() == 2);
+    for (const auto& [n, kernels] : {std::pair{0, 0}, {8, 1}, {200, 2}}) {
+      cuda.launches.clear();
+      plan.launch(arguments_for(n));
+      CHECK(std::ssize(cuda.launches) == kernels);
+      CHECK(plan.kernel_count({{"n", n}}) == kernels);
+    }
+  }
+
   TEST_CASE_FIXTURE(Mocked, "a launch that misses a requirement gets the generic variant") {
     const Plan plan = hand_plan();
     const auto threads_for = [&](const Arguments& arguments) {

@@ -62,9 +62,10 @@ Json measure_case(const measure::Case& entry, const std::string& cache_dir, meas
   const measure::Problem problem(spec::parse(entry.spec), entry.sizes);
   testbed.mount(problem);
   const Arguments arguments = arguments_for(plan, testbed);
-  result["kernels"] = plan.kernel_count();
+  const int kernels = plan.kernel_count(problem.sizes());
+  result["kernels"] = kernels;
   result["launch_us"] = median_us([&] { plan.launch(arguments, testbed.stream()); });
-  result["bare_launch_us"] = bare_launch_us(plan.kernel_count(), testbed);
+  result["bare_launch_us"] = bare_launch_us(kernels, testbed);
   runtime::check(runtime::driver().cuStreamSynchronize(testbed.stream()), "running the launches");
   return result;
 }
