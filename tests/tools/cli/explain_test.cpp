@@ -316,6 +316,8 @@ TEST_SUITE("explain") {
         {"--index x --grid 1,70000", "70000 is not from 1 to 65535"},
         {"--index x --grid 1,1,1,1", "expected X, X,Y or X,Y,Z"},
         {"--index x --bytes four", "expected an integer"}};
+    check_exits(tool("explain -", pipeline_of("16777216, 16777216", "float32", R"({"op": "transpose"})")), 2,
+                "a grid has at most 2147483647");
     for (const auto& [arguments, message] : refusals) check_exits(tool("explain " + arguments), 2, message);
   }
 }

@@ -106,7 +106,9 @@ explain::Report explain_spec(const ExplainRequest& request, const Console& conso
   if (!pipeline)
     return explain::report_device_function(spec, target, runtime::has_nvrtc() ? &compiler : nullptr);
 
-  for (const std::string& name : element_count(pipeline->input.shape).names()) {
+  std::set<std::string> extents = element_count(pipeline->input.shape).names();
+  for (const spec::Array& operand : pipeline->operands) extents.merge(element_count(operand.shape).names());
+  for (const std::string& name : extents) {
     if (known.emplace(name, kAssumedExtent).second)
       console.message(
           fmt::format("taking {0} to be {1}; give another with --set {0}=VALUE", name, kAssumedExtent));

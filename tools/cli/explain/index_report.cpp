@@ -130,8 +130,8 @@ std::string to_text(const IndexReport& report) {
   const auto extents = [&](const Triple& triple) {
     return fmt::format("{}", fmt::join(std::span(triple).first(rank), "x"));
   };
-  std::string threads = fmt::format("{}, in {} blocks of {}", report.threads, extents(report.examined),
-                                    extents(report.access.block));
+  std::string threads = fmt::format("{}, in {} block{} of {}", report.threads, extents(report.examined),
+                                    volume(report.examined) == 1 ? "" : "s", extents(report.access.block));
   if (!is_whole(report))
     threads += fmt::format(": only a corner of the {} grid", extents(report.access.grid));
   const bool fits_int = report.least >= INT32_MIN && report.most <= INT32_MAX;

@@ -109,6 +109,10 @@ void report_kernels(const std::vector<PlannedKernel>& kernels, TablePool& tables
   Program program;
   for (const PlannedKernel& kernel : kernels) {
     BuiltKernel built = build_kernel(kernel, tables);
+    if (const int64_t blocks = built.launch.blocks.evaluate(report.sizes); blocks > INT32_MAX) {
+      throw Error(ErrorKind::invalid_argument,
+                  fmt::format("these arrays need {} blocks, and a grid has at most {}", blocks, INT32_MAX));
+    }
     report.kernels.push_back(report_kernel(kernel, built, report));
     built.launch.kernel = static_cast<int>(program.kernels.size());
     program.kernels.push_back(std::move(built.function));

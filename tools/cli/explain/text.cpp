@@ -10,7 +10,7 @@ namespace heddle::explain {
 namespace {
 
 constexpr size_t kLineWidth = 110;
-/// Up to this many threads are listed in full, and of more only the first few.
+/// Up to this many busy threads are listed in full, and of more only the first few.
 constexpr int kAllThreads = 32;
 constexpr int kFewThreads = 3;
 
@@ -91,7 +91,10 @@ void add_traffic(const sim::Counters& counters, Rows& facts) {
 
 /// As many slots of each thread as fit a line.
 std::string slots_table(const SlotTable& table, const std::function<std::string(int, int)>& cell) {
-  const int threads = table.threads <= kAllThreads ? table.threads : kFewThreads;
+  const auto last =
+      std::find_if(table.cells.rbegin(), table.cells.rend(), [](int64_t number) { return number != kEmpty; });
+  const auto busy = static_cast<int>(std::max<int64_t>(ceil_div(table.cells.rend() - last, table.slots), 1));
+  const int threads = busy <= kAllThreads ? busy : kFewThreads;
   Rows rows;
   for (int thread = 0; thread < threads; ++thread) rows.push_back({fmt::format("thread {}:", thread)});
   for (int slot = 0; slot < table.slots; ++slot) {
