@@ -15,7 +15,7 @@ __device__ __forceinline__ void cluster_arrive() {
   asm volatile("barrier.cluster.arrive.release.aligned;" : : : "memory");
 }
 
-// The same for shared memory alone, which spares waiting for global accesses.
+// The same for the block's own shared memory alone, which spares waiting for its global accesses.
 __device__ __forceinline__ void cluster_arrive_shared() {
 #if __CUDACC_VER_MAJOR__ >= 13
   asm volatile("fence.release.sync_restrict::shared::cta.cluster;" : : : "memory");

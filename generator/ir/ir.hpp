@@ -104,11 +104,8 @@ enum class Op : std::uint8_t {
   block_barrier,
   /// The two halves of a barrier across the cluster. Remote accesses are allowed only after one such barrier
   /// (every block has then started), and only if the block accessed passes another before it ends.
-  /// In a kernel with no aliased parameter, they order shared memory alone.
-  cluster_arrive,
+  cluster_arrive,  ///< With `kSharedOnly`, it covers only what the block did in its own shared memory.
   cluster_wait,
-  /// Waits until exactly `immediate` bytes have been posted to this block, which it may then read.
-  collect,
 
   // Counters, at the global pointer a, by which blocks wait for each other. `immediate` is 1 if a signal or a
   // wait is to make writes visible, and 0 if it only says that memory may be overwritten.
@@ -129,16 +126,17 @@ enum class Op : std::uint8_t {
 /// Asks for a select that runs on the multiplier, to share the work where code is nearly all selects.
 inline constexpr std::int64_t kConditionalMove = 1;
 
-/// What the primitives behind `collect` and `ticket` take of a block's shared memory.
+inline constexpr std::int64_t kSharedOnly = 1;
+
+/// What the primitive behind `ticket` takes of a block's shared memory.
 inline constexpr int kPrimitiveSharedBytes = 128;
 
-/// How an access treats the caches.
+/// How a global access treats the caches. It never changes a result.
 enum class CacheHint : std::uint8_t {
   normal,
   read_only,  ///< Nothing writes these bytes during the kernel.
   streaming,  ///< Touched once: evict first.
   no_l1,      ///< Read-only and touched once: leave L1 to the tables.
-  posted,     ///< A store of 4 bytes or more through `remote`, which takes effect at that block's `collect`.
 };
 
 using Id = std::int32_t;

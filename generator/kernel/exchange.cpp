@@ -157,7 +157,9 @@ void Exchanger::write_locally(const Round& round, const Values& values) {
 }
 
 void Exchanger::release_to_cluster() {
-  if (!std::exchange(released_, true)) kernel_.ir().add(Op::cluster_arrive, Type::none);
+  if (std::exchange(released_, true)) return;
+  // In place, another block may go on to store where this one has loaded.
+  kernel_.ir().add(Op::cluster_arrive, Type::none, {}, kernel_.works_in_place() ? 0 : ir::kSharedOnly);
 }
 
 void Exchanger::write_across_cluster(const Round& round, const Values& values,
@@ -167,7 +169,6 @@ void Exchanger::write_across_cluster(const Round& round, const Values& values,
   barrier(Op::cluster_wait);
   released_ = false;
 
-  const std::optional<int64_t> bytes = delivered_bytes(round, ranks);
   std::vector<bool> done(values.size());
   for (size_t first = 0; first < values.size(); ++first) {
     if (done[first]) continue;
@@ -180,34 +181,12 @@ void Exchanger::write_across_cluster(const Round& round, const Values& values,
       done[i] = true;
     }
     Buffer remote = round.buffer;
-    if (bytes) remote.hint = ir::CacheHint::posted;
     remote.pointer =
         ir.add(Op::remote, Type::pointer, {round.buffer.pointer, emit(kernel_, ranks[first], Type::i32)});
     store(kernel_, remote, accesses, outgoing);
   }
-  if (bytes) {
-    ir.add(Op::collect, Type::none, {}, *bytes);
-  } else {
-    ir.add(Op::cluster_arrive, Type::none);
-    ir.add(Op::cluster_wait, Type::none);
-  }
-}
-
-std::optional<int64_t> Exchanger::delivered_bytes(const Round& round, const std::vector<Index>& ranks) const {
-  const Team& team = kernel_.team();
-  Evaluator evaluate = team.evaluator(team.blocks);
-  std::vector<int64_t> bytes(team.blocks);
-  for (size_t i = 0; i < ranks.size(); ++i) {
-    const Condition& condition = round.accesses[kWriting][i].live;
-    if (condition != condition.per_thread() || (ranks[i].variation() & ~kByThread) != 0) return std::nullopt;
-    const Evaluator::Column rank = evaluate(ranks[i]);
-    const Evaluator::Column live = evaluate(condition);
-    for (size_t point = 0; point < rank.size(); ++point) {
-      if (live[point] != 0) bytes.at(rank[point]) += round.buffer.unit_bytes;
-    }
-  }
-  const bool is_even = std::ranges::count(bytes, bytes.front()) == team.blocks;
-  return is_even && round.buffer.unit_bytes >= 4 ? std::optional(bytes.front()) : std::nullopt;
+  ir.add(Op::cluster_arrive, Type::none);
+  ir.add(Op::cluster_wait, Type::none);
 }
 
 void Exchanger::barrier(Op kind) {

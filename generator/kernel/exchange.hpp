@@ -50,10 +50,6 @@ class Exchanger {
                                       const std::vector<Site>& wanted, Stage& stage);
   void write_locally(const Round& round, const ir::Values& values);
   void write_across_cluster(const Round& round, const ir::Values& values, const std::vector<Index>& ranks);
-  /// What each block of the cluster is sent, if that is known and the same for all. Then no block need wait
-  /// for more than its own data.
-  [[nodiscard]] std::optional<int64_t> delivered_bytes(const Round& round,
-                                                       const std::vector<Index>& ranks) const;
   void await_others(const Round& round, int side);
   void barrier(ir::Op kind);
 

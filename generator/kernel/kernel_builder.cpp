@@ -38,6 +38,10 @@ KernelBuilder::KernelBuilder(Team team, TablePool& tables) : team_(team), tables
   bind(team.rank(), apply(Op::remainder, block, block.like(team.blocks)));
 }
 
+bool KernelBuilder::works_in_place() const {
+  return std::ranges::any_of(built_.function.parameters, &ir::Parameter::aliased);
+}
+
 Value KernelBuilder::parameter(const std::string& key, const ir::Parameter& declaration,
                                const Argument& argument) {
   const auto [entry, is_new] = parameter_numbers_.emplace(key, built_.function.parameters.size());

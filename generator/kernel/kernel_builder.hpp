@@ -42,6 +42,9 @@ class KernelBuilder {
   [[nodiscard]] const Team& team() const { return team_; }
   [[nodiscard]] TablePool& tables() { return tables_; }
 
+  /// Whether it has read memory that it may also write.
+  [[nodiscard]] bool works_in_place() const;
+
   // Parameters. Asking for the same one twice declares it once.
   ir::Value size(const Size& size, ir::Type type, const std::string& name);
   ir::Value scalar(const ScalarArgument& scalar, const std::string& name);

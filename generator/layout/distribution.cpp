@@ -64,9 +64,11 @@ std::vector<Site> Distribution::sites(const Team& team, size_t axes) const {
   assign_digits(digits, rank_order, team.rank(), values);
   std::vector<Site> slots;
   const int64_t runs = elements() / run;
-  for (int64_t first = 0; first < runs; first += team.threads) {
-    const Condition live = Condition::less(team.thread(), runs - first);
-    const Index number = assume_below(team.thread(), runs - first) + first;
+  const int64_t step = takers == 0 ? team.threads : takers;
+  for (int64_t first = 0; first < runs; first += step) {
+    const Condition live = Condition::less(team.thread(), std::min(runs - first, step));
+    const Index number =
+        assume_below(team.thread(), takers == 0 ? runs - first : std::min(runs - first, step)) + first;
     for (int64_t k = 0; k < run; ++k) {
       assign_digits(digits, order, number * run + k, values);
       slots.push_back({join_digits(digits, values, axes), live});

@@ -49,10 +49,15 @@ struct Distribution {
   /// The same for the digits that number the cluster's blocks instead, if there is one.
   std::vector<int> rank_order;
   int64_t run = 1;
+  /// If not 0, only so many threads take turns. When they cover whole rows, each slot lies a constant
+  /// distance from the one a round before, and needs no division.
+  int takers = 0;
 
   /// Of one block.
   [[nodiscard]] int64_t elements() const;
-  [[nodiscard]] int64_t rounds(int threads) const { return ceil_div(elements(), run * threads); }
+  [[nodiscard]] int64_t rounds(int threads) const {
+    return ceil_div(elements(), run * (takers == 0 ? threads : takers));
+  }
   /// For each slot of a thread, its coordinates along the tile's `axes` axes.
   [[nodiscard]] std::vector<Site> sites(const Team& team, size_t axes) const;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <numeric>
 
 namespace heddle {
 namespace {
@@ -12,14 +13,16 @@ constexpr int kLine = 128;
 constexpr int kMostResidentBlocks = 32;
 constexpr int kReservedSharedBytes = 1024;
 constexpr int64_t kWaveTiles = 64;
+constexpr int64_t kManyRows = 512;
+constexpr double kFarBytes = 65536;
 
 /// A multiprocessor's share of the memory's bandwidth, in bytes for each cycle.
-constexpr double kBytesPerCycle = 19.2;
+constexpr double kBytesPerCycle = 18.8;
 constexpr double kIssuesPerCycle = 3.8;
 
 /// The largest of some times, plus a little for the others, since they never overlap perfectly.
 double soft_max(std::initializer_list<double> times) {
-  constexpr double kSharpness = 7.8;
+  constexpr double kSharpness = 6.6;
   const double largest = std::max(times);
   double sum = 0;
   for (const double time : times) sum += std::pow(time / largest, kSharpness);
@@ -30,18 +33,18 @@ double soft_max(std::initializer_list<double> times) {
 double stream_weight(const Transfers& moved, Side side) {
   // A request that takes only parts of its lines keeps L2 as busy as one that takes them whole.
   const double fragments = std::clamp(moved.lines * kLine / moved.bytes - 1, 0.0, 3.0);
-  if (side == kLoad) return 1 + 0.07 * fragments + (moved.alignment < kLine ? 12 : 10.7) / moved.row_bytes;
+  if (side == kLoad) return 1 + 0.07 * fragments + (moved.alignment < kLine ? 15 : 12.3) / moved.row_bytes;
   // L2 has to merge each part of a sector that is stored alone, and writes back best what lies together.
-  return 1 + 0.03 * fragments + 0.6 * moved.overfetch +
-         (moved.alignment < kSector ? 38 : 3) / moved.row_bytes + 274 / std::max(moved.wave_bytes, 1024.0);
+  return 1 + 0.03 * fragments + 0.4 * moved.overfetch +
+         (moved.alignment < kSector ? 40 : 8) / moved.row_bytes + 274 / std::max(moved.wave_bytes, 1024.0);
 }
 
 double memory_cycles(const Work& work, double together) {
-  double bytes = 0.08 * work.table_bytes + 0.19 * work.remote_bytes;
+  double bytes = 0.06 * work.table_bytes + 0.45 * work.remote_bytes;
   for (const Side side : {kLoad, kStore})
     bytes += work.transfers[side].bytes * stream_weight(work.transfers[side], side);
   // The more is under way at once, the more rows of the memory compete to be open.
-  const double crowding = 1 + 0.059 * std::log2(work.transfers[kLoad].bytes * together / 32768 + 1);
+  const double crowding = 1 + 0.048 * std::log2(work.transfers[kLoad].bytes * together / 32768 + 1);
   return bytes * crowding / kBytesPerCycle;
 }
 
@@ -50,9 +53,9 @@ double compute_cycles(const Work& work) {
   const double thread_instructions = work.instructions * kWarp / work.threads;
   const double lines = work.transfers[kLoad].lines + work.transfers[kStore].lines;
   // Long code misses the instruction cache, and the warps of a large block reach each barrier in convoy.
-  const double issue = 0.098 * work.instructions * (1 + thread_instructions / 11000);
+  const double issue = 0.093 * work.instructions * (1 + thread_instructions / 7000);
   const double convoy = 1 + 0.067 * std::log2(work.threads / kWarp);
-  return (issue + 0.79 * work.wavefronts + 1.06 * lines) * convoy;
+  return (issue + 0.79 * work.wavefronts + 0.8 * lines) * convoy;
 }
 
 int64_t address_of(const Walk& walk, int64_t number) {
@@ -78,7 +81,30 @@ double distinct(std::array<int64_t, kWarp> addresses, size_t count, int granule)
   return static_cast<double>(std::unique(addresses.begin(), addresses.begin() + count) - addresses.begin());
 }
 
+/// The runs in the distribution's rows, if rounds of so many threads begin anywhere in one; otherwise 0.
+int64_t broken_row(const Distribution& distribution, int threads) {
+  const int64_t round = threads * distribution.run;
+  int64_t elements = 1;
+  for (size_t i = 0; i + 1 < distribution.order.size(); ++i) {
+    elements *= distribution.digits[distribution.order[i]].extent;
+    if (round % elements != 0 && elements % round != 0)
+      return elements / std::gcd(elements, distribution.run);
+  }
+  return 0;
+}
+
 }  // namespace
+
+void keep_to_rows(Distribution& distribution, int threads) {
+  const int64_t row = broken_row(distribution, threads);
+  const int64_t takers = row == 0 ? 0 : threads / row * row;
+  distribution.takers = 5 * takers >= 4 * threads ? static_cast<int>(takers) : 0;
+}
+
+void add_divisions(Work& work, const Distribution& distribution) {
+  if (broken_row(distribution, distribution.takers == 0 ? work.threads : distribution.takers) == 0) return;
+  work.instructions += 10.0 * static_cast<double>(distribution.rounds(work.threads) * work.threads) / kWarp;
+}
 
 Walk walk_of(const Geometry& geometry, Side side, const Distribution& distribution, int threads) {
   Walk walk{.run = distribution.run, .slots = distribution.rounds(threads) * distribution.run};
@@ -101,13 +127,18 @@ void add_transfer(Work& work, const Geometry& geometry, Side side, const Extents
   runs /= walk.run;
   int64_t next_tile = 0;
   int64_t next_row = kLine;
+  double row_distance = 0;
   const double row_bytes = geometry.contiguous_bytes(tile, side);
   for (int d = 0; d < std::ssize(tile); ++d) {
     const Dimension& dimension = geometry.dimensions()[d];
     const auto step = static_cast<int64_t>(std::fmod(dimension.distance[side], kLine));
     if (dimension.distance[side] >= row_bytes) next_row |= step;
+    if (dimension.distance[side] > row_bytes && tile[d] >= kManyRows)
+      row_distance = std::min(row_distance == 0 ? HUGE_VAL : row_distance, dimension.distance[side]);
     if (!dimension.whole && tile[d] < geometry.extent(d)) next_tile |= step * tile[d] % kLine;
   }
+  // Rows that lie pages apart gain nothing from each other, and cost as if they were shorter.
+  const double reach = row_distance < kFarBytes ? 1 : 0.55;
   const int64_t alignment =
       std::max(int64_t{1} << std::countr_zero(static_cast<uint64_t>(next_row | next_tile)), walk.alignment);
 
@@ -133,7 +164,7 @@ void add_transfer(Work& work, const Geometry& geometry, Side side, const Extents
   work.transfers[side] = {useful,
                           overfetch,
                           accesses * std::max(lines, static_cast<double>(width * bytes * kWarp) / kLine),
-                          row_bytes,
+                          row_bytes * reach,
                           geometry.contiguous_bytes(geometry.repeated(tile, kWaveTiles), side),
                           alignment};
   work.instructions +=
@@ -178,17 +209,19 @@ double kernel_cycles(const Work& work, const Geometry& geometry, const TileSched
   const double memory = memory_cycles(work, together) * geometry.fill(tiling.tile, tiling.margin);
   const double compute = compute_cycles(work) * spilling;
   // A block waits for its loads, computes, and stores; only its neighbours can use what it leaves idle.
-  const double one_warp = 2.8 * work.instructions * kWarp / work.threads;
-  const double waits = 1070 + 108 * work.barriers + 5000 * work.deliveries;
-  const double alone = waits + memory * (work.prefetched ? 0.16 : 0.43) + std::max(compute, one_warp);
+  const double one_warp = 2.5 * work.instructions * kWarp / work.threads;
+  const double prefetches =
+      work.prefetched ? work.transfers[kLoad].bytes / work.transfers[kLoad].row_bytes : 0;
+  const double waits = 800 + 60 * work.barriers + 4000 * work.deliveries + 4.2 * prefetches;
+  const double alone = waits + memory * (work.prefetched ? 0.19 : 0.5) + std::max(compute, one_warp);
   const double turn = soft_max(
-      {memory, compute, work.instructions / kIssuesPerCycle * spilling, alone / std::pow(together, 0.8)});
-  // A cluster starts only when there is room for all of it, and its prefetches get in the way of its writes.
-  const double gaps =
-      1 + 0.036 * (blocks - 1) / std::sqrt(together) + (work.prefetched && blocks > 1 ? 0.05 : 0);
+      {memory, compute, work.instructions / kIssuesPerCycle * spilling, alone / std::pow(together, 0.77)});
+  // A cluster starts only when there is room for all of it, and waits for its slowest warp.
+  const double gaps = blocks == 1 ? 1 : 1 + 0.015 * (blocks - 1) / std::sqrt(together) + one_warp / 25000;
   // Odd digits leave the blocks only scraps of lines to send each other.
   const double scraps = std::has_single_bit(static_cast<unsigned>(blocks)) ? 1 : 1.35;
-  return turns * turn * gaps * scraps + 0.55 * alone;
+  // Among equals, the block that is done soonest serves a small launch best.
+  return turns * turn * gaps * scraps * std::pow(alone / 10000, 0.004) + 0.9 * alone;
 }
 
 }  // namespace heddle

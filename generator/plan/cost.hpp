@@ -55,6 +55,11 @@ void add_transfer(Work& work, const Geometry& geometry, Side side, const Extents
 /// Adds writing or reading `slots` elements in shared memory, `width` at a time.
 void add_shared_access(Work& work, double slots, int element_bytes, int64_t width);
 
+/// Lets a few threads sit out, if the others then take whole rows in each round.
+void keep_to_rows(Distribution& distribution, int threads);
+/// Adds the arithmetic that finds a thread's place anew in each round, unless rounds keep to whole rows.
+void add_divisions(Work& work, const Distribution& distribution);
+
 int resident_blocks(const Work& work, const Target& target);
 /// What a block may use and still leave room for `resident` of them.
 int64_t shared_budget(int resident, const Target& target);

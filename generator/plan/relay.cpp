@@ -1,7 +1,6 @@
 #include "generator/plan/relay.hpp"
 
-#include <numeric>
-#include <set>
+#include <cmath>
 
 #include "generator/kernel/chain.hpp"
 #include "generator/plan/cost.hpp"
@@ -14,8 +13,6 @@ constexpr size_t kMostLaps = 5;
 constexpr int64_t kLeastRing = 4;
 constexpr int64_t kMostRing = 128;
 constexpr int64_t kRingAlignment = 256;
-/// The time of a relay, over that of the same schedules run apart.
-constexpr double kRelayedShare = 0.85;
 
 Size entry_bytes(const Array& array) {
   return element_count(Shape(array.shape.begin() + 1, array.shape.end())) * bytes_of(array.dtype);
@@ -63,6 +60,38 @@ int resident_with(const TileSchedule& tiles, int threads, const Target& target) 
   return tiles.min_resident_blocks * tiles.team.threads / threads;
 }
 
+double tile_bytes(const KernelPlan& plan, const TileSchedule& tiles) {
+  return static_cast<double>(volume(tiles.tiling.tile) * bytes_of(plan.dtype_at(plan.load_end)));
+}
+
+int resident_of(const Relay& relay) {
+  int resident = kMostThreads;
+  for (const PlannedKernel& lap : relay.laps) resident = std::min(resident, lap.tiles().min_resident_blocks);
+  return resident;
+}
+
+/// The time of a relay, over that of its schedules run apart.
+double relayed_share(const Relay& relay, const Target& target) {
+  const auto shortfall = [](double has, double needs, double power) {
+    return std::pow(std::max(needs / has, 1.0), power);
+  };
+  const int resident = resident_of(relay);
+  const double on_chip = target.processor_shared_bytes;
+  double share = 0;
+  int64_t round_tiles = 0;
+  for (const PlannedKernel& lap : relay.laps) {
+    // Each block waits for its ticket and its turn, which only large tiles and many bytes under way can hide.
+    const double bytes = tile_bytes(lap.plan, lap.tiles());
+    share += shortfall(bytes, on_chip / 8, 0.2) * shortfall(bytes * resident, on_chip * 0.45, 0.25);
+    round_tiles += tiles_per_entry(lap.tiles().tiling, relay.entries());
+  }
+  // Unless the lag outlasts the blocks that are under way, later laps stand and wait.
+  const auto lag_tiles = static_cast<double>(relay.schedule.lag * round_tiles);
+  const double crowding = relay.schedule.ring == relay.room.ring ? 1.01 : 1;
+  return 0.85 * share / static_cast<double>(relay.laps.size()) *
+         shortfall(lag_tiles, 1.4 * resident * target.processors, 0.25) * crowding;
+}
+
 /// Gives the arrays between the laps their rings. Those at the ends are touched once, and leave L2 first.
 void place_rings(Relay& relay, bool in_place) {
   int64_t offset = round_up(relay_counter_bytes(relay.laps.size(), relay.room.ring), kRingAlignment);
@@ -91,6 +120,8 @@ std::optional<Candidate<Relay>> pick_laps(const std::vector<Part>& parts,
       const TileSchedule& tiles = tiles_of(candidate.answer);
       return tiles.team.blocks == 1 && tiles.team.threads <= threads &&
              3 * tiles.team.threads > 2 * threads && resident_with(tiles, threads, target) >= resident &&
+             (resident == 1 ||
+              3 * resident * tile_bytes(parts[i].plan, tiles) >= target.processor_shared_bytes) &&
              tiles_per_entry(tiles.tiling, entries) > 0;
     });
     if (best == schedules[i].end()) return std::nullopt;
@@ -135,16 +166,16 @@ std::vector<Candidate<std::optional<Relay>>> list_relays(
   for (const auto& of_part : schedules) relays.front().cost += of_part.front().cost;
   if (!may_relay(parts, in_place)) return relays;
   for (const auto& [threads, resident] :
-       {std::pair{128, 8}, {256, 4}, {128, 4}, {64, 8}, {256, 2}, {32, 1}}) {
-    std::optional<Candidate<Relay>> laps = pick_laps(parts, schedules, threads, resident, target);
-    for (size_t i = 0; laps && i < 5; ++i) {
-      constexpr std::array<std::array<int, 2>, 5> kShapes{{{4, 3}, {6, 3}, {3, 3}, {6, 4}, {2, 3}}};
+       {std::pair{256, 4}, {256, 2}, {128, 4}, {512, 2}, {64, 4}, {32, 1}}) {
+    const std::optional<Candidate<Relay>> laps = pick_laps(parts, schedules, threads, resident, target);
+    if (!laps) continue;
+    for (const int64_t ring : {std::max(room.ring * 2 / 3, kLeastRing), room.ring}) {
       Relay relay = laps->answer;
       relay.room = room;
-      const int64_t ring = std::max(room.ring * kShapes[i][0] / 6, kLeastRing - 1);
-      relay.schedule = {threads, ring, std::min(ring * kShapes[i][1] / 6, ring - 2)};
+      relay.schedule = {threads, ring, ring / 2};
       place_rings(relay, in_place);
-      relays.push_back({std::move(relay), laps->cost * kRelayedShare * (1 + 0.03 * i), relays.size()});
+      const double cost = laps->cost * relayed_share(relay, target);
+      relays.push_back({std::move(relay), cost, relays.size()});
     }
   }
   shortlist(relays, relays.size());
@@ -153,18 +184,16 @@ std::vector<Candidate<std::optional<Relay>>> list_relays(
 
 std::array<BuiltKernel, 2> build_relay(const Relay& relay, TablePool& tables) {
   std::vector<Lap> laps;
-  int resident = kMostThreads;
   for (const PlannedKernel& lap : relay.laps) {
     const Tiling& tiling = lap.tiles().tiling;
     laps.push_back({tiles_per_entry(tiling, relay.entries()), tiling.tile_number(),
                     [&lap](KernelBuilder& builder) { build_tile(builder, lap); }});
-    resident = std::min(resident, lap.tiles().min_resident_blocks);
   }
   std::array built{build_relay_start(laps.size(), relay.schedule.ring, tables),
                    build_relay(laps, relay.entries(), relay.schedule, tables)};
   built[0].function.description = {"Sets the relay's counters to 0."};
   built[1].function.description = {describe(relay)};
-  built[1].function.min_resident_blocks = resident;
+  built[1].function.min_resident_blocks = resident_of(relay);
   return built;
 }
 

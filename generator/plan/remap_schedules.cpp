@@ -205,6 +205,11 @@ class RemapSearch {
       const int64_t threads = round_up(ceil_div(elements, slots), kWarp);
       if (threads > kMostThreads || std::exchange(last, threads) == threads) continue;
       schedule.team.threads = static_cast<int>(threads);
+      for (Distribution& distribution : schedule.distributions) {
+        // Whole vectors take few rounds, and are better off starting on a sector.
+        if (!schedule.exchange_digits.empty() && distribution.run * held_bytes_ < kWidestAccess)
+          keep_to_rows(distribution, schedule.team.threads);
+      }
       const Work work = work_of(schedule, widths);
       schedule.shared_bytes = std::max(shared_budget(resident_blocks(work, target_), target_),
                                        std::min(work.shared_bytes * 9 / 8, shared_budget(1, target_)));
@@ -218,7 +223,10 @@ class RemapSearch {
       family = mix_hash(mix_hash(family, schedule.exchange_digits.size()),
                         schedule.skew[kLoad] + 64 * schedule.skew[kStore]);
       for (const int64_t extent : tile_) family = mix_hash(family, extent);
-      found_.push_back({schedule, kernel_cycles(work, geometry_, schedule, target_), family});
+      // Of two schedules that memory holds to the same time, the one with less to do is the safer.
+      const double busy = work.wavefronts * 128 / work.transfers[kLoad].bytes;
+      found_.push_back(
+          {schedule, kernel_cycles(work, geometry_, schedule, target_) * (1 + 0.004 * busy), family});
       if (threads == kWarp && !schedule.exchange_digits.empty() &&
           schedule.skew == decltype(schedule.skew){} && elements % (kWarp * run) == 0) {
         shuffled_.emplace_back(found_.back()).answer.by_shuffles = true;
@@ -235,6 +243,7 @@ class RemapSearch {
       walk.alignment = schedule.skew[side] * geometry_.element_bytes(side);
       add_transfer(work, geometry_, side, tile_, walk);
       slots = std::max(slots, static_cast<double>(walk.slots));
+      add_divisions(work, schedule.distributions[side]);
     }
     // Where skewed tiles overlap, the second to come finds the data in L2.
     work.table_bytes = work.transfers[kLoad].bytes;
@@ -278,7 +287,10 @@ class RemapSearch {
   void add_variations() {
     Candidate<RemapSchedule> reordered = found_.front();
     reordered.answer.tiling.grid_order = kLoad;
-    found_.insert(found_.begin() + std::min<ptrdiff_t>(std::ssize(found_), 4), std::move(reordered));
+    // Skewed rows of bytes share much of their sectors with the next tile along the source.
+    const bool shares_sectors = reordered.answer.skew[kLoad] != 0 && geometry_.element_bytes(kLoad) == 1;
+    found_.insert(found_.begin() + std::min<ptrdiff_t>(std::ssize(found_), shares_sectors ? 0 : 4),
+                  std::move(reordered));
     if (!shuffled_.empty()) shortlist(shuffled_, 2);
     found_.insert(found_.begin() + std::min<ptrdiff_t>(std::ssize(found_), 6), shuffled_.begin(),
                   shuffled_.end());

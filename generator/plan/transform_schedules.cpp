@@ -228,6 +228,7 @@ class TransformSearch {
       staging = geometry_.distribution(geometry_.tile_at(schedule.tiling.tile, plan_.edge(side)), side);
       // Odd rows end within a vector, which would take a branch.
       staging.run = std::gcd(width_of(schedule.tiling.tile, side), staging.digits.front().extent);
+      keep_to_rows(staging, schedule.team.threads);
       schedule.staged[side] = must_stage(schedule, side);
       if (!schedule.staged[side]) pair_up(schedule, side);
     }
@@ -293,10 +294,9 @@ class TransformSearch {
     }
     const int64_t shared = whole_work(base, passes_work(geometry_, base)).shared_bytes;
     if (shared > 24 * 1024) vary([&](TransformSchedule& s) { s.shared_bytes = shared * 5 / 8; });
-    if (shared > 24 * 1024 && target_.bulk_prefetch && can_prefetch(plan_)) {
-      vary([&](TransformSchedule& s) {
-        s.prefetch_distance = std::max(target_.processors / 2 / s.team.blocks, 1);
-      });
+    // Between the blocks of a cluster, prefetches get in the way of their writes.
+    if (shared > 24 * 1024 && base.team.blocks == 1 && target_.bulk_prefetch && can_prefetch(plan_)) {
+      vary([&](TransformSchedule& s) { s.prefetch_distance = std::max(target_.processors / 2, 1); });
     }
   }
 

@@ -47,6 +47,8 @@ class WorkCounter {
     // Double precision issues at half the rate at best.
     const double arithmetic = warps_ * bytes / 8;
     double temporaries = 0;
+    double loaded = 0;
+    add_divisions(work_, distribution);
     for (const Factor& factor : run.factors) {
       if (factor.pass != static_cast<int>(pass)) continue;
       const auto radix = static_cast<double>(factor.radix);
@@ -55,6 +57,8 @@ class WorkCounter {
                                 : radix;
       work_.instructions +=
           arithmetic * slots / points * butterfly_instructions(factor.radix) * (factor.halved ? 0.5 : 1);
+      // The compiler loads a pass's twiddles early, all at once.
+      if (factor.output_weight > 1 && schedule_.twiddles == TwiddleSource::table) loaded = radix * bytes / 16;
       temporaries = std::max(temporaries, static_cast<double>(prime_factors(factor.radix).back() - 2) *
                                               bytes / (factor.halved ? 8 : 4));
       if (factor.output_weight == 1) continue;
@@ -78,7 +82,7 @@ class WorkCounter {
     const double held = static_cast<double>(butterfly_registers(geometry_, run, pass)) * slots /
                         static_cast<double>(points_of(run, pass));
     work_.registers =
-        std::max(work_.registers, static_cast<int>(held * 1.12 + temporaries * 0.7) + 24 + bytes / 2);
+        std::max(work_.registers, static_cast<int>(held * 1.1 + temporaries * 0.6 + loaded) + 21 + bytes / 2);
   }
 
   void add_exchange(double written, double read, int64_t elements, int bytes, bool is_complex) {
@@ -159,7 +163,7 @@ Work passes_work(const Geometry& geometry, const TransformSchedule& schedule) {
   }
   // Addresses of the first run stay in registers for the next, and so do Rader's places.
   if (schedule.runs.size() > 1)
-    work.registers += schedule.runs.front().role == Run::Role::plain ? 6 : work.registers / 5;
+    work.registers += schedule.runs.front().role == Run::Role::plain ? 10 : work.registers / 5;
   const double slots = slots_of(schedule.runs.back().passes.back(), work.threads);
   work.instructions += work.threads / kWarp * (40 + slots * instructions_of(plan.steps));
   return work;
@@ -180,6 +184,10 @@ void add_end(Work& work, const Geometry& geometry, const TransformSchedule& sche
       static_cast<double>(volume(tile)) / schedule.team.blocks / static_cast<double>(distribution.elements());
   work.transfers[side].bytes *= share;
   if (!schedule.staged[side]) return;
+  const double before = work.instructions;
+  add_divisions(work, distribution);
+  // Each slot then has an address and a guard of its own.
+  if (work.instructions > before) work.registers += static_cast<int>(distribution.rounds(work.threads) / 2);
   const DType dtype = geometry.plan().dtype_at(edge);
   WorkCounter(geometry, schedule, work)
       .add_exchange(static_cast<double>(walk.slots), slots_of(pass, work.threads), volume(tile),

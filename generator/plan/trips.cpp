@@ -15,17 +15,19 @@ constexpr size_t kKeptTripPlans = 12;
 /// Kernels grow with every transform that they hold.
 constexpr size_t kMostAxesInATrip = 12;
 
-/// The time of a trip with contiguous tiles, in copies. The fewer blocks share a multiprocessor, the less of
+/// The time of a trip with wide rows, in copies. The fewer blocks share a multiprocessor, the less of
 /// their arithmetic hides behind each other's transfers.
-double tile_cost(double bytes, int64_t points, bool may_cluster, const Target& target) {
+double tile_cost(double bytes, int64_t points, bool is_contiguous, bool may_cluster, const Target& target) {
   const auto capacity = static_cast<double>(block_capacity(target));
-  if (bytes <= capacity) return 1.01 + (target.bulk_prefetch ? 0.2 : 0.4) * std::pow(bytes / capacity, 1.5);
+  if (bytes <= capacity)
+    return 1.01 + (target.bulk_prefetch && is_contiguous ? 0.1 : 0.3) * std::pow(bytes / capacity, 1.5);
   double best = kNever;
   for (int64_t blocks = 2; may_cluster && blocks <= target.cluster_blocks; ++blocks) {
     // The blocks are numbered by one digit before their exchange and by another after it.
     const double share = bytes / static_cast<double>(blocks) / capacity;
     // Unless each sends each of the others whole lines, their packets are small.
-    const double scatter = std::has_single_bit(static_cast<uint64_t>(blocks)) && points % (blocks * blocks * 16) == 0 ? 0 : 0.9;
+    const double scatter =
+        std::has_single_bit(static_cast<uint64_t>(blocks)) && points % (blocks * blocks * 16) == 0 ? 0 : 0.9;
     if (points % (blocks * blocks) == 0 && share <= 0.8)
       best =
           std::min(best, 1.3 + 0.008 * static_cast<double>(blocks) + 1.35 * std::pow(share, 1.5) + scatter);
@@ -34,7 +36,7 @@ double tile_cost(double bytes, int64_t points, bool may_cluster, const Target& t
 }
 
 /// What accesses of this many contiguous bytes cost over long ones.
-double narrowness(double bytes) { return std::pow(16 / bytes, 1.5); }
+double narrowness(double bytes) { return std::pow(19 / bytes, 1.5); }
 
 class TripPlanner {
  public:
@@ -98,7 +100,7 @@ class TripPlanner {
                             trip.back().radix == (trip.size() == 1 ? left : axes_.back().length);
     const double unit = is_real ? element_bytes_ / 2 : element_bytes_;
     const double below = along.inner_elements * static_cast<double>(left / radix);
-    const bool transposes = radix == left && reorders_at_end(first, left);
+    const bool transposes = radix == left && reorders_at_end(first, left) && !turns_back;
     const double available = transposes ? below * static_cast<double>(along.length / left) : below;
     double best = kNever;
     for (double columns = 1; columns * unit <= 256; columns *= 2) {
@@ -109,11 +111,11 @@ class TripPlanner {
       const bool straddles = std::fmod(available * unit, 32) != 0 || (transposes && along.real);
       const double accesses =
           contiguous ? 0 : narrowness(taken * unit) + (straddles ? 16 / (taken * unit) : 0);
-      const double tile = tile_cost(bytes * taken, points, !is_real, target_);
+      const double tile = tile_cost(bytes * taken, points, contiguous || transposes, !is_real, target_);
       // The last trip of a convolution is also the first of its inverse, which hides best behind small tiles.
       const double share = bytes * taken / static_cast<double>(block_capacity(target_));
-const double shared = !turns_back || share > 1 ? 0 : share > 0.4 ? 0.17 : 0.42;
-      best = std::min(best, (tile - shared + accesses * (transposes ? 0.5 : 1)) * std::pow(waste, 0.3));
+      const double shared = !turns_back || share > 1 ? 0 : share > 0.4 ? 0.17 : 0.42;
+      best = std::min(best, (tile - shared + accesses * (transposes ? 0.45 : 1)) * std::pow(waste, 0.3));
       if (contiguous) break;
     }
     return best + excess;

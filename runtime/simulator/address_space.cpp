@@ -61,7 +61,7 @@ std::vector<std::uint64_t> AddressSpace::tag_pointers(const std::vector<KernelAr
 
 AddressSpace::AddressSpace(const ir::Function& kernel, const std::vector<KernelArgument>& arguments,
                            const Code& code, bool checked)
-    : checked_(checked), waits_owed_(kernel.cluster_blocks), mail_(kernel.cluster_blocks) {
+    : checked_(checked), waits_owed_(kernel.cluster_blocks) {
   std::map<const Allocation*, int> narrowest;
   int tag = 0;
   for (std::size_t k = 0; k < arguments.size(); ++k) {
@@ -120,7 +120,6 @@ void AddressSpace::access(const Request& request, const Timeline& timeline, Coun
                           std::byte** hosts) {
   const ir::Instruction& in = *request.instruction;
   const bool is_load = in.op == ir::Op::load;
-  const bool posted = in.hint == CacheHint::posted;
   const int own_tag = kFirstSharedTag + static_cast<int>(timeline.rank);
   for (std::size_t k = 0; k < request.threads.size(); ++k) {
     const int thread = request.threads[k];
@@ -133,47 +132,25 @@ void AddressSpace::access(const Request& request, const Timeline& timeline, Coun
       continue;
     }
     hosts[k] = region.data + (address_of(pointer) - region.begin);
-    if (posted && tag >= kFirstSharedTag) mail_[tag - kFirstSharedTag].bytes += in.bytes;
     if (!checked_) continue;
     if ((pointer & (in.bytes - 1)) != 0) fail(Cause::misaligned, thread, pointer, "is misaligned");
-    if (tag >= kFirstSharedTag && (tag != own_tag || posted)) check_remote(thread, pointer, posted, timeline);
+    if (tag >= kFirstSharedTag && tag != own_tag) check_remote(thread, pointer, timeline);
     if (is_load) {
       check_load(in, thread, pointer, timeline);
     } else {
       check_store(in.bytes, thread, pointer, timeline);
-      if (posted) post(in.bytes, thread, pointer);
     }
   }
   count(request, counters);
 }
 
-inline void AddressSpace::check_remote(int thread, std::uint64_t pointer, bool posted,
-                                       const Timeline& timeline) {
+inline void AddressSpace::check_remote(int thread, std::uint64_t pointer, const Timeline& timeline) {
   if (timeline.waits == 0) {
     fail(Cause::remote_lifetime, thread, pointer,
          "comes before any cluster barrier: that block may not exist");
   }
   unsigned& owed = waits_owed_[tag_of(pointer) - kFirstSharedTag];
-  if (!posted) owed = std::max(owed, timeline.arrivals + 1);
-}
-
-/// Until they are collected, posted bytes count as unwritten.
-void AddressSpace::post(int bytes, int thread, std::uint64_t pointer) {
-  if (tag_of(pointer) < kFirstSharedTag)
-    fail(Cause::malformed, thread, pointer, "is posted to global memory");
-  const Region& region = regions_[tag_of(pointer)];
-  std::memset(region.flags + (address_of(pointer) - region.begin), Allocation::kWritable, bytes);
-  mail_[tag_of(pointer) - kFirstSharedTag].stores.emplace_back(address_of(pointer), bytes);
-}
-
-void AddressSpace::collect(int rank) {
-  const Region& region = regions_[kFirstSharedTag + rank];
-  for (const auto& [address, bytes] : mail_[rank].stores) {
-    mark_written(region.flags + (address - region.begin), bytes);
-    for (History& history : region.history_of(address, bytes)) history = {};
-  }
-  mail_[rank].stores.clear();
-  mail_[rank].bytes = 0;
+  owed = std::max(owed, timeline.arrivals + 1);
 }
 
 std::uint32_t* AddressSpace::counter(int thread, std::uint64_t pointer) const {

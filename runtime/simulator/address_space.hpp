@@ -43,10 +43,6 @@ class AddressSpace {
   /// How many cluster barriers the block of this rank must pass, for the sake of those that accessed it.
   [[nodiscard]] unsigned waits_owed(int rank) const { return waits_owed_[rank]; }
 
-  /// What has been posted to the block of this rank and not yet collected.
-  [[nodiscard]] int64_t posted_bytes(int rank) const { return mail_[rank].bytes; }
-  void collect(int rank);
-
   /// A counter of the IR; null if nothing is checked.
   std::uint32_t* counter(int thread, std::uint64_t pointer) const;
   [[nodiscard]] Signals& signals() { return signals_; }
@@ -77,15 +73,9 @@ class AddressSpace {
     }
   };
 
-  struct Mail {
-    int64_t bytes = 0;
-    std::vector<std::pair<std::uint64_t, int>> stores;  ///< Addresses and sizes.
-  };
-
   Region& open(int tag, const Allocation& allocation, std::uint64_t begin);
   void keep_history(const Allocation& allocation, int granule_bytes);
-  void check_remote(int thread, std::uint64_t pointer, bool posted, const Timeline& timeline);
-  void post(int bytes, int thread, std::uint64_t pointer);
+  void check_remote(int thread, std::uint64_t pointer, const Timeline& timeline);
   void check_load(const ir::Instruction& load, int thread, std::uint64_t pointer, const Timeline& timeline);
   void check_store(int bytes, int thread, std::uint64_t pointer, const Timeline& timeline);
   void count(const Request& request, Counters& counters) const;
@@ -97,7 +87,6 @@ class AddressSpace {
   std::deque<Allocation> shared_;
   std::vector<LazyArray<History>> histories_;
   std::vector<unsigned> waits_owed_;
-  std::vector<Mail> mail_;
   Signals signals_;
   std::array<std::byte, 16> zeros_{};  ///< What an unchecked access to nowhere reads...
   std::array<std::byte, 16> sink_{};   ///< ...and writes.

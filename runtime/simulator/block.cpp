@@ -4,6 +4,7 @@
 
 #include <bit>
 #include <cstring>
+#include <utility>
 
 #include "generator/support/check.hpp"
 
@@ -33,6 +34,7 @@ Block::Block(const ir::Function& kernel, const Code& code, AddressSpace& memory,
 
 void Block::start(int64_t index) {
   next_ = 0;
+  reached_out_ = false;
   active_warps_ = warps_;
   timeline_ = {.block = static_cast<unsigned>(index),
                .rank = static_cast<unsigned>(index % kernel_.cluster_blocks),
@@ -40,10 +42,8 @@ void Block::start(int64_t index) {
 }
 
 bool Block::can_resume(unsigned completed) const {
-  if (finished()) return false;
-  const Step& step = code_.steps[next_];
-  if (step.op == Op::collect) return memory_.posted_bytes(static_cast<int>(timeline_.rank)) >= step.immediate;
-  return step.op != Op::cluster_wait || timeline_.waits < completed || timeline_.waits == timeline_.arrivals;
+  return !finished() && (code_.steps[next_].op != Op::cluster_wait || timeline_.waits < completed ||
+                         timeline_.waits == timeline_.arrivals);
 }
 
 void Block::resume(unsigned completed) {
@@ -69,7 +69,7 @@ void Block::execute(const Step& step) {
     case Op::load:
     case Op::store: return access(step);
     case Op::prefetch: return prefetch(step);
-    case Op::collect: return collect(step);
+    case Op::cluster_arrive: return arrive(step);
     case Op::ticket: return draw_ticket(step);
     case Op::signal:
     case Op::await: return use_counter(step);
@@ -133,6 +133,12 @@ void Block::barrier(Op op) {
   }
 }
 
+void Block::arrive(const Step& step) {
+  if (std::exchange(reached_out_, false) && step.immediate == ir::kSharedOnly)
+    throw ThreadFault{Cause::race, 0, "does not cover the accesses to other blocks before it"};
+  barrier(step.op);
+}
+
 void Block::shuffle(const Step& step) {
   auto* results = column<std::uint32_t>(step.results[0]);
   const auto* values = column<std::uint32_t>(step.operands[0]);
@@ -171,13 +177,6 @@ void Block::prefetch(const Step& step) {
                              column<int>(step.operands[2])[thread]);
     }
   }
-}
-
-void Block::collect(const Step& step) {
-  const auto rank = static_cast<int>(timeline_.rank);
-  if (memory_.posted_bytes(rank) != step.immediate)
-    throw ThreadFault{Cause::malformed, 0, "is for fewer bytes than were posted"};
-  memory_.collect(rank);
 }
 
 void Block::draw_ticket(const Step& step) {
@@ -242,6 +241,8 @@ void Block::access(const Step& step) {
       pointers[count] = bases[threads[count]] + step.immediate;
     }
     if (count == 0) continue;
+    const int tag = tag_of(pointers[0]);
+    reached_out_ |= tag >= kFirstSharedTag && tag != kFirstSharedTag + static_cast<int>(timeline_.rank);
     const Request request{&in, {threads.data(), count}, {pointers.data(), count}};
     memory_.access(request, timeline_, counters_, hosts.data());
     switch (lane_bytes) {
@@ -257,7 +258,7 @@ Fault Block::locate(const ThreadFault& fault, const Step& step) const {
   const ir::Instruction& in = kernel_.body[step.id];
   const bool shuffles = in.op == Op::shuffle || in.op == Op::shuffle_xor;
   std::string action = shuffles ? "shuffle" : in.op == Op::prefetch ? "prefetch" : "barrier";
-  if (in.op == Op::collect || in.op == Op::await) action = "wait";
+  if (in.op == Op::await) action = "wait";
   if (in.op == Op::ticket || in.op == Op::signal) action = "increment";
   if (in.op == Op::load || in.op == Op::store) {
     action = fmt::format("{}-byte {}", in.bytes, in.op == Op::load ? "load" : "store");

@@ -14,7 +14,7 @@ class Block {
   Block(const ir::Function& kernel, const Code& code, AddressSpace& memory, Counters& counters);
 
   void start(int64_t index);
-  /// Runs until it ends, or comes to wait for posted bytes or for a cluster barrier beyond the first
+  /// Runs until it ends, or comes to wait for a cluster barrier beyond the first
   /// `completed`.
   void resume(unsigned completed);
 
@@ -37,10 +37,10 @@ class Block {
   void compute(ColumnFunction function, const Step& step, std::int64_t immediate);
   void branch(const Step& step);
   void barrier(ir::Op op);
+  void arrive(const Step& step);
   void shuffle(const Step& step);
   void point_at_remote(const Step& step);
   void prefetch(const Step& step);
-  void collect(const Step& step);
   void draw_ticket(const Step& step);
   void use_counter(const Step& step);
   void access(const Step& step);
@@ -58,6 +58,7 @@ class Block {
   int depth_ = 0;
   int active_warps_ = 0;
   std::size_t next_ = 0;
+  bool reached_out_ = false;  ///< Whether it has accessed another block since its last arrival.
   Timeline timeline_;
 };
 

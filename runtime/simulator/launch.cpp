@@ -55,7 +55,7 @@ void run_cluster(const std::string& name, std::vector<Block>& blocks, Random& ra
   for (const Block& block : blocks) {
     if (block.finished()) continue;
     throw Fault(Cause::deadlock,
-                fmt::format("{}: block {} waits for a cluster barrier or for bytes that never come", name,
+                fmt::format("{}: block {} waits at a cluster barrier that another never reaches", name,
                             block.timeline().block));
   }
 }
@@ -63,8 +63,7 @@ void run_cluster(const std::string& name, std::vector<Block>& blocks, Random& ra
 void check_lifetimes(const std::string& name, const std::vector<Block>& blocks, const AddressSpace& memory) {
   for (const Block& block : blocks) {
     const Timeline& timeline = block.timeline();
-    const auto rank = static_cast<int>(timeline.rank);
-    if (timeline.waits >= memory.waits_owed(rank) && memory.posted_bytes(rank) == 0) continue;
+    if (timeline.waits >= memory.waits_owed(static_cast<int>(timeline.rank))) continue;
     throw Fault(
         Cause::remote_lifetime,
         fmt::format("{}: block {} may end while another accesses its shared memory", name, timeline.block));

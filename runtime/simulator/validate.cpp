@@ -94,7 +94,6 @@ class Validator {
   [[nodiscard]] bool well_typed_store(const Instruction& in) const {
     const Type type = type_of(in, 2);
     const int lanes = lanes_of(in.bytes, type);
-    if (in.hint == ir::CacheHint::posted && in.bytes < 4) return false;
     return lanes > 0 && std::ssize(in.operands) == 2 + lanes && type_of(in, 0) == Type::pointer &&
            type_of(in, 1) == Type::boolean &&
            std::all_of(in.operands.begin() + 2, in.operands.end(),
@@ -129,11 +128,12 @@ class Validator {
       case Op::begin_if: return takes(in, {Type::boolean});
       case Op::phi: return takes(in, {t, t});
       case Op::select: return takes(in, {Type::boolean, t, t}) && (in.immediate == 0 || t != Type::pointer);
+      case Op::cluster_arrive:
+        return takes(in, {}) && (in.immediate != ir::kSharedOnly ||
+                                 std::ranges::none_of(function_.parameters, &ir::Parameter::aliased));
       case Op::warp_barrier:
       case Op::block_barrier:
-      case Op::cluster_arrive:
       case Op::cluster_wait:
-      case Op::collect:
       case Op::begin_else:
       case Op::end_if:
       case Op::comment: return takes(in, {});

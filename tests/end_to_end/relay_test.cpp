@@ -1,6 +1,8 @@
 // Kernels that run as the laps of one, with their intermediates in L2.
 #include <fmt/core.h>
 
+#include "heddle/heddle.hpp"
+#include "runtime/gpu/device.hpp"
 #include "tests/support/cases.hpp"
 #include "tests/support/end_to_end.hpp"
 
@@ -41,7 +43,8 @@ END_TO_END_TEST("relays, and the same kernels apart for a small batch") {
   std::vector<Trial> trials;
   for (const std::string& spec : relayed_specs()) {
     INFO(spec);
-    CHECK(entries_run(spec, "tiny", kManyEntries).back() == "pipeline_relay");
+    const std::vector<std::string> ways = program_of(spec, "tiny").choices.back().candidates;
+    CHECK(std::ranges::count_if(ways, [](const std::string& way) { return way.starts_with("relay"); }) > 0);
     trials.push_back({spec, batch_of(spec, 2), "tiny"});
     trials.push_back({spec, batch_of(spec, kManyEntries), "tiny"});
     trials.push_back(
@@ -53,6 +56,40 @@ END_TO_END_TEST("relays, and the same kernels apart for a small batch") {
     }
   }
   check_all(trials, backend);
+}
+
+GPU_TEST_CASE("relays and clusters that crowd each other out on many streams all end, with the same bits") {
+  constexpr int kStreams = 12;
+  constexpr size_t kValues = size_t{1} << 24;
+  constexpr size_t kBytes = kValues * sizeof(float);
+  std::vector<float> values(kValues);
+  for (size_t i = 0; i < kValues; ++i) values[i] = static_cast<float>(i * 7919 % 1009);
+  const std::vector<runtime::DeviceStream> streams(kStreams);
+  const runtime::DeviceBuffer input(kBytes);
+  input.upload(values.data(), kBytes, 0, streams[0].get());
+  streams[0].synchronize();
+
+  Context context;
+  std::vector<Plan> plans;
+  for (const char* shape : {"32, 512, 512", "128, 256, 256"})
+    plans.push_back(
+        context.plan(Spec::from_text(pipeline_of(shape, "complex64", R"({"op": "fft", "axes": [1, 2]})"))));
+  std::vector<runtime::DeviceBuffer> outputs;
+  for (int i = 0; i < kStreams; ++i) outputs.emplace_back(kBytes);
+  const auto launch = [&](int i) {
+    plans[i % 2].launch(Arguments().input(input.data()).output(outputs[i].data()), streams[i].get());
+  };
+  const auto result = [&](int i) {
+    outputs[i].download(values.data(), kBytes, 0, streams[i].get());
+    return values;
+  };
+  std::vector<std::vector<float>> alone;
+  for (const int i : {0, 1}) {
+    launch(i);
+    alone.push_back(result(i));
+  }
+  for (int turn = 0; turn < 20 * kStreams; ++turn) launch(turn % kStreams);
+  for (int i = 0; i < kStreams; ++i) CHECK((result(i) == alone[i % 2]));
 }
 
 TEST_SUITE("end_to_end") {

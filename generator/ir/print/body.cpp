@@ -30,8 +30,6 @@ class Printer {
     Body printed;
     for (std::size_t k = 0; k < function_.parameters.size(); ++k)
       printed.parameters.push_back(declare_parameter(k));
-    if (std::ranges::count(body_, Op::collect, &Instruction::op) > 0)
-      statement(values_.primitive("mailbox", "open_mailbox") + "();");
     for (Id id = 0; id < std::ssize(body_); ++id) {
       if (facts_[id].uses > 0) print(id, body_[id]);
       printed.uses_shared |= facts_[id].uses > 0 && body_[id].op == Op::shared;
@@ -118,14 +116,10 @@ class Printer {
       case Op::warp_barrier: return statement("__syncwarp();");
       case Op::block_barrier: return statement("__syncthreads();");
       case Op::cluster_arrive: {
-        const bool in_place = std::ranges::any_of(function_.parameters, &Parameter::aliased);
-        return statement(values_.primitive("cluster", in_place ? "cluster_arrive" : "cluster_arrive_shared") +
-                         "();");
+        const char* name = in.immediate == kSharedOnly ? "cluster_arrive_shared" : "cluster_arrive";
+        return statement(values_.primitive("cluster", name) + "();");
       }
       case Op::cluster_wait: return statement(values_.primitive("cluster", "cluster_wait") + "();");
-      case Op::collect:
-        return statement(
-            fmt::format("{}({}, {});", values_.primitive("mailbox", "collect"), in.immediate, deliveries_++));
       case Op::ticket:
         return define(id,
                       {values_.primitive("relay", "draw_ticket") + "(" + values_[in.operands[0]].code + ")"});
@@ -259,8 +253,7 @@ class Printer {
     const Place place = place_of(in);
     std::string value = place.object;
     switch (hint_of(in)) {
-      case CacheHint::normal:
-      case CacheHint::posted: break;
+      case CacheHint::normal: break;
       case CacheHint::read_only: value = "__ldg(" + place.pointer + ")"; break;
       case CacheHint::streaming: value = "__ldcs(" + place.pointer + ")"; break;
       case CacheHint::no_l1:
@@ -291,12 +284,6 @@ class Printer {
     if (in.operands.size() > 3) value = fmt::format("{}{{{}}}", type, value);
     if (in.bytes < 4) value = fmt::format("({}){}", type, values_[in.operands[2]].at(Binding::prefix));
     const Place place = place_of(in);
-    if (in.hint == CacheHint::posted) {
-      Id remote = in.operands[0];
-      while (body_[remote].op != Op::remote) remote = body_[remote].operands[0];
-      return guarded(id, fmt::format("{}({}, {}, {});", values_.primitive("mailbox", "post"), place.pointer,
-                                     values_[body_[remote].operands[1]].code, value));
-    }
     guarded(id, hint_of(in) == CacheHint::streaming ? fmt::format("__stcs({}, {});", place.pointer, value)
                                                     : fmt::format("{} = {};", place.object, value));
   }
@@ -368,7 +355,6 @@ class Printer {
   std::vector<Branch> branches_;
   std::optional<Run> run_;
   int runs_ = 0;  ///< How many have been closed.
-  int deliveries_ = 0;
   Id last_sine_ = -2;
   std::string sine_pair_;
 };

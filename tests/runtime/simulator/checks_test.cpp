@@ -236,6 +236,35 @@ TEST_SUITE("simulator") {
     for (int t = 0; t < 64; ++t) CHECK(k.result[t ^ 1] == (t < 3 ? 100 * t : t < 40 ? t : -t));
   }
 
+  TEST_CASE("an arrival for the block's own shared memory does not cover its writes to another's") {
+    const auto push = [](int64_t second_arrival) {
+      Trial k(2);
+      const Id other = k.with(Op::bit_xor, k.with(Op::bit_and, k.block(), 1), 1);
+      k.cluster_barrier();
+      k.store(k.add(Op::remote, Type::pointer, {k.at(k.shared(), k.t), other}), k.t);
+      k.add(Op::cluster_arrive, Type::none, {}, second_arrival);
+      k.add(Op::cluster_wait);
+      return k.fault(2);
+    };
+    CHECK(push(0) == kNoFault);
+    CHECK(push(ir::kSharedOnly) != kNoFault);
+  }
+
+  TEST_CASE("a block may wait for those with earlier tickets, and for no others") {
+    const auto wait = [](int later) {
+      Trial k;
+      const Id leads = k.with(Op::less, k.t, 1);
+      const Id ticket = k.add(Op::ticket, Type::i32, {k.out});
+      // The second word of the output starts as 1.
+      const Id finished = k.at(k.out, k.integer(1));
+      k.add(Op::await, Type::none, {finished, leads, k.with(Op::add, ticket, 1 + later)}, 1);
+      k.add(Op::signal, Type::none, {finished, leads}, 1);
+      return k.fault(5);
+    };
+    CHECK(wait(0) == kNoFault);
+    CHECK(wait(1) == Cause::deadlock);
+  }
+
   TEST_CASE("blocks of a cluster exchange through shared memory between cluster barriers") {
     const auto exchange = [](bool pushes, bool first_barrier, bool second_barrier) {
       Trial k(2);
