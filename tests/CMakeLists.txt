@@ -8,4 +8,5 @@ add_executable(heddle-tests main.cpp ${sources})
 target_link_libraries(heddle-tests PRIVATE heddle_cli doctest::doctest nlohmann_json::nlohmann_json
                                            ${HEDDLE_FFTW_LIBRARY})
 target_include_directories(heddle-tests SYSTEM PRIVATE ${HEDDLE_FFTW_INCLUDE_DIR})
+target_compile_options(heddle-tests PRIVATE $<$<CONFIG:Release>:-Og>)  # Their time is spent in the library.
 add_test(NAME heddle-tests COMMAND heddle-tests)

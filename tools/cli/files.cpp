@@ -29,7 +29,7 @@ bool is_stream(const std::string& path) {
 /// The file itself, where `path` is a link to it.
 fs::path resolved(const std::string& path) {
   std::error_code failure;
-  const fs::path target = fs::weakly_canonical(fs::absolute(path, failure), failure);
+  fs::path target = fs::weakly_canonical(fs::absolute(path, failure), failure);
   if (failure) refuse_file("write", path, failure.value());
   return target;
 }
