@@ -30,6 +30,10 @@ add_library(heddle_settings INTERFACE)
 target_include_directories(heddle_settings INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_compile_options(heddle_settings INTERFACE -Wall -Wextra -Wshadow -Wno-missing-field-initializers
                                                  -ffp-contract=off $<$<BOOL:${HEDDLE_WERROR}>:-Werror>)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  # At -O3, GCC 12 sees overlapping copies in `"text" + std::string()`.
+  target_compile_options(heddle_settings INTERFACE $<$<CONFIG:Release>:-Wno-restrict>)
+endif()
 target_link_libraries(heddle_settings INTERFACE fmt::fmt)
 
 if(HEDDLE_FUZZ)
