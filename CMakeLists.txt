@@ -18,12 +18,17 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+# Most of the time to compile a file goes on headers that its neighbours include too, so users, who build once and
+# from scratch, get one translation unit for each target. File-local names must therefore be unique in their namespace.
+if(NOT DEFINED CMAKE_UNITY_BUILD AND (CMAKE_BUILD_TYPE STREQUAL Release OR NOT PROJECT_IS_TOP_LEVEL))
+  set(CMAKE_UNITY_BUILD ON)
+endif()
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 find_package(fmt REQUIRED)
 find_package(nlohmann_json 3.10 REQUIRED)
 find_package(Threads REQUIRED)
 include(cmake/Cuda.cmake)
-include(cmake/Unity.cmake)
 
 # Settings that all of Heddle's own targets share.
 add_library(heddle_settings INTERFACE)

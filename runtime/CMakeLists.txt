@@ -6,19 +6,23 @@ add_custom_command(
           ${PROJECT_SOURCE_DIR}/cmake/HashSources.cmake
   DEPENDS ${generator_sources} ${PROJECT_SOURCE_DIR}/cmake/HashSources.cmake
   VERBATIM)
+set_source_files_properties(generator_hash.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+# Unoptimised, the simulator is too slow to test with. Its storage holds values of different types in turn.
+file(GLOB simulator_sources CONFIGURE_DEPENDS simulator/*.cpp)
+add_library(heddle_simulator OBJECT ${simulator_sources})
+target_link_libraries(heddle_simulator PRIVATE heddle_settings)
+target_compile_options(heddle_simulator PRIVATE -O2 -ftree-vectorize -fno-math-errno -fno-strict-aliasing)
 
 # The whole library, internals included, for the tools and the tests.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-add_library(heddle_runtime STATIC ${sources} generator_hash.cpp)
+list(REMOVE_ITEM sources ${simulator_sources})
+add_library(heddle_runtime STATIC ${sources} generator_hash.cpp $<TARGET_OBJECTS:heddle_simulator>)
 target_link_libraries(heddle_runtime PUBLIC heddle_generator heddle_cache heddle_cuda_headers
                                      PRIVATE nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 set_source_files_properties(compile/nvrtc_file.cpp PROPERTIES COMPILE_DEFINITIONS
                             HEDDLE_NVRTC_LIBRARY_DIR="${HEDDLE_NVRTC_LIBRARY_DIR}")
 set_source_files_properties(api/c.cpp PROPERTIES COMPILE_DEFINITIONS HEDDLE_VERSION="${PROJECT_VERSION}")
-# Unoptimised, the simulator is too slow to test with. Its storage holds values of different types in turn.
-file(GLOB simulator_sources simulator/*.cpp)
-set_source_files_properties(${simulator_sources} PROPERTIES COMPILE_OPTIONS
-                            "-O2;-ftree-vectorize;-fno-math-errno;-fno-strict-aliasing")
 
 # What users link: the same objects, exporting the public API alone.
 add_library(heddle_shared SHARED $<TARGET_OBJECTS:heddle_runtime>)

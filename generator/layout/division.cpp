@@ -6,10 +6,8 @@
 namespace heddle {
 namespace {
 
-using Kind = Atom::Kind;
-
 /// The constant divisor of a quotient or remainder of the given kind; otherwise 0.
-int64_t constant_divisor(const Atom& atom, Kind kind) {
+int64_t constant_divisor(const Atom& atom, Atom::Kind kind) {
   return atom.kind == kind && atom.size.is_constant() ? atom.size.constant() : 0;
 }
 
@@ -31,12 +29,14 @@ Factored split_terms(const Index& value, int64_t factor) {
 Index quotient_atom(const Index& dividend, const Size& divisor) {
   const int64_t most = std::max<int64_t>(dividend.range().most, 0);
   const int64_t bound = most == Range::kLimit ? most : most / std::max<int64_t>(divisor.range().least, 1);
-  return make_atom({.kind = Kind::quotient, .operands = {dividend}, .size = divisor, .range = {0, bound}});
+  return make_atom(
+      {.kind = Atom::Kind::quotient, .operands = {dividend}, .size = divisor, .range = {0, bound}});
 }
 
 Index remainder_atom(const Index& dividend, const Size& divisor) {
   const int64_t most = std::max<int64_t>(std::min(dividend.range().most, divisor.range().most - 1), 0);
-  return make_atom({.kind = Kind::remainder, .operands = {dividend}, .size = divisor, .range = {0, most}});
+  return make_atom(
+      {.kind = Atom::Kind::remainder, .operands = {dividend}, .size = divisor, .range = {0, most}});
 }
 
 /// Of a dividend that `split_terms` and `factor_out` can do no more with.
@@ -44,7 +44,7 @@ Index reduced_quotient(const Index& dividend, int64_t divisor) {
   for (const Index::Term& term : dividend.terms()) {
     if (term.coefficient != 1) continue;
     const Index others = dividend - Index(term.atom);
-    if (const int64_t inner = constant_divisor(*term.atom, Kind::quotient)) {
+    if (const int64_t inner = constant_divisor(*term.atom, Atom::Kind::quotient)) {
       // (y / e + w) / d is (y + e * w) / (e * d).
       const Index merged = term.atom->operands[0] + others * inner;
       const bool stays_narrow = merged.range().fits_32_bits() || !dividend.range().fits_32_bits();
@@ -52,7 +52,7 @@ Index reduced_quotient(const Index& dividend, int64_t divisor) {
         return divide(merged, inner * divisor).quotient;
       }
     }
-    const int64_t modulus = constant_divisor(*term.atom, Kind::remainder);
+    const int64_t modulus = constant_divisor(*term.atom, Atom::Kind::remainder);
     if (modulus != 0 && modulus % divisor == 0 && others == 0) {
       // y % (d * e) / d is y / d % e.
       return divide(divide(term.atom->operands[0], divisor).quotient, modulus / divisor).remainder;
@@ -64,7 +64,7 @@ Index reduced_quotient(const Index& dividend, int64_t divisor) {
 Index reduced_remainder(const Index& dividend, int64_t divisor) {
   for (const Index::Term& term : dividend.terms()) {
     // Modulo d, y % (d * e) is y.
-    const int64_t modulus = constant_divisor(*term.atom, Kind::remainder);
+    const int64_t modulus = constant_divisor(*term.atom, Atom::Kind::remainder);
     if (modulus == 0 || modulus % divisor != 0) continue;
     const Index plain = dividend + (term.atom->operands[0] - Index(term.atom)) * term.coefficient;
     if (plain.range().is_bounded()) return divide(plain, divisor).remainder;
@@ -94,20 +94,20 @@ Division divide_by_constant(const Index& dividend, int64_t divisor) {
 }
 
 const Atom& unscaled(const Atom& atom) {
-  return atom.kind == Kind::scaled ? *atom.operands[0].terms().front().atom : atom;
+  return atom.kind == Atom::Kind::scaled ? *atom.operands[0].terms().front().atom : atom;
 }
 
 /// Rewrites y % d as y - d * (y / d), if the quotient then cancels.
 std::optional<Index> cancel_with_quotient(const Index& sum, const Index::Term& term) {
   const Atom& remainder = unscaled(*term.atom);
-  const Size weight = (term.atom->kind == Kind::scaled ? term.atom->size : Size(1)) * term.coefficient;
+  const Size weight = (term.atom->kind == Atom::Kind::scaled ? term.atom->size : Size(1)) * term.coefficient;
   const Index& dividend = remainder.operands[0];
   const Index whole = divide(dividend, remainder.size).quotient * remainder.size * weight;
   const Index rewritten = sum - Index(term.atom, term.coefficient) + dividend * weight - whole;
   bool cancelled = false;
   for (const Index::Term& part : whole.terms()) {
     const Atom& base = unscaled(*part.atom);
-    const bool is_new = base.kind == Kind::quotient || base.kind == Kind::remainder;
+    const bool is_new = base.kind == Atom::Kind::quotient || base.kind == Atom::Kind::remainder;
     if (!is_new || dividend.coefficient_of(base) != 0) continue;
     if (rewritten.coefficient_of(*part.atom) != 0) return std::nullopt;
     cancelled = true;
@@ -117,10 +117,10 @@ std::optional<Index> cancel_with_quotient(const Index& sum, const Index::Term& t
 
 /// y % a + a * ((y / a + w) % b) is (y + a * w) % (a * b).
 std::optional<Index> join_with_next_digit(const Index& sum, const Index::Term& low) {
-  const int64_t a = constant_divisor(*low.atom, Kind::remainder);
+  const int64_t a = constant_divisor(*low.atom, Atom::Kind::remainder);
   if (a == 0) return std::nullopt;
   for (const Index::Term& high : sum.terms()) {
-    const int64_t b = constant_divisor(*high.atom, Kind::remainder);
+    const int64_t b = constant_divisor(*high.atom, Atom::Kind::remainder);
     if (b == 0 || high.coefficient % a != 0 || high.coefficient / a != low.coefficient) continue;
     const Index& y = low.atom->operands[0];
     const Index w = high.atom->operands[0] - divide(y, a).quotient;
@@ -137,7 +137,7 @@ std::optional<Index> recombine_once(const Index& sum) {
   if (sum.terms().size() < 2) return std::nullopt;
   for (const auto rule : {cancel_with_quotient, join_with_next_digit}) {
     for (const Index::Term& term : sum.terms()) {
-      if (unscaled(*term.atom).kind != Kind::remainder) continue;
+      if (unscaled(*term.atom).kind != Atom::Kind::remainder) continue;
       if (auto simpler = rule(sum, term)) return simpler;
     }
   }

@@ -11,7 +11,7 @@
 namespace heddle {
 namespace {
 
-constexpr int kLanes = 32;
+constexpr int kRequestLanes = 32;
 constexpr int kBanks = 32;
 constexpr int kBankBytes = 4;
 constexpr int kRowBytes = kBanks * kBankBytes;
@@ -26,12 +26,12 @@ using WarpAccess = std::vector<std::vector<int32_t>>;
 
 /// accesses[warp][slot], for the first few warps.
 std::vector<std::vector<WarpAccess>> sample(const Team& team, const std::vector<Site>& sites) {
-  const int threads = std::min(team.threads, kSampledWarps * kLanes);
+  const int threads = std::min(team.threads, kSampledWarps * kRequestLanes);
   Evaluator evaluate(threads);
   Evaluator::Column numbers(threads);
   std::iota(numbers.begin(), numbers.end(), 0);
   evaluate.bind(team.thread(), numbers);
-  std::vector<std::vector<WarpAccess>> accesses(ceil_div(threads, kLanes),
+  std::vector<std::vector<WarpAccess>> accesses(ceil_div(threads, kRequestLanes),
                                                 std::vector<WarpAccess>(sites.size()));
   for (size_t slot = 0; slot < sites.size(); ++slot) {
     const Evaluator::Column live = evaluate(sites[slot].live);
@@ -40,7 +40,7 @@ std::vector<std::vector<WarpAccess>> sample(const Team& team, const std::vector<
     for (int thread = 0; thread < threads; ++thread) {
       if (live[thread] == 0) continue;
       std::vector<int32_t>& lane =
-          accesses[thread / kLanes][slot].emplace_back(axes.size() + 1, thread % kLanes);
+          accesses[thread / kRequestLanes][slot].emplace_back(axes.size() + 1, thread % kRequestLanes);
       for (size_t axis = 0; axis < axes.size(); ++axis)
         lane[axis + 1] = static_cast<int32_t>(axes[axis][thread]);
     }
@@ -138,8 +138,8 @@ class Traffic {
     const int slot_bytes = std::max(static_cast<int>(width_) * element_bytes_, kBankBytes);
     const int slots = kRowBytes / slot_bytes;
     const int slot_shift = std::countr_zero(static_cast<unsigned>(slot_bytes));
-    std::array<int64_t, kLanes> seen{};
-    std::array<int, kLanes> depth{};
+    std::array<int64_t, kRequestLanes> seen{};
+    std::array<int, kRequestLanes> depth{};
     int total = 0;
     int worst = 0;
     size_t count = 0;

@@ -41,6 +41,7 @@ struct Nvrtc {
   (name) = reinterpret_cast<decltype(name)>(dlsym(library, #name)); \
   if ((name) == nullptr) unavailable(file.path + " has no " #name);
     HEDDLE_NVRTC_FUNCTIONS(HEDDLE_RESOLVE)
+#undef HEDDLE_RESOLVE
 
     int count = 0;
     check(nvrtcVersion(&version.first, &version.second));

@@ -54,8 +54,8 @@ KernelParameter parameter_from(std::string_view declaration) {
   if (const int count = number_after(declaration, "[", 0)) return {static_cast<size_t>(count)};
   for (const char* type : {" .f", " .u", " .s", " .b"}) {
     if (const int bits = number_after(declaration, type, 0)) {
-      using Kind = KernelArgument::Kind;
-      const Kind kind = type[2] == 'f' ? Kind::floating : type[2] == 'b' ? Kind::other : Kind::integer;
+      using enum KernelArgument::Kind;
+      const KernelArgument::Kind kind = type[2] == 'f' ? floating : type[2] == 'b' ? other : integer;
       return {static_cast<size_t>(bits / 8), kind};
     }
   }

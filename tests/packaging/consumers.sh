@@ -59,7 +59,7 @@ check_fetch() {
     tar -C "$source" --null --ignore-failed-read -T - -c | tar -C repository -x
   git -C repository add .
   quietly git -C repository -c user.name=test -c user.email=test@example.invalid commit --no-verify -m snapshot
-  quietly cmake -S consumer -B fetched "-DHEDDLE_GIT_URL=file://$PWD/repository" -DCMAKE_UNITY_BUILD=ON \
+  quietly cmake -S consumer -B fetched "-DHEDDLE_GIT_URL=file://$PWD/repository" \
     "-DCUDAToolkit_ROOT=$(sed -n 's/^CUDAToolkit_ROOT:[A-Z]*=//p' "$build/CMakeCache.txt")"
   quietly cmake --build fetched
   expect "rows of 64" fetched/plan
