@@ -6,7 +6,8 @@ add_custom_command(
           ${PROJECT_SOURCE_DIR}/cmake/HashSources.cmake
   DEPENDS ${generator_sources} ${PROJECT_SOURCE_DIR}/cmake/HashSources.cmake
   VERBATIM)
-set_source_files_properties(generator_hash.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# In a target of its own, it does not make the runtime wait for the generator to be compiled.
+add_library(heddle_generator_hash OBJECT generator_hash.cpp)
 
 # Unoptimised, the simulator is too slow to test with. Its storage holds values of different types in turn.
 file(GLOB simulator_sources CONFIGURE_DEPENDS simulator/*.cpp)
@@ -17,7 +18,8 @@ target_compile_options(heddle_simulator PRIVATE -O2 -ftree-vectorize -fno-math-e
 # The whole library, internals included, for the tools and the tests.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(REMOVE_ITEM sources ${simulator_sources})
-add_library(heddle_runtime STATIC ${sources} generator_hash.cpp $<TARGET_OBJECTS:heddle_simulator>)
+add_library(heddle_runtime STATIC ${sources} $<TARGET_OBJECTS:heddle_generator_hash>
+                                  $<TARGET_OBJECTS:heddle_simulator>)
 target_link_libraries(heddle_runtime PUBLIC heddle_generator heddle_cache heddle_cuda_headers
                                      PRIVATE nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 set_source_files_properties(compile/nvrtc_file.cpp PROPERTIES COMPILE_DEFINITIONS
