@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <nlohmann/json.hpp>
+#include <random>
 
 #include "generator/spec/parse.hpp"
 #include "generator/support/check.hpp"
@@ -168,7 +169,10 @@ Outcome run(const Trial& trial, Backend backend, const std::function<void(Progra
   return outcome;
 }
 
-void check_all(const std::vector<Trial>& trials, Backend backend) {
+void check_all(const std::vector<Trial>& all, Backend backend) {
+  const auto most = static_cast<size_t>(from_environment("HEDDLE_TEST_SAMPLE", 1e9));
+  std::vector<Trial> trials;
+  std::sample(all.begin(), all.end(), std::back_inserter(trials), most, std::mt19937_64(test_seed()));
   std::vector<Outcome> outcomes(trials.size());
   runtime::parallel_for(trials.size(), [&](size_t i) { outcomes[i] = run(trials[i], backend); });
 

@@ -52,8 +52,8 @@ Program program_of(const std::string& spec, std::string_view target = "sm_90");
 Outcome run(const Trial& trial, Backend backend, const std::function<void(Program&)>& tamper = {});
 
 /// Runs the trials on all cores and fails the test case with the shortest of those that fail. It also fails
-/// if the reference had no opinion on most of their elements.
-void check_all(const std::vector<Trial>& trials, Backend backend);
+/// if the reference had no opinion on most of their elements. HEDDLE_TEST_SAMPLE limits how many are run.
+void check_all(const std::vector<Trial>& all, Backend backend);
 
 uint64_t test_seed();
 /// The count for this backend, scaled by the environment.
