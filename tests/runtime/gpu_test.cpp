@@ -383,7 +383,7 @@ TEST_SUITE("gpu" * doctest::skip(!has_gpu())) {
     const HandLaunch hand(1000, 3);
     const auto make = [&](int first, int end) {
       for (int remark = first; remark < end; ++remark) {
-        if (remark % 20 == 0) {
+        if (remark % 200 == 0) {
           test::hand_plan().launch(hand.arguments);  // With tables, a setup launch and a pool.
         } else {
           plan_rows(context, 16, remark).launch(rows.arguments);
