@@ -193,9 +193,14 @@ TEST_SUITE("explain") {
 
   TEST_CASE("a large program is compiled only on request, or found in the cache (slow)") {
     const Tool tool;
-    const std::string spec = pipeline_of(
-        "64, 1024", "complex64",
-        R"({"op": "fft"}, {"op": "map", "expr": "x * x"}, {"op": "ifft"}, {"op": "map", "expr": "x * x"}, {"op": "fft"}, {"op": "transpose"}, {"op": "fft", "n": 509})");
+    // It grows until it is above the tool's 4,000 instructions, whatever the schedules.
+    std::string spec;
+    std::string ops = R"({"op": "fft"})";
+    for (size_t instructions = 0; instructions <= 4000; ops += R"(, {"op": "transpose"}, {"op": "fft"})") {
+      spec = pipeline_of("1000, 1001", "complex64", ops);
+      instructions = 0;
+      for (const ir::Function& kernel : program_of(spec, "sm_80").kernels) instructions += kernel.body.size();
+    }
     CHECK(explained(tool, "- --arch sm_80", spec)["kernels"][0]["registers"].is_null());
     const json counted = explained(tool, "- --arch sm_80 --registers", spec)["kernels"][0];
     CHECK((counted["registers"] > 0 && counted["registers"] <= counted["register_limit"]));
