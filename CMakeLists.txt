@@ -33,8 +33,8 @@ include(cmake/Cuda.cmake)
 # Settings that all of Heddle's own targets share.
 add_library(heddle_settings INTERFACE)
 target_include_directories(heddle_settings INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
-target_compile_options(heddle_settings INTERFACE -Wall -Wextra -Wshadow -Wno-missing-field-initializers
-                                                 -ffp-contract=off $<$<BOOL:${HEDDLE_WERROR}>:-Werror>)
+target_compile_options(heddle_settings INTERFACE -Wall -Wextra $<$<CXX_COMPILER_ID:GNU>:-Wshadow>
+                       -Wno-missing-field-initializers -ffp-contract=off $<$<BOOL:${HEDDLE_WERROR}>:-Werror>)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   # At -O3, GCC 12 sees overlapping copies in `"text" + std::string()`.
   target_compile_options(heddle_settings INTERFACE $<$<CONFIG:Release>:-Wno-restrict>)

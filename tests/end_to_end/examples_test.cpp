@@ -25,7 +25,7 @@ END_TO_END_TEST("the examples give right results") {
   check_all(trials, backend);
 }
 
-TEST_CASE("the examples take the kernels that they should" * doctest::test_suite("end_to_end")) {
+TEST_CASE("the examples take the kernels that they should (slow)" * doctest::test_suite("end_to_end")) {
   for (const auto& entry : kExampleKernels) {
     INFO(entry.first);
     CHECK(program_of(example(entry.first)).recipe.launches.size() == entry.second);

@@ -61,7 +61,7 @@ END_TO_END_TEST("powers of two, with batches that do and do not fill their block
   check_all(trials, backend);
 }
 
-END_TO_END_TEST("long transforms keep their accuracy") {
+END_TO_END_TEST("long transforms keep their accuracy (slow)") {
   std::vector<Trial> trials{rows("fft", 1 << 20, DType::float32, 1), rows("fft", 65537, DType::float32, 1),
                             rows("fft", 1 << 16, DType::float32, 2), rows("ifft", 1 << 17, DType::float32, 1),
                             rows("fft", 1 << 16, DType::float64, 1), rows("rfft", 44100, DType::float32, 2)};

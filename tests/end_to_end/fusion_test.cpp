@@ -54,7 +54,7 @@ END_TO_END_TEST("planes and volumes that fill a cluster, with clusters and witho
   check_all(trials, backend);
 }
 
-END_TO_END_TEST("the benchmark's pipelines, on one batch entry") {
+END_TO_END_TEST("the benchmark's pipelines, on one batch entry (slow)") {
   std::vector<Trial> trials;
   for (const measure::Case& entry :
        benchmark_cases({"centred_fft2_256", "convolve_4096", "propagate_64", "power_spectrum_1024",

@@ -39,7 +39,7 @@ SizeValues batch_of(const std::string& spec, int64_t batch) {
 
 }  // namespace
 
-END_TO_END_TEST("relays, and the same kernels apart for a small batch") {
+END_TO_END_TEST("relays, and the same kernels apart for a small batch (slow)") {
   std::vector<Trial> trials;
   for (const std::string& spec : relayed_specs()) {
     INFO(spec);
@@ -93,7 +93,7 @@ GPU_TEST_CASE("relays and clusters that crowd each other out on many streams all
 }
 
 TEST_SUITE("end_to_end") {
-  TEST_CASE("only large batches of entries that fit L2 are relayed, and only where L2 is large") {
+  TEST_CASE("only large batches of entries that fit L2 are relayed, and only where L2 is large (slow)") {
     const auto plane = [](int side) {
       return pipeline_of(fmt::format(R"("batch", {0}, {0})", side), "complex64",
                          R"({"op": "fft", "axes": [1, 2]})");

@@ -74,13 +74,13 @@ double check_transfer(const spec::Spec& spec, int64_t stride, int64_t batch_stri
 }  // namespace
 
 TEST_SUITE("device functions") {
-  TEST_CASE("block FFTs of every length to 130 are right") {
+  TEST_CASE("block FFTs of every length to 130 are right (slow)") {
     for (int length = 1; length <= 130; ++length)
       check_block_fft(block_fft_spec(length % 3 == 1 ? DType::complex128 : DType::complex64, length,
                                      1 + length % 7, 0, length % 4 == 1));
   }
 
-  TEST_CASE("block FFTs are right with every count of items that fits") {
+  TEST_CASE("block FFTs are right with every count of items that fits (slow)") {
     for (const int length : {64, 360, 512, 2 * 3 * 67}) {
       for (const int64_t items : divisors(length)) {
         if (items <= 16)
@@ -113,7 +113,8 @@ TEST_SUITE("device functions") {
     }
   }
 
-  TEST_CASE("the load and store helpers take any strides and count, and coalesce whichever stride is 1") {
+  TEST_CASE(
+      "the load and store helpers take any strides and count, and coalesce whichever stride is 1 (slow)") {
     for (const spec::Spec& spec :
          {block_fft_spec(DType::complex64, 512, 4), block_fft_spec(DType::complex64, 8, 32, 8),
           block_fft_spec(DType::complex128, 64, 8, 16), block_fft_spec(DType::complex64, 60, 16, 6)}) {

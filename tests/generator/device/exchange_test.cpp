@@ -85,7 +85,7 @@ TEST_SUITE("device functions") {
     }
   }
 
-  TEST_CASE("random tables are exchanged, of every type") {
+  TEST_CASE("random tables are exchanged, of every type (slow)") {
     std::mt19937 random(1);
     for (int trial = 0; trial < 280; ++trial) {
       const int threads = trial % 5 == 0 ? 32 * static_cast<int>(2 + random() % 7) : 2 << random() % 5;
