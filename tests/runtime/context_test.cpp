@@ -103,7 +103,7 @@ TEST_SUITE("runtime") {
                   "precompile --kernel 'kernel.cu=gather'");
   }
 
-  TEST_CASE_FIXTURE(Mocked, "making and dropping 10000 plans leaves memory flat") {
+  TEST_CASE_FIXTURE(Mocked, "making and dropping 10000 plans leaves memory flat (slow)") {
     const Context context({.memory_only = true, .memory_limit_bytes = 16 << 20});
     const auto make = [&](int first, int end) {
       for (int remark = first; remark < end; ++remark) {

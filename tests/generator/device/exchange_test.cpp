@@ -54,7 +54,8 @@ bool has_table(const device::Header& header) {
 }  // namespace
 
 TEST_SUITE("device functions") {
-  TEST_CASE("a warp goes from striped to blocked and back in closed form, for every item count and width") {
+  TEST_CASE(
+      "a warp goes from striped to blocked and back in closed form, for every item count and width (slow)") {
     for (const DType dtype : kWidths) {
       for (int items = 1; items <= 64; ++items) {
         for (const int threads : {2, 4, 8, 16, 32}) {
