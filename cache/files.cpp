@@ -41,6 +41,12 @@ int open_file(const std::string& path, int flags) {
 
 bool is_absence(int error_number) { return error_number == ENOENT || error_number == ENOTDIR; }
 
+bool is_named(int file, const std::string& path) {
+  struct stat opened {};
+  struct stat named {};
+  return fstat(file, &opened) == 0 && lstat(path.c_str(), &named) == 0 && opened.st_ino == named.st_ino;
+}
+
 void write_new_file(const std::string& path, const std::string& name_in_errors, std::string_view bytes) {
   Descriptor file(open_file(path, O_WRONLY | O_CREAT | O_EXCL));
   if (file.get() < 0) throw FileError("write", name_in_errors, errno);
@@ -150,21 +156,26 @@ std::vector<FileInfo> list_files(const std::string& folder) {
   return files;
 }
 
-FileLock::FileLock(std::string path, std::chrono::milliseconds patience)
-    : path_(std::move(path)), file_(open_file(path_, O_RDWR | O_CREAT | O_NOFOLLOW)) {
-  if (file_.get() < 0) throw FileError("lock", path_, errno);
+FileLock::FileLock(std::string path, std::chrono::milliseconds patience) : path_(std::move(path)) {
   const auto deadline = std::chrono::steady_clock::now() + patience;
-  while (call("flock", flock, file_.get(), LOCK_EX | LOCK_NB) != 0) {
-    if (errno != EWOULDBLOCK) throw FileError("lock", path_, errno);
+  while (true) {
+    const int file = file_.emplace(open_file(path_, O_RDWR | O_CREAT | O_NOFOLLOW)).get();
+    if (file < 0) throw FileError("lock", path_, errno);
+    if (call("flock", flock, file, LOCK_EX | LOCK_NB) == 0) {
+      // The last holder may have removed this file, and the lock of a file that others cannot find excludes
+      // nobody.
+      if (is_named(file, path_)) return;
+    } else if (errno != EWOULDBLOCK) {
+      throw FileError("lock", path_, errno);
+    }
     if (std::chrono::steady_clock::now() >= deadline) throw FileError("lock", path_, ETIMEDOUT);
     std::this_thread::sleep_for(std::chrono::milliseconds(5));
   }
 }
 
 FileLock::~FileLock() {
-  // Removing the file lets a newcomer overtake those who wait, by when the guarded work is done anyway.
   unlink(path_.c_str());
-  flock(file_.get(), LOCK_UN);  // A forked child shares the descriptor, so closing would not be enough.
+  flock(file_->get(), LOCK_UN);  // A forked child shares the descriptor, so closing would not be enough.
 }
 
 }  // namespace heddle::cache

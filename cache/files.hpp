@@ -75,7 +75,7 @@ class FileLock {
 
  private:
   std::string path_;
-  Descriptor file_;
+  std::optional<Descriptor> file_;
 };
 
 }  // namespace heddle::cache
