@@ -10,7 +10,7 @@ namespace heddle {
 namespace {
 
 /// The distance that stands for another plane, or for a stride of 0.
-constexpr int64_t kFarBytes = int64_t{1} << 40;
+constexpr int64_t kApartBytes = int64_t{1} << 40;
 
 struct Piece {
   Size extent;
@@ -35,7 +35,7 @@ Piece take(Pieces& pieces, const Size& extent) {
   // Blurred strides are too long, and a long chain of views would compound that without end.
   const bool is_far = std::abs(taken.stride_bytes.typical()) * extent.typical() > 0x1p52;
   pieces.back() = {*pieces.back().extent.divided_exactly(extent),
-                   is_far ? kFarBytes : taken.stride_bytes * extent};
+                   is_far ? kApartBytes : taken.stride_bytes * extent};
   if (pieces.back().extent == 1) pieces.pop_back();
   return taken;
 }
@@ -73,7 +73,7 @@ Pattern reshaped(const Pattern& pattern, const Shape& shape) {
 
 Size fastest_stride(const Pieces& axis) {
   const Pieces pieces = joined({&axis, 1});
-  return pieces.empty() ? Size(kFarBytes) : pieces.back().stride_bytes;
+  return pieces.empty() ? Size(kApartBytes) : pieces.back().stride_bytes;
 }
 
 /// One axis becomes two, whose steps are `hop` and 1 of its own.
@@ -119,7 +119,7 @@ Pattern pattern_at_tile(const KernelPlan& plan, Side side) {
   for (size_t axis = 0; axis < array.shape.size(); ++axis) {
     pattern.push_back({{array.shape[axis], array.strides[axis] * array.contiguous_bytes()}});
   }
-  Size part_stride = array.planar ? kFarBytes : bytes_of(component_of(array.dtype));
+  Size part_stride = array.planar ? kApartBytes : bytes_of(component_of(array.dtype));
   const Steps steps = side == kLoad ? plan.load_steps() : plan.store_steps();
   for (size_t i = 0; i < steps.size(); ++i) {
     const Step& step = steps[side == kLoad ? i : steps.size() - 1 - i];
@@ -197,7 +197,7 @@ Dimensions find_dimensions(const KernelPlan& plan) {
     for (const Side side : {kStore, kLoad}) {
       const double distance = std::abs(dimension.stride_bytes[side].typical());
       // Where the source does not move, it may as well follow the destination's order.
-      dimension.distance[side] = distance != 0 ? distance : kFarBytes + dimension.distance[kStore];
+      dimension.distance[side] = distance != 0 ? distance : kApartBytes + dimension.distance[kStore];
     }
   }
   merge_neighbours(dimensions);
