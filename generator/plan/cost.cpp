@@ -32,10 +32,10 @@ double soft_max(std::initializer_list<double> times) {
 /// What a side's bytes cost, over the same bytes in one aligned stream.
 double stream_weight(const Transfers& moved, Side side) {
   // A request that takes only parts of its lines keeps L2 as busy as one that takes them whole.
-  const double fragments = std::clamp(moved.lines * kLine / moved.bytes - 1, 0.0, 3.0);
+  const double fragments = std::clamp(moved.lines * kLine / moved.bytes - 1, 0.0, side == kLoad ? 3.0 : 12.0);
   if (side == kLoad) return 1 + 0.07 * fragments + (moved.alignment < kLine ? 15 : 12.3) / moved.row_bytes;
   // L2 has to merge each part of a sector that is stored alone, and writes back best what lies together.
-  return 1 + 0.03 * fragments + 0.4 * moved.overfetch +
+  return 1 + 0.03 * fragments + 0.7 * moved.overfetch +
          (moved.alignment < kSector ? 40 : 8) / moved.row_bytes + 274 / std::max(moved.wave_bytes, 1024.0);
 }
 
@@ -138,7 +138,7 @@ void add_transfer(Work& work, const Geometry& geometry, Side side, const Extents
     if (!dimension.whole && tile[d] < geometry.extent(d)) next_tile |= step * tile[d] % kLine;
   }
   // Rows that lie pages apart gain nothing from each other, and cost as if they were shorter.
-  const double reach = row_distance < kFarBytes ? 1 : 0.55;
+  const double reach = row_distance < kFarBytes ? 1 : row_bytes > kSector ? 0.55 : 0.2;
   const int64_t alignment =
       std::max(int64_t{1} << std::countr_zero(static_cast<uint64_t>(next_row | next_tile)), walk.alignment);
 
@@ -210,9 +210,7 @@ double kernel_cycles(const Work& work, const Geometry& geometry, const TileSched
   const double compute = compute_cycles(work) * spilling;
   // A block waits for its loads, computes, and stores; only its neighbours can use what it leaves idle.
   const double one_warp = 2.5 * work.instructions * kWarp / work.threads;
-  const double prefetches =
-      work.prefetched ? work.transfers[kLoad].bytes / work.transfers[kLoad].row_bytes : 0;
-  const double waits = 800 + 60 * work.barriers + 4000 * work.deliveries + 4.2 * prefetches;
+  const double waits = 800 + 60 * work.barriers + 4000 * work.deliveries;
   const double alone = waits + memory * (work.prefetched ? 0.19 : 0.5) + std::max(compute, one_warp);
   const double turn = soft_max(
       {memory, compute, work.instructions / kIssuesPerCycle * spilling, alone / std::pow(together, 0.77)});

@@ -182,6 +182,8 @@ Dimensions find_dimensions(const KernelPlan& plan) {
   const std::array patterns{pattern_at_tile(plan, kLoad), pattern_at_tile(plan, kStore)};
   const std::set<int> whole = whole_axes(plan.tile_steps());
   const Shape& shape = plan.shape_at(plan.load_end);
+  ensure(patterns[kLoad].size() == shape.size() && patterns[kStore].size() == shape.size(),
+         "both ends see the tile's axes");
   Dimensions dimensions;
   for (int axis = 0; axis < std::ssize(shape); ++axis) {
     const Pieces& load = patterns[kLoad][axis];

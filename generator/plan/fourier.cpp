@@ -181,7 +181,9 @@ void Fourier::add_leg(const spec::Transform& transform, const Legs& legs, size_t
     job_.add(step, job_.shape_with(position, leg.radix / 2 + 1), dtype_);
   }
   if (digit + 1 < own.size()) return add_twiddle(transform, leg.axis, own, digit);
-  finish(transform, leg.axis, own, number + 1 == legs.size());
+  const bool precedes_trip =
+      number + 1 < legs.size() && legs[number + 1].trip != Step::Transform::Trip::continues;
+  finish(transform, leg.axis, own, precedes_trip);
 }
 
 void Fourier::add_twiddle(const spec::Transform& transform, int axis, const Legs& own, size_t digit) {
@@ -195,7 +197,7 @@ void Fourier::add_twiddle(const spec::Transform& transform, int axis, const Legs
   job_.add_pointwise(twiddle);
 }
 
-void Fourier::finish(const spec::Transform& transform, int axis, const Legs& own, bool is_last) {
+void Fourier::finish(const spec::Transform& transform, int axis, const Legs& own, bool precedes_trip) {
   axes_.reverse_digits(axis);
   const int64_t length = length_of(transform, axis);
   if (is_halved(transform, axis) && !transform.inverse) {
@@ -208,7 +210,7 @@ void Fourier::finish(const spec::Transform& transform, int axis, const Legs& own
     folded.erase(folded.begin() + position + 1);
     job_.add(Step::Fold{position, radix, length}, folded, dtype_);
     axes_.note_digits(axis, 1);
-  } else if (!is_last && elements_inside(axes_.shape(), axis) * bytes_of(dtype_) < kNarrowBytes) {
+  } else if (precedes_trip && elements_inside(axes_.shape(), axis) * bytes_of(dtype_) < kNarrowBytes) {
     // Later trips take their columns from this axis, so they need it in order.
     axes_.merge(axis);
   }

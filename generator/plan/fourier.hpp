@@ -35,7 +35,7 @@ class Fourier {
   void prepare(const spec::Transform& transform, int axis, const Legs& legs);
   void add_leg(const spec::Transform& transform, const Legs& legs, size_t number, long double scale);
   void add_twiddle(const spec::Transform& transform, int axis, const Legs& own, size_t digit);
-  void finish(const spec::Transform& transform, int axis, const Legs& own, bool is_last);
+  void finish(const spec::Transform& transform, int axis, const Legs& own, bool precedes_trip);
 
   Axes& axes_;
   Job& job_;

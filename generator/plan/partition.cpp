@@ -30,17 +30,19 @@ double tile_bytes(Steps steps, const Target& target) {
   return most;
 }
 
+/// Whether the step moves no element, or only along one axis that a tile could hold whole.
+bool stays_in_tile(const Step& step) {
+  const int axis = step.as<View>() ? only_axis_of(*step.as<View>()) : -1;
+  return is_pointwise(step) || (axis >= 0 && step.from[axis].is_constant());
+}
+
 /// Why the last of `steps` cannot join the first `held` of them in a kernel; empty if it can.
 std::string obstacle(Steps steps, size_t held) {
   const Steps between = steps.subspan(held, steps.size() - held - 1);
   const Step::Transform& next = *steps.back().as<Step::Transform>();
   if (next.trip == Step::Transform::Trip::begins)
     return "the transform is too large, or its columns too narrow, for one trip";
-  for (const Step& step : between) {
-    const int axis = step.as<View>() ? only_axis_of(*step.as<View>()) : -1;
-    if (!is_pointwise(step) && (axis < 0 || !step.from[axis].is_constant()))
-      return "a view moves elements between tiles";
-  }
+  if (!std::ranges::all_of(between, stays_in_tile)) return "a view moves elements between tiles";
   if (std::ranges::count_if(steps, is_transform) > kMostTransformsInAKernel ||
       instructions_of(steps) > kMostFusedInstructions) {
     return "one kernel would have too much code";
@@ -100,8 +102,9 @@ class Partitioner {
   /// Past the last transform that was planned to share a trip with the one at `first`.
   [[nodiscard]] size_t trip_end(size_t first) const {
     const size_t next = next_transform(first + 1);
-    const bool continues =
-        next < steps_.size() && steps_[next].as<Step::Transform>()->trip == Step::Transform::Trip::continues;
+    const bool continues = next < steps_.size() &&
+                           steps_[next].as<Step::Transform>()->trip == Step::Transform::Trip::continues &&
+                           std::ranges::all_of(steps_.subspan(first + 1, next - first - 1), stays_in_tile);
     return continues ? trip_end(next) : first + 1;
   }
 

@@ -14,6 +14,7 @@ namespace {
 
 constexpr size_t kKeptRemaps = 56;
 constexpr int64_t kLargestTileBytes = 40 * 1024;
+constexpr int64_t kUsualThreads = 320;
 constexpr int64_t kMostThreadBytes = 128;
 /// Bounds the code of a costly `map`, which is repeated for each of a thread's elements.
 constexpr double kMostThreadInstructions = 6000;
@@ -162,6 +163,7 @@ class RemapSearch {
     const std::array may{may_skew(kLoad), may_skew(kStore)};
     for (const int load_bytes : {0, kWidestAccess}) {
       for (const int store_bytes : {0, 4, kWidestAccess}) {
+        if (store_bytes == 0 && may[kStore]) continue;
         const auto suits = [&](Side side, int bytes) {
           return bytes == 0 || (may[side] && bytes >= geometry_.element_bytes(side) * widths_[side]);
         };
@@ -199,11 +201,14 @@ class RemapSearch {
     const int64_t run = std::max(schedule.distributions[kLoad].run, schedule.distributions[kStore].run);
     const int64_t elements = schedule.distributions[kStore].elements();
     int64_t last = 0;
-    for (const int64_t thread_bytes : {32, 64, 128}) {
+    for (const int64_t thread_bytes : {kMostThreadBytes / 4, kMostThreadBytes / 2, kMostThreadBytes}) {
       const int64_t slots =
           std::max(std::min(thread_bytes / widest_bytes_, most_slots_) / run, int64_t{1}) * run;
       const int64_t threads = round_up(ceil_div(elements, slots), kWarp);
-      if (threads > kMostThreads || std::exchange(last, threads) == threads) continue;
+      // A multiprocessor has room for few large blocks, and stands idle between them.
+      if (threads > (thread_bytes < kMostThreadBytes ? kUsualThreads : kMostThreads) ||
+          std::exchange(last, threads) == threads)
+        continue;
       schedule.team.threads = static_cast<int>(threads);
       for (Distribution& distribution : schedule.distributions) {
         // Whole vectors take few rounds, and are better off starting on a sector.
@@ -214,7 +219,7 @@ class RemapSearch {
       schedule.shared_bytes = std::max(shared_budget(resident_blocks(work, target_), target_),
                                        std::min(work.shared_bytes * 9 / 8, shared_budget(1, target_)));
       // Left to itself, the compiler saves registers that nobody needs, by waiting for loads in two batches.
-      const int64_t registers = std::max(work.registers * 5 / 4, 64);
+      const int64_t registers = std::max(work.registers * 5 / 4, 56);
       if (element_instructions_ < 40)
         schedule.min_resident_blocks = static_cast<int>(
             std::min(target_.processor_registers / registers, int64_t{target_.processor_threads}) /
@@ -278,17 +283,25 @@ class RemapSearch {
     const int64_t words = std::min(runs[kLoad], runs[kStore]) * held_bytes_ / std::max(held_bytes_, 4);
     work.wavefronts +=
         accesses * std::max(held_bytes_ / 4, 1) * static_cast<double>(std::max<int64_t>(words - 1, 0));
-    if (schedule.skew[kLoad] + schedule.skew[kStore] == 0) return;
-    work.instructions += accesses * 2;
+    // Elements that cross one by one take a register each, however narrow.
     work.registers = std::max(work.registers, 20 + static_cast<int>(slots));
+    if (schedule.skew[kLoad] + schedule.skew[kStore] != 0 || held_bytes_ < 4)
+      work.instructions += accesses * 2;
   }
 
   /// Settings that the model cannot judge are left to the tuner.
   void add_variations() {
     Candidate<RemapSchedule> reordered = found_.front();
     reordered.answer.tiling.grid_order = kLoad;
-    // Skewed rows of bytes share much of their sectors with the next tile along the source.
-    const bool shares_sectors = reordered.answer.skew[kLoad] != 0 && geometry_.element_bytes(kLoad) == 1;
+    // Short rows that start anywhere share much of their sectors with the next tile along the source. Stored
+    // ones that do so suffer more, and keep the grid to themselves.
+    const Extents& tile = reordered.answer.tiling.tile;
+    const auto is_ragged = [&](Side side) {
+      return geometry_.vector_width(tile, side) * geometry_.element_bytes(side) < 4;
+    };
+    const bool shares_sectors = !reordered.answer.exchange_digits.empty() &&
+                                geometry_.contiguous_bytes(tile, kLoad) <= 128 && is_ragged(kLoad) &&
+                                (reordered.answer.skew[kStore] != 0 || !is_ragged(kStore));
     found_.insert(found_.begin() + std::min<ptrdiff_t>(std::ssize(found_), shares_sectors ? 0 : 4),
                   std::move(reordered));
     if (!shuffled_.empty()) shortlist(shuffled_, 2);

@@ -20,6 +20,8 @@ constexpr size_t kVaried = 12;
 constexpr size_t kKeptTransforms = 64;
 /// Smaller tiles leave room for two blocks on a multiprocessor, and gain nothing from a cluster.
 constexpr int64_t kLeastClusterBytes = 96 * 1024;
+/// Asking for many short rows costs more than it saves.
+constexpr double kLeastPrefetchBytes = 1024;
 constexpr int64_t kLeastBlockBytes = 12 * 1024;
 
 /// For each run.
@@ -295,7 +297,8 @@ class TransformSearch {
     const int64_t shared = whole_work(base, passes_work(geometry_, base)).shared_bytes;
     if (shared > 24 * 1024) vary([&](TransformSchedule& s) { s.shared_bytes = shared * 5 / 8; });
     // Between the blocks of a cluster, prefetches get in the way of their writes.
-    if (shared > 24 * 1024 && base.team.blocks == 1 && target_.bulk_prefetch && can_prefetch(plan_)) {
+    if (shared > 24 * 1024 && base.team.blocks == 1 && target_.bulk_prefetch && can_prefetch(plan_) &&
+        geometry_.contiguous_bytes(base.tiling.tile, kLoad) >= kLeastPrefetchBytes) {
       vary([&](TransformSchedule& s) { s.prefetch_distance = std::max(target_.processors / 2, 1); });
     }
   }

@@ -74,8 +74,10 @@ class WorkCounter {
         const double loads = warps_ * butterflies * fetched * bytes / kWidestAccess;
         work_.instructions += loads;
         work_.wavefronts += loads * std::max(lanes_apart(run, distribution, factor) / 8, 1.0);
-        // Tables that outgrow what shared memory leaves of L1 come from L2.
-        if (fetched * static_cast<double>(factor.output_weight * bytes) > 24 * 1024)
+        // Tables come from L2 if they outgrow what shared memory leaves of L1, which a cluster barrier
+        // empties.
+        if (schedule_.team.blocks > 1 ||
+            fetched * static_cast<double>(factor.output_weight * bytes) > 24 * 1024)
           work_.table_bytes += loads * kWidestAccess * lanes_apart(run, distribution, factor);
       }
     }
@@ -164,6 +166,12 @@ Work passes_work(const Geometry& geometry, const TransformSchedule& schedule) {
   // Addresses of the first run stay in registers for the next, and so do Rader's places.
   if (schedule.runs.size() > 1)
     work.registers += schedule.runs.front().role == Run::Role::plain ? 10 : work.registers / 5;
+  // Mirrored bins go two ways, and each way has its address and its guard.
+  const Run& last = schedule.runs.back();
+  if (is_real_pass(geometry, last, 0) && last.passes.size() > 1)
+    work.registers =
+        std::max(work.registers,
+                 static_cast<int>(last.passes.back().run * complex_bytes(geometry, last) * 13 / 32) + 28);
   const double slots = slots_of(schedule.runs.back().passes.back(), work.threads);
   work.instructions += work.threads / kWarp * (40 + slots * instructions_of(plan.steps));
   return work;

@@ -115,7 +115,9 @@ class TripPlanner {
       // The last trip of a convolution is also the first of its inverse, which hides best behind small tiles.
       const double share = bytes * taken / static_cast<double>(block_capacity(target_));
       const double shared = !turns_back || share > 1 ? 0 : share > 0.4 ? 0.17 : 0.42;
-      best = std::min(best, (tile - shared + accesses * (transposes ? 0.45 : 1)) * std::pow(waste, 0.3));
+      // The blocks of a cluster each take a part of the rows, and so feel their shortness more.
+      best = std::min(best, (tile - shared + (share > 1 ? 1.8 : 1) * accesses * (transposes ? 0.45 : 1)) *
+                                std::pow(waste, 0.3));
       if (contiguous) break;
     }
     return best + excess;

@@ -152,8 +152,9 @@ ColumnFunction float_arithmetic(Op op) {
     case Op::exp: return unary<F>([](F a) { return std::exp(a); });
     case Op::log: return unary<F>([](F a) { return std::log(a); });
     case Op::log10: return unary<F>([](F a) { return std::log10(a); });
-    case Op::sin: return unary<F>([](F a) { return std::sin(a); });
-    case Op::cos: return unary<F>([](F a) { return std::cos(a); });
+    // The C library reduces huge doubles less exactly than the GPU does.
+    case Op::sin: return unary<F>([](F a) { return static_cast<F>(std::sin(static_cast<long double>(a))); });
+    case Op::cos: return unary<F>([](F a) { return static_cast<F>(std::cos(static_cast<long double>(a))); });
     case Op::sin_pi: return unary<F>([](F a) { return scalar::sin_pi(a, 0); });
     case Op::cos_pi: return unary<F>([](F a) { return scalar::sin_pi(a, 1); });
     case Op::pow: return binary<F>([](F a, F b) { return std::pow(a, b); });

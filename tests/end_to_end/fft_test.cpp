@@ -100,6 +100,11 @@ END_TO_END_TEST("random transforms of several axes, cropped and padded") {
   check_all(random_trials(trial_count(backend, 300, 50), {.most_ops = 1, .transforms = 1}), backend);
 }
 
+END_TO_END_TEST("an inverse real transform whose trips end within an axis") {
+  const std::string spec = pipeline_of("2, 80, 11", "complex64", R"({"op": "irfft", "axes": [0, 1, 2]})");
+  check_all({{.spec = spec, .target = "tiny"}, {.spec = spec, .target = "tiny_clusters"}}, backend);
+}
+
 END_TO_END_TEST("16-bit storage") {
   std::vector<Trial> trials;
   for (const std::string dtype : {"float16", "bfloat16"}) {

@@ -14,7 +14,8 @@ END_TO_END_TEST("the harness fails a program that does nothing, the wrong thing,
   };
   CHECK(failure_with(trial.spec) == "");
   CHECK(failure_with(flip_of("8, 8", "0")).find("64 elements wrong") != std::string::npos);
-  CHECK(failure_with(flip_of("9, 8", "1")) != "");
+  CHECK(failure_with(pipeline_of(
+            "8, 8", "float32", R"({"op": "flip", "axis": 1}, {"op": "pad", "axis": 0, "after": 1})")) != "");
   CHECK(run(trial, backend, [](Program& program) { program.recipe.launches.clear(); }).failure != "");
 
   const Trial strict{.spec = pipeline_of("64", "complex64", R"({"op": "fft"})"), .error_bound = 1e-9};

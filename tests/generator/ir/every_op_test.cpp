@@ -294,6 +294,9 @@ bool floats_agree(uint64_t a_bits, uint64_t b_bits, int ulps) {
   std::memcpy(&a, &a_bits, sizeof a);
   std::memcpy(&b, &b_bits, sizeof b);
   using Limits = std::numeric_limits<Float>;
+  // Overflow is one more step of rounding.
+  a = std::clamp(a, Limits::lowest(), Limits::max());
+  b = std::clamp(b, Limits::lowest(), Limits::max());
   const Float ulp = std::min(std::abs(a), std::abs(b)) * Limits::epsilon() + Limits::denorm_min();
   return (std::isnan(a) && std::isnan(b)) ||
          (ulps > 0 && std::isfinite(ulp) && std::abs(a - b) <= ulps * ulp);
