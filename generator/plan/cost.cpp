@@ -14,7 +14,7 @@ constexpr int kMostResidentBlocks = 32;
 constexpr int kReservedSharedBytes = 1024;
 constexpr int64_t kWaveTiles = 64;
 constexpr int64_t kManyRows = 512;
-constexpr double kFarBytes = 65536;
+constexpr double kPagesApartBytes = 65536;
 
 /// A multiprocessor's share of the memory's bandwidth, in bytes for each cycle.
 constexpr double kBytesPerCycle = 18.8;
@@ -138,7 +138,7 @@ void add_transfer(Work& work, const Geometry& geometry, Side side, const Extents
     if (!dimension.whole && tile[d] < geometry.extent(d)) next_tile |= step * tile[d] % kLine;
   }
   // Rows that lie pages apart gain nothing from each other, and cost as if they were shorter.
-  const double reach = row_distance < kFarBytes ? 1 : row_bytes > kSector ? 0.55 : 0.2;
+  const double reach = row_distance < kPagesApartBytes ? 1 : row_bytes > kSector ? 0.55 : 0.2;
   const int64_t alignment =
       std::max(int64_t{1} << std::countr_zero(static_cast<uint64_t>(next_row | next_tile)), walk.alignment);
 

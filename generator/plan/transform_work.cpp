@@ -165,7 +165,7 @@ Work passes_work(const Geometry& geometry, const TransformSchedule& schedule) {
   }
   // Addresses of the first run stay in registers for the next, and so do Rader's places.
   if (schedule.runs.size() > 1)
-    work.registers += schedule.runs.front().role == Run::Role::plain ? 10 : work.registers / 5;
+    work.registers += schedule.runs.front().role == Run::Role::plain ? 10 : work.registers / 4 + 4;
   // Mirrored bins go two ways, and each way has its address and its guard.
   const Run& last = schedule.runs.back();
   if (is_real_pass(geometry, last, 0) && last.passes.size() > 1)
