@@ -10,7 +10,6 @@ namespace {
 
 constexpr int kSector = 32;
 constexpr int kLine = 128;
-constexpr int kMostResidentBlocks = 32;
 constexpr int kReservedSharedBytes = 1024;
 constexpr int64_t kWaveTiles = 64;
 constexpr int64_t kManyRows = 512;
@@ -184,9 +183,11 @@ int resident_blocks(const Work& work, const Target& target) {
   const int64_t warps = target.processor_registers / 4 / (registers * kWarp) * 4;
   const int64_t by_shared =
       target.processor_shared_bytes / (work.shared_bytes + kReservedSharedBytes + ir::kPrimitiveSharedBytes);
+  // The GPUs that hold 2048 threads hold 32 blocks, and the others at least 16.
+  const int most_blocks = target.processor_threads >= 2048 ? 32 : 16;
   const int64_t most_threads = std::min<int64_t>(warps * kWarp, target.processor_threads);
   return static_cast<int>(
-      std::clamp<int64_t>(std::min(most_threads / work.threads, by_shared), 1, kMostResidentBlocks));
+      std::clamp<int64_t>(std::min(most_threads / work.threads, by_shared), 1, most_blocks));
 }
 
 int64_t shared_budget(int resident, const Target& target) {

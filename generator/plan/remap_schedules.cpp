@@ -219,11 +219,8 @@ class RemapSearch {
       schedule.shared_bytes = std::max(shared_budget(resident_blocks(work, target_), target_),
                                        std::min(work.shared_bytes * 9 / 8, shared_budget(1, target_)));
       // Left to itself, the compiler saves registers that nobody needs, by waiting for loads in two batches.
-      const int64_t registers = std::max(work.registers * 5 / 4, 56);
-      if (element_instructions_ < 40)
-        schedule.min_resident_blocks = static_cast<int>(
-            std::min(target_.processor_registers / registers, int64_t{target_.processor_threads}) /
-            std::max<int64_t>(threads, 64));
+      const Work roomy{.threads = work.threads, .registers = std::max(work.registers * 5 / 4, 56)};
+      if (element_instructions_ < 40) schedule.min_resident_blocks = resident_blocks(roomy, target_);
       uint64_t family = mix_hash(schedule.distributions[kLoad].run, schedule.distributions[kStore].run);
       family = mix_hash(mix_hash(family, schedule.exchange_digits.size()),
                         schedule.skew[kLoad] + 64 * schedule.skew[kStore]);

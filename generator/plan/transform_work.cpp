@@ -93,6 +93,9 @@ class WorkCounter {
     add_shared_access(work_, read * rounds, bytes / rounds, 1);
     work_.instructions += warps_ * 12;
     work_.barriers += 2 * rounds - 1;
+    // Between two rounds, a thread also keeps its places.
+    if (rounds > 1 && schedule_.runs.front().role != Run::Role::plain)
+      work_.registers = std::max(work_.registers, static_cast<int>(written * bytes * 3 / 8) + 30);
     work_.shared_bytes = std::max(work_.shared_bytes, elements * bytes / rounds);
   }
 

@@ -111,7 +111,10 @@ class TripPlanner {
       const bool straddles = std::fmod(available * unit, 32) != 0 || (transposes && along.real);
       const double accesses =
           contiguous ? 0 : narrowness(taken * unit) + (straddles ? 16 / (taken * unit) : 0);
-      const double tile = tile_cost(bytes * taken, points, contiguous || transposes, !is_real, target_);
+      // In a cluster, mirrored bins can only be stored or loaded, so a real transform must be whole and
+      // alone.
+      const bool may_cluster = !is_real || (axes_.size() == 1 && radix == left && !returns_);
+      const double tile = tile_cost(bytes * taken, points, contiguous || transposes, may_cluster, target_);
       // The last trip of a convolution is also the first of its inverse, which hides best behind small tiles.
       const double share = bytes * taken / static_cast<double>(block_capacity(target_));
       const double shared = !turns_back || share > 1 ? 0 : share > 0.4 ? 0.17 : 0.42;
