@@ -84,7 +84,11 @@ void add_bluestein(Job& job, const Step::Transform& transform, int64_t padded_le
   const int axis = transform.axis;
   multiply_by_chirp(job, transform, lowering.tables);
   Axes axes(job);
-  Fourier fourier(axes, component_of(job.dtype()), lowering);
+  // Trips that fit a block skip the padding in memory, and beat a cluster that has to cross twice.
+  Target plain = lowering.target;
+  plain.cluster_blocks = 1;
+  Fourier fourier(axes, component_of(job.dtype()),
+                  {plain, lowering.chooser, lowering.tables, lowering.setup});
   fourier.add({{axis}, {padded_length}}, 1, true);
   Shape digits = axes.digit_extents(axis);
   std::ranges::reverse(digits);

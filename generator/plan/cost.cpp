@@ -216,7 +216,9 @@ double kernel_cycles(const Work& work, const Geometry& geometry, const TileSched
   const double turn = soft_max(
       {memory, compute, work.instructions / kIssuesPerCycle * spilling, alone / std::pow(together, 0.77)});
   // A cluster starts only when there is room for all of it, and waits for its slowest warp.
-  const double gaps = blocks == 1 ? 1 : 1 + 0.015 * (blocks - 1) / std::sqrt(together) + one_warp / 25000;
+  const double gaps = blocks == 1 ? 1
+                                  : 1.14 + 0.015 * (blocks - 1) / std::sqrt(together) +
+                                        std::max(one_warp - 4500, 0.0) / 15000;
   // Odd digits leave the blocks only scraps of lines to send each other.
   const double scraps = std::has_single_bit(static_cast<unsigned>(blocks)) ? 1 : 1.35;
   // Among equals, the block that is done soonest serves a small launch best.

@@ -129,7 +129,11 @@ std::optional<Candidate<Relay>> pick_laps(const std::vector<Part>& parts,
     TileSchedule& tiles = tiles_of(lap.schedule);
     tiles.min_resident_blocks = resident_with(tiles, threads, target);
     tiles.team.threads = threads;
-    if (auto* transforms = std::get_if<TransformSchedule>(&lap.schedule)) transforms->prefetch_distance = 0;
+    if (auto* transforms = std::get_if<TransformSchedule>(&lap.schedule)) {
+      transforms->prefetch_distance = 0;
+      // Each wait for a lap empties L1, so tables had better be short.
+      if (transforms->twiddles == TwiddleSource::table) transforms->twiddles = TwiddleSource::products;
+    }
     relay.cost += best->cost;
   }
   return relay;

@@ -14,6 +14,7 @@ namespace {
 
 constexpr size_t kKeptRemaps = 56;
 constexpr int64_t kLargestTileBytes = 40 * 1024;
+constexpr int64_t kLargestDirectBytes = 64;
 constexpr int64_t kUsualThreads = 320;
 constexpr int64_t kMostThreadBytes = 128;
 /// Bounds the code of a costly `map`, which is repeated for each of a thread's elements.
@@ -111,10 +112,10 @@ class RemapSearch {
                                     patch_for({1, widths_[kStore]}).value_or(Extents()),
                                     patch_for({widths_[kLoad], 1}).value_or(Extents())};
     for (const Extents& patch : patches) {
-      for (const Side side : {kStore, kLoad}) {
-        const Distribution both = geometry_.distribution(tile_, side, patch);
-        add(schedule_of(both, both), widths_);
-      }
+      // Lanes follow the destination, which minds gaps more. A large patch would leave wide ones in the
+      // source.
+      const Distribution both = geometry_.distribution(tile_, kStore, patch);
+      if (both.run * held_bytes_ <= kLargestDirectBytes) add(schedule_of(both, both), widths_);
     }
   }
 

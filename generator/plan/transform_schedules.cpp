@@ -288,7 +288,8 @@ class TransformSearch {
       const double cost = cost_of(schedule, passes_work(geometry_, schedule));
       keep(std::move(schedule), cost);
     };
-    vary([](TransformSchedule& s) { s.twiddles = TwiddleSource::table; });
+    // A cluster barrier empties L1, so each block would fetch its tables anew.
+    if (base.team.blocks == 1) vary([](TransformSchedule& s) { s.twiddles = TwiddleSource::table; });
     vary([](TransformSchedule& s) { s.twiddles = TwiddleSource::computed; });
     for (const Side side : {kLoad, kStore}) {
       if (base.team.blocks == 1 && !must_stage(base, side))

@@ -113,7 +113,10 @@ class TripPlanner {
           contiguous ? 0 : narrowness(taken * unit) + (straddles ? 16 / (taken * unit) : 0);
       // In a cluster, mirrored bins can only be stored or loaded, so a real transform must be whole and
       // alone.
-      const bool may_cluster = !is_real || (axes_.size() == 1 && radix == left && !returns_);
+      // Its odd number of branches fills a large cluster so badly that two trips are faster.
+      const bool may_cluster =
+          !is_real || (axes_.size() == 1 && radix == left && !returns_ &&
+                       bytes * taken < 2.0 * static_cast<double>(block_capacity(target_)));
       const double tile = tile_cost(bytes * taken, points, contiguous || transposes, may_cluster, target_);
       // The last trip of a convolution is also the first of its inverse, which hides best behind small tiles.
       const double share = bytes * taken / static_cast<double>(block_capacity(target_));

@@ -11,8 +11,16 @@
 namespace heddle::runtime {
 namespace {
 
+/// Asked before anything that needs a context, since compute-sanitizer reports each call that fails.
+bool has_context() {
+  CUcontext context = nullptr;
+  return driver().cuCtxGetCurrent(&context) == CUDA_SUCCESS && context != nullptr;
+}
+
 /// Fails if no context is current, or if the current one has been destroyed or reset.
-bool get_current_id(unsigned long long& id) { return driver().cuCtxGetId(nullptr, &id) == CUDA_SUCCESS; }
+bool get_current_id(unsigned long long& id) {
+  return has_context() && driver().cuCtxGetId(nullptr, &id) == CUDA_SUCCESS;
+}
 
 /// Retaining is also what restarts a primary context after a reset.
 CUcontext retain_primary(int ordinal) {
@@ -71,7 +79,7 @@ std::shared_ptr<Device> Device::current() {
   if (unsigned long long id = 0; !get_current_id(id)) {
     // A primary context that was reset stays current, and still knows its GPU.
     CUdevice ordinal = 0;
-    if (driver().cuCtxGetDevice(&ordinal) != CUDA_SUCCESS) ordinal = 0;
+    if (!has_context() || driver().cuCtxGetDevice(&ordinal) != CUDA_SUCCESS) ordinal = 0;
     check(driver().cuCtxSetCurrent(retain_primary(ordinal)), "making the primary context current");
   }
   return of_current_context();
