@@ -87,8 +87,8 @@ void add_bluestein(Job& job, const Step::Transform& transform, int64_t padded_le
   // Trips that fit a block skip the padding in memory, and beat a cluster that has to cross twice.
   Target plain = lowering.target;
   plain.cluster_blocks = 1;
-  Fourier fourier(axes, component_of(job.dtype()),
-                  {plain, lowering.chooser, lowering.tables, lowering.setup});
+  const Lowering in_blocks{plain, lowering.chooser, lowering.tables, lowering.setup};
+  Fourier fourier(axes, component_of(job.dtype()), in_blocks);
   fourier.add({{axis}, {padded_length}}, 1, true);
   Shape digits = axes.digit_extents(axis);
   std::ranges::reverse(digits);
