@@ -205,11 +205,11 @@ class BlockFftBuilder {
   Batch declare_batch(KernelBuilder& kernel, Side side) const {
     const Size stride = Size::named("stride");
     const Size batch_stride = Size::named("batch_stride");
-    const Batch batch{{{"parts", {fft_.ffts_per_block, fft_.length}, fft_.dtype, {batch_stride, stride}},
-                       {},
-                       bytes_of(fft_.dtype),
-                       true},
-                      Size::named("count", {0, std::numeric_limits<int32_t>::max()})};
+    Batch batch{{{"parts", {fft_.ffts_per_block, fft_.length}, fft_.dtype, {batch_stride, stride}},
+                 {},
+                 bytes_of(fft_.dtype),
+                 true},
+                Size::named("count", {0, std::numeric_limits<int32_t>::max()})};
     buffer_of(kernel, batch.array, 0, side == kStore, ir::CacheHint::normal);
     kernel.size(stride, ir::Type::i64, "stride");
     kernel.size(batch_stride, ir::Type::i64, "batch_stride");

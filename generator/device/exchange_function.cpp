@@ -90,7 +90,7 @@ std::array<Coordinates, 2> shared_positions(const spec::Exchange& exchange, cons
 
 /// A block's values that do not fit shared memory at once go in rounds, each of some whole warps' worth.
 std::vector<Element> across_block(KernelBuilder& kernel, const spec::Exchange& exchange,
-                                  std::vector<Element> values) {
+                                  const std::vector<Element>& values) {
   // Narrow values would straddle the banks unless a thread's fill whole words.
   const DType carried = exchange.items * bytes_of(exchange.dtype) % 4 == 0 ? exchange.dtype : DType::uint32;
   const int bytes = bytes_of(carried);
