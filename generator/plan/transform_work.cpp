@@ -128,6 +128,26 @@ std::vector<Digit> rank_digits(const Distribution& distribution) {
   return {distribution.digits.end() - std::ssize(distribution.rank_order), distribution.digits.end()};
 }
 
+/// What a map after the run takes from L2 for its operands, beyond their size, where the blocks of a cluster
+/// share out the rows in short pieces.
+double operand_overfetch(const Geometry& geometry, const Run& run, const Run& next) {
+  constexpr int64_t kLineBytes = 128;
+  const auto has_operands = [](const Step& step) {
+    return step.as<Step::Map>() && !step.as<Step::Map>()->operands.empty();
+  };
+  const Steps between =
+      Steps(geometry.plan().steps).first(next.first_step).subspan(std::min(run.end_step, next.first_step));
+  if (std::ranges::none_of(between, has_operands)) return 0;
+  const int bytes = complex_bytes(geometry, run);
+  int64_t piece_bytes = kLineBytes;
+  for (const Digit& digit : rank_digits(along_dimensions(run, run.passes.size() - 1, kStore))) {
+    if (digit.axis == geometry.order(kLoad).front())
+      piece_bytes = std::min(piece_bytes, digit.weight * bytes);
+  }
+  const int64_t lines_for_each = kLineBytes / piece_bytes;
+  return 4.0 * static_cast<double>(run.passes.back().elements() * bytes * (lines_for_each - 1));
+}
+
 }  // namespace
 
 int64_t butterfly_registers(const Geometry& geometry, const Run& run, size_t pass) {
@@ -154,6 +174,7 @@ Work passes_work(const Geometry& geometry, const TransformSchedule& schedule) {
     if (before != nullptr && fastest(*before, before->passes.size() - 1, kStore) != fastest(run, 0, kLoad)) {
       counter.add_exchange_between(run, before->passes.back(), run.passes.front(), schedule.team.blocks > 1);
     }
+    if (before != nullptr) work.table_bytes += operand_overfetch(geometry, *before, run);
     for (size_t pass = 0; pass < run.passes.size(); ++pass) {
       counter.add_pass(run, pass);
       if (pass == 0) continue;

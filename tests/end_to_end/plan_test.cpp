@@ -168,6 +168,21 @@ TEST_SUITE("end_to_end") {
     }
   }
 
+  TEST_CASE("a convolution in a cluster loads whole sectors of its filter") {
+    for (const auto& [shape, axes] :
+         {std::pair{"256, 256", "1, 2"}, {"65536", "1"}, {"32, 32, 32", "1, 2, 3"}}) {
+      const std::string ops = fmt::format(
+          R"({{"op": "fft", "axes": [{0}]}}, {{"op": "map", "expr": "x * h"}}, {{"op": "ifft", "axes": [{0}]}})",
+          axes);
+      const std::string filter =
+          fmt::format(R"("operands": {{"h": {{"shape": [{}], "dtype": "complex64"}}}})", shape);
+      const std::string spec = pipeline_of(fmt::format("500, {}", shape), "complex64", ops, filter);
+      const std::vector<sim::Counters> kernels = sim::sample(program_of(spec), {}, 16);
+      REQUIRE(kernels.size() == 1);
+      CHECK(kernels.front().loads.efficiency() == 1);
+    }
+  }
+
   TEST_CASE("common kernels compile for four architectures with no warnings and no local memory") {
     std::vector<std::string> specs;
     for (const measure::Case& entry : benchmark_cases(
