@@ -13,9 +13,7 @@ bool has_effect(const Instruction& instruction) { return instruction.type == Typ
 
 /// Whether a second copy of the instruction would have the same value.
 bool is_repeatable(const Instruction& instruction) {
-  if (instruction.op == Op::load) {
-    return instruction.hint == CacheHint::read_only || instruction.hint == CacheHint::no_l1;
-  }
+  if (instruction.op == Op::load) return instruction.hint == CacheHint::read_only;
   return !has_effect(instruction) && instruction.op != Op::phi;
 }
 

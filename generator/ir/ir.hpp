@@ -136,7 +136,6 @@ enum class CacheHint : std::uint8_t {
   normal,
   read_only,  ///< Nothing writes these bytes during the kernel.
   streaming,  ///< Touched once: evict first.
-  no_l1,      ///< Read-only and touched once: leave L1 to the tables.
 };
 
 using Id = std::int32_t;

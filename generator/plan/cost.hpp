@@ -1,5 +1,5 @@
-// The cost model: from a block's work to a kernel's time, in cycles. Its constants are a least-squares
-// fit to the times of several thousand schedules on an H200.
+// The cost model: from a block's work to a kernel's time, in cycles. Its constants were fitted to the times
+// of about three thousand schedules on an H200, as `heddle-bench --tune` lists them.
 #pragma once
 
 #include "generator/plan/tiles.hpp"
@@ -8,6 +8,7 @@
 namespace heddle {
 
 inline constexpr int kWarp = 32;
+inline constexpr int kLineBytes = 128;
 inline constexpr int kMostThreads = 1024;
 inline constexpr int kMostRegisters = 255;
 
@@ -36,29 +37,8 @@ struct Work {
   bool prefetched = false;
 };
 
-/// How a thread's elements lie in memory: a stride in bytes and an extent for each digit, fastest first.
-struct Walk {
-  std::vector<std::pair<int64_t, int64_t>> digits;
-  int64_t run = 1;
-  int64_t widest = 1;     ///< Elements in an access, if they are neighbours.
-  int64_t slots = 1;      ///< Of each thread.
-  int64_t alignment = 0;  ///< If not 0, rows start on so many bytes, whatever the strides say.
-};
-
-/// For a distribution whose digits lie along the dimensions.
-Walk walk_of(const Geometry& geometry, Side side, const Distribution& distribution, int threads);
-
-/// Adds a block's loads or stores, from the sectors and lines that a few sample warps touch. `tile` is the
-/// team's.
-void add_transfer(Work& work, const Geometry& geometry, Side side, const Extents& tile, const Walk& walk);
-
 /// Adds writing or reading `slots` elements in shared memory, `width` at a time.
 void add_shared_access(Work& work, double slots, int element_bytes, int64_t width);
-
-/// Lets a few threads sit out, if the others then take whole rows in each round.
-void keep_to_rows(Distribution& distribution, int threads);
-/// Adds the arithmetic that finds a thread's place anew in each round, unless rounds keep to whole rows.
-void add_divisions(Work& work, const Distribution& distribution);
 
 int resident_blocks(const Work& work, const Target& target);
 /// What a block may use and still leave room for `resident` of them.

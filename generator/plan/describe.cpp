@@ -9,7 +9,7 @@ namespace heddle {
 namespace {
 
 constexpr std::array kSideNames{"load", "store"};
-constexpr std::array kHintNames{"normal", "read-only", "streaming", "past L1"};
+constexpr std::array kHintNames{"normal", "read-only", "streaming"};
 constexpr std::array kTwiddleNames{"a table", "products", "polynomials"};
 
 std::string describe_tiles(const TileSchedule& schedule) {

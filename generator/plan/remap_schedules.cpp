@@ -7,7 +7,7 @@
 #include <set>
 #include <utility>
 
-#include "generator/plan/cost.hpp"
+#include "generator/plan/transfers.hpp"
 
 namespace heddle {
 namespace {
@@ -19,6 +19,8 @@ constexpr int64_t kUsualThreads = 320;
 constexpr int64_t kMostThreadBytes = 128;
 /// Bounds the code of a costly `map`, which is repeated for each of a thread's elements.
 constexpr double kMostThreadInstructions = 6000;
+/// With fewer for each element, the registers that a kernel needs can be foreseen.
+constexpr double kLightInstructions = 40;
 
 class RemapSearch {
  public:
@@ -211,30 +213,37 @@ class RemapSearch {
           std::exchange(last, threads) == threads)
         continue;
       schedule.team.threads = static_cast<int>(threads);
-      for (Distribution& distribution : schedule.distributions) {
-        // Whole vectors take few rounds, and are better off starting on a sector.
-        if (!schedule.exchange_digits.empty() && distribution.run * held_bytes_ < kWidestAccess)
-          keep_to_rows(distribution, schedule.team.threads);
-      }
-      const Work work = work_of(schedule, widths);
-      schedule.shared_bytes = std::max(shared_budget(resident_blocks(work, target_), target_),
-                                       std::min(work.shared_bytes * 9 / 8, shared_budget(1, target_)));
-      // Left to itself, the compiler saves registers that nobody needs, by waiting for loads in two batches.
-      const Work roomy{.threads = work.threads, .registers = std::max(work.registers * 5 / 4, 56)};
-      if (element_instructions_ < 40) schedule.min_resident_blocks = resident_blocks(roomy, target_);
-      uint64_t family = mix_hash(schedule.distributions[kLoad].run, schedule.distributions[kStore].run);
-      family = mix_hash(mix_hash(family, schedule.exchange_digits.size()),
-                        schedule.skew[kLoad] + 64 * schedule.skew[kStore]);
-      for (const int64_t extent : tile_) family = mix_hash(family, extent);
-      // Of two schedules that memory holds to the same time, the one with less to do is the safer.
-      const double busy = work.wavefronts * 128 / work.transfers[kLoad].bytes;
-      found_.push_back(
-          {schedule, kernel_cycles(work, geometry_, schedule, target_) * (1 + 0.004 * busy), family});
-      if (threads == kWarp && !schedule.exchange_digits.empty() &&
-          schedule.skew == decltype(schedule.skew){} && elements % (kWarp * run) == 0) {
+      keep(schedule, widths);
+      const bool is_skewed = schedule.skew[kLoad] + schedule.skew[kStore] != 0;
+      if (threads == kWarp && !schedule.exchange_digits.empty() && !is_skewed &&
+          elements % (kWarp * run) == 0)
         shuffled_.emplace_back(found_.back()).answer.by_shuffles = true;
-      }
     }
+  }
+
+  /// Settles what follows from the team, and puts a cost on the schedule.
+  void keep(RemapSchedule schedule, std::array<int64_t, 2> widths) {
+    for (Distribution& distribution : schedule.distributions) {
+      // Whole vectors take few rounds, and are better off starting on a sector.
+      if (!schedule.exchange_digits.empty() && distribution.run * held_bytes_ < kWidestAccess)
+        keep_to_rows(distribution, schedule.team.threads);
+    }
+    const Work work = work_of(schedule, widths);
+    schedule.shared_bytes = std::max(shared_budget(resident_blocks(work, target_), target_),
+                                     std::min(work.shared_bytes * 9 / 8, shared_budget(1, target_)));
+    // Left to itself, the compiler saves registers that nobody needs, by waiting for loads in two batches.
+    const Work roomy{.threads = work.threads, .registers = std::max(work.registers * 5 / 4, 56)};
+    if (element_instructions_ < kLightInstructions)
+      schedule.min_resident_blocks = resident_blocks(roomy, target_);
+
+    uint64_t family = mix_hash(schedule.distributions[kLoad].run, schedule.distributions[kStore].run);
+    family = mix_hash(mix_hash(family, schedule.exchange_digits.size()),
+                      schedule.skew[kLoad] + 64 * schedule.skew[kStore]);
+    for (const int64_t extent : tile_) family = mix_hash(family, extent);
+    // Of two schedules that memory holds to the same time, the one with less to do is the safer.
+    const double busy = work.wavefronts * 128 / work.transfers[kLoad].bytes;
+    const double cost = kernel_cycles(work, geometry_, schedule, target_) * (1 + 0.004 * busy);
+    found_.push_back({std::move(schedule), cost, family});
   }
 
   [[nodiscard]] Work work_of(const RemapSchedule& schedule, std::array<int64_t, 2> widths) const {

@@ -131,7 +131,6 @@ std::vector<Digit> rank_digits(const Distribution& distribution) {
 /// What a map after the run takes from L2 for its operands, beyond their size, where the blocks of a cluster
 /// share out the rows in short pieces.
 double operand_overfetch(const Geometry& geometry, const Run& run, const Run& next) {
-  constexpr int64_t kLineBytes = 128;
   const auto has_operands = [](const Step& step) {
     return step.as<Step::Map>() && !step.as<Step::Map>()->operands.empty();
   };

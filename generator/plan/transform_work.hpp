@@ -1,7 +1,7 @@
 // Counts the work of a kernel of transforms, for the cost model.
 #pragma once
 
-#include "generator/plan/cost.hpp"
+#include "generator/plan/transfers.hpp"
 
 namespace heddle {
 

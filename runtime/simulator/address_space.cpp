@@ -170,7 +170,7 @@ inline void AddressSpace::check_load(const ir::Instruction& load, int thread, st
   const Region& region = regions_[tag_of(pointer)];
   const std::uint64_t address = address_of(pointer);
   if (region.history != nullptr) {
-    const bool hinted = load.hint == CacheHint::read_only || load.hint == CacheHint::no_l1;
+    const bool hinted = load.hint == CacheHint::read_only;
     const bool read_only = region.read_only || (hinted && tag_of(pointer) < kFirstSharedTag);
     for (History& history : region.history_of(address, load.bytes)) {
       if (read_only && history.write.reach != Stamp::kNobody) {

@@ -256,9 +256,6 @@ class Printer {
       case CacheHint::normal: break;
       case CacheHint::read_only: value = "__ldg(" + place.pointer + ")"; break;
       case CacheHint::streaming: value = "__ldcs(" + place.pointer + ")"; break;
-      case CacheHint::no_l1:
-        value = values_.primitive("load_no_l1", "load_no_l1") + "(" + place.pointer + ")";
-        break;
     }
     const std::string name = name_for(id);
     const std::string type = in.bytes < 4 ? "unsigned" : access_type(function_, in);

@@ -204,8 +204,7 @@ void try_accesses(Probe& k, Type lane, int bytes) {
   const Id source = k.at(k.in, k.with(Op::bit_and, k.sample, kEdges - 4));
   const Id guard = k.add(Op::less, Type::boolean, {k.a, k.b});
   std::vector<Id> lanes;
-  for (const CacheHint hint :
-       {CacheHint::normal, CacheHint::read_only, CacheHint::streaming, CacheHint::no_l1}) {
+  for (const CacheHint hint : {CacheHint::normal, CacheHint::read_only, CacheHint::streaming}) {
     lanes = k.load(source, lane, {.offset = 2, .bytes = bytes, .guard = guard, .hint = hint});
     k.keep(lanes.back());
   }

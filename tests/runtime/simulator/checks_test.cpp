@@ -188,7 +188,6 @@ TEST_SUITE("simulator") {
       CHECK(touch(CacheHint::streaming, 0) == kNoFault);
       CHECK(touch(CacheHint::read_only, 64) == kNoFault);
       CHECK(touch(CacheHint::read_only, 0) == Cause::false_hint);
-      CHECK(touch(CacheHint::no_l1, 0) == Cause::false_hint);
     }
   }
 
