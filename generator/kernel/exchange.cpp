@@ -60,6 +60,8 @@ struct Exchanger::Round {
 
 std::vector<Element> Exchanger::exchange(const ExchangeSpace& space, const std::vector<Item>& held,
                                          const std::vector<Site>& wanted) {
+  // Whichever way this exchange goes, the next must not take up a layout of other coordinates.
+  if (!space.as_before) last_layout_ = {};
   Stage stage{Stage::Kind::renaming, sites_of(held), wanted};
   std::optional<std::vector<Element>> values = rename(held, wanted);
   if (!values && space.by_shuffles) {
@@ -189,9 +191,14 @@ void Exchanger::write_across_cluster(const Round& round, const Values& values,
   ir.add(Op::cluster_wait, Type::none);
 }
 
+void Exchanger::meet_once() {
+  if (!has_met_) barrier(Op::block_barrier);
+}
+
 void Exchanger::barrier(Op kind) {
   kernel_.ir().add(kind, Type::none);
   if (kind == Op::warp_barrier) return;
+  has_met_ = true;
   user_of_word_.clear();
   users_unknown_ = false;
 }

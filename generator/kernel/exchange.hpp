@@ -41,6 +41,8 @@ class Exchanger {
   /// Tells the cluster that this block's shared memory is free, ahead of an exchange that crosses blocks. The
   /// earlier that is said, the less the others wait.
   void release_to_cluster();
+  /// Makes sure that the whole block has passed some barrier since the kernel began.
+  void meet_once();
 
  private:
   struct Round;
@@ -60,6 +62,7 @@ class Exchanger {
   std::vector<int8_t> user_of_word_;
   bool users_unknown_ = false;
   bool released_ = false;
+  bool has_met_ = false;
 };
 
 }  // namespace heddle

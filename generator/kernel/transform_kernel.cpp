@@ -49,6 +49,8 @@ class TransformBuilder {
       held_ = make_items(sites, bridge(position_, sites));
     }
     kernel_.ir().comment("Store.");
+    // In place, a thread may store where another has loaded.
+    if (plan_.source.aliased && plan_.destination.aliased) exchanger_.meet_once();
     store_through(kernel_, plan_, in_array(held_), schedule_.hints[kStore]);
   }
 

@@ -64,6 +64,18 @@ END_TO_END_TEST("the benchmark's pipelines, on one batch entry (slow)") {
   check_all(trials, backend);
 }
 
+END_TO_END_TEST("a kernel in place with no exchange, and an inverse whose first exchange only renames") {
+  const char* in_place = R"({"spec": {"input": {"shape": [508], "dtype": "complex64"},
+      "ops": [{"op": "checkerboard", "axes": [0]}, {"op": "ifft", "axes": [0, 1]},
+              {"op": "irfft", "axes": [0, 1], "n": [5, 262]}, {"op": "rfft", "axes": [0, 1]}],
+      "output": {"strides": [265, 2]}}})";
+  const char* renaming = R"({"spec": {"input": {"shape": [64, 1, 11], "dtype": "complex128", "planar": true},
+      "ops": [{"op": "ifft", "axes": [1, 0]}, {"op": "irfft", "axes": [1, 0], "n": [1, 111]},
+              {"op": "rfft", "axes": [1, 0]}], "output": {"strides": ["s1", 27, "s0"]}},
+      "target": "sm_86", "seed": 16092095, "sizes": {"s0": 1, "s1": -27}, "random_schedule": true})";
+  check_all({Trial::from_json(in_place), Trial::from_json(renaming)}, backend);
+}
+
 END_TO_END_TEST("random chains of views, maps and transforms") {
   const Mix mix{.most_ops = 6, .arithmetic_percent = 35, .transforms = 3, .most_elements = 1 << 12};
   check_all(random_trials(trial_count(backend, 800, 100), mix), backend);
