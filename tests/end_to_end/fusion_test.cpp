@@ -71,7 +71,8 @@ END_TO_END_TEST("a kernel in place with no exchange, and an inverse whose first 
       "output": {"strides": [265, 2]}}})";
   const char* renaming = R"({"spec": {"input": {"shape": [64, 1, 11], "dtype": "complex128", "planar": true},
       "ops": [{"op": "ifft", "axes": [1, 0]}, {"op": "irfft", "axes": [1, 0], "n": [1, 111]},
-              {"op": "rfft", "axes": [1, 0]}], "output": {"strides": ["s1", 27, "s0"]}},
+              {"op": "rfft", "axes": [1, 0]}, {"op": "map", "expr": "x * complex(real(0.1), 1) "}],
+      "output": {"strides": ["s1", 27, "s0"]}},
       "target": "sm_86", "seed": 16092095, "sizes": {"s0": 1, "s1": -27}, "random_schedule": true})";
   check_all({Trial::from_json(in_place), Trial::from_json(renaming)}, backend);
 }
