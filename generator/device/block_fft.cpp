@@ -21,7 +21,6 @@ namespace {
 
 enum TileAxis { kTransform, kPoint, kTileAxes };
 
-constexpr int kSectorBytes = 32;
 
 /// Where digits allow, the transform's number comes right after those that number its own threads, so that
 /// threads stay with their transform.

@@ -18,7 +18,6 @@ namespace {
 
 using Layout = spec::Exchange::Layout;
 
-constexpr int kBankRowBytes = 128;
 /// What every GPU allows a `__shared__` array, and how much of that leaves room for padding.
 constexpr int kStaticSharedBytes = 48 * 1024;
 constexpr int kRoundBytes = 40 * 1024;
@@ -94,12 +93,12 @@ std::vector<Element> across_block(KernelBuilder& kernel, const spec::Exchange& e
   // Narrow values would straddle the banks unless a thread's fill whole words.
   const DType carried = exchange.items * bytes_of(exchange.dtype) % 4 == 0 ? exchange.dtype : DType::uint32;
   const int bytes = bytes_of(carried);
-  const int warps = exchange.threads / kWarpLanes;
-  const int warp_values = kWarpLanes * exchange.items;
+  const int warps = exchange.threads / kWarp;
+  const int warp_values = kWarp * exchange.items;
   const int64_t rounds = ceil_div(warps, kRoundBytes / (warp_values * bytes));
   const int64_t round_values = ceil_div(warps, rounds) * warp_values;
   // Threads that hold blocks of values meet in a bank only after this many, so padding belongs there.
-  const int64_t period = std::lcm(exchange.items * bytes, kBankRowBytes) / bytes;
+  const int64_t period = std::lcm(exchange.items * bytes, kLineBytes) / bytes;
   const ExchangeSpace space{
       .dtype = carried, .orders = {{{0, period, 1}, {0, round_values / period, period}}}, .as_before = true};
 
@@ -139,11 +138,11 @@ std::vector<std::string> exchange_contract(const std::string& name, const spec::
   const std::string purpose = fmt::format(
       "{} moves the {} values that {} threads hold in v, from the layout \"from\" to the layout \"to\".",
       name, exchange.threads * exchange.items, exchange.threads);
-  if (exchange.threads <= kWarpLanes) {
+  if (exchange.threads <= kWarp) {
     const std::string groups =
         fmt::format(" Each group of {} consecutive lanes does the same exchange.", exchange.threads);
     return {purpose,
-            "Callers: all 32 lanes of a warp, together." + (exchange.threads < kWarpLanes ? groups : ""),
+            "Callers: all 32 lanes of a warp, together." + (exchange.threads < kWarp ? groups : ""),
             "Block: any shape, with threads numbered by their linear index.",
             "Shared memory: none. Barriers: none."};
   }
@@ -155,7 +154,7 @@ std::vector<std::string> exchange_contract(const std::string& name, const spec::
 }  // namespace
 
 Header exchange_header(const std::string& name, const spec::Exchange& exchange) {
-  Header header{.block_threads = std::max(exchange.threads, kWarpLanes), .items = exchange.items};
+  Header header{.block_threads = std::max(exchange.threads, kWarp), .items = exchange.items};
   TablePool tables;
   RoutineBuilder routine(header.block_threads, exchange.dtype, tables);
   KernelBuilder& kernel = routine.kernel();
@@ -164,7 +163,7 @@ Header exchange_header(const std::string& name, const spec::Exchange& exchange) 
   const std::vector<Site> from = group_sites(exchange.from, kernel.team());
   const std::vector<Site> to = group_sites(exchange.to, kernel.team());
   std::vector<Element> values = routine.read(from);
-  if (exchange.threads <= kWarpLanes) {
+  if (exchange.threads <= kWarp) {
     values = Exchanger(kernel, 0).exchange({.dtype = exchange.dtype, .by_shuffles = true},
                                            make_items(from, values), to);
   } else {
@@ -176,7 +175,7 @@ Header exchange_header(const std::string& name, const spec::Exchange& exchange) 
   header.routines.push_back(routine.finish(name, parameters));
   join_rounds(header.routines.back().stages);
   header.tables = tables.release();
-  if (exchange.threads > kWarpLanes) {
+  if (exchange.threads > kWarp) {
     header.shared_bytes = shared_bytes_of(header.routines);
     header.constants = {{name + "_shared_bytes", header.shared_bytes}};
   }

@@ -14,7 +14,6 @@ namespace {
 
 constexpr int kMostBlockThreads = 1024;
 constexpr int kMostSlots = 64;
-constexpr int kMostRegisters = 255;
 constexpr size_t kPaddedLengthsTried = 6;
 
 // Costs are in instructions of one thread.
@@ -140,7 +139,7 @@ std::optional<FftShape> find_shape(const spec::BlockFft& fft, const Target& targ
       for (const int64_t radix : passes.radices) slots = std::max(slots, search.slots(radix));
       // Each value beyond 128 bytes' worth takes registers from the caller.
       const double crowding = 1 + std::max(0.0, (slots * bytes_of(fft.dtype) - 128) / 256.0);
-      const double cost = passes.cost * crowding * round_up(block_threads, 32);
+      const double cost = passes.cost * crowding * round_up(block_threads, kWarp);
       if (cost >= best_cost) continue;
       shape.radices = passes.radices;
       best = shape;

@@ -8,8 +8,6 @@
 
 namespace heddle {
 
-inline constexpr int kWidestAccess = 16;
-
 /// Memory that holds scalars of one type.
 struct Buffer {
   ir::Value pointer;

@@ -19,7 +19,6 @@ using ir::Values;
 
 constexpr int kWriting = 0;
 constexpr int kReading = 1;
-constexpr int kLanes = 32;
 constexpr int8_t kNoWarp = -1;
 constexpr int8_t kSeveralWarps = -2;
 
@@ -55,7 +54,9 @@ std::pair<Coordinates, Index> split_off_rank(const ExchangeSpace& space, const C
 /// One trip through shared memory, of whole elements or of one part of each.
 struct Exchanger::Round {
   Buffer buffer;
+  int parts;  ///< Of each element.
   std::array<std::vector<Access>, 2> accesses;
+  std::vector<Index> ranks;  ///< The block that each write goes to; empty if all stay in their own.
 };
 
 std::vector<Element> Exchanger::exchange(const ExchangeSpace& space, const std::vector<Item>& held,
@@ -68,9 +69,12 @@ std::vector<Element> Exchanger::exchange(const ExchangeSpace& space, const std::
     stage.kind = Stage::Kind::shuffles;
     values = exchange_by_shuffles(kernel_, space.dtype, held, wanted);
   }
-  if (!values) values = through_shared(space, held, wanted, stage);
-  kernel_.record(std::move(stage));
-  return std::move(*values);
+  if (values) {
+    kernel_.record(std::move(stage));
+  } else {
+    stream(space, held, wanted, wanted.size(), [&](size_t, std::vector<Element> all) { values = std::move(all); });
+  }
+  return std::move(values).value();
 }
 
 std::optional<std::vector<Element>> Exchanger::rename(const std::vector<Item>& held,
@@ -94,8 +98,8 @@ std::optional<std::vector<Element>> Exchanger::rename(const std::vector<Item>& h
   return values;
 }
 
-std::vector<Element> Exchanger::through_shared(const ExchangeSpace& space, const std::vector<Item>& held,
-                                               const std::vector<Site>& wanted, Stage& stage) {
+Exchanger::Round Exchanger::plan_round(const ExchangeSpace& space, const std::vector<Item>& held,
+                                       const std::vector<Site>& wanted) {
   const int part_bytes = bytes_of(component_of(space.dtype));
   const int parts = is_complex(space.dtype) ? 2 : 1;
   const int rounds = element_count(space.orders.front()) * bytes_of(space.dtype) > shared_bytes_ ? parts : 1;
@@ -119,11 +123,12 @@ std::vector<Element> Exchanger::through_shared(const ExchangeSpace& space, const
     request.previous = &last_layout_;
   }
   last_layout_ = choose_layout(kernel_.team(), request);
-  stage.kind = is_local ? Stage::Kind::shared_memory : Stage::Kind::cluster_memory;
+  Stage stage{is_local ? Stage::Kind::shared_memory : Stage::Kind::cluster_memory, sites_of(held), wanted};
 
   Round round{{kernel_.shared(part_bytes, last_layout_.footprint() * request.element_bytes), part_bytes,
                register_type(space.dtype)},
-              {}};
+              parts_per_round};
+  if (!is_local) round.ranks = std::move(ranks);
   for (const int side : {kWriting, kReading}) {
     for (const Site& site : request.sides[side]) {
       const Index first = last_layout_.offset_of(site.at) * parts_per_round;
@@ -132,23 +137,31 @@ std::vector<Element> Exchanger::through_shared(const ExchangeSpace& space, const
         round.accesses[side].push_back({first + part, site.live});
     }
   }
+  kernel_.record(std::move(stage));
+  return round;
+}
 
+void Exchanger::stream(const ExchangeSpace& space, const std::vector<Item>& held, const std::vector<Site>& wanted,
+                       size_t batch, const Consumer& consume) {
+  const Round round = plan_round(space, held, wanted);
+  const int parts = is_complex(space.dtype) ? 2 : 1;
   std::vector<Element> elements(wanted.size());
   const auto part_of = [](auto& element, int part) -> auto& { return part == 0 ? element.re : element.im; };
-  for (int first_part = 0; first_part < parts; first_part += parts_per_round) {
+  for (int first_part = 0; first_part < parts; first_part += round.parts) {
     Values values;
     for (const Item& item : held) {
-      for (int part = 0; part < parts_per_round; ++part)
-        values.push_back(part_of(item.value, first_part + part));
+      for (int part = 0; part < round.parts; ++part) values.push_back(part_of(item.value, first_part + part));
     }
-    is_local ? write_locally(round, values) : write_across_cluster(round, values, ranks);
+    round.ranks.empty() ? write_locally(round, values) : write_across_cluster(round, values);
     await_others(round, kReading);
-    values = load(kernel_, round.buffer, round.accesses[kReading]);
-    for (size_t i = 0; i < values.size(); ++i) {
-      part_of(elements[i / parts_per_round], first_part + static_cast<int>(i) % parts_per_round) = values[i];
+    for (size_t first = 0; first < wanted.size(); first += batch) {
+      const auto taken = std::span(elements).subspan(first, std::min(batch, wanted.size() - first));
+      const auto reads = std::span(round.accesses[kReading]).subspan(first * round.parts, taken.size() * round.parts);
+      values = load(kernel_, round.buffer, {reads.begin(), reads.end()});
+      for (int i = 0; i < std::ssize(values); ++i) part_of(taken[i / round.parts], first_part + i % round.parts) = values[i];
+      if (first_part + round.parts == parts) consume(first, {taken.begin(), taken.end()});
     }
   }
-  return elements;
 }
 
 void Exchanger::write_locally(const Round& round, const Values& values) {
@@ -164,9 +177,9 @@ void Exchanger::release_to_cluster() {
   kernel_.ir().add(Op::cluster_arrive, Type::none, {}, kernel_.works_in_place() ? 0 : ir::kSharedOnly);
 }
 
-void Exchanger::write_across_cluster(const Round& round, const Values& values,
-                                     const std::vector<Index>& ranks) {
+void Exchanger::write_across_cluster(const Round& round, const Values& values) {
   ir::Builder& ir = kernel_.ir();
+  const std::vector<Index>& ranks = round.ranks;
   release_to_cluster();
   barrier(Op::cluster_wait);
   released_ = false;
@@ -226,7 +239,7 @@ void Exchanger::await_others(const Round& round, int side) {
     const Evaluator::Column live = evaluate(access.live);
     for (size_t point = 0; point < offsets.size(); ++point) {
       if (live[point] == 0) continue;
-      const auto warp = static_cast<int8_t>(static_cast<int>(point) % team.threads / kLanes);
+      const auto warp = static_cast<int8_t>(static_cast<int>(point) % team.threads / kWarp);
       const auto first = static_cast<size_t>(offsets[point] * round.buffer.unit_bytes / 4);
       if (users.size() < first + words_per_unit) users.resize(first + words_per_unit, kNoWarp);
       for (int8_t& user : std::span(users).subspan(first, words_per_unit))

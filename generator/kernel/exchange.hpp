@@ -38,6 +38,12 @@ class Exchanger {
   std::vector<Element> exchange(const ExchangeSpace& space, const std::vector<Item>& held,
                                 const std::vector<Site>& wanted);
 
+  /// Takes the elements of some slots, from `first` on.
+  using Consumer = std::function<void(size_t first, std::vector<Element>)>;
+  /// The same through shared memory, a batch of slots at a time, so that few are in registers at once.
+  void stream(const ExchangeSpace& space, const std::vector<Item>& held, const std::vector<Site>& wanted,
+              size_t batch, const Consumer& consume);
+
   /// Tells the cluster that this block's shared memory is free, ahead of an exchange that crosses blocks. The
   /// earlier that is said, the less the others wait.
   void release_to_cluster();
@@ -48,10 +54,10 @@ class Exchanger {
   struct Round;
 
   std::optional<std::vector<Element>> rename(const std::vector<Item>& held, const std::vector<Site>& wanted);
-  std::vector<Element> through_shared(const ExchangeSpace& space, const std::vector<Item>& held,
-                                      const std::vector<Site>& wanted, Stage& stage);
+  /// Chooses the layout, and records the stage.
+  Round plan_round(const ExchangeSpace& space, const std::vector<Item>& held, const std::vector<Site>& wanted);
   void write_locally(const Round& round, const ir::Values& values);
-  void write_across_cluster(const Round& round, const ir::Values& values, const std::vector<Index>& ranks);
+  void write_across_cluster(const Round& round, const ir::Values& values);
   void await_others(const Round& round, int side);
   void barrier(ir::Op kind);
 

@@ -17,12 +17,6 @@ namespace {
 
 using TransformKind = Step::Transform::Kind;
 
-std::vector<Digit> digits_at(const Distribution& distribution, const std::vector<int>& positions) {
-  std::vector<Digit> digits;
-  for (const int position : positions) digits.push_back(distribution.digits[position]);
-  return digits;
-}
-
 /// Items that differ only along `axis`, in order of appearance.
 std::vector<std::vector<const Item*>> lines_along(int axis, const std::vector<Item>& items) {
   std::vector<std::vector<const Item*>> lines;
@@ -106,7 +100,7 @@ ExchangeSpace PassBuilder::space_before(size_t pass, DType dtype) const {
   // The reader's digits, in the order in which some pass spreads them over its threads or its registers.
   const auto ordered_as = [&](size_t model, bool registers_first) {
     const Distribution& other = run_.passes[model];
-    std::vector<Digit> digits = digits_at(reader, reader.order);
+    std::vector<Digit> digits = reader.thread_digits();
     std::ranges::stable_sort(digits, {}, [&](const Digit& digit) {
       const auto place =
           std::ranges::find(other.order, digit.axis, [&](int d) { return other.digits[d].axis; });
@@ -116,9 +110,9 @@ ExchangeSpace PassBuilder::space_before(size_t pass, DType dtype) const {
     return digits;
   };
   const size_t writer = pass == 0 ? 0 : pass - 1;
-  ExchangeSpace space{dtype, {ordered_as(writer, false)}, digits_at(reader, reader.rank_order), pass > 1};
+  ExchangeSpace space{dtype, {ordered_as(writer, false)}, reader.rank_digits(), pass > 1};
   // Between blocks, only long contiguous writes are fast.
-  if (space.rank_digits != digits_at(run_.passes[writer], run_.passes[writer].rank_order)) return space;
+  if (space.rank_digits != run_.passes[writer].rank_digits()) return space;
   for (auto order : {ordered_as(pass, false), ordered_as(pass, true), ordered_as(writer, true)}) {
     if (std::ranges::find(space.orders, order) == space.orders.end())
       space.orders.push_back(std::move(order));
@@ -130,6 +124,17 @@ std::vector<Element> PassBuilder::fetch_by_digits(std::vector<Item> held, DType 
   const std::vector<Digit> digits = factors_as_digits(false);
   for (Item& item : held) item.site.at = split_digits(digits, item.site.at);
   return exchanger_.exchange(space_before(0, dtype), held, pass_sites(0));
+}
+
+std::vector<Element> PassBuilder::hand_over(std::vector<Item> held, std::vector<Site> wanted, DType dtype) {
+  const std::vector<Digit> digits = factors_as_digits(true);
+  for (Item& item : held) item.site.at = split_digits(digits, item.site.at);
+  for (Site& site : wanted) site.at = split_digits(digits, site.at);
+  const Distribution& last = run_.passes.back();
+  ExchangeSpace space{dtype, {last.thread_digits()}, last.rank_digits()};
+  std::ranges::stable_sort(space.orders.front(), {},
+                           [&](const Digit& digit) { return run_.factors[digit.axis].pass != Factor::kNoPass; });
+  return exchanger_.exchange(space, held, wanted);
 }
 
 std::vector<Item> PassBuilder::butterflies(int axis, const std::vector<Item>& items) {
@@ -178,8 +183,7 @@ std::vector<Item> PassBuilder::transform(const std::vector<Element>& values) {
       const std::vector<Site> sites = pass_sites(pass);
       items = make_items(sites, exchanger_.exchange(space_before(pass, dtype_), items, sites));
     }
-    const auto rank_digits = [&](size_t p) { return digits_at(run_.passes[p], run_.passes[p].rank_order); };
-    if (pass + 1 < run_.passes.size() && rank_digits(pass) != rank_digits(pass + 1))
+    if (pass + 1 < run_.passes.size() && run_.passes[pass].rank_digits() != run_.passes[pass + 1].rank_digits())
       exchanger_.release_to_cluster();
     for (int f = 0; f < std::ssize(run_.factors); ++f) {
       const Factor& factor = run_.factors[f];

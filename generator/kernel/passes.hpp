@@ -22,6 +22,8 @@ class PassBuilder {
 
   /// Brings the first pass's elements from anywhere in the team. Each of `held` must be one of them.
   std::vector<Element> fetch_by_digits(std::vector<Item> held, DType dtype);
+  /// The converse: any elements at `wanted`, from those that the last pass left in the same block.
+  std::vector<Element> hand_over(std::vector<Item> held, std::vector<Site> wanted, DType dtype);
 
   /// From the values at `input_sites` to the results, by their coordinates in the tile.
   std::vector<Item> transform(const std::vector<Element>& values);

@@ -1,8 +1,11 @@
 // Schedules: plain data that says how a kernel does its work. The planner ranks them, and the builders obey.
 #pragma once
 
+#include <variant>
+
 #include "generator/kernel/twiddle.hpp"
 #include "generator/layout/distribution.hpp"
+#include "generator/layout/shared_layout.hpp"
 #include "generator/layout/tiling.hpp"
 
 namespace heddle {
@@ -26,9 +29,18 @@ struct RemapSchedule : TileSchedule {
   /// The digits by which the tile is laid out in shared memory; none if both sides use one distribution.
   std::vector<Digit> exchange_digits;
   bool by_shuffles = false;  ///< If every warp keeps its own elements.
-  /// For rows that do not start on a vector: each row of the tile is drawn back, along the side's nearest
-  /// dimension, to an address that is a multiple of this many elements. 0 for no skew.
+};
+
+/// A remap whose rows start anywhere: see row_kernel.hpp. The distributions' first digit is the position in a
+/// row, along one more axis than the tile has, and their others tell the rows apart.
+struct RowSchedule : TileSchedule {
+  /// For each side, the dimensions that its rows run along, nearest first. All but the last are whole.
+  std::array<std::vector<int>, 2> along;
+  /// A row's slots start at an address that is a multiple of so many elements.
   std::array<int64_t, 2> skew{};
+  int64_t room = 0;  ///< The elements that a loaded row takes in shared memory, wherever it starts.
+  /// Of the tile and its margin. Modulo the skew of the loads, its strides are those of the source.
+  SharedLayout layout;
 };
 
 /// A digit of the tile during a run of transforms: one radix of a transform, or a whole dimension that only
@@ -67,5 +79,15 @@ struct TransformSchedule : TileSchedule {
   /// this many ahead.
   int prefetch_distance = 0;
 };
+
+using Schedule = std::variant<RemapSchedule, RowSchedule, TransformSchedule>;
+
+inline const TileSchedule& tiles_of(const Schedule& schedule) {
+  return std::visit([](const TileSchedule& common) -> const TileSchedule& { return common; }, schedule);
+}
+
+inline TileSchedule& tiles_of(Schedule& schedule) {
+  return std::visit([](TileSchedule& common) -> TileSchedule& { return common; }, schedule);
+}
 
 }  // namespace heddle

@@ -29,7 +29,7 @@ std::optional<std::vector<uint64_t>> element_keys(Evaluator& evaluate, const Sit
 
 std::optional<Route> find_route(const Team& team, const std::vector<Site>& held,
                                 const std::vector<Site>& wanted) {
-  if (team.threads % kWarpLanes != 0 || held.size() != wanted.size()) return std::nullopt;
+  if (team.threads % kWarp != 0 || held.size() != wanted.size()) return std::nullopt;
   Evaluator evaluate = team.evaluator(team.blocks);
   const auto points = static_cast<int>(evaluate.points());
   std::unordered_map<uint64_t, LaneSlot> holders;  // Here `lane` counts through the whole team.
@@ -44,10 +44,10 @@ std::optional<Route> find_route(const Team& team, const std::vector<Site>& held,
     if (!keys) return std::nullopt;
     for (int point = 0; point < points; ++point) {
       const auto holder = holders.extract((*keys)[point]);
-      if (!holder || holder.mapped().lane / kWarpLanes != point / kWarpLanes) return std::nullopt;
-      const LaneSlot source{holder.mapped().lane % kWarpLanes, holder.mapped().slot};
-      if (point >= kWarpLanes && route[slot][point % kWarpLanes] != source) return std::nullopt;
-      route[slot][point % kWarpLanes] = source;
+      if (!holder || holder.mapped().lane / kWarp != point / kWarp) return std::nullopt;
+      const LaneSlot source{holder.mapped().lane % kWarp, holder.mapped().slot};
+      if (point >= kWarp && route[slot][point % kWarp] != source) return std::nullopt;
+      route[slot][point % kWarp] = source;
     }
   }
   return route;
@@ -77,7 +77,7 @@ std::optional<Parcels> into_parcels(const Route& route, size_t most_slots) {
   }
   std::map<SlotList, Route::value_type> arrivals;
   for (int parcel = 0; parcel < std::ssize(parcels.sent); ++parcel) {
-    for (int lane = 0; lane < kWarpLanes; ++lane) {
+    for (int lane = 0; lane < kWarp; ++lane) {
       SlotList slots;
       for (const int slot : parcels.sent[parcel]) slots.push_back(destinations[slot][lane].slot);
       arrivals[slots][destinations[parcels.sent[parcel].front()][lane].lane] = {lane, parcel};

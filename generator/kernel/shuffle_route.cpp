@@ -31,18 +31,18 @@ Value plus(Value a, int b) { return a + a.like(b); }
 
 /// The number of the first lane of this lane's group, plus `within`.
 Value in_own_group(const WarpSlots& slots, int group, Value within) {
-  if (group == kWarpLanes) return within;
-  return with_constant(Op::bit_and, slots.thread(), kWarpLanes - group).named("group") +
+  if (group == kWarp) return within;
+  return with_constant(Op::bit_and, slots.thread(), kWarp - group).named("group") +
          with_constant(Op::bit_and, within, group - 1);
 }
 
 bool is_affine(const Route& route) {
   const auto source = [&](int x) {
-    const LaneSlot from = route[x / kWarpLanes][x % kWarpLanes];
-    return from.slot * kWarpLanes + from.lane;
+    const LaneSlot from = route[x / kWarp][x % kWarp];
+    return from.slot * kWarp + from.lane;
   };
   if (!std::has_single_bit(route.size())) return false;
-  for (int x = 1; x < std::ssize(route) * kWarpLanes; ++x) {
+  for (int x = 1; x < std::ssize(route) * kWarp; ++x) {
     if (source(x) != (source(x & -x) ^ source(x & (x - 1)) ^ source(0))) return false;
   }
   return true;
@@ -51,11 +51,11 @@ bool is_affine(const Route& route) {
 /// Lanes that want one slot from the same lane have to take turns. So each bit of the lane's number that
 /// tells such lanes apart is paired with a bit of the slot's number that leads to other source lanes.
 LinearMap turn_taking(const Route& route) {
-  std::bitset<kWarpLanes> span = 1;
+  std::bitset<kWarp> span = 1;
   const auto widens_span = [&](int source_lane) {
     const int change = source_lane ^ route[0][0].lane;
     if (span[change]) return false;
-    for (int lane = 0; lane < kWarpLanes; ++lane) span[lane] = span[lane] || span[lane ^ change];
+    for (int lane = 0; lane < kWarp; ++lane) span[lane] = span[lane] || span[lane ^ change];
     return true;
   };
   std::vector<int> clashing;
@@ -93,7 +93,7 @@ void follow_affine(const Route& route, WarpSlots& slots) {
   const LinearMap turn = turn_taking(route);
   Route rounds = route;
   for (int round = 0; round < slots.count(); ++round) {
-    for (int lane = 0; lane < kWarpLanes; ++lane)
+    for (int lane = 0; lane < kWarp; ++lane)
       rounds[round][lane] = route[round ^ image(turn, lane)][lane];
   }
   const auto slot_sent = [&](int round, int lane) {
@@ -129,7 +129,7 @@ class Transposition {
   [[nodiscard]] Route to_blocked_route() const {
     Route route(count_);
     for (int slot = 0; slot < count_; ++slot) {
-      for (int lane = 0; lane < kWarpLanes; ++lane) {
+      for (int lane = 0; lane < kWarp; ++lane) {
         const int value = lane % group_ * count_ + slot;
         route[slot][lane] = {lane - lane % group_ + value % group_, value / group_};
       }
@@ -237,7 +237,7 @@ bool follow_transposition(const Route& route, int group, WarpSlots& slots) {
 int period_of(const Route& route) {
   for (int group = 1;; group *= 2) {
     const auto repeats = [&](const auto& sources) {
-      for (int lane = 0; lane < kWarpLanes; ++lane) {
+      for (int lane = 0; lane < kWarp; ++lane) {
         const LaneSlot first = sources[lane % group];
         if (first.lane >= group || sources[lane] != LaneSlot{lane - lane % group + first.lane, first.slot})
           return false;
@@ -286,7 +286,7 @@ class Matcher {
   std::vector<std::vector<int>> pending_;
   std::vector<int> receiver_of_;
   std::vector<int> chosen_;
-  std::bitset<kWarpLanes> visited_;
+  std::bitset<kWarp> visited_;
 };
 
 /// `table[lane mod its size]` in the low bits, from constants that hold a byte for each of eight lanes.
@@ -319,13 +319,13 @@ Value emit_source_lane(Value thread, const std::vector<int>& table) {
 void follow_table(const Route& route, WarpSlots& slots) {
   const int group = period_of(route);
   Matcher matcher(route, group);
-  std::array<std::vector<int>, kWarpLanes> round_of_slot;
-  std::array<std::vector<int>, kWarpLanes> slot_of_round;
+  std::array<std::vector<int>, kWarp> round_of_slot;
+  std::array<std::vector<int>, kWarp> slot_of_round;
   round_of_slot.fill(std::vector<int>(route.size()));
   std::vector<std::vector<int>> senders(route.size());
   for (int round = 0; round < slots.count(); ++round) {
     const std::vector<int> filled = matcher.next_round();
-    for (int lane = 0; lane < kWarpLanes; ++lane) {
+    for (int lane = 0; lane < kWarp; ++lane) {
       const LaneSlot source = route[filled[lane % group]][lane];
       round_of_slot[source.lane][source.slot] = round;
       slot_of_round[lane].push_back(filled[lane % group]);
@@ -348,7 +348,7 @@ void follow_table(const Route& route, WarpSlots& slots) {
 Route inverse(const Route& route) {
   Route back(route.size());
   for (int slot = 0; slot < std::ssize(route); ++slot) {
-    for (int lane = 0; lane < kWarpLanes; ++lane)
+    for (int lane = 0; lane < kWarp; ++lane)
       back[route[slot][lane].slot][route[slot][lane].lane] = {lane, slot};
   }
   return back;

@@ -16,7 +16,7 @@ struct LaneSlot {
 };
 
 /// A permutation: `route[slot][lane]` is where the value that ends up there comes from.
-using Route = std::vector<std::array<LaneSlot, kWarpLanes>>;
+using Route = std::vector<std::array<LaneSlot, kWarp>>;
 
 Route inverse(const Route& route);
 

@@ -88,14 +88,14 @@ void WarpSlots::sort(Keys keys) {
 
 void WarpSlots::order(int a, int b, Keys& keys) {
   uint32_t swapping = 0;
-  for (int lane = 0; lane < kWarpLanes; ++lane) {
+  for (int lane = 0; lane < kWarp; ++lane) {
     if (keys[lane][a] < keys[lane][b]) continue;
     std::swap(keys[lane][a], keys[lane][b]);
     swapping |= 1U << lane;
   }
   if (swapping == 0) return;
   if (swapping == ~0U) return std::swap(words_[a], words_[b]);
-  const Value lane = with_constant(Op::bit_and, thread_, kWarpLanes - 1);
+  const Value lane = with_constant(Op::bit_and, thread_, kWarp - 1);
   const Value lane_bit = apply(Op::shift_left, thread_.like(1), lane).named("lane_bit");
   permute_if(any_bit(lane_bit, swapping), [&](int k) { return k == a ? b : k == b ? a : k; });
 }

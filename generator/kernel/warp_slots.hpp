@@ -9,7 +9,7 @@
 namespace heddle {
 
 inline constexpr int kLaneBits = 5;
-inline constexpr int kWarpLanes = 1 << kLaneBits;
+static_assert(kWarp == 1 << kLaneBits);
 
 /// What one slot holds: a word of narrow elements, a number, or the two parts of a complex one.
 using Words = ir::Values;
@@ -23,7 +23,7 @@ ir::Value any_bit(ir::Value a, int64_t mask);
 class WarpSlots {
  public:
   using Source = std::function<int(int)>;
-  using Keys = std::array<std::vector<int>, kWarpLanes>;
+  using Keys = std::array<std::vector<int>, kWarp>;
 
   WarpSlots(KernelBuilder& kernel, std::vector<Words> words);
 

@@ -16,6 +16,12 @@ void assign_digits(const std::vector<Digit>& digits, const std::vector<int>& ord
   for (size_t i = 0; i < order.size(); ++i) values[order[i]] = std::move(slowest_first[order.size() - 1 - i]);
 }
 
+std::vector<Digit> digits_at(const std::vector<Digit>& digits, const std::vector<int>& positions) {
+  std::vector<Digit> chosen;
+  for (const int position : positions) chosen.push_back(digits[position]);
+  return chosen;
+}
+
 }  // namespace
 
 Evaluator Team::evaluator(int ranks) const {
@@ -52,13 +58,16 @@ Coordinates split_digits(const std::vector<Digit>& digits, const Coordinates& co
   return values;
 }
 
+std::vector<Digit> Distribution::thread_digits() const { return digits_at(digits, order); }
+std::vector<Digit> Distribution::rank_digits() const { return digits_at(digits, rank_order); }
+
 int64_t Distribution::elements() const {
   int64_t count = 1;
   for (const int digit : order) count *= digits[digit].extent;
   return count;
 }
 
-std::vector<Site> Distribution::sites(const Team& team, size_t axes) const {
+std::vector<Site> Distribution::sites(const Team& team, size_t axes, bool clamped) const {
   ensure(elements() % run == 0, "a run divides its tile");
   Coordinates values(digits.size());
   assign_digits(digits, rank_order, team.rank(), values);
@@ -66,9 +75,9 @@ std::vector<Site> Distribution::sites(const Team& team, size_t axes) const {
   const int64_t runs = elements() / run;
   const int64_t step = takers == 0 ? team.threads : takers;
   for (int64_t first = 0; first < runs; first += step) {
-    const Condition live = Condition::less(team.thread(), std::min(runs - first, step));
-    const Index number =
-        assume_below(team.thread(), takers == 0 ? runs - first : std::min(runs - first, step)) + first;
+    const int64_t busy = std::min(runs - first, step);
+    const Condition live = Condition::less(team.thread(), busy);
+    const Index number = (clamped ? min(team.thread(), busy - 1) : assume_below(team.thread(), busy)) + first;
     for (int64_t k = 0; k < run; ++k) {
       assign_digits(digits, order, number * run + k, values);
       slots.push_back({join_digits(digits, values, axes), live});

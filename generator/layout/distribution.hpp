@@ -13,12 +13,13 @@
 
 #include "generator/layout/condition.hpp"
 #include "generator/layout/evaluator.hpp"
+#include "generator/support/hardware.hpp"
 
 namespace heddle {
 
 /// The threads that hold one tile: a block, or a cluster of them.
 struct Team {
-  int threads = 32;
+  int threads = kWarp;
   int blocks = 1;
 
   [[nodiscard]] Index thread() const { return Index::variable("thread", threads, kByThread); }
@@ -53,13 +54,16 @@ struct Distribution {
   /// distance from the one a round before, and needs no division.
   int takers = 0;
 
+  [[nodiscard]] std::vector<Digit> thread_digits() const;
+  [[nodiscard]] std::vector<Digit> rank_digits() const;
   /// Of one block.
   [[nodiscard]] int64_t elements() const;
   [[nodiscard]] int64_t rounds(int threads) const {
     return ceil_div(elements(), run * (takers == 0 ? threads : takers));
   }
-  /// For each slot of a thread, its coordinates along the tile's `axes` axes.
-  [[nodiscard]] std::vector<Site> sites(const Team& team, size_t axes) const;
+  /// For each slot of a thread, its coordinates along the tile's `axes` axes. With `clamped`, a thread that sits
+  /// a round out has those of the last that does not, and may read there with no guard.
+  [[nodiscard]] std::vector<Site> sites(const Team& team, size_t axes, bool clamped = false) const;
 };
 
 }  // namespace heddle

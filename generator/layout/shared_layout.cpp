@@ -1,21 +1,15 @@
 #include "generator/layout/shared_layout.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <map>
 #include <numeric>
-#include <utility>
 
+#include "generator/layout/banks.hpp"
 #include "generator/layout/division.hpp"
 
 namespace heddle {
 namespace {
 
-constexpr int kRequestLanes = 32;
-constexpr int kBanks = 32;
-constexpr int kBankBytes = 4;
-constexpr int kRowBytes = kBanks * kBankBytes;
-constexpr int kWidestBytes = 16;
 constexpr int kSampledWarps = 4;
 constexpr size_t kKeptPatterns = 8;
 /// What issuing one more instruction costs, in trips through the banks.
@@ -26,12 +20,12 @@ using WarpAccess = std::vector<std::vector<int32_t>>;
 
 /// accesses[warp][slot], for the first few warps.
 std::vector<std::vector<WarpAccess>> sample(const Team& team, const std::vector<Site>& sites) {
-  const int threads = std::min(team.threads, kSampledWarps * kRequestLanes);
+  const int threads = std::min(team.threads, kSampledWarps * kWarp);
   Evaluator evaluate(threads);
   Evaluator::Column numbers(threads);
   std::iota(numbers.begin(), numbers.end(), 0);
   evaluate.bind(team.thread(), numbers);
-  std::vector<std::vector<WarpAccess>> accesses(ceil_div(threads, kRequestLanes),
+  std::vector<std::vector<WarpAccess>> accesses(ceil_div(threads, kWarp),
                                                 std::vector<WarpAccess>(sites.size()));
   for (size_t slot = 0; slot < sites.size(); ++slot) {
     const Evaluator::Column live = evaluate(sites[slot].live);
@@ -40,7 +34,7 @@ std::vector<std::vector<WarpAccess>> sample(const Team& team, const std::vector<
     for (int thread = 0; thread < threads; ++thread) {
       if (live[thread] == 0) continue;
       std::vector<int32_t>& lane =
-          accesses[thread / kRequestLanes][slot].emplace_back(axes.size() + 1, thread % kRequestLanes);
+          accesses[thread / kWarp][slot].emplace_back(axes.size() + 1, thread % kWarp);
       for (size_t axis = 0; axis < axes.size(); ++axis)
         lane[axis + 1] = static_cast<int32_t>(axes[axis][thread]);
     }
@@ -132,33 +126,14 @@ class Traffic {
     return pattern;
   }
 
-  /// Wide accesses are served a half or a quarter of a warp at a time, each in as many trips as one bank has
-  /// words.
   [[nodiscard]] int wavefronts(const std::vector<int32_t>& lanes, const std::vector<int64_t>& strides) const {
-    const int slot_bytes = std::max(static_cast<int>(width_) * element_bytes_, kBankBytes);
-    const int slots = kRowBytes / slot_bytes;
-    const int slot_shift = std::countr_zero(static_cast<unsigned>(slot_bytes));
-    std::array<int64_t, kRequestLanes> seen{};
-    std::array<int, kRequestLanes> depth{};
-    int total = 0;
-    int worst = 0;
-    size_t count = 0;
-    int phase = 0;
+    BankCounter banks(static_cast<int>(width_) * element_bytes_);
     for (size_t i = 0; i < lanes.size(); i += strides.size() + 1) {
-      if (lanes[i] / slots != phase) {
-        phase = lanes[i] / slots;
-        total += std::exchange(worst, 0);
-        count = 0;
-        depth = {};
-      }
       int64_t offset = 0;
       for (size_t d = 0; d < strides.size(); ++d) offset += lanes[i + 1 + d] * strides[d];
-      const int64_t slot = (offset * element_bytes_) >> slot_shift;
-      if (std::find(seen.begin(), seen.begin() + count, slot) != seen.begin() + count) continue;
-      seen[count++] = slot;
-      worst = std::max(worst, ++depth[slot & (slots - 1)]);
+      banks.add(lanes[i], offset * element_bytes_);
     }
-    return total + worst;
+    return banks.wavefronts();
   }
 
   int element_bytes_;
@@ -170,8 +145,8 @@ class Traffic {
 std::vector<Digit> cut_at_row(std::vector<Digit> digits, int element_bytes) {
   std::erase_if(digits, [](const Digit& digit) { return digit.extent == 1; });
   int64_t bytes = element_bytes;
-  for (size_t i = 0; i < digits.size() && bytes < kRowBytes; bytes *= digits[i++].extent) {
-    const int64_t low = kRowBytes / std::gcd<int64_t>(bytes, kRowBytes);
+  for (size_t i = 0; i < digits.size() && bytes < kLineBytes; bytes *= digits[i++].extent) {
+    const int64_t low = kLineBytes / std::gcd<int64_t>(bytes, kLineBytes);
     if (digits[i].extent <= low || digits[i].extent % low != 0) continue;
     digits.insert(digits.begin() + i + 1, {digits[i].axis, digits[i].extent / low, digits[i].weight * low});
     digits[i].extent = low;
@@ -194,7 +169,7 @@ Scored best_padding(const std::vector<Digit>& digits, const std::array<Traffic, 
   std::vector<int64_t> padding(digits.size());
   const int64_t dense = padded(digits, padding).footprint();
   // Padding may add a quarter, since more would cost resident blocks.
-  const int64_t most = std::min(request.most_bytes / request.element_bytes, dense + dense / 4 + kBanks);
+  const int64_t most = std::min(request.most_bytes / request.element_bytes, dense + dense / 4 + kLineBytes / kBankBytes);
   Scored best;
   const auto improves = [&](const std::vector<int64_t>& trial) {
     SharedLayout layout = padded(digits, trial);
@@ -213,7 +188,7 @@ Scored best_padding(const std::vector<Digit>& digits, const std::array<Traffic, 
       std::vector<int64_t> trial = padding;
       if (padded(digits, padding).strides[i] % unit != 0 && unit * request.element_bytes > kBankBytes)
         continue;
-      for (trial[i] = 0; trial[i] * request.element_bytes < kRowBytes; trial[i] += unit) {
+      for (trial[i] = 0; trial[i] * request.element_bytes < kLineBytes; trial[i] += unit) {
         if (trial != padding && improves(trial)) padding = trial;
       }
     }
@@ -256,7 +231,7 @@ SharedLayout choose_layout(const Team& team, const LayoutRequest& request) {
   for (const std::vector<Digit>& order : request.orders) {
     const std::vector<Digit> digits = cut_at_row(order, request.element_bytes);
     // Narrower accesses allow finer padding, which may be worth their instructions.
-    for (const int widest_bytes : {kWidestBytes, kBankBytes}) {
+    for (const int widest_bytes : {kWidestAccess, kBankBytes}) {
       const std::array sides = traffic(digits, widest_bytes);
       Scored scored = best_padding(digits, sides, request);
       const bool settled =
@@ -268,7 +243,7 @@ SharedLayout choose_layout(const Team& team, const LayoutRequest& request) {
   }
   if (request.previous) {
     constexpr double kBarrierWorth = 1.15;
-    const std::array sides = traffic(request.previous->digits, kWidestBytes);
+    const std::array sides = traffic(request.previous->digits, kWidestAccess);
     const std::vector<int64_t>& strides = request.previous->strides;
     if (sides[0].cost(strides) + sides[1].cost(strides) <= best.cost * kBarrierWorth)
       return *request.previous;

@@ -10,16 +10,6 @@ namespace {
 
 constexpr int64_t kMostBlocks = std::numeric_limits<int32_t>::max();
 
-int64_t margin_of(const Tiling& tiling, size_t dimension) {
-  return tiling.margin.empty() ? 0 : tiling.margin[dimension];
-}
-
-Size tiles_along(const Tiling& tiling, size_t dimension) {
-  if (tiling.dimensions[dimension].whole) return 1;
-  const Size extent = tiling.dimensions[dimension].extent + margin_of(tiling, dimension);
-  return extent.divided_exactly(tiling.tile[dimension]).value_or(ceil_div(extent, tiling.tile[dimension]));
-}
-
 }  // namespace
 
 std::vector<int> memory_order(const Dimensions& dimensions, Side side) {
@@ -29,10 +19,16 @@ std::vector<int> memory_order(const Dimensions& dimensions, Side side) {
   return order;
 }
 
+Size Tiling::tiles_along(size_t dimension) const {
+  if (dimensions[dimension].whole) return 1;
+  const Size extent = dimensions[dimension].extent + margin_along(dimension);
+  return extent.divided_exactly(tile[dimension]).value_or(ceil_div(extent, tile[dimension]));
+}
+
 Size Tiling::tile_count() const {
   Size count = 1;
   for (size_t dimension = 0; dimension < dimensions.size(); ++dimension)
-    count = count * tiles_along(*this, dimension);
+    count = count * tiles_along(dimension);
   return count;
 }
 
@@ -45,12 +41,22 @@ TileLocator::TileLocator(const Tiling& tiling, int64_t ahead)
   std::vector<int> slowest_first = memory_order(tiling.dimensions, tiling.grid_order);
   std::ranges::reverse(slowest_first);
   Shape grid;
-  for (const int dimension : slowest_first) grid.push_back(tiles_along(tiling, dimension));
+  for (const int dimension : slowest_first) grid.push_back(tiling.tiles_along(dimension));
   const Coordinates place = unflatten(tiling.tile_number() + ahead, grid);
   for (size_t i = 0; i < place.size(); ++i) {
     origin_[slowest_first[i]] =
         assume_below(place[i], std::max<int64_t>(grid[i].range().most, 1)) * tiling.tile[slowest_first[i]];
   }
+}
+
+Condition TileLocator::inside(size_t dimension, const Index& local) const {
+  const Size& extent = tiling_.dimensions[dimension].extent;
+  const int64_t tile = tiling_.tile[dimension];
+  const Index position = origin_[dimension] + local;
+  const Condition started = local.range().least < 0 ? Condition::less(-1, position) : Condition();
+  const bool may_overhang =
+      local.range().most >= tile || tiling_.margin_along(dimension) != 0 || !extent.divided_exactly(tile);
+  return may_overhang ? started && Condition::less(position, extent) : started;
 }
 
 Site TileLocator::operator()(const Site& local) const {
@@ -62,12 +68,7 @@ Site TileLocator::operator()(const Site& local) const {
       site.at[dimension.parts.front().axis] = position;
       continue;
     }
-    const Range reach = local.at[d].range();
-    if (reach.least < 0) site.live = site.live && Condition::less(-1, position);
-    if (reach.most >= tiling_.tile[d] || margin_of(tiling_, d) != 0 ||
-        !dimension.extent.divided_exactly(tiling_.tile[d])) {
-      site.live = site.live && Condition::less(position, dimension.extent);
-    }
+    site.live = site.live && inside(d, local.at[d]);
     Shape extents;
     for (const Dimension::Part& part : dimension.parts) extents.push_back(part.extent);
     const Coordinates digits = unflatten(position, extents);

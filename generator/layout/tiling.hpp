@@ -41,6 +41,8 @@ struct Tiling {
   std::vector<int64_t> margin;  ///< How far a tile may be drawn back along each; empty for none.
   Side grid_order = kStore;     ///< Consecutive tiles are neighbours in this side's memory.
 
+  [[nodiscard]] int64_t margin_along(size_t dimension) const { return margin.empty() ? 0 : margin[dimension]; }
+  [[nodiscard]] Size tiles_along(size_t dimension) const;
   [[nodiscard]] Size tile_count() const;
   /// The number of the tile at hand.
   [[nodiscard]] Index tile_number() const;
@@ -54,6 +56,9 @@ class TileLocator {
 
   /// From coordinates along the dimensions, within the tile, to the array's. Live only inside the array.
   Site operator()(const Site& local) const;
+  /// Whether a coordinate within the tile lies inside the array.
+  [[nodiscard]] Condition inside(size_t dimension, const Index& local) const;
+  [[nodiscard]] const Index& origin(size_t dimension) const { return origin_[dimension]; }
 
  private:
   const Tiling& tiling_;

@@ -7,11 +7,6 @@
 
 namespace heddle {
 
-inline constexpr int kWarp = 32;
-inline constexpr int kLineBytes = 128;
-inline constexpr int kMostThreads = 1024;
-inline constexpr int kMostRegisters = 255;
-
 /// A block's loads or stores.
 struct Transfers {
   double bytes = 0;

@@ -39,10 +39,7 @@ std::string describe_run(const Run& run) {
       if (factor.output_weight == 1)
         radices.push_back(std::to_string(own == run.factors.end() ? 1 : own->radix));
     }
-    const auto ranks = [&](size_t of) {
-      return std::span(run.passes[of].digits).last(run.passes[of].rank_order.size());
-    };
-    const bool crosses = pass > 0 && !std::ranges::equal(ranks(pass), ranks(pass - 1));
+    const bool crosses = pass > 0 && run.passes[pass].rank_digits() != run.passes[pass - 1].rank_digits();
     passes[pass] = fmt::format("{}{}", crosses ? "/ " : "", fmt::join(radices, "x"));
   }
   return fmt::format("{}", fmt::join(passes, " "));
@@ -58,11 +55,13 @@ std::string describe_kind(const RemapSchedule& schedule) {
   }
   text += fmt::format(", runs of {} exchanged for runs of {}", load.run, store.run);
   if (schedule.by_shuffles) text += " by shuffles";
-  for (const Side side : {kLoad, kStore}) {
-    if (schedule.skew[side] != 0)
-      text += fmt::format(", {}s aligned to {}", kSideNames[side], schedule.skew[side]);
-  }
   return text;
+}
+
+std::string describe_kind(const RowSchedule& schedule) {
+  return fmt::format("{}, rows loaded in runs of {} and stored in runs of {}{}, {} resident", describe_tiles(schedule),
+                     schedule.distributions[kLoad].run, schedule.distributions[kStore].run,
+                     schedule.tiling.margin.empty() ? "" : " from whole sectors", schedule.min_resident_blocks);
 }
 
 std::string describe_kind(const TransformSchedule& schedule) {

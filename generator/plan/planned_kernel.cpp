@@ -1,6 +1,7 @@
 #include "generator/plan/planned_kernel.hpp"
 
 #include "generator/kernel/remap_kernel.hpp"
+#include "generator/kernel/row_kernel.hpp"
 #include "generator/kernel/transform_kernel.hpp"
 #include "generator/plan/describe.hpp"
 #include "generator/plan/remap_schedules.hpp"
@@ -9,32 +10,22 @@
 
 namespace heddle {
 
-const TileSchedule& tiles_of(const Schedule& schedule) {
-  return std::visit([](const TileSchedule& common) -> const TileSchedule& { return common; }, schedule);
-}
-
-TileSchedule& tiles_of(Schedule& schedule) {
-  return std::visit([](TileSchedule& common) -> TileSchedule& { return common; }, schedule);
-}
-
 std::vector<Candidate<Schedule>> list_schedules(const KernelPlan& plan, const Target& target) {
   const Geometry geometry(plan);
-  std::vector<Candidate<Schedule>> all;
-  const auto add = [&](auto found) {
-    for (auto& candidate : found) {
-      candidate.answer.tiling.dimensions = geometry.dimensions();
-      candidate.answer.tiling.rank = plan.shape_at(plan.load_end).size();
-      all.push_back({std::move(candidate.answer), candidate.cost, candidate.family});
-    }
-  };
-  plan.tile_steps().empty() ? add(remap_schedules(geometry, target))
-                            : add(transform_schedules(geometry, target));
+  std::vector<Candidate<Schedule>> all =
+      plan.tile_steps().empty() ? remap_schedules(geometry, target) : transform_schedules(geometry, target);
+  for (Candidate<Schedule>& candidate : all) {
+    Tiling& tiling = tiles_of(candidate.answer).tiling;
+    tiling.dimensions = geometry.dimensions();
+    tiling.rank = plan.shape_at(plan.load_end).size();
+  }
   return all;
 }
 
 void build_tile(KernelBuilder& builder, const PlannedKernel& kernel) {
   std::visit(Overloaded{
                  [&](const RemapSchedule& schedule) { build_remap(builder, kernel.plan, schedule); },
+                 [&](const RowSchedule& schedule) { build_rows(builder, kernel.plan, schedule); },
                  [&](const TransformSchedule& schedule) { build_transforms(builder, kernel.plan, schedule); },
              },
              kernel.schedule);

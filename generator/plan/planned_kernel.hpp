@@ -7,11 +7,6 @@
 
 namespace heddle {
 
-using Schedule = std::variant<RemapSchedule, TransformSchedule>;
-
-const TileSchedule& tiles_of(const Schedule& schedule);
-TileSchedule& tiles_of(Schedule& schedule);
-
 /// Best first. There are none if the tile fits only a cluster, and does not divide among its blocks.
 std::vector<Candidate<Schedule>> list_schedules(const KernelPlan& plan, const Target& target);
 

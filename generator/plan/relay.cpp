@@ -32,9 +32,7 @@ int64_t tiles_per_entry(const Tiling& tiling, const Size& entries) {
   const std::vector<int> order = memory_order(tiling.dimensions, tiling.grid_order);
   const Dimension& slowest = tiling.dimensions[order.back()];
   const Dimension::Part& first = slowest.parts.front();
-  if (slowest.whole || first.axis != 0 || first.extent != entries ||
-      (!tiling.margin.empty() && tiling.margin[order.back()] != 0))
-    return 0;
+  if (slowest.whole || first.axis != 0 || first.extent != entries) return 0;
   Tiling one = tiling;
   Size& extent = one.dimensions[order.back()].extent = 1;
   for (const Dimension::Part& part : std::span(slowest.parts).subspan(1)) extent = extent * part.extent;
@@ -118,7 +116,8 @@ std::optional<Candidate<Relay>> pick_laps(const std::vector<Part>& parts,
   for (size_t i = 0; i < parts.size(); ++i) {
     const auto best = std::ranges::find_if(schedules[i], [&](const Candidate<Schedule>& candidate) {
       const TileSchedule& tiles = tiles_of(candidate.answer);
-      return tiles.team.blocks == 1 && tiles.team.threads <= threads &&
+      // Rows are loaded past their ends, where a ring may hold an entry that is being written.
+      return !std::holds_alternative<RowSchedule>(candidate.answer) && tiles.team.blocks == 1 && tiles.team.threads <= threads &&
              3 * tiles.team.threads > 2 * threads && resident_with(tiles, threads, target) >= resident &&
              (resident == 1 ||
               3 * resident * tile_bytes(parts[i].plan, tiles) >= target.processor_shared_bytes) &&

@@ -6,6 +6,6 @@
 namespace heddle {
 
 /// Best first. Their tilings lack the dimensions, which are the geometry's.
-std::vector<Candidate<RemapSchedule>> remap_schedules(const Geometry& geometry, const Target& target);
+std::vector<Candidate<Schedule>> remap_schedules(const Geometry& geometry, const Target& target);
 
 }  // namespace heddle

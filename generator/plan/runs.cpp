@@ -5,7 +5,13 @@
 namespace heddle {
 namespace {
 
-std::vector<Factor> list_factors(const RunOutline& outline, const Radices& radices, Extents tile) {
+/// The end of the leader that touches the run.
+Side near_end(const Run& leader, const RunOutline& outline) {
+  return leader.first_step > outline.first_step ? kLoad : kStore;
+}
+
+std::vector<Factor> list_factors(const RunOutline& outline, const Radices& radices, Extents tile,
+                                 const Run* leader) {
   std::vector<Factor> factors;
   for (size_t i = 0; i < outline.lines.size(); ++i) {
     const RunOutline::Line& line = outline.lines[i];
@@ -21,6 +27,12 @@ std::vector<Factor> list_factors(const RunOutline& outline, const Radices& radic
       done *= radix;
     }
     tile[line.dimension] = 1;
+  }
+  for (const Factor& led : leader ? std::span(leader->factors) : std::span<const Factor>()) {
+    if (led.pass == Factor::kNoPass) continue;
+    const int64_t weight = near_end(*leader, outline) == kLoad ? led.input_weight : led.output_weight;
+    factors.push_back({led.dimension, led.radix, weight, weight});
+    tile[led.dimension] = 1;
   }
   for (int dimension = 0; dimension < std::ssize(tile); ++dimension) {
     if (tile[dimension] > 1) factors.push_back({dimension, tile[dimension]});
@@ -59,15 +71,31 @@ std::optional<Extents> share_among_blocks(const Geometry& geometry, const std::v
   return left == 1 ? std::optional(shares) : std::nullopt;
 }
 
+/// The same where the blocks are told apart by given digits, along the dimensions.
+std::optional<Extents> share_as(const std::vector<Digit>& rank_digits, const std::vector<Factor>& factors) {
+  Extents shares(factors.size(), 1);
+  for (const Digit& digit : rank_digits) {
+    const auto shared = std::ranges::find_if(factors, [&](const Factor& factor) {
+      return factor.pass == Factor::kNoPass && factor.dimension == digit.axis &&
+             factor.input_weight * factor.radix == digit.weight * digit.extent;
+    });
+    if (shared == factors.end()) return std::nullopt;
+    shares[shared - factors.begin()] = digit.extent;
+  }
+  return shares;
+}
+
 }  // namespace
 
 std::optional<Run> build_run(const Geometry& geometry, const RunOutline& outline, const Radices& radices,
                              const Extents& tile, Spread spread, bool stores) {
   Run run{outline.first_step, outline.end_step, outline.role,
-          list_factors(outline, radices, geometry.tile_at(tile, outline.first_step))};
+          list_factors(outline, radices, geometry.tile_at(tile, outline.first_step), spread.leader)};
   for (int pass = 0; pass < std::ssize(radices); ++pass) {
-    const std::optional<Extents> shares = share_among_blocks(
-        geometry, run.factors, spread, pass < static_cast<int>(spread.turning_pass) ? kLoad : kStore);
+    const Side end = pass < static_cast<int>(spread.turning_pass) ? kLoad : kStore;
+    const std::optional<Extents> shares =
+        spread.leader ? share_as(end_of(*spread.leader, near_end(*spread.leader, outline)).rank_digits(), run.factors)
+                      : share_among_blocks(geometry, run.factors, spread, end);
     if (!shares) return std::nullopt;
     // Lanes follow the inputs while they can, which makes twiddles uniform, and the outputs in the last pass.
     const bool is_last =
@@ -85,8 +113,7 @@ std::optional<Run> build_run(const Geometry& geometry, const RunOutline& outline
       distribution.order.push_back(static_cast<int>(distribution.digits.size()));
       distribution.digits.push_back({f, extent, 1});
     }
-    for (const int f : nearest_first(geometry, run.factors, kLoad,
-                                     pass < static_cast<int>(spread.turning_pass) ? kLoad : kStore)) {
+    for (const int f : nearest_first(geometry, run.factors, kLoad, end)) {
       if ((*shares)[f] == 1) continue;
       distribution.rank_order.push_back(static_cast<int>(distribution.digits.size()));
       distribution.digits.push_back({f, (*shares)[f], run.factors[f].radix / (*shares)[f]});
@@ -103,6 +130,10 @@ Distribution along_dimensions(const Run& run, size_t pass, Side side) {
              digit.weight * (side == kLoad ? factor.input_weight : factor.output_weight)};
   }
   return distribution;
+}
+
+Distribution end_of(const Run& run, Side side) {
+  return along_dimensions(run, side == kLoad ? 0 : run.passes.size() - 1, side);
 }
 
 }  // namespace heddle

@@ -11,6 +11,9 @@ struct Spread {
   /// Before this pass, blocks are told apart by digits that are yet to be transformed, and from it on by ones
   /// that have been. So the run needs one exchange between blocks.
   size_t turning_pass = 0;
+  /// If set, the run needs no such exchange: its blocks hold whole lines, the ones that they do in this run
+  /// next to it. That is how a real run, whose bins go two ways, shares a cluster with a complex one.
+  const Run* leader = nullptr;
 };
 
 /// Empty if the digits do not divide among the blocks. `stores` says that the last pass writes to memory.
@@ -20,5 +23,7 @@ std::optional<Run> build_run(const Geometry& geometry, const RunOutline& outline
 /// A pass's distribution with its digits along the tile's dimensions, by their weights before or after the
 /// run.
 Distribution along_dimensions(const Run& run, size_t pass, Side side);
+/// The same for the pass at that end of the run.
+Distribution end_of(const Run& run, Side side);
 
 }  // namespace heddle

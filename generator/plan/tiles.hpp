@@ -6,8 +6,6 @@
 
 namespace heddle {
 
-inline constexpr int64_t kSectorBytes = 32;
-
 /// Along each dimension.
 using Extents = std::vector<int64_t>;
 

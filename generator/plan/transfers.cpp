@@ -90,7 +90,9 @@ Walk walk_of(const Geometry& geometry, Side side, const Distribution& distributi
   Walk walk{.run = distribution.run, .slots = distribution.rounds(threads) * distribution.run};
   for (const int position : distribution.order) {
     const Digit& digit = distribution.digits[position];
-    const bool is_nearest = digit.axis == geometry.order(side).front();
+    // An axis past the dimensions is the position in a row.
+    const bool is_nearest =
+        digit.axis == geometry.order(side).front() || digit.axis == std::ssize(geometry.dimensions());
     const double distance =
         is_nearest ? geometry.element_bytes(side) : geometry.dimensions()[digit.axis].distance[side];
     walk.digits.emplace_back(static_cast<int64_t>(std::min(distance, 0x1p40)) * digit.weight, digit.extent);

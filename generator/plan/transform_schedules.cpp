@@ -36,7 +36,7 @@ class TransformSearch {
         outlines_(outline_runs(geometry)),
         complex_bytes_(2 * bytes_of(component_of(plan_.steps[plan_.load_end].to_dtype))) {}
 
-  std::vector<Candidate<TransformSchedule>> search() {
+  std::vector<Candidate<Schedule>> search() {
     std::set<Extents> tiles;
     for (const int64_t bytes : {1, 16, 32, 64, 128, 256}) {
       tiles.insert({geometry_.tile_for({bytes, bytes}), geometry_.tile_for({bytes / 2, bytes})});
@@ -58,8 +58,12 @@ class TransformSearch {
     for (size_t i = 0, count = std::min(kVaried, found_.size()); i < count; ++i)
       add_variations(TransformSchedule(found_[i].answer));
     shortlist(found_, kKeptTransforms);
-    for (Candidate<TransformSchedule>& candidate : found_) set_limits(candidate.answer);
-    return std::move(found_);
+    std::vector<Candidate<Schedule>> kept;
+    for (auto& [schedule, cost, family] : found_) {
+      set_limits(schedule);
+      kept.push_back({std::move(schedule), cost, family});
+    }
+    return kept;
   }
 
  private:
@@ -94,33 +98,50 @@ class TransformSearch {
     return all;
   }
 
+  /// Of a real run and a complex one, the latter, which leads in a cluster.
+  [[nodiscard]] std::optional<size_t> leading_run() const {
+    if (outlines_.size() != 2) return std::nullopt;
+    using Kind = Step::Transform::Kind;
+    const std::pair kinds{outlines_[0].kind, outlines_[1].kind};
+    if (kinds == std::pair(Kind::from_real, Kind::complex)) return 1;
+    return kinds == std::pair(Kind::complex, Kind::to_real) ? std::optional<size_t>(0) : std::nullopt;
+  }
+
   /// Across blocks an element can only be sent to where it is needed, so every step must push.
   [[nodiscard]] bool may_cluster() const {
     const auto pushes = [&](const Step& step) {
       const auto* transform = step.as<Step::Transform>();
       if (transform == nullptr) return is_pointwise(step);
+      const bool bins_meet_memory =
+          &step == &plan_.steps[transform->inverse ? plan_.load_end : plan_.store_begin - 1];
       return !transform->rader &&
-             (transform->kind != Step::Transform::Kind::to_real || &step == &plan_.steps[plan_.load_end]) &&
-             (transform->kind != Step::Transform::Kind::from_real ||
-              &step == &plan_.steps[plan_.store_begin - 1]);
+             (transform->kind == Step::Transform::Kind::complex || bins_meet_memory || leading_run());
     };
     return std::ranges::all_of(plan_.tile_steps(), pushes);
   }
 
+  /// `spread` is that of the first run, or of the leading one.
   [[nodiscard]] std::optional<TransformSchedule> outline_schedule(const AllRadices& radices,
                                                                   const Extents& tile, Spread spread) const {
     TransformSchedule schedule;
     schedule.tiling.tile = tile;
     schedule.team.blocks = spread.blocks;
-    for (size_t i = 0; i < outlines_.size(); ++i) {
+    schedule.runs.resize(outlines_.size());
+    const bool is_led = spread.blocks > 1 && leading_run();
+    const size_t first = is_led ? leading_run().value_or(0) : 0;
+    for (size_t built = 0; built < outlines_.size(); ++built) {
+      const size_t i = (first + built) % outlines_.size();
       const size_t passes = radices[i].size();
-      if (i > 0)
+      if (built > 0 && is_led) {
+        spread.leader = &schedule.runs[first];
+      } else if (built > 0) {
         spread.turning_pass =
             outlines_[i].mirrors(outlines_[i - 1]) ? passes - spread.turning_pass : passes / 2;
+      }
       std::optional<Run> run =
           build_run(geometry_, outlines_[i], radices[i], tile, spread, i + 1 == outlines_.size());
       if (!run) return std::nullopt;
-      schedule.runs.push_back(std::move(*run));
+      schedule.runs[i] = std::move(*run);
     }
     return schedule;
   }
@@ -181,7 +202,7 @@ class TransformSearch {
       const int64_t share = tile_bytes(tile) / blocks;
       if (share > block_capacity(target_) || share < std::min(kLeastBlockBytes, block_capacity(target_) / 4))
         continue;
-      for (size_t turn = 0; turn < radices.front().size(); ++turn) {
+      for (size_t turn = 0; turn < radices[leading_run().value_or(0)].size(); ++turn) {
         std::optional<TransformSchedule> schedule = outline_schedule(radices, tile, {blocks, turn});
         if (!schedule) continue;
         for (const int64_t registers : register_loads(*schedule)) {
@@ -315,7 +336,7 @@ class TransformSearch {
 
 }  // namespace
 
-std::vector<Candidate<TransformSchedule>> transform_schedules(const Geometry& geometry,
+std::vector<Candidate<Schedule>> transform_schedules(const Geometry& geometry,
                                                               const Target& target) {
   return TransformSearch(geometry, target).search();
 }

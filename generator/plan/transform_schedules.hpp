@@ -7,6 +7,6 @@ namespace heddle {
 
 /// Best first; none if the tile needs a cluster and does not divide among its blocks. Their tilings lack the
 /// dimensions, which are the geometry's.
-std::vector<Candidate<TransformSchedule>> transform_schedules(const Geometry& geometry, const Target& target);
+std::vector<Candidate<Schedule>> transform_schedules(const Geometry& geometry, const Target& target);
 
 }  // namespace heddle

@@ -124,10 +124,6 @@ class WorkCounter {
   double warps_;
 };
 
-std::vector<Digit> rank_digits(const Distribution& distribution) {
-  return {distribution.digits.end() - std::ssize(distribution.rank_order), distribution.digits.end()};
-}
-
 /// What a map after the run takes from L2 for its operands, beyond their size, where the blocks of a cluster
 /// share out the rows in short pieces.
 double operand_overfetch(const Geometry& geometry, const Run& run, const Run& next) {
@@ -139,7 +135,7 @@ double operand_overfetch(const Geometry& geometry, const Run& run, const Run& ne
   if (std::ranges::none_of(between, has_operands)) return 0;
   const int bytes = complex_bytes(geometry, run);
   int64_t piece_bytes = kLineBytes;
-  for (const Digit& digit : rank_digits(along_dimensions(run, run.passes.size() - 1, kStore))) {
+  for (const Digit& digit : end_of(run, kStore).rank_digits()) {
     if (digit.axis == geometry.order(kLoad).front())
       piece_bytes = std::min(piece_bytes, digit.weight * bytes);
   }
@@ -165,20 +161,21 @@ Work passes_work(const Geometry& geometry, const TransformSchedule& schedule) {
   const KernelPlan& plan = geometry.plan();
   const Run* before = nullptr;
   for (const Run& run : schedule.runs) {
-    const auto fastest = [](const Run& of, size_t pass, Side side) {
-      std::vector<Digit> digits = along_dimensions(of, pass, side).digits;
+    const auto digits_at = [](const Run& of, Side side) {
+      std::vector<Digit> digits = end_of(of, side).digits;
       std::erase_if(digits, [](const Digit& digit) { return digit.extent == 1; });
       return digits;
     };
-    if (before != nullptr && fastest(*before, before->passes.size() - 1, kStore) != fastest(run, 0, kLoad)) {
-      counter.add_exchange_between(run, before->passes.back(), run.passes.front(), schedule.team.blocks > 1);
+    if (before != nullptr && digits_at(*before, kStore) != digits_at(run, kLoad)) {
+      counter.add_exchange_between(run, before->passes.back(), run.passes.front(),
+                                   end_of(*before, kStore).rank_digits() != end_of(run, kLoad).rank_digits());
     }
     if (before != nullptr) work.table_bytes += operand_overfetch(geometry, *before, run);
     for (size_t pass = 0; pass < run.passes.size(); ++pass) {
       counter.add_pass(run, pass);
       if (pass == 0) continue;
       counter.add_exchange_between(run, run.passes[pass - 1], run.passes[pass],
-                                   rank_digits(run.passes[pass - 1]) != rank_digits(run.passes[pass]));
+                                   run.passes[pass - 1].rank_digits() != run.passes[pass].rank_digits());
     }
     if (run.role != Run::Role::plain) {
       add_shared_access(work, slots_of(run.passes.front(), work.threads) * kRandomConflicts,
@@ -203,7 +200,7 @@ Work passes_work(const Geometry& geometry, const TransformSchedule& schedule) {
 void add_end(Work& work, const Geometry& geometry, const TransformSchedule& schedule, Side side,
              int64_t width) {
   const Run& run = side == kLoad ? schedule.runs.front() : schedule.runs.back();
-  const Distribution pass = along_dimensions(run, side == kLoad ? 0 : run.passes.size() - 1, side);
+  const Distribution pass = end_of(run, side);
   const Distribution& distribution = schedule.staged[side] ? schedule.distributions[side] : pass;
   Walk walk = walk_of(geometry, side, distribution, work.threads);
   walk.widest = width;

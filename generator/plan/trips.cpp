@@ -102,6 +102,9 @@ class TripPlanner {
     const double below = along.inner_elements * static_cast<double>(left / radix);
     const bool transposes = radix == left && reorders_at_end(first, left) && !turns_back;
     const double available = transposes ? below * static_cast<double>(along.length / left) : below;
+    // The blocks of a cluster keep the lines of a real transform whole, and share out the other axes.
+    const bool is_real_plane = is_real && trip.size() > 1;
+    if (is_real_plane) points /= radix;
     double best = kNever;
     for (double columns = 1; columns * unit <= 256; columns *= 2) {
       const bool contiguous = columns >= available;
@@ -111,12 +114,11 @@ class TripPlanner {
       const bool straddles = std::fmod(available * unit, 32) != 0 || (transposes && along.real);
       const double accesses =
           contiguous ? 0 : narrowness(taken * unit) + (straddles ? 16 / (taken * unit) : 0);
-      // In a cluster, mirrored bins can only be stored or loaded, so a real transform must be whole and
-      // alone.
-      // Its odd number of branches fills a large cluster so badly that two trips are faster.
-      const bool may_cluster =
-          !is_real || (axes_.size() == 1 && radix == left && !returns_ &&
-                       bytes * taken < 2.0 * static_cast<double>(block_capacity(target_)));
+      // Alone, its odd number of branches fills a large cluster so badly that two trips are faster.
+      const bool fills_cluster =
+          is_real_plane ||
+          (axes_.size() == 1 && bytes * taken < 2.0 * static_cast<double>(block_capacity(target_)));
+      const bool may_cluster = !is_real || (fills_cluster && radix == left && !turns_back);
       const double tile = tile_cost(bytes * taken, points, contiguous || transposes, may_cluster, target_);
       // The last trip of a convolution is also the first of its inverse, which hides best behind small tiles.
       const double share = bytes * taken / static_cast<double>(block_capacity(target_));

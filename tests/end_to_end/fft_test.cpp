@@ -105,6 +105,24 @@ END_TO_END_TEST("an inverse real transform whose trips end within an axis") {
   check_all({{.spec = spec, .target = "tiny"}, {.spec = spec, .target = "tiny_clusters"}}, backend);
 }
 
+END_TO_END_TEST("every schedule of real planes and volumes that fill a cluster") {
+  reference::Dice dice(test_seed());
+  std::vector<Trial> trials;
+  for (int i = trial_count(backend, 60, 16); i > 0; --i) {
+    const bool is_tiny = i % 10 > 1;
+    const int64_t length = is_tiny ? dice.between(24, 48) : 256;
+    const std::string outer = is_tiny ? dice.one_of({"1, 64", "8, 8", "1, 128", "4, 16"}) : "1, 256";
+    const std::string op =
+        fmt::format(R"({{"op": "{}", "axes": [1, 2, 3]}})", i % 2 == 0 ? "rfft" : "irfft");
+    trials.push_back({.spec = pipeline_of(fmt::format("2, {}, {}", outer, i % 2 == 0 ? length : length / 2 + 1),
+                                          i % 2 == 0 ? "float32" : "complex64", op),
+                      .target = is_tiny ? "tiny_clusters" : "sm_90",
+                      .seed = dice.word(),
+                      .random_schedule = i % 3 == 0});
+  }
+  check_all(trials, backend);
+}
+
 END_TO_END_TEST("16-bit storage") {
   std::vector<Trial> trials;
   for (const std::string dtype : {"float16", "bfloat16"}) {

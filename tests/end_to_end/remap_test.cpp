@@ -48,22 +48,6 @@ END_TO_END_TEST("a long chain of reshapes and transposes that no strides describ
   check_all({{pipeline_of("60", "complex64", ops)}}, backend);
 }
 
-END_TO_END_TEST("every schedule of transposes whose rows start anywhere") {
-  std::vector<Trial> trials;
-  for (int i = trial_count(backend, 60, 24); i > 0; --i) {
-    const char* dtype = std::array{"uint8", "float16", "float32"}.at(i % 3);
-    const std::string shape =
-        i % 4 == 0 ? R"(2, "rows", "columns")" : fmt::format("2, {}, {}", 515 + i, 259 + 2 * i);
-    trials.push_back(
-        {.spec = pipeline_of(shape, dtype, R"({"op": "transpose", "axes": [0, 2, 1]})"),
-         .sizes = i % 4 == 0 ? SizeValues{{"rows", 131 + i}, {"columns", 301 - i}} : SizeValues(),
-         .seed = test_seed() + i,
-         .any_bits = true,
-         .random_schedule = true});
-  }
-  check_all(trials, backend);
-}
-
 END_TO_END_TEST("rank 32, and digit reversals") {
   std::string bits = "2";
   for (int axis = 1; axis < 32; ++axis) bits += axis % 5 < 2 ? ", 2" : ", 1";

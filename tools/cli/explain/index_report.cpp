@@ -9,6 +9,7 @@
 #include "runtime/simulator/traffic.hpp"
 #include "tools/cli/command.hpp"
 #include "tools/cli/explain/columns.hpp"
+#include "generator/support/hardware.hpp"
 
 namespace heddle::explain {
 namespace {
@@ -16,7 +17,6 @@ namespace {
 constexpr int64_t kMostExaminedThreads = int64_t{1} << 24;
 constexpr int64_t kMostCountedBlocks = 4099;
 constexpr int64_t kFarthestIndex = int64_t{1} << 52;
-constexpr int kWarpThreads = 32;
 constexpr int kVectorBytes = 16;
 
 int64_t volume(const Triple& extents) { return extents[0] * extents[1] * extents[2]; }
@@ -70,16 +70,16 @@ void count_requests(const std::vector<int64_t>& indices, IndexReport& report) {
   const int64_t block_threads = volume(report.access.block);
   const int64_t blocks = volume(report.examined);
   const int64_t counted_blocks = std::min(blocks, kMostCountedBlocks);
-  std::array<int, kWarpThreads> lanes{};
+  std::array<int, kWarp> lanes{};
   std::iota(lanes.begin(), lanes.end(), 0);
   std::vector<uint64_t> addresses;
   for (int64_t k = 0; k < counted_blocks; ++k) {
     const auto block = std::span(indices).subspan(k * blocks / counted_blocks * block_threads, block_threads);
-    for (int64_t first = 0; first < block_threads; first += kWarpThreads) {
+    for (int64_t first = 0; first < block_threads; first += kWarp) {
       for (int offset = 0; offset < report.access.bytes; offset += piece) {
         addresses.clear();
         for (const int64_t index :
-             block.subspan(first, std::min<int64_t>(kWarpThreads, block_threads - first)))
+             block.subspan(first, std::min<int64_t>(kWarp, block_threads - first)))
           addresses.push_back(index * report.access.bytes + offset);
         sim::count_global(addresses, piece, report.global);
         sim::count_shared(addresses, lanes, piece, report.shared);
@@ -118,7 +118,7 @@ IndexReport report_index(const IndexedAccess& access) {
   const std::vector<int64_t> indices = all_indices(access, report.examined);
   report.threads = std::ssize(indices);
   report.first_warp.assign(indices.begin(),
-                           indices.begin() + std::min<int64_t>(kWarpThreads, volume(access.block)));
+                           indices.begin() + std::min<int64_t>(kWarp, volume(access.block)));
   count_requests(indices, report);
   find_collisions_and_gaps(indices, report);
   return report;

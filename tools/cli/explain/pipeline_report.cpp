@@ -34,8 +34,7 @@ std::vector<DimensionReport> dimensions_of(const PlannedKernel& kernel, const Si
     const Dimension& dimension = tiling.dimensions[d];
     DimensionReport report{axes_of(dimension, kernel.plan.shape_at(kernel.plan.load_end)),
                            dimension.extent.evaluate(sizes), tiling.tile[d]};
-    if (!dimension.whole)
-      report.tiles = ceil_div(report.extent + (tiling.margin.empty() ? 0 : tiling.margin[d]), report.tile);
+    report.tiles = tiling.tiles_along(d).evaluate(sizes);
     for (const Side side : {kLoad, kStore}) {
       if (dimension.stride_bytes[side] != kAnotherArray)
         report.step_bytes[side] = dimension.stride_bytes[side].evaluate(sizes);
@@ -83,9 +82,8 @@ KernelReport report_kernel(const PlannedKernel& kernel, const BuiltKernel& built
 }
 
 int register_limit(const ir::Function& kernel, const Target& target) {
-  constexpr int kMostRegisters = 255;
   constexpr int kAllocationUnit = 8;
-  const int64_t threads = round_up(kernel.threads, 32) * std::max(kernel.min_resident_blocks, 1);
+  const int64_t threads = round_up(kernel.threads, kWarp) * std::max(kernel.min_resident_blocks, 1);
   return std::min<int>(target.processor_registers / threads / kAllocationUnit * kAllocationUnit,
                        kMostRegisters);
 }

@@ -1,0 +1,258 @@
+// Coordinates and positions here count from the start of the tile's margin, and offsets are in elements.
+#include "generator/kernel/row_kernel.hpp"
+
+#include "generator/kernel/chain.hpp"
+#include "generator/kernel/exchange.hpp"
+#include "generator/layout/division.hpp"
+
+namespace heddle {
+namespace {
+
+/// The elements that are gathered before any is stored: enough to hide the latency of shared memory.
+constexpr size_t kBatch = 16;
+
+/// All the memory from an array's pointer to its last element, along one axis.
+Array flattened(Array array) {
+  Size last = array.offset;
+  for (size_t axis = 0; axis < array.shape.size(); ++axis)
+    last = last + (array.shape[axis] - 1) * array.strides[axis];
+  array.shape = {last + 1};
+  array.strides = {1};
+  array.offset = 0;
+  return array;
+}
+
+/// One row of the tile. Its position 0 lies at `start`.
+struct Row {
+  Site site;  ///< With 0 for the dimensions that it runs along.
+  Index start;
+  Index first;    ///< The position of its first slot...
+  Index aligned;  ///< ...and that slot's offset.
+};
+
+/// The rows of the tile at hand on one side.
+class TileRows {
+ public:
+  TileRows(const KernelPlan& plan, const RowSchedule& schedule, const TileLocator& locate, Side side)
+      : tiling_(schedule.tiling), locate_(locate), along_(schedule.along[side]), skew_(schedule.skew[side]) {
+    const Array& array = plan.array(side);
+    Index corner = array.offset_of(trace(plan, side, locate({Coordinates(rank()), {}}).at).site.at);
+    for (size_t d = 0; d < rank(); ++d) {
+      strides_.push_back(floor_div(tiling_.dimensions[d].stride_bytes[side], array.contiguous_bytes()));
+      corner = corner - strides_[d] * tiling_.margin_along(d);
+    }
+    corner_ = divide(corner, skew_);
+
+    const int top = along_.back();
+    int64_t inner = 1;
+    for (const int d : along_) {
+      digits_.insert(digits_.begin(), tiling_.tile[d] + tiling_.margin_along(d));
+      inner *= d == top ? 1 : tiling_.tile[d];
+    }
+    const Index before = tiling_.margin_along(top) - locate.origin(top);
+    const int64_t most = digits_.front().constant();
+    begin_ = max(before, 0) * inner;
+    end_ = assume_below(min(before + tiling_.dimensions[top].extent, most), most + 1) * inner;
+    margin_ = side == kStore ? tiling_.margin_along(top) * inner : 0;
+  }
+
+  /// The positions that lie inside the array.
+  [[nodiscard]] const Index& begin() const { return begin_; }
+  [[nodiscard]] const Index& end() const { return end_; }
+  [[nodiscard]] int64_t length() const { return element_count(digits_).constant(); }
+  /// Of a stored row: the position at which its tile starts.
+  [[nodiscard]] int64_t margin() const { return margin_; }
+  /// How far the tile's corner lies past an aligned address.
+  [[nodiscard]] const Index& phase() const { return corner_.remainder; }
+
+  [[nodiscard]] Row row_of(Site slot) const {
+    slot.at.resize(rank());
+    for (int d = 0; d < std::ssize(slot.at); ++d) {
+      if (std::ranges::find(along_, d) == along_.end())
+        slot.live = slot.live && locate_.inside(d, slot.at[d] - tiling_.margin_along(d));
+    }
+    const Index start = corner_.remainder + dot(slot.at, strides_);
+    const Division vectors = divide(start + margin_, skew_);
+    return {std::move(slot), corner_.quotient * skew_ + start, margin_ - vectors.remainder,
+            (corner_.quotient + vectors.quotient) * skew_};
+  }
+
+  [[nodiscard]] Coordinates in_tile(const Row& row, const Index& position) const {
+    Coordinates at = row.site.at;
+    const Coordinates digits = unflatten(position, digits_);
+    for (size_t i = 0; i < along_.size(); ++i) at[along_[i]] = digits[along_.size() - 1 - i];
+    return at;
+  }
+
+  [[nodiscard]] Coordinates in_array(const Row& row, const Index& position) const {
+    Coordinates at = in_tile(row, position);
+    for (size_t d = 0; d < rank(); ++d) at[d] = at[d] - tiling_.margin_along(d);
+    return locate_({at, {}}).at;
+  }
+
+ private:
+  [[nodiscard]] size_t rank() const { return tiling_.tile.size(); }
+
+  const Tiling& tiling_;
+  const TileLocator& locate_;
+  const std::vector<int>& along_;
+  int64_t skew_;
+  std::vector<Size> strides_;
+  Shape digits_;  ///< Of a position, slowest first.
+  Division corner_;
+  Index begin_;
+  Index end_;
+  int64_t margin_ = 0;
+};
+
+class RowBuilder {
+ public:
+  RowBuilder(KernelBuilder& kernel, const KernelPlan& plan, const RowSchedule& schedule)
+      : kernel_(kernel),
+        plan_(plan),
+        schedule_(schedule),
+        locate_(schedule.tiling),
+        loaded_(plan, schedule, locate_, kLoad),
+        stored_(plan, schedule, locate_, kStore) {}
+
+  void build() {
+    kernel_.ir().comment("Load the aligned vectors that cover each row of the source.");
+    const std::vector<Item> held = load();
+    list_vectors();
+    list_ends();
+
+    kernel_.ir().comment("Gather the rows of the destination from shared memory, and store them.");
+    int64_t room = 0;
+    for (const Item& item : held) room = std::max(room, item.site.at.front().range().most + 1);
+    const ExchangeSpace space{.dtype = plan_.source.dtype, .orders = {{{0, room, 1}}}, .may_pad = false};
+    Exchanger(kernel_, schedule_.shared_bytes)
+        .stream(space, held, in_shared_, kBatch, std::bind_front(&RowBuilder::store, this));
+    kernel_.record({.kind = Stage::Kind::store, .given = in_array_});
+  }
+
+ private:
+  void store(size_t first, std::vector<Element> values) {
+    const auto batch = [&](const std::vector<Site>& all) {
+      return std::vector(all.begin() + first, all.begin() + first + values.size());
+    };
+    const std::vector<Site> sites = batch(in_array_);
+    values = pull(kernel_, plan_.load_steps(), sites, [&](const auto&) { return values; });
+    values = values_of(push(kernel_, plan_.store_steps(), make_items(sites, values)));
+    store_array(kernel_, flattened(plan_.destination), make_items(batch(in_memory_), values),
+                schedule_.hints[kStore]);
+  }
+
+  [[nodiscard]] std::vector<Site> slots(const Distribution& distribution, bool clamped = false) const {
+    return distribution.sites(schedule_.team, schedule_.tiling.tile.size() + 1, clamped);
+  }
+
+  [[nodiscard]] Index in_shared(const Coordinates& at) const {
+    return loaded_.phase() + schedule_.layout.offset_of(at);
+  }
+
+  std::vector<Item> load() {
+    const Array source = flattened(plan_.source);
+    const int64_t width = schedule_.skew[kLoad];
+    const std::vector<Site> all = slots(schedule_.distributions[kLoad]);
+    std::vector<Site> offsets;
+    std::vector<Site> places;
+    Stage stage{Stage::Kind::load};
+    for (size_t slot = 0; slot < all.size(); slot += width) {
+      const Row row = loaded_.row_of(all[slot]);
+      const Index& step = all[slot].at.back();
+      const Index position = row.first + step;
+      const Index place = divide(in_shared(row.site.at), width).quotient * width + step;
+      const Condition touches = row.site.live && Condition::less(loaded_.begin(), position + width) &&
+                                Condition::less(position, loaded_.end());
+      for (int64_t k = 0; k < width; ++k) {
+        // A vector that holds an element of the array can stick out of it only if an end is misaligned.
+        const Index offset = row.aligned + step + k;
+        Condition live = touches;
+        if (!is_multiple(plan_.source.offset, width))
+          live = live && Condition::less(plan_.source.offset - 1, offset);
+        if (!is_multiple(source.shape[0], width)) live = live && Condition::less(offset, source.shape[0]);
+        offsets.push_back({{offset}, live});
+        places.push_back({{place + k}, all[slot].live && Condition::less(step, schedule_.room)});
+        stage.taken.push_back({loaded_.in_array(row, position + k),
+                               row.site.live && Condition::within(position + k - loaded_.begin(),
+                                                                  loaded_.end() - loaded_.begin())});
+      }
+    }
+    kernel_.record(std::move(stage));
+    return make_items(places, load_array(kernel_, source, offsets, schedule_.hints[kLoad]));
+  }
+
+  /// The positions of a destination row that this tile stores.
+  [[nodiscard]] std::pair<Index, Index> owned(const Row& row) const {
+    if (stored_.margin() == 0) return {0, stored_.end()};
+    return {max(row.first, stored_.begin()),
+            min(row.first + (stored_.length() - stored_.margin()), stored_.end())};
+  }
+
+  void list_vectors() {
+    const int64_t width = schedule_.distributions[kStore].run;
+    const std::vector<Site> all = slots(schedule_.distributions[kStore], true);
+    for (size_t slot = 0; slot < all.size(); slot += width) {
+      const Row row = stored_.row_of(all[slot]);
+      const Index& step = all[slot].at.back();
+      const Index position = row.first + step;
+      const auto [begin, end] = owned(row);
+      const Condition live =
+          row.site.live && Condition::less(begin - 1, position) && Condition::less(position + width - 1, end);
+      // A vector that is not stored gathers some other, which is cheaper than a guard.
+      const Index gathered = min(max(position, 0), stored_.length() - width);
+      for (int64_t k = 0; k < width; ++k) {
+        in_array_.push_back({stored_.in_array(row, position + k), live});
+        in_shared_.push_back({{in_shared(stored_.in_tile(row, gathered + k))}, {}});
+        in_memory_.push_back({{row.aligned + step + k}, live});
+      }
+    }
+  }
+
+  /// The elements before a row's first whole vector, and those after its last.
+  void list_ends() {
+    Distribution ends = schedule_.distributions[kStore];
+    const int64_t width = std::exchange(ends.run, 1);
+    if (width == 1) return;
+    ends.digits.front().extent = width - 1;
+    ends.takers = 0;
+    for (const Site& slot : slots(ends)) {
+      const Row row = stored_.row_of(slot);
+      const auto add = [&](const Index& position, const Condition& wanted) {
+        const Condition live = row.site.live && wanted;
+        in_array_.push_back({stored_.in_array(row, position), live});
+        in_shared_.push_back({{in_shared(stored_.in_tile(row, position))}, live});
+        in_memory_.push_back({{row.start + position}, live});
+      };
+      const Index& step = slot.at.back();
+      const auto [begin, end] = owned(row);
+      if (!is_multiple(row.first, width) || !is_multiple(stored_.margin(), width)) {
+        const Index spare = divide(row.first - begin, width).remainder;
+        add(begin + step, Condition::less(step, spare) && Condition::less(begin + step, end));
+      }
+      if (!is_multiple(row.first, width) || !is_multiple(stored_.end(), width)) {
+        const Index spare = divide(end - row.first, width).remainder;
+        add(end - spare + step, Condition::less(step, spare) && Condition::less(begin - 1, end - spare));
+      }
+    }
+  }
+
+  KernelBuilder& kernel_;
+  const KernelPlan& plan_;
+  const RowSchedule& schedule_;
+  TileLocator locate_;
+  TileRows loaded_;
+  TileRows stored_;
+  // For each slot of the store, where its element lies.
+  std::vector<Site> in_array_;
+  std::vector<Site> in_shared_;
+  std::vector<Site> in_memory_;
+};
+
+}  // namespace
+
+void build_rows(KernelBuilder& kernel, const KernelPlan& plan, const RowSchedule& schedule) {
+  RowBuilder(kernel, plan, schedule).build();
+}
+
+}  // namespace heddle

@@ -1,0 +1,19 @@
+// Builds a remap whose rows start anywhere, so that no two of them agree on where their vectors lie.
+//
+// On each side the tile is a set of rows that are contiguous in memory. Threads take aligned vectors of a row
+// by their addresses, whichever elements those hold. A source row is copied to shared memory with a little of
+// its neighbours at both ends, and is misaligned there just as it was, so strides alone still find any element.
+// Each vector of a destination row is then gathered from there.
+//
+// Stores may not spill over. Either the tile loads a margin too, and takes over the end of the tile before it,
+// so that its rows start on a sector; or the few elements at each end of a row are stored one by one.
+#pragma once
+
+#include "generator/kernel/schedule.hpp"
+#include "generator/kernel/step.hpp"
+
+namespace heddle {
+
+void build_rows(KernelBuilder& kernel, const KernelPlan& plan, const RowSchedule& schedule);
+
+}  // namespace heddle

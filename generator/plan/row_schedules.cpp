@@ -1,0 +1,243 @@
+// The search runs over tiles, with a margin and without, then over the widths of both sides, and then over the
+// team.
+#include "generator/plan/row_schedules.hpp"
+
+#include <bit>
+#include <numeric>
+
+#include "generator/kernel/chain.hpp"
+#include "generator/plan/row_layout.hpp"
+#include "generator/plan/transfers.hpp"
+
+namespace heddle {
+namespace {
+
+constexpr int64_t kLargestTileBytes = 72 * 1024;
+/// A gathered vector of more elements would leave too many at the ends of its row.
+constexpr int64_t kMostGathered = 4;
+
+bool has_plain_rows(const Geometry& geometry) {
+  const KernelPlan& plan = geometry.plan();
+  const auto keeps_elements = [](const Step& step) {
+    const View* view = step.as<View>();
+    return view ? !std::holds_alternative<View::Pad>(view->action) : is_pointwise(step);
+  };
+  const auto is_plain = [&](Side side) {
+    const Array& array = plan.array(side);
+    const auto runs_forwards = [](const Size& step) { return step.range().least >= 0; };
+    const auto has_known_phase = [&](const Dimension& dimension) {
+      return floor_mod(dimension.stride_bytes[side], kWidestAccess).is_constant();
+    };
+    return array.alignment == kWidestAccess && !array.aliased && runs_forwards(array.offset) &&
+           std::ranges::all_of(array.strides, runs_forwards) &&
+           std::ranges::all_of(geometry.dimensions(), has_known_phase);
+  };
+  return std::ranges::all_of(plan.steps, keeps_elements) && is_plain(kLoad) && is_plain(kStore);
+}
+
+class RowSearch {
+ public:
+  explicit RowSearch(RemapSearch& search) : search_(search), geometry_(search.geometry()) {}
+
+  void search() {
+    for (const Extents& tile : search_.tiles(kLargestTileBytes)) {
+      RowSchedule schedule;
+      schedule.tiling.tile = box_ = tile;
+      schedule.along = {row_dimensions(kLoad), row_dimensions(kStore)};
+      const auto is_short = [&](Side side) { return length(schedule, side) * bytes(side) < kSectorBytes; };
+      if (is_short(kLoad) || is_short(kStore)) continue;
+      const std::array aligned{alignment(schedule, kLoad), alignment(schedule, kStore)};
+      if (aligned[kLoad] * bytes(kLoad) >= kWidestAccess && aligned[kStore] * bytes(kStore) == kSectorBytes)
+        continue;
+      if (!geometry_.has_true_strides(tile, kLoad) || !geometry_.has_true_strides(tile, kStore)) continue;
+      add_widths(schedule);
+      if (aligned[kStore] * bytes(kStore) < kSectorBytes && add_margin(schedule)) add_widths(schedule);
+    }
+  }
+
+ private:
+  [[nodiscard]] int bytes(Side side) const { return geometry_.element_bytes(side); }
+  [[nodiscard]] Size stride(Side side, int dimension) const {
+    return floor_div(geometry_.dimensions()[dimension].stride_bytes[side], bytes(side));
+  }
+
+  [[nodiscard]] std::vector<int> row_dimensions(Side side) const {
+    std::vector<int> along;
+    int64_t elements = 1;
+    for (const int d : geometry_.order(side)) {
+      if (stride(side, d) != elements || box_[d] == 1) break;
+      along.push_back(d);
+      if (box_[d] != geometry_.extent(d)) break;
+      elements *= box_[d];
+    }
+    return along;
+  }
+
+  /// Of a row of the tile; a loaded one has the margin too.
+  [[nodiscard]] int64_t length(const RowSchedule& schedule, Side side) const {
+    int64_t elements = 1;
+    for (const int d : schedule.along[side]) elements *= side == kLoad ? box_[d] : schedule.tiling.tile[d];
+    return elements;
+  }
+
+  /// The elements, up to a sector, on a multiple of which every row starts.
+  [[nodiscard]] int64_t alignment(const RowSchedule& schedule, Side side) const {
+    const Tiling tiling = geometry_.tiling(schedule.tiling.tile);
+    const Site corner = TileLocator(tiling)({Coordinates(box_.size()), {}});
+    const Index offset = trace(geometry_.plan(), side, corner.at).byte_offset;
+    int64_t common = std::gcd<int64_t>(kSectorBytes, offset.constant());
+    for (const Index::Term& term : offset.terms()) common = std::gcd(common, term.coefficient);
+    for (int d = 0; d < std::ssize(box_); ++d) {
+      const bool is_across = box_[d] > 1 && std::ranges::count(schedule.along[side], d) == 0;
+      const int64_t step = is_across ? 1 : side == kLoad ? schedule.tiling.margin_along(d) : 0;
+      common = std::gcd(common, step * geometry_.dimensions()[d].stride_bytes[side].content());
+    }
+    return common / bytes(side);
+  }
+
+  /// Lets each tile take over the end of the one before it, unless that would be a large part of it.
+  bool add_margin(RowSchedule& schedule) {
+    const int top = schedule.along[kStore].back();
+    const int64_t elements = length(schedule, kStore);
+    const int64_t sector = kSectorBytes / bytes(kStore);
+    const int64_t margin = ceil_div(sector - alignment(schedule, kStore), elements / box_[top]);
+    if (elements % sector != 0 || geometry_.extent(top) <= box_[top] || 3 * margin > box_[top]) return false;
+    schedule.tiling.margin.resize(box_.size());
+    schedule.tiling.margin[top] = margin;
+    box_[top] += margin;
+    return true;
+  }
+
+  void add_widths(RowSchedule schedule) {
+    const std::array aligned{alignment(schedule, kLoad), alignment(schedule, kStore)};
+    const auto widths = [&](Side side, int64_t most) {
+      return std::set<int64_t>{std::max(kBankBytes / bytes(side), 1),
+                               std::min<int64_t>(kWidestAccess / bytes(side), most)};
+    };
+    const bool has_margin = !schedule.tiling.margin.empty();
+    for (const int64_t load : widths(kLoad, kWidestAccess)) {
+      for (const int64_t store : widths(kStore, kMostGathered)) {
+        schedule.skew = {load, has_margin ? kSectorBytes / bytes(kStore) : store};
+        const std::array width{load, store};
+        for (const Side side : {kLoad, kStore}) {
+          const int64_t slack = side == kStore && has_margin ? 0 : std::max<int64_t>(width[side] - aligned[side], 0);
+          vectors_[side] = ceil_div(length(schedule, side) + slack, width[side]);
+        }
+        ends_ = aligned[kStore] < store && !has_margin ? 2 * (store - 1) : 0;
+        schedule.room = vectors_[kLoad] * load;
+        const RowLayout layout = lay_out_rows(geometry_, schedule, store);
+        schedule.layout = layout.layout;
+        if (layout.bytes * 2 <= shared_budget(1, search_.target())) add_teams(schedule, width, layout);
+      }
+    }
+  }
+
+  /// Rounds take whole rows, or equal parts of one, so that a thread keeps its place from round to round.
+  [[nodiscard]] Distribution over_rows(const RowSchedule& schedule, Side side, int64_t width,
+                                       int64_t threads) const {
+    Extents across = side == kLoad ? box_ : schedule.tiling.tile;
+    for (const int d : schedule.along[side]) across[d] = 1;
+    Distribution rows = geometry_.distribution(across, Side(1 - side));
+    int64_t vectors = vectors_[side];
+    const int64_t most = threads * 9 / 8;
+    if (vectors > most) {
+      const int64_t nearest = box_[schedule.along[side].front()];
+      const int64_t period = side == kStore ? nearest / std::gcd(nearest, width) : threads;
+      const int64_t step = 2 * period <= threads && schedule.along[side].size() > 1 ? period : kWarp;
+      rows.takers = static_cast<int>(std::min(round_up(ceil_div(vectors, ceil_div(vectors, threads)), step), most / step * step));
+      if (volume(across) > 1) vectors = round_up(vectors, rows.takers);
+    } else {
+      const int64_t fitting = std::min(most / vectors, volume(across));
+      const int64_t first = rows.digits.size() > 1 ? rows.digits.front().extent : fitting + 1;
+      const auto binary = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(fitting)));
+      rows.takers = static_cast<int>(vectors * (first <= fitting ? fitting / first * first : binary));
+    }
+    rows.digits.insert(rows.digits.begin(), {static_cast<int>(box_.size()), vectors * width, 1});
+    rows.order.push_back(static_cast<int>(rows.order.size()));
+    rows.run = width;
+    return rows;
+  }
+
+  void add_teams(RowSchedule schedule, std::array<int64_t, 2> widths, const RowLayout& layout) {
+    for (const int64_t threads : {64, 128, 192, 256, 384, 512}) {
+      int takers = 0;
+      for (const Side side : {kLoad, kStore}) {
+        schedule.distributions[side] = over_rows(schedule, side, widths[side], threads);
+        takers = std::max(takers, schedule.distributions[side].takers);
+      }
+      schedule.team.threads = static_cast<int>(round_up(takers, kWarp));
+      const int64_t slots = schedule.distributions[kStore].rounds(takers) * widths[kStore];
+      if (4 * slots > 5 * search_.most_slots() || (5 * slots < search_.most_slots() && threads > 64)) continue;
+      Work work = work_of(schedule, layout);
+      search_.keep(schedule, work, schedule.tiling.margin.size());
+      if (getenv("XGRID")) { const int before = resident_blocks(work, search_.target()); work.registers += 24; 
+        if (resident_blocks(work, search_.target()) < before) search_.keep(schedule, work, schedule.tiling.margin.size() + 1000); }
+    }
+  }
+
+  /// How often a thread has to work out anew where its row starts, and which elements it takes of it.
+  [[nodiscard]] double placings(const RowSchedule& schedule, Side side) const {
+    const Distribution& rows = schedule.distributions[side];
+    const int64_t rounds = rows.rounds(schedule.team.threads);
+    const int64_t vectors = rows.digits.front().extent / rows.run;
+    if (rows.digits.size() == 1) return 1;
+    if (vectors > rows.takers) return static_cast<double>(rounds * rows.takers / vectors);
+    int64_t step = rows.takers / vectors;
+    const Digit* digit = &rows.digits[1];
+    for (; digit != &rows.digits.back() && step % digit->extent == 0; ++digit) step /= digit->extent;
+    if (digit != &rows.digits.back() && digit->extent % step != 0) return 1.5 * static_cast<double>(rounds);
+    const int64_t skew = schedule.skew[side];
+    const int64_t phases = skew / std::gcd(skew, step * stride(side, digit->axis).content());
+    return static_cast<double>(std::min(rounds, digit == &rows.digits.back() ? phases : skew));
+  }
+
+  [[nodiscard]] Work work_of(const RowSchedule& schedule, const RowLayout& layout) const {
+    Work work{.threads = schedule.team.threads, .shared_bytes = layout.bytes, .barriers = 1};
+    const Extents& tile = schedule.tiling.tile;
+    const int held_bytes = bytes_of(geometry_.plan().source.dtype);
+    const double warps = work.threads / kWarp;
+    std::array<double, 2> slots{};
+    for (const Side side : {kLoad, kStore}) {
+      Walk walk = walk_of(geometry_, side, schedule.distributions[side], work.threads);
+      walk.widest = walk.run;
+      walk.alignment = schedule.skew[side] * bytes(side);
+      add_transfer(work, geometry_, side, tile, walk);
+      slots[side] = static_cast<double>(walk.slots);
+      // Where tiles overlap, the second to come finds the data in L2.
+      const auto own = static_cast<double>(volume(tile) * bytes(side));
+      if (side == kLoad) work.table_bytes = work.transfers[side].bytes - own;
+      work.transfers[side].bytes = own;
+    }
+    const int64_t load = schedule.distributions[kLoad].run;
+    const auto store = static_cast<double>(schedule.distributions[kStore].run);
+    add_shared_access(work, slots[kLoad], held_bytes, load);
+    const double gathers = slots[kStore] * warps;
+    const auto end_slots = static_cast<double>(volume(tile) / length(schedule, kStore) * ends_);
+    work.wavefronts += gathers * layout.gather_wavefronts + end_slots / kWarp * 3;
+    work.transfers[kStore].lines += ends_ == 0 ? 0 : end_slots * 1.5 / static_cast<double>(ends_);
+
+    const double divisions = 4.0 * static_cast<double>(schedule.along[kStore].size() - 1);
+    work.instructions += warps * (10 * placings(schedule, kLoad) + 2 * slots[kLoad] / static_cast<double>(load));
+    work.instructions += warps * (placings(schedule, kStore) * (16 + store * divisions) +
+                                  slots[kStore] * ((bytes(kStore) < 4 ? 1.75 : 1) + 1 / store));
+    work.instructions += end_slots / kWarp * (24 + divisions);
+    work.registers = 24 + static_cast<int>(slots[kLoad] * held_bytes / 4);
+    search_.add_steps(work, slots[kStore]);
+    return work;
+  }
+
+  RemapSearch& search_;
+  const Geometry& geometry_;
+  // Of the schedule at hand.
+  Extents box_;                       ///< The tile with its margin.
+  std::array<int64_t, 2> vectors_{};  ///< That cover a row, wherever it starts.
+  int64_t ends_ = 0;                  ///< The elements of a stored row that may lie outside its vectors.
+};
+
+}  // namespace
+
+void add_row_schedules(RemapSearch& search) {
+  if (has_plain_rows(search.geometry())) RowSearch(search).search();
+}
+
+}  // namespace heddle

@@ -1,0 +1,86 @@
+// Remaps whose rows start anywhere.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "runtime/reference/dice.hpp"
+#include "runtime/simulator/simulator.hpp"
+#include "tests/support/cases.hpp"
+#include "tests/support/end_to_end.hpp"
+
+namespace heddle::test {
+namespace {
+
+/// A permutation of a few ten thousand elements, with some of a crop, a map, an offset and padded rows.
+Trial rows_trial(uint64_t seed) {
+  reference::Dice dice(seed);
+  const auto rank = static_cast<size_t>(dice.between(2, 4));
+  std::vector<int64_t> shape(rank);
+  int64_t room = dice.between(20000, 90000);
+  for (const int64_t axis : dice.permutation(rank)) {
+    shape[axis] = room < 700 ? std::max<int64_t>(room, 2) : dice.spread_between(3, 600);
+    if (shape[axis] > 8 && dice.percent(30)) shape[axis] -= shape[axis] % dice.one_of({2, 4, 8});
+    room /= shape[axis];
+  }
+  std::string ops;
+  if (dice.percent(25)) {
+    ops += fmt::format(R"({{"op": "slice", "axis": {}, "start": 1}}, )", dice.between(0, std::ssize(shape) - 1));
+  }
+  const std::string map = R"({"op": "map", "expr": "x + i0 - i1"})";
+  const int64_t mapped = dice.between(0, 7);
+  if (mapped == 0) ops += map + ", ";
+  ops += fmt::format(R"({{"op": "transpose", "axes": [{}]}})", fmt::join(dice.permutation(rank), ", "));
+  if (mapped == 1) ops += ", " + map;
+  if (mapped == 2) ops += R"(, {"op": "cast", "dtype": "complex64"})";
+
+  std::vector<int64_t> strides(rank, 1);
+  for (size_t axis = rank - 1; axis > 0; --axis)
+    strides[axis - 1] = strides[axis] * shape[axis] + (dice.percent(15) ? dice.between(1, 9) : 0);
+  const auto offset = [&] { return dice.percent(25) ? dice.between(1, 40) : 0; };
+  const int64_t input_offset = offset();
+  const char* dtype = dice.one_of({"uint8", "uint8", "float16", "float32", "complex64"});
+  return {.spec = fmt::format(R"({{"input": {{"shape": [{}], "strides": [{}], "offset": {}, "dtype": "{}"}},)"
+                              R"( "ops": [{}], "output": {{"offset": {}}}}})",
+                              fmt::join(shape, ", "), fmt::join(strides, ", "), input_offset, dtype, ops,
+                              offset()),
+          .target = dice.percent(25) ? "tiny" : "sm_90",
+          .seed = seed,
+          .random_schedule = true};
+}
+
+}  // namespace
+
+END_TO_END_TEST("every schedule of random permutations whose rows start anywhere") {
+  std::vector<Trial> trials;
+  for (int i = trial_count(backend, 300, 80); i > 0; --i) trials.push_back(rows_trial(test_seed() * 1000 + i));
+  check_all(trials, backend);
+}
+
+END_TO_END_TEST("every schedule of odd transposes with sizes given at launch") {
+  std::vector<Trial> trials;
+  for (int i = trial_count(backend, 36, 12); i > 0; --i) {
+    const char* dtype = std::array{"uint8", "float16", "float32"}.at(i % 3);
+    const std::string ops = R"({"op": "transpose", "axes": [0, 2, 1]})";
+    const std::array specs{pipeline_of(R"(2, "m", "n")", dtype, ops),
+                           pipeline_of(fmt::format(R"("m", {}, {})", 40 + i, 3 + 2 * i), dtype, ops)};
+    const SizeValues sizes{{"m", 131 + i}, {"n", i % 4 == 0 ? 16 * i : 301 - i}};
+    trials.push_back({.spec = specs.at(i % 2),
+                      .sizes = i % 2 == 0 ? sizes : SizeValues{{"m", i}},
+                      .seed = test_seed() + i,
+                      .any_bits = true,
+                      .random_schedule = true});
+  }
+  check_all(trials, backend);
+}
+
+TEST_CASE("narrow elements in odd rows move as whole words") {
+  for (const char* shape : {"1, 4099, 8191", "999, 121, 73", "2000, 37, 1001"}) {
+    const Program program =
+        program_of(pipeline_of(shape, "uint8", R"({"op": "transpose", "axes": [0, 2, 1]})"));
+    const sim::Counters counters = sim::sample(program, {}, 32).front();
+    INFO(shape);
+    CHECK(counters.loads.useful_bytes > 64 * counters.loads.requests);
+    CHECK(counters.stores.useful_bytes > 64 * counters.stores.requests);
+  }
+}
+
+}  // namespace heddle::test
