@@ -65,6 +65,12 @@ Target Target::parse(std::string_view name) {
   return for_arch(arch);
 }
 
+Target Target::without_clusters() const {
+  Target plain = *this;
+  plain.cluster_blocks = 1;
+  return plain;
+}
+
 std::string Target::key() const {
   return fmt::format("sm_{}/{}/{}/{}/{}/{}/{}/{}/{}", arch, block_shared_bytes, processor_shared_bytes,
                      processor_threads, processor_registers, processors, cluster_blocks, bulk_prefetch,

@@ -25,6 +25,8 @@ struct Target {
   /// From `sm_90`. Throws `invalid_argument`.
   static Target parse(std::string_view name);
 
+  [[nodiscard]] Target without_clusters() const;
+
   /// Differs whenever any field does.
   [[nodiscard]] std::string key() const;
 };

@@ -16,6 +16,8 @@ struct Array : spec::Array {
 
   /// The bytes of one element that lie together.
   [[nodiscard]] int contiguous_bytes() const { return bytes_of(planar ? component_of(dtype) : dtype); }
+  /// Of its elements, with no gaps.
+  [[nodiscard]] Size dense_bytes() const { return element_count(shape) * bytes_of(dtype); }
   /// From the pointer to the element, in elements.
   [[nodiscard]] Index offset_of(const Coordinates& at) const;
 };

@@ -13,8 +13,7 @@ constexpr int64_t kPieceBytes = 4096;
 
 /// A tile in the source: rows of `bytes`, numbered by `digits`.
 struct Rows {
-  std::vector<Digit> digits;
-  Shape counts;  ///< Of the digits, slowest first.
+  std::vector<Digit> digits;  ///< Slowest first.
   int64_t bytes = 0;
 };
 
@@ -27,7 +26,6 @@ Rows rows_of(const KernelPlan& plan, const Tiling& tiling) {
       rows.bytes = distance * tiling.tile[d];
     } else {
       rows.digits.insert(rows.digits.begin(), {d, tiling.tile[d], 1});
-      rows.counts.insert(rows.counts.begin(), tiling.tile[d]);
     }
   }
   // Padding takes no memory.
@@ -52,16 +50,16 @@ void prefetch(KernelBuilder& kernel, const KernelPlan& plan, const TransformSche
   ir.add(ir::Op::block_barrier, ir::Type::none);
   const Rows rows = rows_of(plan, schedule.tiling);
   const int64_t row_bytes = round_up(std::max<int64_t>(rows.bytes, 1), kWidestAccess);
-  Shape counts = rows.counts;
+  Shape counts;
+  for (const Digit& digit : rows.digits) counts.emplace_back(digit.extent);
   counts.emplace_back(ceil_div(row_bytes, kPieceBytes));
   const int64_t pieces = element_count(counts).constant();
 
   const Team& team = schedule.team;
   const TileLocator locate(schedule.tiling, schedule.prefetch_distance);
   const Buffer source = buffer_of(kernel, plan.source, 0, false, ir::CacheHint::normal);
-  const Size source_bytes = element_count(plan.source.shape) * bytes_of(plan.source.dtype);
-  for (int64_t first = 0; first < pieces; first += int64_t{team.threads} * team.blocks) {
-    const Index piece = team.thread() * team.blocks + team.rank() + first;
+  for (int64_t first = 0; first < pieces; first += team.threads) {
+    const Index piece = team.thread() + first;
     const Coordinates place = unflatten(assume_below(piece, pieces), counts);
     const Site row = locate({join_digits(rows.digits, place, schedule.tiling.tile.size()), {}});
     // The constant is a shift or a flip along the row, which changes nothing in what the whole row takes.
@@ -69,7 +67,7 @@ void prefetch(KernelBuilder& kernel, const KernelPlan& plan, const TransformSche
     const Index start = divide(offset, kWidestAccess).quotient * kWidestAccess + place.back() * kPieceBytes;
     const Index bytes = min(row_bytes - place.back() * kPieceBytes, kPieceBytes);
     const Condition wanted = Condition::less(piece, pieces) &&
-                             Condition::less(start + bytes - 1, source_bytes) &&
+                             Condition::less(start + bytes - 1, plan.source.dense_bytes()) &&
                              Condition::less(schedule.tiling.tile_number() + schedule.prefetch_distance,
                                              schedule.tiling.tile_count());
     const ir::Value pointer = advance(kernel, source.pointer, divide(start, source.unit_bytes).quotient);

@@ -85,8 +85,7 @@ void add_bluestein(Job& job, const Step::Transform& transform, int64_t padded_le
   multiply_by_chirp(job, transform, lowering.tables);
   Axes axes(job);
   // Trips that fit a block skip the padding in memory, and beat a cluster that has to cross twice.
-  Target plain = lowering.target;
-  plain.cluster_blocks = 1;
+  const Target plain = lowering.target.without_clusters();
   const Lowering in_blocks{plain, lowering.chooser, lowering.tables, lowering.setup};
   Fourier fourier(axes, component_of(job.dtype()), in_blocks);
   fourier.add({{axis}, {padded_length}}, 1, true);

@@ -41,7 +41,7 @@ class Chooser {
 
   /// `candidates` are in order, and at least one. `describe` gives each a line of text.
   template <class Answer, class Describe>
-  Answer choose(std::vector<Candidate<Answer>> candidates, const Describe& describe) {
+  Answer choose(const std::vector<Candidate<Answer>>& candidates, const Describe& describe) {
     const std::string wanted = choices_.size() < answers_.size() ? answers_[choices_.size()] : "";
     Choice& choice = choices_.emplace_back();
     size_t chosen = 0;
@@ -51,7 +51,7 @@ class Chooser {
       if (i == 0 || text == wanted) std::tie(chosen, choice.chosen) = std::pair(i, text);
       choice.candidates.push_back(std::move(text));
     }
-    return std::move(candidates[chosen].answer);
+    return candidates[chosen].answer;
   }
 
   [[nodiscard]] const std::vector<Choice>& choices() const { return choices_; }

@@ -74,9 +74,9 @@ Legs Fourier::plan(const spec::Transform& transform, bool returns) {
   std::vector<int> order = transform.axes;
   std::ranges::sort(order, std::greater(),
                     [&](int axis) { return std::pair(is_halved(transform, axis), axis); });
-  const auto choose = [&](std::vector<Candidate<Legs>> candidates) {
+  const auto choose = [&](const std::vector<Candidate<Legs>>& candidates) {
     ensure(!candidates.empty(), "a transform can be cut into trips");
-    return lowering_.chooser.choose(std::move(candidates), [](const Legs& legs) { return to_string(legs); });
+    return lowering_.chooser.choose(candidates, [](const Legs& legs) { return to_string(legs); });
   };
   Legs legs;
   std::vector<TripAxis> smooth;

@@ -23,11 +23,6 @@ Coordinates any_element(const KernelPlan& plan, Side side) {
   return at;
 }
 
-bool lie_alike(const Array& a, const Array& b) {
-  return a.shape == b.shape && a.strides == b.strides && a.offset == b.offset &&
-         a.contiguous_bytes() == b.contiguous_bytes();
-}
-
 /// Whether elements are taken apart or put together, so that one trace does not cover all that is accessed.
 bool regroups(Steps steps) {
   return std::ranges::any_of(
@@ -97,6 +92,16 @@ std::optional<int> reach(const KernelPlan& plan, Side side) {
 }
 
 }  // namespace
+
+bool lie_alike(const Array& a, const Array& b) {
+  return a.shape == b.shape && a.strides == b.strides && a.offset == b.offset &&
+         a.contiguous_bytes() == b.contiguous_bytes();
+}
+
+bool keeps_first_axis(const KernelPlan& plan, Side side) {
+  const Coordinates at = any_element(plan, side);
+  return !at.empty() && !plan.array(side).shape.empty() && trace(plan, side, at).site.at.front() == at.front();
+}
 
 bool tiles_keep_apart(const KernelPlan& plan) {
   if (element_count(plan.source.shape) == 0) return true;

@@ -6,6 +6,12 @@
 
 namespace heddle {
 
+/// Whether elements with the same coordinates lie at the same place from each array's pointer.
+bool lie_alike(const Array& a, const Array& b);
+
+/// Whether the tile's first axis is also that of the array on this side, with nothing moved along it.
+bool keeps_first_axis(const KernelPlan& plan, Side side);
+
 /// No tile writes what another reads.
 bool tiles_keep_apart(const KernelPlan& plan);
 

@@ -11,12 +11,10 @@ constexpr int64_t kWorkspaceAlignment = 256;
 
 enum Home { kDestination, kFirstHalf, kSecondHalf };
 
-Size array_bytes(const Array& array) { return element_count(array.shape) * bytes_of(array.dtype); }
-
 bool can_lend(const Array& owner, const Array& guest) {
   const bool is_dense = owner.strides == dense_strides(owner.shape) && owner.offset == 0 && !owner.planar;
   return is_dense && owner.alignment >= bytes_of(component_of(guest.dtype)) &&
-         (array_bytes(owner) - array_bytes(guest)).range().least >= 0;
+         (owner.dense_bytes() - guest.dense_bytes()).range().least >= 0;
 }
 
 /// The home of each kernel's result, chosen from the last backwards.
@@ -60,7 +58,7 @@ Size place_intermediates(std::vector<Part>& parts, bool in_place) {
 
   std::array<Size, 3> bytes;
   for (size_t i = 0; i + 1 < parts.size(); ++i) {
-    const Size needed = array_bytes(parts[i].plan.destination);
+    const Size needed = parts[i].plan.destination.dense_bytes();
     Size& room = bytes[homes[i]];
     if ((room - needed).range().least < 0)
       room = (needed - room).range().least >= 0 ? needed : max(room, needed);

@@ -24,14 +24,15 @@ std::optional<AllSchedules> schedule_all(const std::vector<Part>& parts, const T
   return all;
 }
 
-std::optional<PipelinePlan> try_to_plan(const spec::Pipeline& pipeline, const Target& target,
+/// Kernels are cut to suit `assumed`, and scheduled for `target`.
+std::optional<PipelinePlan> try_to_plan(const spec::Pipeline& pipeline, const Target& assumed, const Target& target,
                                         const GenerateOptions& options) {
   PipelinePlan plan;
   Chooser chooser(options.answers);
   std::vector<SetupJob> setup;
-  const Job job = lower(pipeline, {target, chooser, plan.tables, setup});
-  std::vector<Part> parts = partition(job, user_array(pipeline.output, BufferArgument::Role::output), target);
-  const std::optional<RelayRoom> room = relay_room(parts, target);
+  const Job job = lower(pipeline, {assumed, chooser, plan.tables, setup});
+  std::vector<Part> parts = partition(job, user_array(pipeline.output, BufferArgument::Role::output), assumed);
+  const std::optional<RelayRoom> room = relay_room(parts, pipeline.in_place, target);
   std::vector<Part> laps = room ? parts : std::vector<Part>();
   Size& workspace_bytes = plan.recipe.workspace_bytes = place_intermediates(parts, pipeline.in_place);
   if (room)
@@ -51,7 +52,7 @@ std::optional<PipelinePlan> try_to_plan(const spec::Pipeline& pipeline, const Ta
   plan.choices = chooser.choices();
 
   for (const SetupJob& filling : setup) {
-    parts = partition(filling.job, filling.table, target);
+    parts = partition(filling.job, filling.table, assumed);
     const int64_t bytes = place_intermediates(parts, false).constant();
     plan.recipe.setup_workspace_bytes = std::max(plan.recipe.setup_workspace_bytes, bytes);
     if (Chooser untuned; !schedule_all(parts, target, untuned, plan.setup)) return std::nullopt;
@@ -59,20 +60,24 @@ std::optional<PipelinePlan> try_to_plan(const spec::Pipeline& pipeline, const Ta
   return plan;
 }
 
+Target more_modest(Target target) {
+  if (target.cluster_blocks > 1) return target.without_clusters();
+  target.block_shared_bytes = target.block_shared_bytes * 3 / 4;
+  target.processor_registers = target.processor_registers * 3 / 4;
+  return target;
+}
+
 }  // namespace
 
 PipelinePlan plan_pipeline(const spec::Pipeline& pipeline, const Target& target,
                            const GenerateOptions& options) {
   if (element_count(pipeline.output.shape) == 0) return {};
-  std::optional<PipelinePlan> plan = try_to_plan(pipeline, target, options);
-  if (!plan) {
-    // Trips are planned on the hope that a tile divides among a cluster's blocks.
-    Target plain = target;
-    plain.cluster_blocks = 1;
-    plan = try_to_plan(pipeline, plain, options);
+  // Kernels are cut on the hope that a tile divides among a cluster's blocks, and that its exchanges need little
+  // more room than it does. Where that fails, they are cut again with less hope.
+  for (Target assumed = target;; assumed = more_modest(assumed)) {
+    if (std::optional<PipelinePlan> plan = try_to_plan(pipeline, assumed, target, options)) return std::move(*plan);
+    ensure(2 * assumed.block_shared_bytes > target.block_shared_bytes, "every kernel has a schedule");
   }
-  ensure(plan.has_value(), "every kernel has a schedule");
-  return std::move(*plan);
 }
 
 }  // namespace heddle

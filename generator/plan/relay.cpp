@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "generator/kernel/chain.hpp"
 #include "generator/plan/cost.hpp"
 #include "generator/plan/describe.hpp"
+#include "generator/plan/overlap.hpp"
 
 namespace heddle {
 namespace {
@@ -14,17 +14,9 @@ constexpr int64_t kLeastRing = 4;
 constexpr int64_t kMostRing = 128;
 constexpr int64_t kRingAlignment = 256;
 
-Size entry_bytes(const Array& array) {
-  return element_count(Shape(array.shape.begin() + 1, array.shape.end())) * bytes_of(array.dtype);
-}
-
-/// Whether the tile's first axis is also that of the array on this side, with nothing moved along it.
-bool keeps_entries(const KernelPlan& plan, Side side) {
-  Coordinates at;
-  for (const Size& extent : plan.shape_at(plan.edge(side)))
-    at.push_back(Index::variable("axis " + std::to_string(at.size()), extent.range().most, kByThread));
-  return !at.empty() && !plan.array(side).shape.empty() &&
-         trace(plan, side, at).site.at.front() == at.front();
+Size entry_bytes(Array array) {
+  array.shape.front() = 1;
+  return array.dense_bytes();
 }
 
 /// How many consecutive tiles make up one entry; 0 if the grid does not go entry by entry.
@@ -43,12 +35,10 @@ int64_t tiles_per_entry(const Tiling& tiling, const Size& entries) {
 bool may_relay(const std::vector<Part>& parts, bool in_place) {
   const Array& input = parts.front().plan.source;
   const Array& output = parts.back().plan.destination;
-  if (in_place && (input.shape != output.shape || input.strides != output.strides ||
-                   input.offset != output.offset || input.dtype != output.dtype))
-    return false;
+  if (in_place && (!lie_alike(input, output) || input.planar != output.planar)) return false;
   return std::ranges::all_of(parts, [&](const Part& part) {
-    return ((&part == &parts.front() && !in_place) || keeps_entries(part.plan, kLoad)) &&
-           ((&part == &parts.back() && !in_place) || keeps_entries(part.plan, kStore));
+    return ((&part == &parts.front() && !in_place) || keeps_first_axis(part.plan, kLoad)) &&
+           ((&part == &parts.back() && !in_place) || keeps_first_axis(part.plan, kStore));
   });
 }
 
@@ -140,7 +130,7 @@ std::optional<Candidate<Relay>> pick_laps(const std::vector<Part>& parts,
 
 }  // namespace
 
-std::optional<RelayRoom> relay_room(const std::vector<Part>& parts, const Target& target) {
+std::optional<RelayRoom> relay_room(const std::vector<Part>& parts, bool in_place, const Target& target) {
   if (parts.size() < 2 || parts.size() > kMostLaps) return std::nullopt;
   const Shape& first = parts.front().plan.destination.shape;
   int64_t bytes = 0;
@@ -158,7 +148,7 @@ std::optional<RelayRoom> relay_room(const std::vector<Part>& parts, const Target
       relay_counter_bytes(parts.size(), room.ring) + room.ring * bytes + kRingAlignment * std::ssize(parts);
   room.least_entries =
       std::max(ceil_div(room.bytes, largest), ceil_div(target.cache_bytes, std::max<int64_t>(bytes, 1)));
-  if (room.ring < kLeastRing || room.is_used(first.front()) == 0) return std::nullopt;
+  if (room.ring < kLeastRing || room.is_used(first.front()) == 0 || !may_relay(parts, in_place)) return std::nullopt;
   return room;
 }
 
@@ -167,7 +157,6 @@ std::vector<Candidate<std::optional<Relay>>> list_relays(
     const RelayRoom& room, bool in_place, const Target& target) {
   std::vector<Candidate<std::optional<Relay>>> relays(1);
   for (const auto& of_part : schedules) relays.front().cost += of_part.front().cost;
-  if (!may_relay(parts, in_place)) return relays;
   for (const auto& [threads, resident] :
        {std::pair{256, 4}, {256, 2}, {128, 4}, {512, 2}, {64, 4}, {32, 1}}) {
     const std::optional<Candidate<Relay>> laps = pick_laps(parts, schedules, threads, resident, target);

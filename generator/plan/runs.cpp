@@ -29,7 +29,9 @@ std::vector<Factor> list_factors(const RunOutline& outline, const Radices& radic
     tile[line.dimension] = 1;
   }
   for (const Factor& led : leader ? std::span(leader->factors) : std::span<const Factor>()) {
-    if (led.pass == Factor::kNoPass) continue;
+    if (led.pass == Factor::kNoPass ||
+        std::ranges::count(outline.lines, led.dimension, &RunOutline::Line::dimension) > 0)
+      continue;
     const int64_t weight = near_end(*leader, outline) == kLoad ? led.input_weight : led.output_weight;
     factors.push_back({led.dimension, led.radix, weight, weight});
     tile[led.dimension] = 1;

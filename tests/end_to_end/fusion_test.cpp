@@ -77,6 +77,24 @@ END_TO_END_TEST("a kernel in place with no exchange, and an inverse whose first 
   check_all({Trial::from_json(in_place), Trial::from_json(renaming)}, backend);
 }
 
+END_TO_END_TEST("a map or a pad that makes something of nothing, between a transform and Rader's algorithm") {
+  const char* mapped = R"({"op": "fft", "axis": 0}, {"op": "map", "expr": "x + 1"}, {"op": "flip", "axis": 1},
+      {"op": "map", "expr": "x + i1"}, {"op": "fft", "axis": 1})";
+  const char* padded = R"({"op": "fft", "axis": 1}, {"op": "pad", "axis": 1, "before": 8, "after": 7, "value": -3},
+      {"op": "fft", "axis": 1})";
+  check_all({{pipeline_of("4, 257", "complex64", mapped)}, {pipeline_of("12, 242", "complex64", padded)}}, backend);
+}
+
+END_TO_END_TEST("a real array between two transforms that all but fits shared memory") {
+  const char* ops = R"({"op": "irfft", "axes": [0, 1, 2]}, {"op": "rfft", "axes": [0, 1, 2]})";
+  check_all({{.spec = pipeline_of("2, 25, 6", "complex128", ops), .target = "tiny"}}, backend);
+}
+
+END_TO_END_TEST("a cluster whose complex transforms take in the axis of its real one") {
+  const char* ops = R"({"op": "rfft", "axes": [1], "n": [6]}, {"op": "ifft", "axes": [0, 1]})";
+  check_all({{.spec = pipeline_of("128, 3", "float64", ops), .target = "tiny_clusters"}}, backend);
+}
+
 END_TO_END_TEST("random chains of views, maps and transforms") {
   const Mix mix{.most_ops = 6, .arithmetic_percent = 35, .transforms = 3, .most_elements = 1 << 12};
   check_all(random_trials(trial_count(backend, 800, 100), mix), backend);
