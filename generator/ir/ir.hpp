@@ -79,7 +79,7 @@ enum class Op : std::uint8_t {
   to_float16,        ///< f32 or f64 to the bits of a 16-bit float in an i32, rounding once.
   to_bfloat16,
   from_float16,  ///< The low 16 bits of an i32 to f32.
-  low_word,      ///< i32: bits 0 to 31 of an i64 or f64.
+  low_word,      ///< i32: bits 0 to 31 of an i64, an f64 or the address in a global pointer.
   high_word,
   join_words,  ///< i64 or f64 from the i32s a (low) and b (high).
 

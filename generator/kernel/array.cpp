@@ -1,5 +1,6 @@
 #include "generator/kernel/array.hpp"
 
+#include "generator/kernel/index_code.hpp"
 #include "generator/layout/division.hpp"
 
 namespace heddle {
@@ -39,7 +40,21 @@ Buffer buffer_of(KernelBuilder& kernel, const Array& array, int plane, bool writ
                                 .written = written,
                                 .aliased = array.aliased};
   if (array.aliased && hint != ir::CacheHint::streaming) hint = ir::CacheHint::normal;
-  return {kernel.pointer(argument, parameter), parameter.unit_bytes, type, array.alignment, hint};
+  const ir::Value pointer =
+      advance(kernel, kernel.pointer(argument, parameter), -array.phase * parts_per_plane(array));
+  return {pointer, parameter.unit_bytes, type, array.alignment, hint};
+}
+
+Array drawn_back(KernelBuilder& kernel, Array array, bool written, int64_t elements) {
+  const int bytes = array.contiguous_bytes();
+  const int64_t count = std::max<int64_t>(elements, kWidestAccess / bytes);
+  const ir::Value pointer = buffer_of(kernel, array, 0, written, ir::CacheHint::normal).pointer;
+  const ir::Value address = kernel.ir().add(ir::Op::low_word, ir::Type::i32, {pointer});
+  array.phase = Index::variable(written ? "store_phase" : "load_phase", count, kByLaunch);
+  kernel.bind(array.phase, apply(ir::Op::remainder, apply(ir::Op::quotient, address, address.like(bytes)),
+                                 address.like(static_cast<double>(count))));
+  array.alignment = kWidestAccess;
+  return array;
 }
 
 std::vector<Element> load_array(KernelBuilder& kernel, const Array& array, const std::vector<Site>& sites,

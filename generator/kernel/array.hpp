@@ -13,6 +13,7 @@ struct Array : spec::Array {
   int alignment = kWidestAccess;  ///< Of its pointers, in bytes.
   bool aliased = false;           ///< The kernel both reads and writes this memory.
   int64_t ring = 0;  ///< If not 0, entries of the first axis that are this far apart share their memory.
+  Index phase;       ///< Kernels draw its pointer back by so many elements, and `alignment` holds after that.
 
   /// The bytes of one element that lie together.
   [[nodiscard]] int contiguous_bytes() const { return bytes_of(planar ? component_of(dtype) : dtype); }
@@ -26,6 +27,10 @@ Array dense_array(std::string name, const Shape& shape, DType dtype, BufferArgum
 
 /// The memory of the array's real parts or, if it is planar and `plane` is 1, of its imaginary parts.
 Buffer buffer_of(KernelBuilder& kernel, const Array& array, int plane, bool written, ir::CacheHint hint);
+
+/// The same memory, from the nearest address at or before its pointer that is a multiple of `elements`, and of the
+/// widest access. It must not be planar.
+Array drawn_back(KernelBuilder& kernel, Array array, bool written, int64_t elements);
 
 /// Elements that are not live are 0.
 std::vector<Element> load_array(KernelBuilder& kernel, const Array& array, const std::vector<Site>& sites,

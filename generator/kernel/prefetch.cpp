@@ -29,10 +29,7 @@ Rows rows_of(const KernelPlan& plan, const Tiling& tiling) {
     }
   }
   // Padding takes no memory.
-  const double share =
-      element_count(plan.source.shape).typical() / element_count(plan.shape_at(plan.load_end)).typical();
-  rows.bytes = static_cast<int64_t>(static_cast<double>(rows.bytes) *
-                                    (rows.digits.empty() ? std::min(share, 1.0) : 1));
+  if (rows.digits.empty()) rows.bytes = static_cast<int64_t>(static_cast<double>(rows.bytes) * plan.loaded_share());
   return rows;
 }
 

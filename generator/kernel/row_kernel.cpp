@@ -3,6 +3,7 @@
 
 #include "generator/kernel/chain.hpp"
 #include "generator/kernel/exchange.hpp"
+#include "generator/kernel/index_code.hpp"
 #include "generator/layout/division.hpp"
 
 namespace heddle {
@@ -11,15 +12,33 @@ namespace {
 /// The elements that are gathered before any is stored: enough to hide the latency of shared memory.
 constexpr size_t kBatch = 16;
 
-/// All the memory from an array's pointer to its last element, along one axis.
-Array flattened(Array array) {
+/// All the memory from an aligned address to the array's last element, along one axis.
+Array flattened(KernelBuilder& kernel, const KernelPlan& plan, const RowSchedule& schedule, Side side) {
+  Array array = plan.array(side);
   Size last = array.offset;
   for (size_t axis = 0; axis < array.shape.size(); ++axis)
     last = last + (array.shape[axis] - 1) * array.strides[axis];
   array.shape = {last + 1};
   array.strides = {1};
   array.offset = 0;
-  return array;
+  const bool is_aligned = array.alignment >= std::min<int64_t>(schedule.skew[side] * array.contiguous_bytes(), kWidestAccess);
+  return is_aligned ? array : drawn_back(kernel, array, side == kStore, schedule.skew[side]);
+}
+
+/// Narrow elements stay packed in their words.
+void replace_unless(ir::Value kept, std::span<Element> vector, std::span<const Element> spare, DType dtype) {
+  const int bytes = bytes_of(dtype);
+  const size_t per_word = std::max(kBankBytes / bytes, 1);
+  const auto word_of = [&](std::span<const Element> elements) {
+    ir::Values parts;
+    for (const Element& element : elements.first(per_word)) parts.push_back(element.re);
+    return per_word == 1 ? elements.front() : Element{pack(parts, bytes)};
+  };
+  for (size_t first = 0; first < vector.size(); first += per_word) {
+    const Element word = select(kept, word_of(vector.subspan(first)), word_of(spare.subspan(first)));
+    for (size_t k = 0; k < per_word; ++k)
+      vector[first + k] = per_word == 1 ? word : Element{unpack(word.re, bytes, static_cast<int>(k))};
+  }
 }
 
 /// One row of the tile. Its position 0 lies at `start`.
@@ -33,10 +52,10 @@ struct Row {
 /// The rows of the tile at hand on one side.
 class TileRows {
  public:
-  TileRows(const KernelPlan& plan, const RowSchedule& schedule, const TileLocator& locate, Side side)
-      : tiling_(schedule.tiling), locate_(locate), along_(schedule.along[side]), skew_(schedule.skew[side]) {
+  TileRows(KernelBuilder& kernel, const KernelPlan& plan, const RowSchedule& schedule, const TileLocator& locate, Side side)
+      : tiling_(schedule.tiling), locate_(locate), along_(schedule.along[side]), skew_(schedule.skew[side]), memory_(flattened(kernel, plan, schedule, side)) {
     const Array& array = plan.array(side);
-    Index corner = array.offset_of(trace(plan, side, locate({Coordinates(rank()), {}}).at).site.at);
+    Index corner = memory_.phase + array.offset_of(trace(plan, side, locate({Coordinates(rank()), {}}).at).site.at);
     for (size_t d = 0; d < rank(); ++d) {
       strides_.push_back(floor_div(tiling_.dimensions[d].stride_bytes[side], array.contiguous_bytes()));
       corner = corner - strides_[d] * tiling_.margin_along(d);
@@ -56,6 +75,14 @@ class TileRows {
     margin_ = side == kStore ? tiling_.margin_along(top) * inner : 0;
   }
 
+  [[nodiscard]] const Array& memory() const { return memory_; }
+  /// The offsets of the tile's first element, and past its last.
+  [[nodiscard]] Index corner() const { return corner_.quotient * skew_ + corner_.remainder; }
+  [[nodiscard]] Index reach() const {
+    Index last = corner();
+    for (size_t d = 0; d < rank(); ++d) last = last + strides_[d] * (tiling_.tile[d] + tiling_.margin_along(d) - 1);
+    return last + 1;
+  }
   /// The positions that lie inside the array.
   [[nodiscard]] const Index& begin() const { return begin_; }
   [[nodiscard]] const Index& end() const { return end_; }
@@ -97,6 +124,7 @@ class TileRows {
   const TileLocator& locate_;
   const std::vector<int>& along_;
   int64_t skew_;
+  Array memory_;
   std::vector<Size> strides_;
   Shape digits_;  ///< Of a position, slowest first.
   Division corner_;
@@ -112,8 +140,8 @@ class RowBuilder {
         plan_(plan),
         schedule_(schedule),
         locate_(schedule.tiling),
-        loaded_(plan, schedule, locate_, kLoad),
-        stored_(plan, schedule, locate_, kStore) {}
+        loaded_(kernel, plan, schedule, locate_, kLoad),
+        stored_(kernel, plan, schedule, locate_, kStore) {}
 
   void build() {
     kernel_.ir().comment("Load the aligned vectors that cover each row of the source.");
@@ -138,7 +166,7 @@ class RowBuilder {
     const std::vector<Site> sites = batch(in_array_);
     values = pull(kernel_, plan_.load_steps(), sites, [&](const auto&) { return values; });
     values = values_of(push(kernel_, plan_.store_steps(), make_items(sites, values)));
-    store_array(kernel_, flattened(plan_.destination), make_items(batch(in_memory_), values),
+    store_array(kernel_, stored_.memory(), make_items(batch(in_memory_), values),
                 schedule_.hints[kStore]);
   }
 
@@ -151,35 +179,58 @@ class RowBuilder {
   }
 
   std::vector<Item> load() {
-    const Array source = flattened(plan_.source);
     const int64_t width = schedule_.skew[kLoad];
     const std::vector<Site> all = slots(schedule_.distributions[kLoad]);
-    std::vector<Site> offsets;
+    std::vector<Site> vectors;
     std::vector<Site> places;
     Stage stage{Stage::Kind::load};
     for (size_t slot = 0; slot < all.size(); slot += width) {
       const Row row = loaded_.row_of(all[slot]);
       const Index& step = all[slot].at.back();
       const Index position = row.first + step;
+      vectors.push_back({{row.aligned + step},
+                         row.site.live && Condition::less(loaded_.begin(), position + width) &&
+                             Condition::less(position, loaded_.end())});
       const Index place = divide(in_shared(row.site.at), width).quotient * width + step;
-      const Condition touches = row.site.live && Condition::less(loaded_.begin(), position + width) &&
-                                Condition::less(position, loaded_.end());
       for (int64_t k = 0; k < width; ++k) {
-        // A vector that holds an element of the array can stick out of it only if an end is misaligned.
-        const Index offset = row.aligned + step + k;
-        Condition live = touches;
-        if (!is_multiple(plan_.source.offset, width))
-          live = live && Condition::less(plan_.source.offset - 1, offset);
-        if (!is_multiple(source.shape[0], width)) live = live && Condition::less(offset, source.shape[0]);
-        offsets.push_back({{offset}, live});
         places.push_back({{place + k}, all[slot].live && Condition::less(step, schedule_.room)});
-        stage.taken.push_back({loaded_.in_array(row, position + k),
-                               row.site.live && Condition::within(position + k - loaded_.begin(),
-                                                                  loaded_.end() - loaded_.begin())});
+        const Condition inside = Condition::within(position + k - loaded_.begin(), loaded_.end() - loaded_.begin());
+        stage.taken.push_back({loaded_.in_array(row, position + k), row.site.live && inside});
       }
     }
     kernel_.record(std::move(stage));
-    return make_items(places, load_array(kernel_, source, offsets, schedule_.hints[kLoad]));
+    return make_items(places, load_vectors(vectors));
+  }
+
+  /// A vector may stick out of the array where an end of that is misaligned. To spare every load a branch, those
+  /// two are loaded once, element by element, and stand in for all that are not wholly inside.
+  std::vector<Element> load_vectors(const std::vector<Site>& vectors) {
+    const Array& source = loaded_.memory();
+    const int64_t width = schedule_.skew[kLoad];
+    const Index first = source.phase + plan_.source.offset;
+    const Index end = source.phase + source.shape[0];
+    const auto has_begun = [&](const Index& at) { return is_multiple(first, width) ? Condition() : Condition::less(first - 1, at); };
+    const auto has_not_ended = [&](const Index& at) { return is_multiple(end, width) ? Condition() : Condition::less(at + width - 1, end); };
+    std::vector<Site> sites;
+    for (const auto& [at, live] : vectors) {
+      for (int64_t k = 0; k < width; ++k) sites.push_back({{at[0] + k}, live && has_begun(at[0]) && has_not_ended(at[0])});
+    }
+    std::vector<Element> values = load_array(kernel_, source, sites, schedule_.hints[kLoad]);
+
+    const auto stand_in = [&](const Index& boundary, const Condition& is_near, const auto& keeps) {
+      if (is_multiple(boundary, width)) return;
+      sites.clear();
+      for (int64_t k = 0; k < width; ++k) {
+        const Index at = divide(boundary, width).quotient * width + k;
+        sites.push_back({{at}, is_near && Condition::less(first - 1, at) && Condition::less(at, end)});
+      }
+      const std::vector<Element> spare = load_array(kernel_, source, sites, schedule_.hints[kLoad]);
+      for (size_t v = 0; v < vectors.size(); ++v)
+        replace_unless(emit(kernel_, keeps(vectors[v].at[0])), std::span(values).subspan(v * width, width), spare, source.dtype);
+    };
+    stand_in(first, Condition::less(loaded_.corner(), first + width), has_begun);
+    stand_in(end, Condition::less(end - width, loaded_.reach()), has_not_ended);
+    return values;
   }
 
   /// The positions of a destination row that this tile stores.

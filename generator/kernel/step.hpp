@@ -114,6 +114,10 @@ struct KernelPlan {
   [[nodiscard]] DType dtype_at(size_t position) const {
     return position == 0 ? source.dtype : steps[position - 1].to_dtype;
   }
+  /// The share of the tile's elements that are loaded, and neither padding nor repeats.
+  [[nodiscard]] double loaded_share() const {
+    return std::min(element_count(source.shape).typical() / element_count(shape_at(load_end)).typical(), 1.0);
+  }
   /// A tile's extents there: a whole dimension is as long as its axis.
   [[nodiscard]] std::vector<int64_t> tile_at(const Dimensions& dimensions, std::vector<int64_t> tile,
                                              size_t position) const;

@@ -141,11 +141,11 @@ class Traffic {
   std::vector<Pattern> patterns_;
 };
 
-/// Cuts the digit that straddles the first row of banks in two, which gives padding a place there.
+/// Cuts a digit in two where the elements before first fill whole rows of banks, which gives padding a place there.
 std::vector<Digit> cut_at_row(std::vector<Digit> digits, int element_bytes) {
   std::erase_if(digits, [](const Digit& digit) { return digit.extent == 1; });
   int64_t bytes = element_bytes;
-  for (size_t i = 0; i < digits.size() && bytes < kLineBytes; bytes *= digits[i++].extent) {
+  for (size_t i = 0; i < digits.size() && bytes % kLineBytes != 0; bytes *= digits[i++].extent) {
     const int64_t low = kLineBytes / std::gcd<int64_t>(bytes, kLineBytes);
     if (digits[i].extent <= low || digits[i].extent % low != 0) continue;
     digits.insert(digits.begin() + i + 1, {digits[i].axis, digits[i].extent / low, digits[i].weight * low});

@@ -68,7 +68,8 @@ void RemapSearch::keep(Schedule schedule, const Work& work, uint64_t kind) {
   // Of two schedules that memory holds to the same time, the one with less to do is the safer.
   const double busy = work.wavefronts * kLineBytes / work.transfers[kLoad].bytes;
   const double cost = kernel_cycles(work, geometry_, tiles, target_) * (1 + 0.004 * busy);
-  found_.push_back({std::move(schedule), cost, family});
+  found_.push_back({schedule, cost, family});
+  if (getenv("DUMP")) { tiles.tiling.grid_order = kLoad; kernel_cycles(work, geometry_, tiles, target_); }
 }
 
 }  // namespace heddle

@@ -25,12 +25,9 @@ bool has_plain_rows(const Geometry& geometry) {
   const auto is_plain = [&](Side side) {
     const Array& array = plan.array(side);
     const auto runs_forwards = [](const Size& step) { return step.range().least >= 0; };
-    const auto has_known_phase = [&](const Dimension& dimension) {
-      return floor_mod(dimension.stride_bytes[side], kWidestAccess).is_constant();
-    };
-    return array.alignment == kWidestAccess && !array.aliased && runs_forwards(array.offset) &&
-           std::ranges::all_of(array.strides, runs_forwards) &&
-           std::ranges::all_of(geometry.dimensions(), has_known_phase);
+    // Two planes may be misaligned in two ways.
+    return array.alignment >= (array.planar ? kWidestAccess : array.contiguous_bytes()) && !array.aliased &&
+           runs_forwards(array.offset) && std::ranges::all_of(array.strides, runs_forwards);
   };
   return std::ranges::all_of(plan.steps, keeps_elements) && is_plain(kLoad) && is_plain(kStore);
 }
@@ -85,7 +82,9 @@ class RowSearch {
     const Tiling tiling = geometry_.tiling(schedule.tiling.tile);
     const Site corner = TileLocator(tiling)({Coordinates(box_.size()), {}});
     const Index offset = trace(geometry_.plan(), side, corner.at).byte_offset;
-    int64_t common = std::gcd<int64_t>(kSectorBytes, offset.constant());
+    // A pointer that suits the widest access nearly always starts a sector too.
+    const int pointer = geometry_.plan().array(side).alignment;
+    int64_t common = std::gcd<int64_t>(pointer < kWidestAccess ? pointer : kSectorBytes, offset.constant());
     for (const Index::Term& term : offset.terms()) common = std::gcd(common, term.coefficient);
     for (int d = 0; d < std::ssize(box_); ++d) {
       const bool is_across = box_[d] > 1 && std::ranges::count(schedule.along[side], d) == 0;
@@ -116,6 +115,9 @@ class RowSearch {
     };
     const bool has_margin = !schedule.tiling.margin.empty();
     for (const int64_t load : widths(kLoad, kWidestAccess)) {
+      // The layout in shared memory has to foresee how each row is misaligned against the first.
+      const auto is_foreseen = [&](int d) { return floor_mod(stride(kLoad, d), load).is_constant(); };
+      if (!std::ranges::all_of(geometry_.order(kLoad), is_foreseen)) continue;
       for (const int64_t store : widths(kStore, kMostGathered)) {
         schedule.skew = {load, has_margin ? kSectorBytes / bytes(kStore) : store};
         const std::array width{load, store};

@@ -120,6 +120,17 @@ double Geometry::tile_count(const Extents& tile, const Extents& margin) const {
   return count;
 }
 
+double Geometry::tiles_apart(const Tiling& tiling, Side side) const {
+  const auto tiles_along = [&](int d) { return dimensions_[d].whole ? 1 : ceil_div(extents_[d], tiling.tile[d]); };
+  const auto next = std::ranges::find_if(orders_[side], [&](int d) { return tiles_along(d) > 1; });
+  double apart = 1;
+  for (const int d : orders_[tiling.grid_order]) {
+    if (next == orders_[side].end() || d == *next) break;
+    apart *= static_cast<double>(tiles_along(d));
+  }
+  return apart;
+}
+
 double Geometry::fill(const Extents& tile, const Extents& margin) const {
   double full_tiles = 1;
   for (size_t d = 0; d < tile.size(); ++d) {

@@ -35,6 +35,8 @@ class Geometry {
   [[nodiscard]] Extents repeated(Extents tile, int64_t factor) const;
   [[nodiscard]] double contiguous_bytes(const Extents& tile, Side side) const;
   [[nodiscard]] double tile_count(const Extents& tile, const Extents& margin = {}) const;
+  /// How far apart in the grid a tile is from the one that continues its rows on a side.
+  [[nodiscard]] double tiles_apart(const Tiling& tiling, Side side) const;
   /// The share of all tiles' places that lie inside the array.
   [[nodiscard]] double fill(const Extents& tile, const Extents& margin) const;
 

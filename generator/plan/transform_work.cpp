@@ -1,5 +1,7 @@
 #include "generator/plan/transform_work.hpp"
 
+#include <numeric>
+
 #include "generator/kernel/butterfly.hpp"
 #include "generator/plan/runs.hpp"
 
@@ -124,15 +126,28 @@ class WorkCounter {
   double warps_;
 };
 
+/// The registers that one element's operands take, in maps among the steps.
+int operand_registers(Steps steps) {
+  int registers = 0;
+  for (const Step& step : steps) {
+    const auto* map = step.as<Step::Map>();
+    if (map == nullptr) continue;
+    const auto of_node = [&](const spec::Expression& node, const std::vector<int>& arguments) {
+      const int parts = node.domain == spec::Domain::complex ? 2 : 1;
+      const int own = node.kind == spec::Expression::Kind::operand ? parts * bytes_of(map->precision) / 4 : 0;
+      return std::accumulate(arguments.begin(), arguments.end(), own);
+    };
+    registers += spec::fold<int>(*map->expression, of_node);
+  }
+  return registers;
+}
+
 /// What a map after the run takes from L2 for its operands, beyond their size, where the blocks of a cluster
 /// share out the rows in short pieces.
 double operand_overfetch(const Geometry& geometry, const Run& run, const Run& next) {
-  const auto has_operands = [](const Step& step) {
-    return step.as<Step::Map>() && !step.as<Step::Map>()->operands.empty();
-  };
   const Steps between =
       Steps(geometry.plan().steps).first(next.first_step).subspan(std::min(run.end_step, next.first_step));
-  if (std::ranges::none_of(between, has_operands)) return 0;
+  if (operand_registers(between) == 0) return 0;
   const int bytes = complex_bytes(geometry, run);
   int64_t piece_bytes = kLineBytes;
   for (const Digit& digit : end_of(run, kStore).rank_digits()) {
@@ -211,12 +226,19 @@ void add_end(Work& work, const Geometry& geometry, const TransformSchedule& sche
   const double share =
       static_cast<double>(volume(tile)) / schedule.team.blocks / static_cast<double>(distribution.elements());
   work.transfers[side].bytes *= share;
-  if (!schedule.staged[side]) return;
+  const DType dtype = geometry.plan().dtype_at(edge);
+  if (!schedule.staged[side]) {
+    // A window is loaded together with the values that it weighs.
+    const int operands = side == kLoad ? operand_registers(geometry.plan().load_steps()) : 0;
+    const double slots = static_cast<double>(walk.slots) * geometry.plan().loaded_share();
+    if (operands > 0)
+      work.registers = std::max(work.registers, static_cast<int>(slots * (bytes_of(dtype) / 4 + operands) * 7 / 8) + 24);
+    return;
+  }
   const double before = work.instructions;
   add_divisions(work, distribution);
   // Each slot then has an address and a guard of its own.
   if (work.instructions > before) work.registers += static_cast<int>(distribution.rounds(work.threads) / 2);
-  const DType dtype = geometry.plan().dtype_at(edge);
   WorkCounter(geometry, schedule, work)
       .add_exchange(static_cast<double>(walk.slots), slots_of(pass, work.threads), volume(tile),
                     bytes_of(dtype), is_complex(dtype));

@@ -5,6 +5,7 @@ import os
 import statistics
 import time
 from collections.abc import Callable
+from typing import Any
 
 import heddle
 
@@ -26,38 +27,28 @@ def report(framework: str, wait: Callable[[], object], calls: dict[str, Callable
         print(f"{framework:8} {name:22} {1e6 * statistics.median(times):6.1f} us")
 
 
+def calls_on(x: Any, y: Any, negate: Callable[..., object]) -> dict[str, Callable[[], object]]:
+    return {
+        "negate, with out": lambda: negate(x, out=y),
+        "plan(x, out=y)": lambda: PLAN(x, out=y),
+        "negate": lambda: -x,
+        "plan(x)": lambda: PLAN(x),
+        "apply(x, ops)": lambda: heddle.apply(x, OPS),
+    }
+
+
 def time_torch() -> None:
     import torch
 
     x, y = (torch.zeros(SHAPE, dtype=torch.complex64, device="cuda") for _ in range(2))
-    report(
-        "PyTorch",
-        torch.cuda.synchronize,
-        {
-            "negate, with out": lambda: torch.neg(x, out=y),
-            "plan(x, out=y)": lambda: PLAN(x, out=y),
-            "negate": lambda: -x,
-            "plan(x)": lambda: PLAN(x),
-            "apply(x, ops)": lambda: heddle.apply(x, OPS),
-        },
-    )
+    report("PyTorch", torch.cuda.synchronize, calls_on(x, y, torch.neg))
 
 
 def time_cupy() -> None:
     import cupy
 
     x, y = (cupy.zeros(SHAPE, "complex64") for _ in range(2))
-    report(
-        "CuPy",
-        cupy.cuda.Device().synchronize,
-        {
-            "negate, with out": lambda: cupy.negative(x, out=y),
-            "plan(x, out=y)": lambda: PLAN(x, out=y),
-            "negate": lambda: -x,
-            "plan(x)": lambda: PLAN(x),
-            "apply(x, ops)": lambda: heddle.apply(x, OPS),
-        },
-    )
+    report("CuPy", cupy.cuda.Device().synchronize, calls_on(x, y, cupy.negative))
 
 
 def time_jax() -> None:

@@ -171,7 +171,7 @@ class Validator {
       case Op::to_float16:
       case Op::to_bfloat16: return takes(in, {a}) && is_float(a) && t == Type::i32;
       case Op::from_float16: return takes(in, {Type::i32}) && t == Type::f32;
-      case Op::low_word:
+      case Op::low_word: return takes(in, {a}) && is_wide(a) && t == Type::i32;
       case Op::high_word: return takes(in, {a}) && is_number(a) && is_wide(a) && t == Type::i32;
       case Op::join_words: return takes(in, {Type::i32, Type::i32}) && is_number(t) && is_wide(t);
       default: return takes(in, {t, t});

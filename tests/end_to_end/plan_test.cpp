@@ -162,8 +162,8 @@ TEST_SUITE("end_to_end") {
         CHECK(counters.stores.requests > 0);
         CHECK(counters.loads.efficiency() == 1);
         CHECK(counters.stores.efficiency() == 1);
-        // Rows of 12 and of 2 elements leave padding no way to keep all lanes apart.
-        if (entry.name != "lattice_even_odd" && entry.name != "c64_16") CHECK(counters.bank_conflicts() == 0);
+        // A last pass of radix 2 leaves padding no way to keep all lanes apart.
+        if (entry.name != "c64_16") CHECK(counters.bank_conflicts() == 0);
       }
     }
   }

@@ -43,6 +43,7 @@ Trial rows_trial(uint64_t seed) {
                               fmt::join(shape, ", "), fmt::join(strides, ", "), input_offset, dtype, ops,
                               offset()),
           .target = dice.percent(25) ? "tiny" : "sm_90",
+          .misalignment = dice.percent(25) ? static_cast<int>(dice.between(1, 40)) : 0,
           .seed = seed,
           .random_schedule = true};
 }
@@ -60,11 +61,12 @@ END_TO_END_TEST("every schedule of odd transposes with sizes given at launch") {
   for (int i = trial_count(backend, 36, 12); i > 0; --i) {
     const char* dtype = std::array{"uint8", "float16", "float32"}.at(i % 3);
     const std::string ops = R"({"op": "transpose", "axes": [0, 2, 1]})";
-    const std::array specs{pipeline_of(R"(2, "m", "n")", dtype, ops),
+    const std::array specs{pipeline_of(i % 5 == 0 ? R"("m", 3, "n")" : R"(2, "m", "n")", dtype, i % 5 == 0 ? R"({"op": "transpose"})" : ops),
                            pipeline_of(fmt::format(R"("m", {}, {})", 40 + i, 3 + 2 * i), dtype, ops)};
     const SizeValues sizes{{"m", 131 + i}, {"n", i % 4 == 0 ? 16 * i : 301 - i}};
     trials.push_back({.spec = specs.at(i % 2),
                       .sizes = i % 2 == 0 ? sizes : SizeValues{{"m", i}},
+                      .misalignment = i % 7,
                       .seed = test_seed() + i,
                       .any_bits = true,
                       .random_schedule = true});

@@ -5,7 +5,9 @@
 
 #include "generator/spec/parse.hpp"
 #include "heddle/heddle.hpp"
+#include "runtime/bundle/precompile.hpp"
 #include "runtime/measure/testbed.hpp"
+#include "runtime/parallel.hpp"
 #include "tools/bench/workers.hpp"
 
 namespace heddle::bench {
@@ -50,12 +52,39 @@ double bare_launch_us(int kernels, measure::Testbed& testbed) {
   });
 }
 
-Json measure_case(const measure::Case& entry, const std::string& cache_dir, measure::Testbed& testbed) {
+/// One for each case, built on all cores. That of a case that cannot be built is empty.
+std::vector<std::string> bundles_of(const measure::Suite& suite, const std::vector<size_t>& pending,
+                                    runtime::Compiler& compiler) {
+  const Target target = runtime::Device::current()->target();
+  std::vector<std::string> bundles(pending.size());
+  runtime::parallel_for(pending.size(), [&](size_t i) {
+    try {
+      bundles[i] = runtime::write_bundle(runtime::precompile(
+          compiler, {.pipelines = {Spec::from_text(suite.cases[pending[i]].spec)}, .targets = {target}, .threads = 1}));
+    } catch (const Error&) {
+      bundles[i].clear();  // The case's own plan will meet the same error, and report it.
+    }
+  });
+  return bundles;
+}
+
+/// With the time to read and check the bundle.
+double bundle_plan_ms(const Spec& spec, const std::string& bundle) {
+  Context context({.memory_only = true, .compile = false});
+  return host_ms([&] {
+    context.load_bundle(std::as_bytes(std::span(bundle)));
+    (void)context.plan(spec);
+  });
+}
+
+Json measure_case(const measure::Case& entry, const std::string& cache_dir, const std::string& bundle,
+                  measure::Testbed& testbed) {
   const Spec spec = Spec::from_text(entry.spec);
   const Context cold({.cache_dir = cache_dir});
   const Context warm({.cache_dir = cache_dir});
   Json result{{"plan_ms", host_ms([&] { (void)cold.plan(spec); })},
               {"disk_plan_ms", host_ms([&] { (void)warm.plan(spec); })},
+              {"bundle_plan_ms", bundle_plan_ms(spec, bundle)},
               {"memory_plan_us", median_us([&] { (void)warm.plan(spec); })}};
 
   const Plan plan = warm.plan(spec);
@@ -77,11 +106,13 @@ Worker latency_worker(const measure::Suite& suite, const Options& options) {
     channel.announce_device(runtime::Device::current()->name());
     runtime::Compiler compiler({.memory_only = true});
     measure::Testbed testbed(compiler);
-    for (const size_t index : pending) {
+    const std::vector<std::string> bundles = bundles_of(suite, pending, compiler);
+    for (size_t i = 0; i < pending.size(); ++i) {
+      const size_t index = pending[i];
       channel.begin(index);
       try {
         channel.report(
-            index, measure_case(suite.cases[index], fmt::format("{}/{}", options.cache_dir, index), testbed));
+            index, measure_case(suite.cases[index], fmt::format("{}/{}", options.cache_dir, index), bundles[i], testbed));
       } catch (const Error& error) {
         channel.report(index, {{"failure", error.what()}});
       }

@@ -186,6 +186,7 @@ Text Expressions::conversion(const Instruction& in) {
 Text Expressions::reinterpretation(const Instruction& in) const {
   const Text& a = texts_[in.operands[0]];
   const Type from = body_[in.operands[0]].type;
+  if (from == Type::pointer) return cast("unsigned", cast("unsigned long long", a));
   if (in.op == Op::low_word) return cast("unsigned", from == Type::f64 ? call("__double2loint", in) : a);
   if (in.op == Op::high_word) {
     return cast("unsigned",
