@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <filesystem>
 #include <random>
 #include <system_error>
 #include <thread>
@@ -58,11 +59,27 @@ void write_new_file(const std::string& path, const std::string& name_in_errors, 
   if (file.close() != 0) throw FileError("write", name_in_errors, errno);
 }
 
+void publish(const std::string& path, std::string_view bytes, std::optional<mode_t> mode) {
+  constexpr size_t kLongestStem = 200;  // Leaves a name room for its suffixes.
+  // Process ids repeat across the machines that share a folder; random numbers do not.
+  std::random_device random;
+  const std::string temporary = fmt::format("{}.{:08x}{:08x}{}", path.substr(0, path.rfind('/') + 1 + kLongestStem), random(), random(), kTemporarySuffix);
+  try {
+    write_new_file(temporary, path, bytes);
+    if (mode) chmod(temporary.c_str(), *mode);
+    if (call("rename", rename, temporary.c_str(), path.c_str()) != 0) throw FileError("write", path, errno);
+  } catch (const FileError&) {
+    unlink(temporary.c_str());
+    throw;
+  }
+}
+
 }  // namespace
 
 FileError::FileError(std::string_view verb, const std::string& path, int error_number)
     : Error(ErrorKind::invalid_argument,
-            fmt::format("cannot {} {}: {}", verb, path, std::generic_category().message(error_number))) {}
+            fmt::format("cannot {} {}: {}", verb, path, std::generic_category().message(error_number))),
+      error_number_(error_number) {}
 
 void inject_faults(FaultInjector injector) { fault_injector = injector; }
 
@@ -98,17 +115,14 @@ std::string read_file(const std::string& path, size_t limit) {
   return *std::move(bytes);
 }
 
-void write_file_atomically(const std::string& path, std::string_view bytes) {
-  // Process ids repeat across the machines that share a folder; random numbers do not.
-  std::random_device random;
-  const std::string temporary = fmt::format("{}.{:08x}{:08x}{}", path, random(), random(), kTemporarySuffix);
-  try {
-    write_new_file(temporary, path, bytes);
-    if (call("rename", rename, temporary.c_str(), path.c_str()) != 0) throw FileError("write", path, errno);
-  } catch (const FileError&) {
-    unlink(temporary.c_str());
-    throw;
-  }
+void write_file_atomically(const std::string& path, std::string_view bytes) { publish(path, bytes, std::nullopt); }
+
+void replace_file(const std::string& path, std::string_view bytes) {
+  std::error_code failure;
+  const std::string target = std::filesystem::weakly_canonical(std::filesystem::absolute(path, failure), failure);
+  if (failure) throw FileError("write", path, failure.value());
+  struct stat status {};
+  publish(target, bytes, stat(target.c_str(), &status) == 0 ? std::optional(status.st_mode) : std::nullopt);
 }
 
 void make_folder(const std::string& path) {

@@ -15,6 +15,11 @@ namespace heddle::cache {
 class FileError : public Error {
  public:
   FileError(std::string_view verb, const std::string& path, int error_number);
+
+  [[nodiscard]] int error_number() const { return error_number_; }
+
+ private:
+  int error_number_;
 };
 
 /// For tests. It is asked before each system call, by the call's name, and may return an `errno` with which
@@ -30,6 +35,8 @@ inline constexpr std::string_view kTemporarySuffix = ".heddle-tmp";
 
 /// Others see the old file or the whole new one. Until then it is `PATH.RANDOM.heddle-tmp`.
 void write_file_atomically(const std::string& path, std::string_view bytes);
+/// The same for a file of the user's, which keeps its permissions and any link that leads to it.
+void replace_file(const std::string& path, std::string_view bytes);
 
 /// With its parents, for the user alone.
 void make_folder(const std::string& path);

@@ -38,6 +38,14 @@ class Lru {
     }
   }
 
+  void clear() {
+    std::list<Entry> evicted;
+    const std::lock_guard lock(mutex_);
+    index_.clear();
+    evicted.swap(entries_);
+    weight_ = 0;
+  }
+
  private:
   struct Entry {
     std::string key;

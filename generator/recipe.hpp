@@ -2,6 +2,7 @@
 // expressions of the launch's sizes. The cache indexes recipes and bundles store them.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <string>
 #include <variant>
@@ -78,6 +79,13 @@ struct Recipe {
   /// Run in order on the caller's stream. The launcher runs none if the output has no elements.
   std::vector<KernelLaunch> launches;
   Size workspace_bytes;  ///< Aligned to 16 bytes, with any contents.
+
+  [[nodiscard]] bool accepts(const SizeValues& sizes) const {
+    return std::ranges::all_of(size_requirements, [&](const SizeRequirement& wanted) {
+      const int64_t value = Size::named(wanted.name).evaluate(sizes);
+      return wanted.least <= value && value <= wanted.most && value % wanted.multiple == 0;
+    });
+  }
 };
 
 }  // namespace heddle

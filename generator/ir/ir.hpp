@@ -57,8 +57,6 @@ enum class Op : std::uint8_t {
   log10,
   sin,
   cos,
-  sin_pi,  ///< sin(pi * a)
-  cos_pi,
   pow,
   atan2,
   hypot,

@@ -23,7 +23,7 @@ struct ExchangeSpace {
   std::vector<Digit> rank_digits;
   /// Whether the coordinates mean what they did in the exchange before, whose layout may then be kept.
   bool as_before = false;
-  /// Whether to use shuffles in place of shared memory, if `can_shuffle` holds.
+  /// Whether to use shuffles in place of shared memory, where they can do the job.
   bool by_shuffles = false;
   bool may_pad = true;
 };

@@ -131,10 +131,6 @@ std::vector<Words> route_in_parts(KernelBuilder& kernel, const Route& route, con
 
 }  // namespace
 
-bool can_shuffle(const Team& team, const std::vector<Site>& held, const std::vector<Site>& wanted) {
-  return find_route(team, held, wanted).has_value();
-}
-
 std::optional<std::vector<Element>> exchange_by_shuffles(KernelBuilder& kernel, DType dtype,
                                                          const std::vector<Item>& held,
                                                          const std::vector<Site>& wanted) {

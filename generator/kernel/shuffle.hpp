@@ -8,11 +8,8 @@
 
 namespace heddle {
 
-/// Whether every slot is live, and every warp permutes its own elements in the same way.
-bool can_shuffle(const Team& team, const std::vector<Site>& held, const std::vector<Site>& wanted);
-
 /// The elements at `wanted`, by at most one shuffle for each word that a lane holds, and no shared memory.
-/// It builds nothing, and gives nothing, unless `can_shuffle` holds.
+/// It builds nothing, and gives nothing, unless every slot is live and every warp permutes its own elements in the same way.
 std::optional<std::vector<Element>> exchange_by_shuffles(KernelBuilder& kernel, DType dtype,
                                                          const std::vector<Item>& held,
                                                          const std::vector<Site>& wanted);

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "generator/spec/kinds.hpp"
+#include "generator/support/keywords.hpp"
 
 namespace heddle::spec {
 namespace {
@@ -13,17 +14,6 @@ namespace {
 constexpr int kVersion = 1;
 
 enum SpecKind { kPipeline, kExchange, kBlockFft };
-
-/// The words that cannot name a function in CUDA C++.
-constexpr std::string_view kKeywords =
-    "alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t"
-    " char32_t class co_await co_return co_yield compl concept const const_cast consteval constexpr"
-    " constinit continue decltype default delete do double dynamic_cast else enum explicit export extern"
-    " false float for friend goto if inline int long main mutable namespace new noexcept not not_eq"
-    " nullptr operator or or_eq private protected public register reinterpret_cast requires return short"
-    " signed sizeof static static_assert static_cast struct switch template this thread_local throw true"
-    " try typedef typeid typename union unsigned using virtual void volatile wchar_t while xor xor_eq"
-    " threadIdx blockIdx blockDim gridDim warpSize float2 double2";
 
 Words keys_of(SpecKind kind) {
   Words keys{"input", "operands", "scalars", "ops", "output", "precision", "in_place"};
@@ -58,7 +48,7 @@ SpecKind read_kind(const Node& root) {
 
 std::string read_name(const Node& node, SpecKind kind) {
   std::string name(read_identifier(node));
-  if (kind != kPipeline && has_word(kKeywords, name)) {
+  if (kind != kPipeline && is_keyword(name)) {
     node.fail(fmt::format("{} is reserved in CUDA C++, so it cannot name a function", quote(name)));
   }
   return name;

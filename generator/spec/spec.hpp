@@ -2,6 +2,7 @@
 // were fixed when the plan was made are constants: any name that remains is given at launch.
 #pragma once
 
+#include <complex>
 #include <string>
 #include <variant>
 #include <vector>
@@ -24,6 +25,11 @@ struct Array {
 struct Scalar {
   std::string name;
   DType dtype = DType::float32;
+
+  /// A float32 scalar has a float32 value, whatever the working precision.
+  [[nodiscard]] std::complex<double> rounded(std::complex<double> value) const {
+    return component_of(dtype) == DType::float32 ? std::complex<double>(std::complex<float>(value)) : value;
+  }
 };
 
 // Ops. What follows from the shapes before and after is not repeated here.

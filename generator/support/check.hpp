@@ -11,6 +11,9 @@ inline void ensure(bool holds, const char* invariant) {
   if (!holds) throw Error(ErrorKind::internal, std::string("internal error: expected that ") + invariant);
 }
 
+/// Turns down what a caller gave.
+[[noreturn]] inline void refuse(const std::string& cause) { throw Error(ErrorKind::invalid_argument, cause); }
+
 /// Joins lambdas into one visitor for `std::visit`.
 template <class... Cases>
 struct Overloaded : Cases... {

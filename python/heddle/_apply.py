@@ -38,13 +38,22 @@ def _spec(x: Any, ops: Any, out: Any, values: dict[str, Any]) -> dict[str, Any]:
     if out is not None:
         spec["output"] = _describe(out, "output")
         spec["in_place"] = out is x
-    # As in numpy, a Python number does not raise the precision.
-    arrays = [spec["input"], spec.get("output", spec["input"]), *operands.values()]
-    wide = any(array["dtype"] in ("float64", "complex128") for array in arrays)
-    real, complex_ = ("float64", "complex128") if wide else ("float32", "complex64")
-    numbers = {name: value for name, value in values.items() if name not in operands}
-    spec["scalars"] = {name: real if isinstance(value, Real) else complex_ for name, value in numbers.items()}
+    spec["scalars"] = {
+        name: "float32" if isinstance(value, Real) else "complex64"
+        for name, value in values.items()
+        if name not in operands
+    }
     return spec
+
+
+def _plan(spec: dict[str, Any], backend: Backend) -> Plan:
+    """As in numpy, Python's numbers take the precision of the rest, and do not raise it."""
+    single = plan(spec, backend=backend)
+    if not (spec["scalars"] and single._native.is_double):
+        return single
+    wider = {"float32": "float64", "complex64": "complex128"}
+    scalars = {name: wider[dtype] for name, dtype in spec["scalars"].items()}
+    return plan(spec | {"scalars": scalars}, backend=backend)
 
 
 def apply(
@@ -68,7 +77,7 @@ def apply(
         None if out is None else out is x or _layout(out, "output"),
         tuple([(name, _layout(value, name)) for name, value in values.items()]) if values else (),
     )
-    found = _plans.pop(key, None) or plan(_spec(x, ops, out, values), backend=backend)
+    found = _plans.pop(key, None) or _plan(_spec(x, ops, out, values), backend)
     _plans[key] = found  # A dict keeps its order, so the least recently used is first.
     if len(_plans) > _REMEMBERED:
         _plans.pop(list(_plans)[0], None)

@@ -34,6 +34,7 @@ class Context:
 class Plans:
     name: str
     in_place: bool
+    is_double: bool
     output_is_planar: bool
     stored_output_dtype: str
     operands: list[str]

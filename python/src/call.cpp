@@ -7,11 +7,10 @@
 #include <algorithm>
 
 #include "heddle/error.hpp"
+#include "generator/support/check.hpp"
 
 namespace heddle::python {
 namespace {
-
-[[noreturn]] void refuse(const std::string& message) { throw Error(ErrorKind::invalid_argument, message); }
 
 nb::dlpack::dtype dlpack_type(DType dtype) {
   using Code = nb::dlpack::dtype_code;

@@ -32,10 +32,9 @@ void Plans::simulate(const Arguments& arguments) {
 }
 
 const Program& Plans::program(Variant variant) {
-  constexpr int kSimulatedArch = 90;
   const std::lock_guard lock(mutex_);
   if (!programs_.contains(variant)) {
-    programs_.emplace(variant, generate(parsed_, Target::for_arch(kSimulatedArch), {.variant = variant}));
+    programs_.emplace(variant, generate(parsed_, Target::for_arch(kDefaultArch), {.variant = variant}));
   }
   return programs_.at(variant);
 }

@@ -120,6 +120,12 @@ def test_padding_may_be_no_finite_number(value: Any) -> None:
     assert_array_equal(y, np.pad(x, (0, 1), constant_values=value))
 
 
+def test_a_number_takes_the_precision_that_a_cast_gives() -> None:
+    x = sample(8)
+    ops = [{"op": "cast", "dtype": "double"}, {"op": "map", "expr": "x * gain"}]
+    assert_array_equal(heddle.apply(x, ops, gain=0.1, backend="sim"), x.astype("float64") * 0.1, strict=True)
+
+
 def test_apply_takes_operands_scalars_and_out() -> None:
     x, h = sample((3, 8)), sample(8)
     ops = [{"op": "map", "expr": "x * h + bias"}]

@@ -90,9 +90,7 @@ runtime::Bindings runtime::Access::bindings(const Arguments& arguments, const sp
                         fmt::format("scalar '{}' is {}, and cannot take a complex value", scalar.name,
                                     name_of(scalar.dtype)));
           }
-          // A float32 scalar has a float32 value, whatever the working precision.
-          const bool narrow = component_of(scalar.dtype) == DType::float32;
-          bound.scalars.push_back(narrow ? std::complex<double>(std::complex<float>(value)) : value);
+          bound.scalars.push_back(scalar.rounded(value));
         });
   return bound;
 }

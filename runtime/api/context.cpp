@@ -55,9 +55,7 @@ std::vector<ProgramSource> ContextState::sources_for(const spec::Spec& spec, con
   }
   std::string operands = shown_path(path);
   for (const auto& [name, value] : spec.fixed_sizes) operands += fmt::format(" --set {}={}", name, value);
-  Target without_clusters = target;
-  without_clusters.cluster_blocks = 1;
-  for (const Target& wanted : {target, without_clusters}) {
+  for (const Target& wanted : {target, target.without_clusters()}) {
     sources.emplace_back(
         [compiler = compiler_, spec, wanted, operands, gpu = device.name()](Variant variant) {
           const GenerateOptions options = compiler->tunings().options_for(spec, variant, wanted.arch, gpu);
@@ -90,6 +88,12 @@ std::shared_ptr<PlanState> ContextState::plan(const Spec& spec, const PlanOption
   }
   if (options.prepare_generic) plan->prepare_generic();
   return plan;
+}
+
+void ContextState::add(Bundle bundle) {
+  catalog_.add(std::move(bundle));
+  // A plan that is remembered knows only the bundles that there were when it was made.
+  plans_.clear();
 }
 
 CompiledKernel ContextState::compiled_kernel(const KernelSource& source, const Target& target) {
@@ -133,12 +137,12 @@ Kernel Context::kernel(const KernelSource& source) const {
 }
 
 void Context::load_bundle(const std::string& path) {
-  state_->catalog().add(runtime::read_bundle(cache::read_file(path), path));
+  state_->add(runtime::read_bundle(cache::read_file(path), path));
 }
 
 void Context::load_bundle(std::span<const std::byte> bytes) {
   const std::string_view view(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-  state_->catalog().add(runtime::read_bundle(view, "the given memory"));
+  state_->add(runtime::read_bundle(view, "the given memory"));
 }
 
 Statistics Context::statistics() const { return state_->compiler().statistics(); }

@@ -17,9 +17,9 @@ class ContextState {
 
   std::shared_ptr<PlanState> plan(const Spec& spec, const PlanOptions& options);
   std::shared_ptr<const KernelState> kernel(const KernelSource& source);
+  void add(Bundle bundle);
 
   [[nodiscard]] Compiler& compiler() const { return *compiler_; }
-  [[nodiscard]] Catalog& catalog() { return catalog_; }
 
  private:
   std::vector<ProgramSource> sources_for(const spec::Spec& spec, const std::string& path,

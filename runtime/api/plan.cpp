@@ -73,7 +73,7 @@ std::shared_ptr<PlanState::Geometry> PlanState::measure(const NamedSizes& given)
   geometry->footprint = check_sizes(pipeline(), geometry->sizes);
   if (geometry->footprint.output.empty()) return geometry;
   geometry->workspace_bytes = fast().recipe().workspace_bytes.evaluate(geometry->sizes);
-  if (accepts(fast().recipe(), geometry->sizes)) geometry->fast_steps = fast().steps(geometry->sizes);
+  if (fast().recipe().accepts(geometry->sizes)) geometry->fast_steps = fast().steps(geometry->sizes);
   return geometry;
 }
 

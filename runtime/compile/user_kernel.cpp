@@ -10,13 +10,12 @@
 #include "generator/device/header.hpp"
 #include "heddle/error.hpp"
 #include "runtime/api/access.hpp"
+#include "generator/support/check.hpp"
 
 namespace heddle::runtime {
 namespace {
 
 constexpr size_t kNowhere = std::string_view::npos;
-
-[[noreturn]] void refuse(const std::string& message) { throw Error(ErrorKind::invalid_argument, message); }
 
 /// The number that follows the first `mark`, or `otherwise`.
 int number_after(std::string_view text, std::string_view mark, int otherwise) {

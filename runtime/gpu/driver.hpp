@@ -19,7 +19,7 @@
   X(cuModuleLoadData) X(cuModuleUnload) X(cuModuleGetFunction) X(cuFuncGetAttribute) X(cuFuncSetAttribute)    \
   X(cuOccupancyMaxActiveClusters) X(cuLaunchKernel)                                                           \
   X(cuMemAlloc) X(cuMemFree) X(cuMemGetInfo) X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) X(cuMemcpyDtoDAsync)   \
-  X(cuMemsetD8Async) X(cuMemPoolCreate) X(cuMemPoolDestroy) X(cuMemPoolSetAttribute) X(cuMemPoolTrimTo)       \
+  X(cuMemsetD8Async) X(cuMemPoolCreate) X(cuMemPoolDestroy) X(cuMemPoolSetAttribute)                          \
   X(cuMemAllocFromPoolAsync) X(cuMemFreeAsync)                                                                \
   X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamSynchronize) X(cuThreadExchangeStreamCaptureMode)            \
   X(cuStreamBeginCapture) X(cuStreamEndCapture)                                                               \

@@ -165,13 +165,6 @@ void check_pointers(const spec::Pipeline& pipeline, const Footprint& footprint, 
     refuse("the workspace is not aligned to 16 bytes");
 }
 
-bool accepts(const Recipe& recipe, const SizeValues& sizes) {
-  return std::ranges::all_of(recipe.size_requirements, [&](const SizeRequirement& wanted) {
-    const int64_t value = Size::named(wanted.name).evaluate(sizes);
-    return wanted.least <= value && value <= wanted.most && value % wanted.multiple == 0;
-  });
-}
-
 bool accepts(const Recipe& recipe, const Bindings& bindings) {
   const auto aligned = [&](const Planes& planes) {
     return is_aligned(planes[0], recipe.pointer_alignment) && is_aligned(planes[1], recipe.pointer_alignment);

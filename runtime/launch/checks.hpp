@@ -47,8 +47,7 @@ Footprint check_sizes(const spec::Pipeline& pipeline, const SizeValues& sizes);
 void check_pointers(const spec::Pipeline& pipeline, const Footprint& footprint, const Bindings& bindings,
                     int64_t workspace_bytes = 0);
 
-/// A recipe may run a launch that passes both of these. The generic variant passes them always.
-bool accepts(const Recipe& recipe, const SizeValues& sizes);
+/// Whether the pointers are as aligned as the recipe asks. They always are for the generic variant.
 bool accepts(const Recipe& recipe, const Bindings& bindings);
 
 }  // namespace heddle::runtime

@@ -155,8 +155,6 @@ ColumnFunction float_arithmetic(Op op) {
     // The C library reduces huge doubles less exactly than the GPU does.
     case Op::sin: return unary<F>([](F a) { return static_cast<F>(std::sin(static_cast<long double>(a))); });
     case Op::cos: return unary<F>([](F a) { return static_cast<F>(std::cos(static_cast<long double>(a))); });
-    case Op::sin_pi: return unary<F>([](F a) { return scalar::sin_pi(a, 0); });
-    case Op::cos_pi: return unary<F>([](F a) { return scalar::sin_pi(a, 1); });
     case Op::pow: return binary<F>([](F a, F b) { return std::pow(a, b); });
     case Op::atan2: return binary<F>([](F a, F b) { return std::atan2(a, b); });
     case Op::hypot: return binary<F>([](F a, F b) { return std::hypot(a, b); });

@@ -5,7 +5,6 @@
 #include <cmath>
 #include <cstdint>
 #include <limits>
-#include <numbers>
 
 #include "generator/support/integer.hpp"
 
@@ -44,17 +43,6 @@ Float floor_divide(Float a, Float b) {
   if (whole == 0) return std::copysign(Float{0}, a / b);
   const Float below = std::floor(whole);
   return whole - below > Float{0.5} ? below + 1 : below;
-}
-
-/// sin(pi * (x + quarter_turns / 2)), reduced exactly so that multiples of a half give exact results.
-inline double sin_pi(double x, int quarter_turns) {
-  if (!std::isfinite(x)) return std::numeric_limits<double>::quiet_NaN();
-  x = std::fmod(x, 2);
-  const double quarters = std::nearbyint(2 * x);
-  const auto angle = (x - quarters / 2) * std::numbers::pi_v<long double>;
-  const int quadrant = static_cast<int>(quarters) + quarter_turns;
-  const auto value = static_cast<double>((quadrant & 1) != 0 ? std::cos(angle) : std::sin(angle));
-  return (quadrant & 2) != 0 ? 0 - value : value;
 }
 
 template <class Integer>

@@ -214,12 +214,7 @@ bool accepts(const Recipe& recipe, const Bindings& bindings) {
   include(bindings.input);
   include(bindings.output);
   for (const auto& operand : bindings.operands) include(operand);
-  const auto met = [&](const SizeRequirement& required) {
-    const int64_t size = Size::named(required.name).evaluate(bindings.sizes);
-    return size >= required.least && size <= required.most && size % required.multiple == 0;
-  };
-  return address_bits % recipe.pointer_alignment == 0 &&
-         std::all_of(recipe.size_requirements.begin(), recipe.size_requirements.end(), met);
+  return address_bits % recipe.pointer_alignment == 0 && recipe.accepts(bindings.sizes);
 }
 
 std::vector<Counters> run(const spec::Pipeline& pipeline, const Program& program, const Bindings& bindings,

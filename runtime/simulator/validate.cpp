@@ -151,9 +151,7 @@ class Validator {
       case Op::log:
       case Op::log10:
       case Op::sin:
-      case Op::cos:
-      case Op::sin_pi:
-      case Op::cos_pi: return takes(in, {t});
+      case Op::cos: return takes(in, {t});
       case Op::fma: return takes(in, {t, t, t});
       case Op::quotient:
       case Op::remainder:

@@ -51,7 +51,7 @@ Build Build::of(const measure::Problem& problem, const Target& target,
                 const std::vector<std::string>& answers, runtime::Compiler& compiler) {
   GenerateOptions options{Variant::fast, answers};
   Program program = generate(problem.spec(), target, options);
-  if (!runtime::accepts(program.recipe, problem.sizes())) {
+  if (!program.recipe.accepts(problem.sizes())) {
     options.variant = Variant::generic;
     program = generate(problem.spec(), target, options);
   }

@@ -80,7 +80,7 @@ void Store::remember(const TuningFile& entries) {
   }
   TuningFile file = read_tuning_file(path_).value_or(TuningFile());
   file.merge(entries);
-  cache::write_file_atomically(path_, file.to_text());
+  cache::replace_file(path_, file.to_text());
 }
 
 }  // namespace heddle::tuning

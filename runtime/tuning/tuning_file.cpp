@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "generator/spec/parse.hpp"
+#include "generator/support/check.hpp"
 
 namespace heddle::tuning {
 namespace {
@@ -18,8 +19,6 @@ constexpr std::string_view kFormat = "heddle-tuning";
 constexpr int kDeepestNesting = 80;
 
 auto key_of(const Entry& entry) { return std::tie(entry.spec, entry.device, entry.variant); }
-
-[[noreturn]] void refuse(const std::string& cause) { throw Error(ErrorKind::invalid_argument, cause); }
 
 Entry parse_entry(const Json& json) {
   const std::string variant = json.value("variant", "fast");

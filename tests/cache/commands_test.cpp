@@ -57,7 +57,7 @@ TEST_SUITE("bundle") {
                                         "items": 2, "from": "blocked", "to": "striped"})");
     tool.write("specs/notes.txt", "not a spec");
     tool.write("gather.cu", kernel.code);
-    check_exits(tool("precompile specs --set n=2,4 --arch sm_80,sm_90 -j 2 --kernel gather.cu=gather "
+    check_exits(tool("precompile specs --set n=2,4.0 --arch sm_80,sm_90 -j 2 --kernel gather.cu=gather "
                      "--kernel-option=-DA=1 -o app.bundle --embed app.cpp"),
                 0, "2 pipelines and 1 kernels");
     CHECK((tool.read("app.cpp") == runtime::embedding_source(tool.read("app.bundle"))));
@@ -91,9 +91,11 @@ TEST_SUITE("bundle") {
     check_exits(with("rows.json --set n=4 --arch 90"), 2, "'90' is no supported architecture");
     check_exits(with("rows.json --set n=4 --embed missing/app.cpp"), 2, "cannot write");
     check_exits(with("rows.json --set n=4 --embed app.bundle"), 2, "name the same file");
+    check_exits(with("rows.json --set n=4 --embed ./app.bundle"), 2, "name the same file");
     check_exits(with("function.json"), 2, "needs a --kernel");
     check_exits(with("--kernel wrong.cu"), 2, "expected FILE=ENTRY");
     CHECK(list_files("cache").empty());
+    check_exits(with("rows.json --set n=4 --embed /dev/full"), 1, "cannot write");
     check_exits(with("rows.json --set n=2 --arch sm_990"), 2, "cannot make cubins for sm_990");
     check_exits(with("--kernel wrong.cu=f"), 1, "wrong.cu(1): error");
     CHECK(tool.read("app.bundle") == "old");

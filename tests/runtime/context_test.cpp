@@ -93,6 +93,15 @@ TEST_SUITE("runtime") {
     CHECK(cuda.launches.size() == 1);
   }
 
+  TEST_CASE_FIXTURE(Mocked, "a bundle serves a spec that was planned before it was loaded") {
+    Context context({.memory_only = true});
+    (void)plan_rows(context);
+    const std::string bundle = test::small_bundle(90);
+    context.load_bundle(std::as_bytes(std::span(bundle)));
+    plan_rows(context).launch(rows_at((1 << 20) + 8));
+    CHECK(context.statistics().programs_generated == 1);
+  }
+
   TEST_CASE_FIXTURE(Mocked, "with compiling switched off, a miss says what to precompile") {
     const test::ScratchFolder scratch;
     cache::write_file_atomically(scratch / "rows.json", test::kRowsText);

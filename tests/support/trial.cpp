@@ -52,7 +52,7 @@ Program choose_program(const Trial& trial, const spec::Spec& spec, const Target&
   GenerateOptions options;
   Program program = generate(spec, target, options);
   const Size workspace_bytes = program.recipe.workspace_bytes;
-  if (trial.generic || !runtime::accepts(program.recipe, trial.sizes) ||
+  if (trial.generic || !program.recipe.accepts(trial.sizes) ||
       !runtime::accepts(program.recipe, bindings)) {
     options.variant = Variant::generic;
     program = generate(spec, target, options);
@@ -64,7 +64,7 @@ Program choose_program(const Trial& trial, const spec::Spec& spec, const Target&
     if (options.answers.back() == program.choices[i].chosen) continue;
     Program other = generate(spec, target, options);
     ensure(other.choices.at(i).chosen == options.answers.back(), "a candidate is taken when it is asked for");
-    if (!runtime::accepts(other.recipe, trial.sizes) || !runtime::accepts(other.recipe, bindings)) break;
+    if (!other.recipe.accepts(trial.sizes) || !runtime::accepts(other.recipe, bindings)) break;
     program = std::move(other);
   }
   return program;

@@ -7,17 +7,12 @@
 #include <variant>
 #include <vector>
 
-#include "heddle/error.hpp"
+#include "generator/support/check.hpp"
 #include "tools/cli/console.hpp"
 
 namespace heddle::cli {
 
 enum Status { kDone = 0, kFailed = 1, kWrongInput = 2 };
-
-/// Ends the command with a message and `kWrongInput`.
-[[noreturn]] inline void refuse(const std::string& message) {
-  throw Error(ErrorKind::invalid_argument, message);
-}
 
 struct Option {
   std::string names;  ///< Such as `-o,--output`. With no dash it is positional.

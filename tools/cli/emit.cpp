@@ -5,6 +5,7 @@
 #include "generator/generate.hpp"
 #include "generator/ir/print.hpp"
 #include "runtime/compile/compiler.hpp"
+#include "runtime/tuning/store.hpp"
 #include "tools/cli/files.hpp"
 #include "tools/cli/options.hpp"
 #include "tools/cli/run/wrapper.hpp"
@@ -23,7 +24,7 @@ struct EmitRequest {
   [[nodiscard]] bool compiles() const { return format == "ptx" || format == "cubin"; }
 };
 
-std::string source_of(const EmitRequest& request, const spec::Spec& spec, const Target& target) {
+std::string source_of(const EmitRequest& request, const spec::Spec& spec, const Target& target, runtime::Compiler& compiler) {
   const bool is_pipeline = std::holds_alternative<spec::Pipeline>(spec.body);
   if (request.format == "index" && !is_pipeline)
     refuse("--format index is for a pipeline of views, and this spec is a device function");
@@ -32,15 +33,14 @@ std::string source_of(const EmitRequest& request, const spec::Spec& spec, const 
     // A function that nothing calls compiles to nothing.
     return request.compiles() ? header + wrapper_kernel(spec).code : header;
   }
-  const Program program =
-      generate(spec, target, {.variant = request.generic ? Variant::generic : Variant::fast});
+  const Variant variant = request.generic ? Variant::generic : Variant::fast;
+  const Program program = generate(spec, target, compiler.tunings().options_for(spec, variant, target.arch));
   return ir::print_kernels(program.kernels, spec.canonical);
 }
 
 std::string compile(const EmitRequest& request, std::string source, const Target& target,
-                    const Console& console) {
-  const Progress progress(console, "compiling");
-  const auto binary = runtime::Compiler(context_options(console)).compile({std::move(source)}, target.arch);
+                    runtime::Compiler& compiler) {
+  const auto binary = compiler.compile({std::move(source)}, target.arch);
   if (request.format == "ptx") return binary->ptx;
   if (!binary->cubin.empty()) return binary->cubin;
   throw Error(ErrorKind::compile_failed,
@@ -54,8 +54,12 @@ Status emit(const EmitRequest& request, const Console& console) {
   const spec::Spec spec = SpecFile(request.path, console).parse(Settings(request.assignments));
   const Target target = choose_target(request.arch);
   check_writable(request.output);
-  std::string code = source_of(request, spec, target);
-  if (request.compiles()) code = compile(request, std::move(code), target, console);
+  runtime::Compiler compiler(context_options(console));
+  std::string code = source_of(request, spec, target, compiler);
+  if (request.compiles()) {
+    const Progress progress(console, "compiling");
+    code = compile(request, std::move(code), target, compiler);
+  }
   write_file(request.output, code, console);
   return kDone;
 }

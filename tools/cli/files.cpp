@@ -9,6 +9,7 @@
 #include <fstream>
 #include <system_error>
 
+#include "cache/files.hpp"
 #include "tools/cli/command.hpp"
 
 namespace heddle::cli {
@@ -35,8 +36,8 @@ fs::path resolved(const std::string& path) {
 }
 
 /// Returns 0, or the `errno` of the failure.
-int write_whole(const std::string& path, const char* mode, std::string_view bytes) {
-  std::FILE* file = std::fopen(path.c_str(), mode);
+int write_stream(const std::string& path, std::string_view bytes) {
+  std::FILE* file = std::fopen(path.c_str(), "wb");
   if (file == nullptr) return errno;
   const int cause = std::fwrite(bytes.data(), 1, bytes.size(), file) == bytes.size() ? 0 : errno;
   return std::fclose(file) == 0 ? cause : errno;
@@ -68,22 +69,23 @@ void check_writable(const std::string& path) {
   if (access(target.c_str(), W_OK) != 0 && errno != ENOENT) refuse_file("write", path, errno);
 }
 
+bool is_same_file(const std::string& a, const std::string& b) {
+  return a == "-" || b == "-" ? a == b : resolved(a) == resolved(b);
+}
+
 void write_file(const std::string& path, std::string_view bytes, const Console& console) {
   check_writable(path);
   int cause = 0;
   if (path == "-") {
     console.out << bytes;
   } else if (is_stream(path)) {
-    cause = write_whole(path, "wb", bytes);
+    cause = write_stream(path, bytes);
   } else {
-    const fs::path target = resolved(path);
-    const fs::path temporary = target.parent_path() / fmt::format(".heddle-{}.tmp", getpid());
-    std::error_code ignored;
-    fs::remove(temporary, ignored);
-    cause = write_whole(temporary, "wbx", bytes);
-    if (fs::exists(target, ignored)) fs::permissions(temporary, fs::status(target).permissions(), ignored);
-    if (cause == 0 && std::rename(temporary.c_str(), target.c_str()) != 0) cause = errno;
-    if (cause != 0) fs::remove(temporary, ignored);
+    try {
+      cache::replace_file(path, bytes);
+    } catch (const cache::FileError& error) {
+      cause = error.error_number();
+    }
   }
   // The path was a good one, so this is no fault of the arguments.
   if (cause != 0)

@@ -15,8 +15,6 @@
 namespace heddle::cli {
 namespace {
 
-constexpr int kDefaultArch = 90;
-
 /// Takes a number off the front of `text`.
 template <class Number>
 std::optional<Number> take_number(std::string_view& text) {
@@ -26,15 +24,6 @@ std::optional<Number> take_number(std::string_view& text) {
   if (failure != std::errc()) return std::nullopt;
   text.remove_prefix(end - text.data());
   return value;
-}
-
-/// As in a spec, `1024.0` and `1e6` are integers too.
-std::optional<int64_t> read_integer(std::string_view text) {
-  std::string_view rest = text;
-  if (const auto value = take_number<int64_t>(rest); value && rest.empty()) return value;
-  const auto real = take_number<double>(text);
-  if (!real || !text.empty() || *real != std::trunc(*real) || std::abs(*real) >= 0x1p53) return std::nullopt;
-  return static_cast<int64_t>(*real);
 }
 
 std::optional<std::complex<double>> read_complex(std::string_view text) {
@@ -61,6 +50,14 @@ auto naming_file(const std::string& name, Read read) {
 }
 
 }  // namespace
+
+std::optional<int64_t> read_integer(std::string_view text) {
+  std::string_view rest = text;
+  if (const auto value = take_number<int64_t>(rest); value && rest.empty()) return value;
+  const auto real = take_number<double>(text);
+  if (!real || !text.empty() || *real != std::trunc(*real) || std::abs(*real) >= 0x1p53) return std::nullopt;
+  return static_cast<int64_t>(*real);
+}
 
 Option spec_option(std::string& path) {
   return {"SPEC", "", "A spec file, or - for standard input", &path, true};
@@ -125,7 +122,7 @@ std::complex<double> Settings::scalar(const spec::Scalar& scalar) const {
     refuse(fmt::format("scalar '{}' is {}, so it cannot be {}", scalar.name, name_of(scalar.dtype),
                        given->second));
   }
-  return value;
+  return scalar.rounded(value);
 }
 
 void Settings::check_against(const std::vector<spec::Spec>& specs) const {

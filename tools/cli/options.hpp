@@ -3,6 +3,7 @@
 
 #include <complex>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,9 @@
 #include "tools/cli/command.hpp"
 
 namespace heddle::cli {
+
+/// As in a spec, `1024.0` and `1e6` are integers too.
+std::optional<int64_t> read_integer(std::string_view text);
 
 Option spec_option(std::string& path);
 Option set_option(std::vector<std::string>& assignments);

@@ -4,7 +4,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <filesystem>
 #include <memory>
 
@@ -31,10 +30,11 @@ std::vector<std::string> split_at_commas(std::string_view list) {
   for (const char c : list) {
     if (c == ',') {
       items.emplace_back();
-    } else if (c != ' ') {
+    } else if (c != ' ' || !items.back().empty()) {
       items.back() += c;
     }
   }
+  for (std::string& item : items) item.erase(item.find_last_not_of(' ') + 1);
   return items;
 }
 
@@ -46,12 +46,9 @@ runtime::SizeLists read_size_lists(const std::vector<std::string>& assignments) 
       refuse(fmt::format("--set {}: expected NAME=VALUE,VALUE,...", assignment));
     }
     for (const std::string& item : split_at_commas(assignment.substr(equals + 1))) {
-      int64_t value = 0;
-      const auto [end, failure] = std::from_chars(item.data(), item.data() + item.size(), value);
-      if (failure != std::errc() || *end != '\0') {
-        refuse(fmt::format("--set {}: '{}' is no 64-bit integer", assignment, item));
-      }
-      lists[assignment.substr(0, equals)].push_back(value);
+      const std::optional<int64_t> value = read_integer(item);
+      if (!value) refuse(fmt::format("--set {}: '{}' is no 64-bit integer", assignment, item));
+      lists[assignment.substr(0, equals)].push_back(*value);
     }
   }
   return lists;
@@ -112,7 +109,7 @@ runtime::PrecompileRequest read_request(const PrecompileOptions& options, const 
 
 Status make_bundle(const PrecompileOptions& options, const Console& console) {
   if (options.output == "-" && console.out_is_terminal) refuse("a bundle is not text: name a file with -o");
-  if (options.output == options.embedding) refuse("-o and --embed name the same file");
+  if (!options.embedding.empty() && is_same_file(options.output, options.embedding)) refuse("-o and --embed name the same file");
   runtime::PrecompileRequest request = read_request(options, console);
   check_writable(options.output);
   if (!options.embedding.empty()) check_writable(options.embedding);
@@ -127,8 +124,8 @@ Status make_bundle(const PrecompileOptions& options, const Console& console) {
     return runtime::precompile(compiler, request);
   }();
   const std::string bytes = runtime::write_bundle(bundle);
-  write_file(options.output, bytes, console);
   if (!options.embedding.empty()) write_file(options.embedding, runtime::embedding_source(bytes), console);
+  write_file(options.output, bytes, console);
   console.message(fmt::format("{}: {} pipelines and {} kernels in {} bytes", options.output,
                               bundle.pipelines.size(), bundle.kernels.size(), bytes.size()));
   return kDone;

@@ -261,8 +261,6 @@ Text Expressions::float_arithmetic(const Instruction& in) {
     case Op::log10: return math("log10");
     case Op::sin:
     case Op::cos: return call(primitive("cis", "cis"), in);
-    case Op::sin_pi: return math("sinpi");
-    case Op::cos_pi: return math("cospi");
     case Op::pow: return math("pow");
     case Op::atan2: return math("atan2");
     case Op::hypot: return math("hypot");

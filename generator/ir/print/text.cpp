@@ -1,28 +1,19 @@
 #include "generator/ir/print/text.hpp"
 
 #include "generator/support/check.hpp"
+#include "generator/support/keywords.hpp"
 #include "templates/templates.hpp"
 
 namespace heddle::ir::print {
 namespace {
 
+/// Beyond the keywords.
 constexpr std::string_view kReserved =
-    // C++
-    " alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t char32_t"
-    " class co_await co_return co_yield compl concept const const_cast consteval constexpr constinit continue"
-    " decltype default delete do double dynamic_cast else enum explicit export extern false float for friend"
-    " goto if inline int long main mutable namespace new noexcept not not_eq nullptr operator or or_eq "
-    "private"
-    " protected public register reinterpret_cast requires return short signed sizeof static static_assert"
-    " static_cast struct switch template this thread_local throw true try typedef typeid typename typeof "
-    "union"
-    " unsigned using virtual void volatile wchar_t while xor xor_eq"
     // Macros of the host's headers, which nvcc includes.
-    " assert errno linux math_errhandling stderr stdin stdout unix"
+    " errno linux math_errhandling stderr stdin stdout unix"
     // What printed code refers to.
-    " blockDim blockIdx gridDim threadIdx warpSize heddle shared double2 float2 float4 uint2 uint4 ulonglong2"
-    " atan2 atan2f cospi cospif exp expf fabs fabsf floor floorf fma fmaf hypot hypotf log logf log10 log10f"
-    " max min pow powf sinpi sinpif sqrt sqrtf ";
+    " shared atan2 atan2f exp expf fabs fabsf floor floorf fma fmaf hypot hypotf log logf log10 log10f max"
+    " min pow powf sqrt sqrtf ";
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_upper(char c) { return c >= 'A' && c <= 'Z'; }
@@ -98,7 +89,7 @@ std::string fill(std::string_view skeleton, const std::map<std::string_view, std
 }
 
 bool is_reserved(std::string_view name) {
-  return kReserved.find(" " + std::string(name) + " ") != kReserved.npos;
+  return is_keyword(name) || kReserved.find(" " + std::string(name) + " ") != kReserved.npos;
 }
 
 std::string Names::unique(std::string_view suggestion) {

@@ -41,9 +41,6 @@ TEST_SUITE("simulator") {
     CHECK(saturate<int64_t>(0x1p63) == INT64_MAX);
     CHECK(saturate<unsigned>(-1) == 0);
     CHECK(saturate<int64_t>(NAN) == 0);
-    CHECK(sin_pi(1e15 + 0.5, 0) == 1);
-    CHECK(sin_pi(-1.5, 1) == 0);
-    CHECK(sin_pi(-1.0 / 6, 0) == doctest::Approx(-0.5));
     CHECK(permute_bytes(0x03020180, 0x07060504, 0x8740) == 0xff070480);
   }
 }

@@ -14,6 +14,7 @@
 #include "tests/support/gpu.hpp"
 #include "tests/support/mock_cuda.hpp"
 #include "tests/support/scratch.hpp"
+#include "tests/tools/cli/tool.hpp"
 
 namespace heddle::tuning {
 namespace {
@@ -127,6 +128,28 @@ TEST_SUITE("tuning") {
     };
     runtime::parallel_for(2, remember_ten, 2);
     CHECK(read_tuning_file(place.path)->entries().size() == 20);
+  }
+
+  TEST_CASE("saving keeps the file's permissions, and a link to it") {
+    namespace fs = std::filesystem;
+    Workplace place;
+    const std::string target = place.path + ".target";
+    const fs::perms permissions = fs::perms::owner_read | fs::perms::owner_write | fs::perms::group_read;
+    cache::write_file_atomically(target, file_of(kTranspose, "A", {"a"}).to_text());
+    fs::permissions(target, permissions);
+    fs::create_symlink(target, place.path);
+    Store(place.options(), {}).remember(file_of(kTranspose, "B", {"b"}));
+    CHECK(fs::is_symlink(place.path));
+    CHECK(fs::status(target).permissions() == permissions);
+    CHECK(read_tuning_file(target)->entries().size() == 2);
+  }
+
+  TEST_CASE("emit writes the tuned kernel") {
+    const test::Tool tool;
+    const test::ScopedVariable file("HEDDLE_TUNING_FILE", "tuned.json");
+    const Texts answers = unusual_schedule().first;
+    tool.write("tuned.json", file_of(kTranspose, "A", answers).to_text());
+    test::check_prints(tool("emit - --arch sm_90", kTranspose).out, answers.back());
   }
 
   TEST_CASE("a memory-only context writes no tuning file") {

@@ -86,6 +86,22 @@ TEST_SUITE("cli") {
           "heddle: bad.json: ops[0].op (line 2, column 17): unknown op \"flp\"; did you mean \"flip\"?\n");
   }
 
+  TEST_CASE("a float32 scalar has a float32 value in a double pipeline") {
+    const Tool tool;
+    const char* spec = R"({"input": {"shape": [64], "dtype": "float64"}, "scalars": {"g": "float32"},
+                           "ops": [{"op": "map", "expr": "x * g"}]})";
+    CHECK(tool("run - --backend sim --set g=0.1 --verify", spec).status == 0);
+  }
+
+  TEST_CASE("a device function cannot take a name that the compiler has") {
+    const Tool tool;
+    for (const std::string name : {"dim3", "size_t", "NULL", "__global__", "heddle", "class"}) {
+      const std::string spec =
+          R"({"kind": "block_fft", "dtype": "complex64", "length": 64, "name": ")" + name + "\"}";
+      test::check_exits(tool("check -", spec), 2, "is reserved in CUDA C++");
+    }
+  }
+
   TEST_CASE("endless input is refused at the size limit") {
     check_exits(Tool()("check /dev/zero"), 2, "size limit of 4 MiB");
   }

@@ -10,7 +10,7 @@
 
 #include "generator/spec/limits.hpp"
 #include "generator/spec/text.hpp"
-#include "tools/cli/command.hpp"
+#include "generator/support/check.hpp"
 
 namespace heddle::explain {
 namespace {
@@ -87,7 +87,7 @@ class Formula::Parser {
   [[nodiscard]] size_t offset_of(std::string_view token) const { return token.data() - text_.data(); }
 
   [[noreturn]] void fail(const std::string& cause) const {
-    cli::refuse(fmt::format("--index: at character {}, {}{}", offset_of(next_) + 1, cause,
+    refuse(fmt::format("--index: at character {}, {}{}", offset_of(next_) + 1, cause,
                             spec::excerpt(text_, offset_of(next_))));
   }
 
@@ -226,7 +226,7 @@ std::string ThreadPlace::describe(size_t rank) const {
 Formula::Formula(std::string_view text, const Triple& block, const Triple& grid, const SizeValues& constants)
     : block_(block) {
   if (std::ssize(text) > spec::kMaxExpressionLength)
-    cli::refuse(fmt::format("--index: a formula is limited to {} characters", spec::kMaxExpressionLength));
+    refuse(fmt::format("--index: a formula is limited to {} characters", spec::kMaxExpressionLength));
   Parser(*this, text, grid, constants).parse();
   variables_.resize(kBuiltInVariables + statements_.size());
 }

@@ -7,7 +7,7 @@
 #include <numeric>
 
 #include "runtime/simulator/traffic.hpp"
-#include "tools/cli/command.hpp"
+#include "generator/support/check.hpp"
 #include "tools/cli/explain/columns.hpp"
 #include "generator/support/hardware.hpp"
 
@@ -59,7 +59,7 @@ std::vector<int64_t> all_indices(const IndexedAccess& access, const Triple& corn
       }
     }
   } catch (const std::domain_error& fault) {
-    cli::refuse(fmt::format("--index: the formula {} in {}", fault.what(), place.describe(rank_of(access))));
+    refuse(fmt::format("--index: the formula {} in {}", fault.what(), place.describe(rank_of(access))));
   }
   return indices;
 }

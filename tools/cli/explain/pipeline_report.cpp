@@ -4,7 +4,6 @@
 
 #include "generator/kernel/chain.hpp"
 #include "generator/plan/plan.hpp"
-#include "runtime/launch/checks.hpp"
 #include "runtime/simulator/simulator.hpp"
 #include "runtime/tuning/store.hpp"
 #include "tools/cli/explain/digit_formula.hpp"
@@ -154,7 +153,7 @@ Report report_pipeline(const spec::Spec& spec, const SizeValues& sizes, const Ta
   };
   GenerateOptions options = options_for(Variant::fast);
   Program program = generate(spec, target, options);
-  if (!runtime::accepts(program.recipe, sizes)) {
+  if (!program.recipe.accepts(sizes)) {
     report.notes.emplace_back("These sizes need the generic variant, which suits any launch.");
     options = options_for(Variant::generic);
     program = generate(spec, target, options);

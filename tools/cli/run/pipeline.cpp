@@ -11,6 +11,7 @@
 #include "runtime/reference/memory.hpp"
 #include "runtime/reference/random.hpp"
 #include "runtime/simulator/simulator.hpp"
+#include "runtime/tuning/store.hpp"
 #include "tools/cli/run/job.hpp"
 
 namespace heddle::cli {
@@ -118,11 +119,13 @@ class PipelineRun {
       bindings.operands.push_back(read_only(memory_.operand(k)));
 
     Progress progress(job_.console, "compiling");
-    Program program = generate(spec_, job_.target);
-    if (!sim::accepts(program.recipe, bindings))
-      program = generate(spec_, job_.target, {.variant = Variant::generic});
-    if (job_.compile)
-      runtime::Compiler(context_options(job_.console)).compile(program, spec_, job_.target.arch);
+    runtime::Compiler compiler(context_options(job_.console));
+    const auto program_of = [&](Variant variant) {
+      return generate(spec_, job_.target, compiler.tunings().options_for(spec_, variant, job_.target.arch));
+    };
+    Program program = program_of(Variant::fast);
+    if (!sim::accepts(program.recipe, bindings)) program = program_of(Variant::generic);
+    if (job_.compile) compiler.compile(program, spec_, job_.target.arch);
     progress.update("simulating");
     sim::run(pipeline_, program, bindings, job_.seed);
     job_.announce(program.kernels.size());
