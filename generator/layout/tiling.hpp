@@ -27,6 +27,7 @@ struct Dimension {
   std::array<double, 2> distance{};
   /// One axis that lies in the tile from end to end. Its extent may change within the kernel.
   bool whole = false;
+  bool uneven = false;  ///< Its parts follow each other on one side only.
 };
 
 using Dimensions = std::vector<Dimension>;

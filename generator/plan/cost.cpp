@@ -9,8 +9,30 @@ namespace {
 
 constexpr int kReservedSharedBytes = 1024;
 
-/// A multiprocessor's share of the memory's bandwidth, in bytes for each cycle.
-constexpr double kBytesPerCycle = 18.8;
+/// What a side's bytes cost over the same bytes in one aligned stream. Costs in bytes are for each row.
+struct StreamWeights {
+  double row_bytes;
+  double offset_row_bytes;  ///< If it does not start a line, for loads, or a sector, for stores.
+  double fragments;  ///< A request that takes only parts of its lines keeps L2 as busy as one that takes them whole.
+  double overfetch;
+  /// If the tile that shares its last sectors comes too late to find them in L2.
+  double forgotten_row_bytes;
+};
+
+struct MemoryWeights {
+  double bytes_per_cycle;  ///< A multiprocessor's share of the bandwidth.
+  std::array<StreamWeights, 2> sides;
+  double wave_bytes;  ///< L2 writes back best what lies together.
+  double cached;      ///< Of a byte that comes from L2.
+  double crowding;    ///< The more is under way at once, the more rows of the memory compete to be open.
+};
+
+// A remap does little but move data, so it feels every flaw in that more sharply than a transform does.
+constexpr MemoryWeights kRemapWeights{15.7, {{{5.6, 9.5, 0.017, 0.23, 63}, {5.7, 112, 0.02, 1.1, 250}}}, 82, 0.004, 0.017};
+constexpr MemoryWeights kTransformWeights{18.8, {{{12.3, 2.7, 0.07, 0, 0}, {8, 32, 0.03, 0.7, 0}}}, 274, 0.06, 0.048};
+
+/// Of traffic, after which L2 has forgotten half of what it held.
+constexpr double kForgettingBytes = 5e7;
 constexpr double kIssuesPerCycle = 3.8;
 
 /// The largest of some times, plus a little for the others, since they never overlap perfectly.
@@ -22,26 +44,32 @@ double soft_max(std::initializer_list<double> times) {
   return largest * std::pow(sum, 1 / kSharpness);
 }
 
-/// What a side's bytes cost, over the same bytes in one aligned stream.
-double stream_weight(const Transfers& moved, Side side) {
-  // A request that takes only parts of its lines keeps L2 as busy as one that takes them whole.
+/// `apart` counts the tiles between one and the next along its rows.
+double stream_weight(const Transfers& moved, Side side, double apart, const StreamWeights& weights) {
   const double fragments =
       std::clamp(moved.lines * kLineBytes / moved.bytes - 1, 0.0, side == kLoad ? 3.0 : 12.0);
-  if (side == kLoad)
-    return 1 + 0.07 * fragments + (moved.alignment < kLineBytes ? 15 : 12.3) / moved.row_bytes;
-  // L2 has to merge each part of a sector that is stored alone, and writes back best what lies together.
-  return 1 + 0.03 * fragments + 0.7 * moved.overfetch +
-         (moved.alignment < kSectorBytes ? 40 : 8) / moved.row_bytes +
-         274 / std::max(moved.wave_bytes, 1024.0);
+  const double overfetch = side == kLoad ? std::min(moved.overfetch, 1.0) : moved.overfetch;
+  const double offset = side == kStore ? moved.ragged : moved.alignment < kLineBytes ? 1 : 0;
+  const double between = moved.alignment < 2 * kSectorBytes ? apart * moved.bytes : 0;
+  const double each_row = weights.row_bytes + weights.offset_row_bytes * offset +
+                          weights.forgotten_row_bytes * between / (between + kForgettingBytes);
+  return 1 + weights.fragments * fragments + weights.overfetch * overfetch + each_row / moved.row_bytes;
 }
 
-double memory_cycles(const Work& work, double together) {
-  double bytes = 0.06 * work.table_bytes + 0.45 * work.remote_bytes;
-  for (const Side side : {kLoad, kStore})
-    bytes += work.transfers[side].bytes * stream_weight(work.transfers[side], side);
-  // The more is under way at once, the more rows of the memory compete to be open.
-  const double crowding = 1 + 0.048 * std::log2(work.transfers[kLoad].bytes * together / 32768 + 1);
-  return bytes * crowding / kBytesPerCycle;
+double memory_cycles(const Work& work, const Geometry& geometry, const Tiling& tiling, double together) {
+  constexpr double kTilesUnderWay = 512;
+  const MemoryWeights& weights = geometry.plan().tile_steps().empty() ? kRemapWeights : kTransformWeights;
+  double bytes = weights.cached * work.table_bytes + 0.45 * work.remote_bytes;
+  for (const Side side : {kLoad, kStore}) {
+    const Transfers& moved = work.transfers[side];
+    const double apart = geometry.tiles_apart(tiling, side);
+    bytes += moved.bytes * stream_weight(moved, side, apart, weights.sides[side]);
+    if (side == kLoad) continue;
+    const double wave_bytes = std::min(moved.wave_bytes, moved.row_bytes * std::max(kTilesUnderWay / apart, 1.0));
+    bytes += moved.bytes * weights.wave_bytes / std::max(apart > 1 ? wave_bytes : moved.wave_bytes, 1024.0);
+  }
+  const double crowding = 1 + weights.crowding * std::log2(work.transfers[kLoad].bytes * together / 32768 + 1);
+  return bytes * crowding / weights.bytes_per_cycle * geometry.fill(tiling.tile, tiling.margin);
 }
 
 /// Of L1 and shared memory, and of the arithmetic that they do not hide.
@@ -103,7 +131,7 @@ double kernel_cycles(const Work& work, const Geometry& geometry, const TileSched
   const double turns =
       std::max(geometry.tile_count(tiling.tile, tiling.margin) * blocks / target.processors, 1.0);
   const double together = std::min<double>(resident_blocks(work, target), std::ceil(turns));
-  const double memory = memory_cycles(work, together) * geometry.fill(tiling.tile, tiling.margin);
+  const double memory = memory_cycles(work, geometry, tiling, together);
   const double compute = compute_cycles(work) * spilling;
   // A block waits for its loads, computes, and stores; only its neighbours can use what it leaves idle.
   const double one_warp = 2.5 * work.instructions * kWarp / work.threads;

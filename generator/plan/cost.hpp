@@ -1,5 +1,5 @@
 // The cost model: from a block's work to a kernel's time, in cycles. Its constants were fitted to the times
-// of about three thousand schedules on an H200, as `heddle-bench --tune` lists them.
+// of about ten thousand schedules on an H200, as `heddle-bench --tune` lists them.
 #pragma once
 
 #include "generator/plan/tiles.hpp"
@@ -15,6 +15,7 @@ struct Transfers {
   double row_bytes = 0;   ///< Contiguous in the team's tile...
   double wave_bytes = 0;  ///< ...and in all the tiles that are under way together.
   int64_t alignment = 0;  ///< Of the rows, up to a line.
+  double ragged = 0;      ///< The share of the rows that end within a sector.
 };
 
 /// Of one block.

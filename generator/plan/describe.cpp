@@ -59,9 +59,9 @@ std::string describe_kind(const RemapSchedule& schedule) {
 }
 
 std::string describe_kind(const RowSchedule& schedule) {
-  return fmt::format("{}, rows loaded in runs of {} and stored in runs of {}{}, {} resident", describe_tiles(schedule),
+  return fmt::format("{}, rows loaded in runs of {} and stored in runs of {}{}", describe_tiles(schedule),
                      schedule.distributions[kLoad].run, schedule.distributions[kStore].run,
-                     schedule.tiling.margin.empty() ? "" : " from whole sectors", schedule.min_resident_blocks);
+                     schedule.tiling.margin.empty() ? "" : " from whole sectors");
 }
 
 std::string describe_kind(const TransformSchedule& schedule) {

@@ -5,6 +5,7 @@
 
 #include "generator/plan/partition.hpp"
 #include "generator/support/check.hpp"
+#include "generator/support/hardware.hpp"
 
 namespace heddle {
 namespace {
@@ -157,21 +158,30 @@ void add_digits(int axis, std::array<Pieces, 2> sides, Dimensions& dimensions) {
   }
 }
 
+bool runs_on(const Dimension& low, const Dimension& high, Side side) {
+  return !low.whole && !high.whole && high.stride_bytes[side] == low.stride_bytes[side] * low.extent;
+}
+
+/// Leaves `high` with no parts.
+void absorb(Dimension& low, Dimension& high) {
+  low.parts.insert(low.parts.begin(), high.parts.begin(), high.parts.end());
+  low.extent = low.extent * high.extent;
+  high.parts.clear();
+}
+
+/// Whether a side needs the dimension to make its rows a few lines long.
+bool is_near(const Dimension& dimension, Side side) { return dimension.distance[side] < 2 * kLineBytes; }
+
 void merge_neighbours(Dimensions& dimensions) {
   const std::vector<int> order = memory_order(dimensions, kStore);
   for (size_t inner = 0, i = 1; i < order.size(); ++i) {
     Dimension& low = dimensions[order[inner]];
     Dimension& high = dimensions[order[i]];
-    const auto runs_on = [&](Side side) {
-      return high.stride_bytes[side] == low.stride_bytes[side] * low.extent;
-    };
-    if (low.whole || high.whole || !runs_on(kLoad) || !runs_on(kStore)) {
+    if (runs_on(low, high, kLoad) && runs_on(low, high, kStore)) {
+      absorb(low, high);
+    } else {
       inner = i;
-      continue;
     }
-    low.parts.insert(low.parts.begin(), high.parts.begin(), high.parts.end());
-    low.extent = low.extent * high.extent;
-    high.parts.clear();
   }
   std::erase_if(dimensions, [](const Dimension& dimension) { return dimension.parts.empty(); });
 }
@@ -203,6 +213,22 @@ Dimensions find_dimensions(const KernelPlan& plan) {
     }
   }
   merge_neighbours(dimensions);
+  return dimensions;
+}
+
+Dimensions join_ragged_rows(Dimensions dimensions) {
+  for (const Side side : {kStore, kLoad}) {
+    const std::vector<int> order = memory_order(dimensions, side);
+    if (order.size() < 3) break;
+    Dimension& low = dimensions[order[0]];
+    Dimension& high = dimensions[order[1]];
+    if (!runs_on(low, high, side) || is_near(low, Side(1 - side)) || is_near(high, Side(1 - side)) ||
+        !low.extent.is_constant() || high.stride_bytes[side].content() % kSectorBytes == 0)
+      continue;
+    absorb(low, high);
+    low.uneven = true;
+    dimensions.erase(dimensions.begin() + order[1]);
+  }
   return dimensions;
 }
 

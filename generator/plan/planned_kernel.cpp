@@ -11,15 +11,7 @@
 namespace heddle {
 
 std::vector<Candidate<Schedule>> list_schedules(const KernelPlan& plan, const Target& target) {
-  const Geometry geometry(plan);
-  std::vector<Candidate<Schedule>> all =
-      plan.tile_steps().empty() ? remap_schedules(geometry, target) : transform_schedules(geometry, target);
-  for (Candidate<Schedule>& candidate : all) {
-    Tiling& tiling = tiles_of(candidate.answer).tiling;
-    tiling.dimensions = geometry.dimensions();
-    tiling.rank = plan.shape_at(plan.load_end).size();
-  }
-  return all;
+  return plan.tile_steps().empty() ? remap_schedules(plan, target) : transform_schedules(plan, target);
 }
 
 void build_tile(KernelBuilder& builder, const PlannedKernel& kernel) {

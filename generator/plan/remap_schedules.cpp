@@ -1,7 +1,6 @@
 #include "generator/plan/remap_schedules.hpp"
 
-#include <cstdlib>
-
+#include "generator/plan/dimensions.hpp"
 #include "generator/plan/patch_schedules.hpp"
 #include "generator/plan/row_schedules.hpp"
 
@@ -11,21 +10,33 @@ namespace {
 constexpr size_t kKeptRemaps = 48;
 constexpr ptrdiff_t kReorderedRank = 4;
 
-}  // namespace
-
-std::vector<Candidate<Schedule>> remap_schedules(const Geometry& geometry, const Target& target) {
+void add_schedules(const Geometry& geometry, const Target& target, std::vector<Candidate<Schedule>>& all) {
   RemapSearch search(geometry, target);
   add_patch_schedules(search);
   add_row_schedules(search);
   std::vector<Candidate<Schedule>> found = search.release();
   shortlist(found, kKeptRemaps);
-  // The model cannot judge the order of the grid, which is left to the tuner.
-  for (size_t i = getenv("XGRID") ? std::min<size_t>(4, found.size()) : 1; i-- > 0;) {
-  Candidate<Schedule> reordered = found[i];
-  tiles_of(reordered.answer).tiling.grid_order = kLoad;
-  found.insert(found.begin() + std::min(std::ssize(found), kReorderedRank), std::move(reordered));
+  for (Candidate<Schedule>& candidate : found) {
+    geometry.complete(tiles_of(candidate.answer).tiling);
+    all.push_back(std::move(candidate));
   }
-  return found;
+}
+
+}  // namespace
+
+std::vector<Candidate<Schedule>> remap_schedules(const KernelPlan& plan, const Target& target) {
+  std::vector<Candidate<Schedule>> all;
+  const Geometry plain(plan);
+  add_schedules(plain, target, all);
+  if (Dimensions joined = join_ragged_rows(plain.dimensions()); joined.size() < plain.dimensions().size())
+    add_schedules(Geometry(plan, std::move(joined)), target, all);
+  shortlist(all, kKeptRemaps);
+  // The tuner gets to try the other order of the grid too.
+  Candidate<Schedule> reordered = all.front();
+  Side& order = tiles_of(reordered.answer).tiling.grid_order;
+  order = Side(1 - order);
+  all.insert(all.begin() + std::min(std::ssize(all), kReorderedRank), std::move(reordered));
+  return all;
 }
 
 }  // namespace heddle

@@ -5,7 +5,7 @@
 
 namespace heddle {
 
-/// Best first. Their tilings lack the dimensions, which are the geometry's.
-std::vector<Candidate<Schedule>> remap_schedules(const Geometry& geometry, const Target& target);
+/// Best first.
+std::vector<Candidate<Schedule>> remap_schedules(const KernelPlan& plan, const Target& target);
 
 }  // namespace heddle

@@ -59,17 +59,19 @@ void RemapSearch::keep(Schedule schedule, const Work& work, uint64_t kind) {
                                 std::min(work.shared_bytes * 9 / 8, shared_budget(1, target_)));
   // Left to itself, the compiler saves registers that nobody needs, by waiting for loads in two batches.
   const Work roomy{.threads = work.threads, .registers = std::max(work.registers * 5 / 4, 56)};
-  if (element_instructions_ < kLightInstructions) tiles.min_resident_blocks = resident_blocks(roomy, target_);
-  if (schedule.index() == 1) tiles.min_resident_blocks = resident_blocks(work, target_);
+  if (element_instructions_ < kLightInstructions)
+    tiles.min_resident_blocks = resident_blocks(std::holds_alternative<RowSchedule>(schedule) ? work : roomy, target_);
 
   uint64_t family = mix_hash(kind, schedule.index());
   for (const Distribution& distribution : tiles.distributions) family = mix_hash(family, distribution.run);
   for (const int64_t extent : tiles.tiling.tile) family = mix_hash(family, extent);
   // Of two schedules that memory holds to the same time, the one with less to do is the safer.
-  const double busy = work.wavefronts * kLineBytes / work.transfers[kLoad].bytes;
-  const double cost = kernel_cycles(work, geometry_, tiles, target_) * (1 + 0.004 * busy);
-  found_.push_back({schedule, cost, family});
-  if (getenv("DUMP")) { tiles.tiling.grid_order = kLoad; kernel_cycles(work, geometry_, tiles, target_); }
+  const double caution = 1 + 0.004 * work.wavefronts * kLineBytes / work.transfers[kLoad].bytes;
+  const double along_destination = kernel_cycles(work, geometry_, tiles, target_);
+  tiles.tiling.grid_order = kLoad;
+  const double along_source = kernel_cycles(work, geometry_, tiles, target_);
+  if (along_destination <= along_source) tiles.tiling.grid_order = kStore;
+  found_.push_back({std::move(schedule), std::min(along_destination, along_source) * caution, family});
 }
 
 }  // namespace heddle

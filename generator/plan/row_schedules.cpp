@@ -170,10 +170,7 @@ class RowSearch {
       schedule.team.threads = static_cast<int>(round_up(takers, kWarp));
       const int64_t slots = schedule.distributions[kStore].rounds(takers) * widths[kStore];
       if (4 * slots > 5 * search_.most_slots() || (5 * slots < search_.most_slots() && threads > 64)) continue;
-      Work work = work_of(schedule, layout);
-      search_.keep(schedule, work, schedule.tiling.margin.size());
-      if (getenv("XGRID")) { const int before = resident_blocks(work, search_.target()); work.registers += 24; 
-        if (resident_blocks(work, search_.target()) < before) search_.keep(schedule, work, schedule.tiling.margin.size() + 1000); }
+      search_.keep(schedule, work_of(schedule, layout), schedule.tiling.margin.size());
     }
   }
 
@@ -187,7 +184,7 @@ class RowSearch {
     int64_t step = rows.takers / vectors;
     const Digit* digit = &rows.digits[1];
     for (; digit != &rows.digits.back() && step % digit->extent == 0; ++digit) step /= digit->extent;
-    if (digit != &rows.digits.back() && digit->extent % step != 0) return 1.5 * static_cast<double>(rounds);
+    if (digit != &rows.digits.back() && digit->extent % step != 0) return static_cast<double>(rounds * std::ssize(rows.digits)) * 0.7;
     const int64_t skew = schedule.skew[side];
     const int64_t phases = skew / std::gcd(skew, step * stride(side, digit->axis).content());
     return static_cast<double>(std::min(rounds, digit == &rows.digits.back() ? phases : skew));
@@ -210,6 +207,9 @@ class RowSearch {
       if (side == kLoad) work.table_bytes = work.transfers[side].bytes - own;
       work.transfers[side].bytes = own;
     }
+    // A margin mends the seams between tiles, and not the ends of the dimension.
+    if (const int top = schedule.along[kStore].back(); schedule.tiling.margin_along(top) != 0)
+      work.transfers[kStore].ragged = static_cast<double>(tile[top]) / static_cast<double>(geometry_.extent(top));
     const int64_t load = schedule.distributions[kLoad].run;
     const auto store = static_cast<double>(schedule.distributions[kStore].run);
     add_shared_access(work, slots[kLoad], held_bytes, load);

@@ -30,7 +30,9 @@ int64_t volume(const Extents& extents) {
   return std::accumulate(extents.begin(), extents.end(), int64_t{1}, std::multiplies());
 }
 
-Geometry::Geometry(const KernelPlan& plan) : plan_(plan), dimensions_(find_dimensions(plan)) {
+Geometry::Geometry(const KernelPlan& plan) : Geometry(plan, find_dimensions(plan)) {}
+
+Geometry::Geometry(const KernelPlan& plan, Dimensions dimensions) : plan_(plan), dimensions_(std::move(dimensions)) {
   for (const Side side : {kLoad, kStore}) {
     orders_[side] = memory_order(dimensions_, side);
     element_bytes_[side] = bytes_in_memory(plan, side);
@@ -41,7 +43,14 @@ Geometry::Geometry(const KernelPlan& plan) : plan_(plan), dimensions_(find_dimen
 }
 
 Tiling Geometry::tiling(const Extents& tile) const {
-  return {dimensions_, plan_.shape_at(plan_.load_end).size(), tile};
+  Tiling tiles{.tile = tile};
+  complete(tiles);
+  return tiles;
+}
+
+void Geometry::complete(Tiling& tiling) const {
+  tiling.dimensions = dimensions_;
+  tiling.rank = plan_.shape_at(plan_.load_end).size();
 }
 
 Extents Geometry::tile_at(Extents tile, size_t position) const {

@@ -15,6 +15,7 @@ int64_t volume(const Extents& extents);
 class Geometry {
  public:
   explicit Geometry(const KernelPlan& plan);
+  Geometry(const KernelPlan& plan, Dimensions dimensions);
 
   [[nodiscard]] const KernelPlan& plan() const { return plan_; }
   [[nodiscard]] const Dimensions& dimensions() const { return dimensions_; }
@@ -24,6 +25,8 @@ class Geometry {
   /// What one element of the tile takes in memory.
   [[nodiscard]] int element_bytes(Side side) const { return element_bytes_[side]; }
   [[nodiscard]] Tiling tiling(const Extents& tile) const;
+  /// Adds the dimensions, which a search leaves out of the many tilings that it drops again.
+  void complete(Tiling& tiling) const;
 
   /// The smallest tile: the whole dimensions, as long as they are before step `position`.
   [[nodiscard]] Extents least_tile(size_t position) const;

@@ -95,6 +95,7 @@ Walk walk_of(const Geometry& geometry, Side side, const Distribution& distributi
         digit.axis == geometry.order(side).front() || digit.axis == std::ssize(geometry.dimensions());
     const double distance =
         is_nearest ? geometry.element_bytes(side) : geometry.dimensions()[digit.axis].distance[side];
+    walk.divides = walk.divides || (!is_nearest && geometry.dimensions()[digit.axis].uneven);
     walk.digits.emplace_back(static_cast<int64_t>(std::min(distance, 0x1p40)) * digit.weight, digit.extent);
   }
   return walk;
@@ -129,14 +130,16 @@ void add_transfer(Work& work, const Geometry& geometry, Side side, const Extents
   const auto useful = static_cast<double>(runs * walk.run * bytes);
   const double overfetch =
       walk.alignment != 0 ? 0 : std::max(accesses * sectors * kSectorBytes / useful - 1, 0.0);
+  const int64_t alignment = std::max(rows.alignment, walk.alignment);
   work.transfers[side] = {useful,
                           overfetch,
                           accesses * std::max(lines, static_cast<double>(width * bytes * kWarp) / kLineBytes),
                           rows.bytes,
                           geometry.contiguous_bytes(geometry.repeated(tile, kWaveTiles), side),
-                          std::max(rows.alignment, walk.alignment)};
+                          alignment,
+                          alignment < kSectorBytes ? 1.0 : 0.0};
   work.instructions +=
-      2.0 * static_cast<double>(walk.slots) / static_cast<double>(width) * work.threads / kWarp;
+      (walk.divides ? 8.0 : 2.0) * static_cast<double>(walk.slots) / static_cast<double>(width) * work.threads / kWarp;
 }
 
 }  // namespace heddle

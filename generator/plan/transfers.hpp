@@ -12,6 +12,7 @@ struct Walk {
   int64_t widest = 1;     ///< Elements in an access, if they are neighbours.
   int64_t slots = 1;      ///< Of each thread.
   int64_t alignment = 0;  ///< If not 0, rows start on so many bytes, whatever the strides say.
+  bool divides = false;   ///< Each access finds its row by a division.
 };
 
 /// For a distribution whose digits lie along the dimensions.

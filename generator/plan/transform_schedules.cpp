@@ -61,6 +61,7 @@ class TransformSearch {
     std::vector<Candidate<Schedule>> kept;
     for (auto& [schedule, cost, family] : found_) {
       set_limits(schedule);
+      geometry_.complete(schedule.tiling);
       kept.push_back({std::move(schedule), cost, family});
     }
     return kept;
@@ -232,6 +233,8 @@ class TransformSearch {
     if (lanes == pass.order.end() ||
         run.factors[pass.digits[*lanes].axis].dimension != geometry_.order(side).front())
       return;
+    // Mirrored bins lie the other way round, so they make no vectors, and pairs would only leave gaps.
+    if (std::ranges::any_of(run.factors, &Factor::halved) && is_complex(plan_.dtype_at(plan_.edge(side)))) return;
     if (run.passes.size() == 1 && (side == kStore || schedule.runs.size() > 1)) return;
     pass.run *= std::gcd(std::gcd(width_of(schedule.tiling.tile, side), pass.rounds(schedule.team.threads)),
                          pass.digits[*lanes].extent);
@@ -283,7 +286,9 @@ class TransformSearch {
 
   double cost_of(const TransformSchedule& schedule, const Work& passes) {
     const std::optional<Work> work = padded_work(schedule, passes);
-    return work ? kernel_cycles(*work, geometry_, schedule, target_) : HUGE_VAL;
+    if (!work) return HUGE_VAL;
+    return kernel_cycles(*work, geometry_, schedule, target_) *
+           handicap(geometry_, schedule, *work, resident_blocks(*work, target_));
   }
 
   /// Sets the limits that keep as many blocks resident as the model counted on.
@@ -336,9 +341,9 @@ class TransformSearch {
 
 }  // namespace
 
-std::vector<Candidate<Schedule>> transform_schedules(const Geometry& geometry,
+std::vector<Candidate<Schedule>> transform_schedules(const KernelPlan& plan,
                                                               const Target& target) {
-  return TransformSearch(geometry, target).search();
+  return TransformSearch(Geometry(plan), target).search();
 }
 
 }  // namespace heddle

@@ -5,8 +5,7 @@
 
 namespace heddle {
 
-/// Best first; none if the tile needs a cluster and does not divide among its blocks. Their tilings lack the
-/// dimensions, which are the geometry's.
-std::vector<Candidate<Schedule>> transform_schedules(const Geometry& geometry, const Target& target);
+/// Best first; none if the tile needs a cluster and does not divide among its blocks.
+std::vector<Candidate<Schedule>> transform_schedules(const KernelPlan& plan, const Target& target);
 
 }  // namespace heddle

@@ -1,5 +1,6 @@
 #include "generator/plan/transform_work.hpp"
 
+#include <cmath>
 #include <numeric>
 
 #include "generator/kernel/butterfly.hpp"
@@ -242,6 +243,27 @@ void add_end(Work& work, const Geometry& geometry, const TransformSchedule& sche
   WorkCounter(geometry, schedule, work)
       .add_exchange(static_cast<double>(walk.slots), slots_of(pass, work.threads), volume(tile),
                     bytes_of(dtype), is_complex(dtype));
+}
+
+double handicap(const Geometry& geometry, const TransformSchedule& schedule, const Work& work, int resident) {
+  const auto is_whole = [](const Dimension& dimension) { return dimension.whole; };
+  const auto runs_along_rows = [&](Side side) { return is_whole(geometry.dimensions()[geometry.order(side).front()]); };
+  if (std::ranges::count_if(geometry.dimensions(), is_whole) > 1 || !runs_along_rows(kLoad) || !runs_along_rows(kStore) ||
+      schedule.team.blocks > 1 || schedule.runs.size() > 1)
+    return 1;
+  // Only a first pass of one round has all its loads under way before it begins to compute.
+  const auto rounds = static_cast<double>(schedule.runs.front().passes.front().rounds(work.threads));
+  double factor = std::pow(rounds, 0.03);
+  // Mirrored bins leave a warp in two pieces, of which one starts off a sector.
+  if (!schedule.staged[kStore] && is_real_pass(geometry, schedule.runs.back(), 0)) factor *= 1.04;
+  if (resident == 1) return factor;
+  // Blocks that share a multiprocessor crowd each other out of its registers and of L1, and small ones fill each
+  // other's gaps best.
+  factor *= 1 + 0.04 * std::max(work.registers - 128, 0) / 64;
+  factor *= schedule.twiddles == TwiddleSource::table ? 1.01 : 1;
+  factor *= std::pow(work.threads / 128.0, 0.01);
+  // Several schedules mostly reach memory speed, and the shortest code compiles soonest.
+  return factor * std::pow(work.instructions * kWarp / work.threads / 1000, 0.03);
 }
 
 }  // namespace heddle

@@ -79,8 +79,6 @@ struct Nvrtc {
   [[nodiscard]] std::vector<std::string> options(const Source& source, int arch) const {
     std::vector<std::string> all{arch_option(arch), "--ptxas-options=-v", "--no-source-include"};
     all.insert(all.end(), source.options.begin(), source.options.end());
-    if (const char* x = getenv("XOPT")) all.emplace_back(x);
-    if (const char* x = getenv("XOPT2")) all.emplace_back(x);
     if (version < std::pair(12, 4)) std::erase(all, "--minimal");
     if (version >= std::pair(12, 9)) all.emplace_back("--no-cache");  // Its own cache would call cuInit.
     return all;
