@@ -63,7 +63,9 @@ void publish(const std::string& path, std::string_view bytes, std::optional<mode
   constexpr size_t kLongestStem = 200;  // Leaves a name room for its suffixes.
   // Process ids repeat across the machines that share a folder; random numbers do not.
   std::random_device random;
-  const std::string temporary = fmt::format("{}.{:08x}{:08x}{}", path.substr(0, path.rfind('/') + 1 + kLongestStem), random(), random(), kTemporarySuffix);
+  const std::string temporary =
+      fmt::format("{}.{:08x}{:08x}{}", path.substr(0, path.rfind('/') + 1 + kLongestStem), random(), random(),
+                  kTemporarySuffix);
   try {
     write_new_file(temporary, path, bytes);
     if (mode) chmod(temporary.c_str(), *mode);
@@ -115,11 +117,14 @@ std::string read_file(const std::string& path, size_t limit) {
   return *std::move(bytes);
 }
 
-void write_file_atomically(const std::string& path, std::string_view bytes) { publish(path, bytes, std::nullopt); }
+void write_file_atomically(const std::string& path, std::string_view bytes) {
+  publish(path, bytes, std::nullopt);
+}
 
 void replace_file(const std::string& path, std::string_view bytes) {
   std::error_code failure;
-  const std::string target = std::filesystem::weakly_canonical(std::filesystem::absolute(path, failure), failure);
+  const std::string target =
+      std::filesystem::weakly_canonical(std::filesystem::absolute(path, failure), failure);
   if (failure) throw FileError("write", path, failure.value());
   struct stat status {};
   publish(target, bytes, stat(target.c_str(), &status) == 0 ? std::optional(status.st_mode) : std::nullopt);

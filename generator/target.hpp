@@ -11,7 +11,7 @@ inline constexpr int kDefaultArch = 90;
 /// What the generator may assume about a GPU. It follows from the architecture alone, so that a plan made
 /// offline is the plan that the device would get.
 struct Target {
-  int arch = kDefaultArch;               ///< 10 * major + minor
+  int arch = kDefaultArch;         ///< 10 * major + minor
   int block_shared_bytes = 0;      ///< The most that one block may opt in to.
   int processor_shared_bytes = 0;  ///< Per multiprocessor, like the next two.
   int processor_threads = 0;

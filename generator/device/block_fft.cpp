@@ -21,7 +21,6 @@ namespace {
 
 enum TileAxis { kTransform, kPoint, kTileAxes };
 
-
 /// Where digits allow, the transform's number comes right after those that number its own threads, so that
 /// threads stay with their transform.
 Distribution pass_distribution(const std::vector<Factor>& factors, int own, int threads, bool by_output) {

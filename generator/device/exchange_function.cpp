@@ -141,8 +141,7 @@ std::vector<std::string> exchange_contract(const std::string& name, const spec::
   if (exchange.threads <= kWarp) {
     const std::string groups =
         fmt::format(" Each group of {} consecutive lanes does the same exchange.", exchange.threads);
-    return {purpose,
-            "Callers: all 32 lanes of a warp, together." + (exchange.threads < kWarp ? groups : ""),
+    return {purpose, "Callers: all 32 lanes of a warp, together." + (exchange.threads < kWarp ? groups : ""),
             "Block: any shape, with threads numbered by their linear index.",
             "Shared memory: none. Barriers: none."};
   }

@@ -28,8 +28,8 @@ Array dense_array(std::string name, const Shape& shape, DType dtype, BufferArgum
 /// The memory of the array's real parts or, if it is planar and `plane` is 1, of its imaginary parts.
 Buffer buffer_of(KernelBuilder& kernel, const Array& array, int plane, bool written, ir::CacheHint hint);
 
-/// The same memory, from the nearest address at or before its pointer that is a multiple of `elements`, and of the
-/// widest access. It must not be planar.
+/// The same memory, from the nearest address at or before its pointer that is a multiple of `elements`, and
+/// of the widest access. It must not be planar.
 Array drawn_back(KernelBuilder& kernel, Array array, bool written, int64_t elements);
 
 /// Elements that are not live are 0.

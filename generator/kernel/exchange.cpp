@@ -72,7 +72,8 @@ std::vector<Element> Exchanger::exchange(const ExchangeSpace& space, const std::
   if (values) {
     kernel_.record(std::move(stage));
   } else {
-    stream(space, held, wanted, wanted.size(), [&](size_t, std::vector<Element> all) { values = std::move(all); });
+    stream(space, held, wanted, wanted.size(),
+           [&](size_t, std::vector<Element> all) { values = std::move(all); });
   }
   return std::move(values).value();
 }
@@ -141,8 +142,8 @@ Exchanger::Round Exchanger::plan_round(const ExchangeSpace& space, const std::ve
   return round;
 }
 
-void Exchanger::stream(const ExchangeSpace& space, const std::vector<Item>& held, const std::vector<Site>& wanted,
-                       size_t batch, const Consumer& consume) {
+void Exchanger::stream(const ExchangeSpace& space, const std::vector<Item>& held,
+                       const std::vector<Site>& wanted, size_t batch, const Consumer& consume) {
   const Round round = plan_round(space, held, wanted);
   const int parts = is_complex(space.dtype) ? 2 : 1;
   std::vector<Element> elements(wanted.size());
@@ -156,9 +157,11 @@ void Exchanger::stream(const ExchangeSpace& space, const std::vector<Item>& held
     await_others(round, kReading);
     for (size_t first = 0; first < wanted.size(); first += batch) {
       const auto taken = std::span(elements).subspan(first, std::min(batch, wanted.size() - first));
-      const auto reads = std::span(round.accesses[kReading]).subspan(first * round.parts, taken.size() * round.parts);
+      const auto reads =
+          std::span(round.accesses[kReading]).subspan(first * round.parts, taken.size() * round.parts);
       values = load(kernel_, round.buffer, {reads.begin(), reads.end()});
-      for (int i = 0; i < std::ssize(values); ++i) part_of(taken[i / round.parts], first_part + i % round.parts) = values[i];
+      for (int i = 0; i < std::ssize(values); ++i)
+        part_of(taken[i / round.parts], first_part + i % round.parts) = values[i];
       if (first_part + round.parts == parts) consume(first, {taken.begin(), taken.end()});
     }
   }

@@ -55,7 +55,8 @@ class Exchanger {
 
   std::optional<std::vector<Element>> rename(const std::vector<Item>& held, const std::vector<Site>& wanted);
   /// Chooses the layout, and records the stage.
-  Round plan_round(const ExchangeSpace& space, const std::vector<Item>& held, const std::vector<Site>& wanted);
+  Round plan_round(const ExchangeSpace& space, const std::vector<Item>& held,
+                   const std::vector<Site>& wanted);
   void write_locally(const Round& round, const ir::Values& values);
   void write_across_cluster(const Round& round, const ir::Values& values);
   void await_others(const Round& round, int side);

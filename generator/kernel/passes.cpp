@@ -132,8 +132,9 @@ std::vector<Element> PassBuilder::hand_over(std::vector<Item> held, std::vector<
   for (Site& site : wanted) site.at = split_digits(digits, site.at);
   const Distribution& last = run_.passes.back();
   ExchangeSpace space{dtype, {last.thread_digits()}, last.rank_digits()};
-  std::ranges::stable_sort(space.orders.front(), {},
-                           [&](const Digit& digit) { return run_.factors[digit.axis].pass != Factor::kNoPass; });
+  std::ranges::stable_sort(space.orders.front(), {}, [&](const Digit& digit) {
+    return run_.factors[digit.axis].pass != Factor::kNoPass;
+  });
   return exchanger_.exchange(space, held, wanted);
 }
 
@@ -183,7 +184,8 @@ std::vector<Item> PassBuilder::transform(const std::vector<Element>& values) {
       const std::vector<Site> sites = pass_sites(pass);
       items = make_items(sites, exchanger_.exchange(space_before(pass, dtype_), items, sites));
     }
-    if (pass + 1 < run_.passes.size() && run_.passes[pass].rank_digits() != run_.passes[pass + 1].rank_digits())
+    if (pass + 1 < run_.passes.size() &&
+        run_.passes[pass].rank_digits() != run_.passes[pass + 1].rank_digits())
       exchanger_.release_to_cluster();
     for (int f = 0; f < std::ssize(run_.factors); ++f) {
       const Factor& factor = run_.factors[f];

@@ -29,7 +29,8 @@ Rows rows_of(const KernelPlan& plan, const Tiling& tiling) {
     }
   }
   // Padding takes no memory.
-  if (rows.digits.empty()) rows.bytes = static_cast<int64_t>(static_cast<double>(rows.bytes) * plan.loaded_share());
+  if (rows.digits.empty())
+    rows.bytes = static_cast<int64_t>(static_cast<double>(rows.bytes) * plan.loaded_share());
   return rows;
 }
 

@@ -21,7 +21,8 @@ Array flattened(KernelBuilder& kernel, const KernelPlan& plan, const RowSchedule
   array.shape = {last + 1};
   array.strides = {1};
   array.offset = 0;
-  const bool is_aligned = array.alignment >= std::min<int64_t>(schedule.skew[side] * array.contiguous_bytes(), kWidestAccess);
+  const bool is_aligned =
+      array.alignment >= std::min<int64_t>(schedule.skew[side] * array.contiguous_bytes(), kWidestAccess);
   return is_aligned ? array : drawn_back(kernel, array, side == kStore, schedule.skew[side]);
 }
 
@@ -52,10 +53,16 @@ struct Row {
 /// The rows of the tile at hand on one side.
 class TileRows {
  public:
-  TileRows(KernelBuilder& kernel, const KernelPlan& plan, const RowSchedule& schedule, const TileLocator& locate, Side side)
-      : tiling_(schedule.tiling), locate_(locate), along_(schedule.along[side]), skew_(schedule.skew[side]), memory_(flattened(kernel, plan, schedule, side)) {
+  TileRows(KernelBuilder& kernel, const KernelPlan& plan, const RowSchedule& schedule,
+           const TileLocator& locate, Side side)
+      : tiling_(schedule.tiling),
+        locate_(locate),
+        along_(schedule.along[side]),
+        skew_(schedule.skew[side]),
+        memory_(flattened(kernel, plan, schedule, side)) {
     const Array& array = plan.array(side);
-    Index corner = memory_.phase + array.offset_of(trace(plan, side, locate({Coordinates(rank()), {}}).at).site.at);
+    Index corner =
+        memory_.phase + array.offset_of(trace(plan, side, locate({Coordinates(rank()), {}}).at).site.at);
     for (size_t d = 0; d < rank(); ++d) {
       strides_.push_back(floor_div(tiling_.dimensions[d].stride_bytes[side], array.contiguous_bytes()));
       corner = corner - strides_[d] * tiling_.margin_along(d);
@@ -80,7 +87,8 @@ class TileRows {
   [[nodiscard]] Index corner() const { return corner_.quotient * skew_ + corner_.remainder; }
   [[nodiscard]] Index reach() const {
     Index last = corner();
-    for (size_t d = 0; d < rank(); ++d) last = last + strides_[d] * (tiling_.tile[d] + tiling_.margin_along(d) - 1);
+    for (size_t d = 0; d < rank(); ++d)
+      last = last + strides_[d] * (tiling_.tile[d] + tiling_.margin_along(d) - 1);
     return last + 1;
   }
   /// The positions that lie inside the array.
@@ -166,8 +174,7 @@ class RowBuilder {
     const std::vector<Site> sites = batch(in_array_);
     values = pull(kernel_, plan_.load_steps(), sites, [&](const auto&) { return values; });
     values = values_of(push(kernel_, plan_.store_steps(), make_items(sites, values)));
-    store_array(kernel_, stored_.memory(), make_items(batch(in_memory_), values),
-                schedule_.hints[kStore]);
+    store_array(kernel_, stored_.memory(), make_items(batch(in_memory_), values), schedule_.hints[kStore]);
   }
 
   [[nodiscard]] std::vector<Site> slots(const Distribution& distribution, bool clamped = false) const {
@@ -194,7 +201,8 @@ class RowBuilder {
       const Index place = divide(in_shared(row.site.at), width).quotient * width + step;
       for (int64_t k = 0; k < width; ++k) {
         places.push_back({{place + k}, all[slot].live && Condition::less(step, schedule_.room)});
-        const Condition inside = Condition::within(position + k - loaded_.begin(), loaded_.end() - loaded_.begin());
+        const Condition inside =
+            Condition::within(position + k - loaded_.begin(), loaded_.end() - loaded_.begin());
         stage.taken.push_back({loaded_.in_array(row, position + k), row.site.live && inside});
       }
     }
@@ -202,18 +210,23 @@ class RowBuilder {
     return make_items(places, load_vectors(vectors));
   }
 
-  /// A vector may stick out of the array where an end of that is misaligned. To spare every load a branch, those
-  /// two are loaded once, element by element, and stand in for all that are not wholly inside.
+  /// A vector may stick out of the array where an end of that is misaligned. To spare every load a branch,
+  /// those two are loaded once, element by element, and stand in for all that are not wholly inside.
   std::vector<Element> load_vectors(const std::vector<Site>& vectors) {
     const Array& source = loaded_.memory();
     const int64_t width = schedule_.skew[kLoad];
     const Index first = source.phase + plan_.source.offset;
     const Index end = source.phase + source.shape[0];
-    const auto has_begun = [&](const Index& at) { return is_multiple(first, width) ? Condition() : Condition::less(first - 1, at); };
-    const auto has_not_ended = [&](const Index& at) { return is_multiple(end, width) ? Condition() : Condition::less(at + width - 1, end); };
+    const auto has_begun = [&](const Index& at) {
+      return is_multiple(first, width) ? Condition() : Condition::less(first - 1, at);
+    };
+    const auto has_not_ended = [&](const Index& at) {
+      return is_multiple(end, width) ? Condition() : Condition::less(at + width - 1, end);
+    };
     std::vector<Site> sites;
     for (const auto& [at, live] : vectors) {
-      for (int64_t k = 0; k < width; ++k) sites.push_back({{at[0] + k}, live && has_begun(at[0]) && has_not_ended(at[0])});
+      for (int64_t k = 0; k < width; ++k)
+        sites.push_back({{at[0] + k}, live && has_begun(at[0]) && has_not_ended(at[0])});
     }
     std::vector<Element> values = load_array(kernel_, source, sites, schedule_.hints[kLoad]);
 
@@ -226,7 +239,8 @@ class RowBuilder {
       }
       const std::vector<Element> spare = load_array(kernel_, source, sites, schedule_.hints[kLoad]);
       for (size_t v = 0; v < vectors.size(); ++v)
-        replace_unless(emit(kernel_, keeps(vectors[v].at[0])), std::span(values).subspan(v * width, width), spare, source.dtype);
+        replace_unless(emit(kernel_, keeps(vectors[v].at[0])), std::span(values).subspan(v * width, width),
+                       spare, source.dtype);
     };
     stand_in(first, Condition::less(loaded_.corner(), first + width), has_begun);
     stand_in(end, Condition::less(end - width, loaded_.reach()), has_not_ended);

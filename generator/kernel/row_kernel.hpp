@@ -2,11 +2,11 @@
 //
 // On each side the tile is a set of rows that are contiguous in memory. Threads take aligned vectors of a row
 // by their addresses, whichever elements those hold. A source row is copied to shared memory with a little of
-// its neighbours at both ends, and is misaligned there just as it was, so strides alone still find any element.
-// Each vector of a destination row is then gathered from there.
+// its neighbours at both ends, and is misaligned there just as it was, so strides alone still find any
+// element. Each vector of a destination row is then gathered from there.
 //
-// Stores may not spill over. Either the tile loads a margin too, and takes over the end of the tile before it,
-// so that its rows start on a sector; or the few elements at each end of a row are stored one by one.
+// Stores may not spill over. Either the tile loads a margin too, and takes over the end of the tile before
+// it, so that its rows start on a sector; or the few elements at each end of a row are stored one by one.
 #pragma once
 
 #include "generator/kernel/schedule.hpp"

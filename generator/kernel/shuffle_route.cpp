@@ -93,8 +93,7 @@ void follow_affine(const Route& route, WarpSlots& slots) {
   const LinearMap turn = turn_taking(route);
   Route rounds = route;
   for (int round = 0; round < slots.count(); ++round) {
-    for (int lane = 0; lane < kWarp; ++lane)
-      rounds[round][lane] = route[round ^ image(turn, lane)][lane];
+    for (int lane = 0; lane < kWarp; ++lane) rounds[round][lane] = route[round ^ image(turn, lane)][lane];
   }
   const auto slot_sent = [&](int round, int lane) {
     return std::ranges::find(rounds[round], lane, &LaneSlot::lane)->slot;

@@ -41,8 +41,9 @@ class TransformBuilder {
         const DType dtype = plan_.dtype_at(first_step);
         // Only its reader knows where a mirrored bin is needed.
         const bool is_mirrored = !is_complex(plan_.dtype_at(run->end_step));
-        held_ = passes.transform(is_mirrored ? passes_of(*std::prev(run)).hand_over(held_, passes.input_sites(), dtype)
-                                             : passes.fetch_by_digits(held_, dtype));
+        held_ = passes.transform(
+            is_mirrored ? passes_of(*std::prev(run)).hand_over(held_, passes.input_sites(), dtype)
+                        : passes.fetch_by_digits(held_, dtype));
       } else {
         held_ = passes.transform(fetch(passes.input_sites()));
       }

@@ -61,8 +61,8 @@ struct Distribution {
   [[nodiscard]] int64_t rounds(int threads) const {
     return ceil_div(elements(), run * (takers == 0 ? threads : takers));
   }
-  /// For each slot of a thread, its coordinates along the tile's `axes` axes. With `clamped`, a thread that sits
-  /// a round out has those of the last that does not, and may read there with no guard.
+  /// For each slot of a thread, its coordinates along the tile's `axes` axes. With `clamped`, a thread that
+  /// sits a round out has those of the last that does not, and may read there with no guard.
   [[nodiscard]] std::vector<Site> sites(const Team& team, size_t axes, bool clamped = false) const;
 };
 

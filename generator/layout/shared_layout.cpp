@@ -141,7 +141,8 @@ class Traffic {
   std::vector<Pattern> patterns_;
 };
 
-/// Cuts a digit in two where the elements before first fill whole rows of banks, which gives padding a place there.
+/// Cuts a digit in two where the elements before first fill whole rows of banks, which gives padding a place
+/// there.
 std::vector<Digit> cut_at_row(std::vector<Digit> digits, int element_bytes) {
   std::erase_if(digits, [](const Digit& digit) { return digit.extent == 1; });
   int64_t bytes = element_bytes;
@@ -169,7 +170,8 @@ Scored best_padding(const std::vector<Digit>& digits, const std::array<Traffic, 
   std::vector<int64_t> padding(digits.size());
   const int64_t dense = padded(digits, padding).footprint();
   // Padding may add a quarter, since more would cost resident blocks.
-  const int64_t most = std::min(request.most_bytes / request.element_bytes, dense + dense / 4 + kLineBytes / kBankBytes);
+  const int64_t most =
+      std::min(request.most_bytes / request.element_bytes, dense + dense / 4 + kLineBytes / kBankBytes);
   Scored best;
   const auto improves = [&](const std::vector<int64_t>& trial) {
     SharedLayout layout = padded(digits, trial);

@@ -42,7 +42,9 @@ struct Tiling {
   std::vector<int64_t> margin;  ///< How far a tile may be drawn back along each; empty for none.
   Side grid_order = kStore;     ///< Consecutive tiles are neighbours in this side's memory.
 
-  [[nodiscard]] int64_t margin_along(size_t dimension) const { return margin.empty() ? 0 : margin[dimension]; }
+  [[nodiscard]] int64_t margin_along(size_t dimension) const {
+    return margin.empty() ? 0 : margin[dimension];
+  }
   [[nodiscard]] Size tiles_along(size_t dimension) const;
   [[nodiscard]] Size tile_count() const;
   /// The number of the tile at hand.

@@ -102,8 +102,10 @@ Site source_of(const View& view, const Coordinates& at) {
 }
 
 bool has_inverse(const View& view) {
-  return std::holds_alternative<View::Reshape>(view.action) || std::holds_alternative<View::Permute>(view.action) ||
-         std::holds_alternative<View::Stride>(view.action) || std::holds_alternative<View::Rotate>(view.action);
+  return std::holds_alternative<View::Reshape>(view.action) ||
+         std::holds_alternative<View::Permute>(view.action) ||
+         std::holds_alternative<View::Stride>(view.action) ||
+         std::holds_alternative<View::Rotate>(view.action);
 }
 
 Site destination_of(const View& view, const Coordinates& at) {

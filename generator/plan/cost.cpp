@@ -13,7 +13,8 @@ constexpr int kReservedSharedBytes = 1024;
 struct StreamWeights {
   double row_bytes;
   double offset_row_bytes;  ///< If it does not start a line, for loads, or a sector, for stores.
-  double fragments;  ///< A request that takes only parts of its lines keeps L2 as busy as one that takes them whole.
+  double fragments;  ///< A request that takes only parts of its lines keeps L2 as busy as one that takes them
+                     ///< whole.
   double overfetch;
   /// If the tile that shares its last sectors comes too late to find them in L2.
   double forgotten_row_bytes;
@@ -28,8 +29,10 @@ struct MemoryWeights {
 };
 
 // A remap does little but move data, so it feels every flaw in that more sharply than a transform does.
-constexpr MemoryWeights kRemapWeights{15.7, {{{5.6, 9.5, 0.017, 0.23, 63}, {5.7, 112, 0.02, 1.1, 250}}}, 82, 0.004, 0.017};
-constexpr MemoryWeights kTransformWeights{18.8, {{{12.3, 2.7, 0.07, 0, 0}, {8, 32, 0.03, 0.7, 0}}}, 274, 0.06, 0.048};
+constexpr MemoryWeights kRemapWeights{
+    15.7, {{{5.6, 9.5, 0.017, 0.23, 63}, {5.7, 112, 0.02, 1.1, 250}}}, 82, 0.004, 0.017};
+constexpr MemoryWeights kTransformWeights{
+    18.8, {{{12.3, 2.7, 0.07, 0, 0}, {8, 32, 0.03, 0.7, 0}}}, 274, 0.06, 0.048};
 
 /// Of traffic, after which L2 has forgotten half of what it held.
 constexpr double kForgettingBytes = 5e7;
@@ -65,10 +68,12 @@ double memory_cycles(const Work& work, const Geometry& geometry, const Tiling& t
     const double apart = geometry.tiles_apart(tiling, side);
     bytes += moved.bytes * stream_weight(moved, side, apart, weights.sides[side]);
     if (side == kLoad) continue;
-    const double wave_bytes = std::min(moved.wave_bytes, moved.row_bytes * std::max(kTilesUnderWay / apart, 1.0));
+    const double wave_bytes =
+        std::min(moved.wave_bytes, moved.row_bytes * std::max(kTilesUnderWay / apart, 1.0));
     bytes += moved.bytes * weights.wave_bytes / std::max(apart > 1 ? wave_bytes : moved.wave_bytes, 1024.0);
   }
-  const double crowding = 1 + weights.crowding * std::log2(work.transfers[kLoad].bytes * together / 32768 + 1);
+  const double crowding =
+      1 + weights.crowding * std::log2(work.transfers[kLoad].bytes * together / 32768 + 1);
   return bytes * crowding / weights.bytes_per_cycle * geometry.fill(tiling.tile, tiling.margin);
 }
 

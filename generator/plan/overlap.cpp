@@ -100,7 +100,8 @@ bool lie_alike(const Array& a, const Array& b) {
 
 bool keeps_first_axis(const KernelPlan& plan, Side side) {
   const Coordinates at = any_element(plan, side);
-  return !at.empty() && !plan.array(side).shape.empty() && trace(plan, side, at).site.at.front() == at.front();
+  return !at.empty() && !plan.array(side).shape.empty() &&
+         trace(plan, side, at).site.at.front() == at.front();
 }
 
 bool tiles_keep_apart(const KernelPlan& plan) {

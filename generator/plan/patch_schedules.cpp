@@ -157,7 +157,8 @@ class PatchSearch {
     work.barriers = 1;
     const int64_t most = kWidestAccess / held_bytes_;
     const std::array runs{schedule.distributions[kLoad].run, schedule.distributions[kStore].run};
-    const int64_t across = std::max({runs[kLoad] / widths_[kLoad], runs[kStore] / widths_[kStore], int64_t{1}});
+    const int64_t across =
+        std::max({runs[kLoad] / widths_[kLoad], runs[kStore] / widths_[kStore], int64_t{1}});
     add_shared_access(work, slots, held_bytes_, std::min({runs[kLoad], runs[kStore], most}));
     add_shared_access(work, slots, held_bytes_, std::min(across, most));
     if (across > 1) return;

@@ -25,13 +25,14 @@ std::optional<AllSchedules> schedule_all(const std::vector<Part>& parts, const T
 }
 
 /// Kernels are cut to suit `assumed`, and scheduled for `target`.
-std::optional<PipelinePlan> try_to_plan(const spec::Pipeline& pipeline, const Target& assumed, const Target& target,
-                                        const GenerateOptions& options) {
+std::optional<PipelinePlan> try_to_plan(const spec::Pipeline& pipeline, const Target& assumed,
+                                        const Target& target, const GenerateOptions& options) {
   PipelinePlan plan;
   Chooser chooser(options.answers);
   std::vector<SetupJob> setup;
   const Job job = lower(pipeline, {assumed, chooser, plan.tables, setup});
-  std::vector<Part> parts = partition(job, user_array(pipeline.output, BufferArgument::Role::output), assumed);
+  std::vector<Part> parts =
+      partition(job, user_array(pipeline.output, BufferArgument::Role::output), assumed);
   const std::optional<RelayRoom> room = relay_room(parts, pipeline.in_place, target);
   std::vector<Part> laps = room ? parts : std::vector<Part>();
   Size& workspace_bytes = plan.recipe.workspace_bytes = place_intermediates(parts, pipeline.in_place);
@@ -72,10 +73,11 @@ Target more_modest(Target target) {
 PipelinePlan plan_pipeline(const spec::Pipeline& pipeline, const Target& target,
                            const GenerateOptions& options) {
   if (element_count(pipeline.output.shape) == 0) return {};
-  // Kernels are cut on the hope that a tile divides among a cluster's blocks, and that its exchanges need little
-  // more room than it does. Where that fails, they are cut again with less hope.
+  // Kernels are cut on the hope that a tile divides among a cluster's blocks, and that its exchanges need
+  // little more room than it does. Where that fails, they are cut again with less hope.
   for (Target assumed = target;; assumed = more_modest(assumed)) {
-    if (std::optional<PipelinePlan> plan = try_to_plan(pipeline, assumed, target, options)) return std::move(*plan);
+    if (std::optional<PipelinePlan> plan = try_to_plan(pipeline, assumed, target, options))
+      return std::move(*plan);
     ensure(2 * assumed.block_shared_bytes > target.block_shared_bytes, "every kernel has a schedule");
   }
 }

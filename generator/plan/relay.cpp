@@ -107,8 +107,9 @@ std::optional<Candidate<Relay>> pick_laps(const std::vector<Part>& parts,
     const auto best = std::ranges::find_if(schedules[i], [&](const Candidate<Schedule>& candidate) {
       const TileSchedule& tiles = tiles_of(candidate.answer);
       // Rows are loaded past their ends, where a ring may hold an entry that is being written.
-      return !std::holds_alternative<RowSchedule>(candidate.answer) && tiles.team.blocks == 1 && tiles.team.threads <= threads &&
-             3 * tiles.team.threads > 2 * threads && resident_with(tiles, threads, target) >= resident &&
+      return !std::holds_alternative<RowSchedule>(candidate.answer) && tiles.team.blocks == 1 &&
+             tiles.team.threads <= threads && 3 * tiles.team.threads > 2 * threads &&
+             resident_with(tiles, threads, target) >= resident &&
              (resident == 1 ||
               3 * resident * tile_bytes(parts[i].plan, tiles) >= target.processor_shared_bytes) &&
              tiles_per_entry(tiles.tiling, entries) > 0;
@@ -148,7 +149,8 @@ std::optional<RelayRoom> relay_room(const std::vector<Part>& parts, bool in_plac
       relay_counter_bytes(parts.size(), room.ring) + room.ring * bytes + kRingAlignment * std::ssize(parts);
   room.least_entries =
       std::max(ceil_div(room.bytes, largest), ceil_div(target.cache_bytes, std::max<int64_t>(bytes, 1)));
-  if (room.ring < kLeastRing || room.is_used(first.front()) == 0 || !may_relay(parts, in_place)) return std::nullopt;
+  if (room.ring < kLeastRing || room.is_used(first.front()) == 0 || !may_relay(parts, in_place))
+    return std::nullopt;
   return room;
 }
 

@@ -19,7 +19,8 @@ struct RelayRoom {
   }
 };
 
-/// Empty unless the arrays between the parts share a first axis, along which no kernel moves anything, and L2 holds a few entries of each.
+/// Empty unless the arrays between the parts share a first axis, along which no kernel moves anything, and L2
+/// holds a few entries of each.
 std::optional<RelayRoom> relay_room(const std::vector<Part>& parts, bool in_place, const Target& target);
 
 struct Relay {

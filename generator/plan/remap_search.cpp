@@ -60,7 +60,8 @@ void RemapSearch::keep(Schedule schedule, const Work& work, uint64_t kind) {
   // Left to itself, the compiler saves registers that nobody needs, by waiting for loads in two batches.
   const Work roomy{.threads = work.threads, .registers = std::max(work.registers * 5 / 4, 56)};
   if (element_instructions_ < kLightInstructions)
-    tiles.min_resident_blocks = resident_blocks(std::holds_alternative<RowSchedule>(schedule) ? work : roomy, target_);
+    tiles.min_resident_blocks =
+        resident_blocks(std::holds_alternative<RowSchedule>(schedule) ? work : roomy, target_);
 
   uint64_t family = mix_hash(kind, schedule.index());
   for (const Distribution& distribution : tiles.distributions) family = mix_hash(family, distribution.run);

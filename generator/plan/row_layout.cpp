@@ -22,7 +22,8 @@ class RowPadder {
     in_row_ = digits_.size();
     for (const int d : geometry.order(kStore)) {
       if (box[d] == 1 || std::ranges::count(schedule.along[kLoad], d) > 0) continue;
-      const Size stride = floor_div(geometry.dimensions()[d].stride_bytes[kLoad], geometry.element_bytes(kLoad));
+      const Size stride =
+          floor_div(geometry.dimensions()[d].stride_bytes[kLoad], geometry.element_bytes(kLoad));
       const int64_t phase = floor_mod(stride, unit_).constant();
       // Neighbouring lanes read rows that are `width` apart. If that is always an even number of banks,
       // padding needs a place there.

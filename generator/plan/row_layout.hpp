@@ -11,8 +11,8 @@ struct RowLayout {
   double gather_wavefronts = 1;  ///< Of a warp that takes one element of each of its vectors.
 };
 
-/// Pads so that gathering vectors of `width` has the fewest conflicts. The schedule need have no distributions
-/// yet.
+/// Pads so that gathering vectors of `width` has the fewest conflicts. The schedule need have no
+/// distributions yet.
 RowLayout lay_out_rows(const Geometry& geometry, const RowSchedule& schedule, int64_t width);
 
 }  // namespace heddle

@@ -1,5 +1,5 @@
-// The search runs over tiles, with a margin and without, then over the widths of both sides, and then over the
-// team.
+// The search runs over tiles, with a margin and without, then over the widths of both sides, and then over
+// the team.
 #include "generator/plan/row_schedules.hpp"
 
 #include <bit>
@@ -122,7 +122,8 @@ class RowSearch {
         schedule.skew = {load, has_margin ? kSectorBytes / bytes(kStore) : store};
         const std::array width{load, store};
         for (const Side side : {kLoad, kStore}) {
-          const int64_t slack = side == kStore && has_margin ? 0 : std::max<int64_t>(width[side] - aligned[side], 0);
+          const int64_t slack =
+              side == kStore && has_margin ? 0 : std::max<int64_t>(width[side] - aligned[side], 0);
           vectors_[side] = ceil_div(length(schedule, side) + slack, width[side]);
         }
         ends_ = aligned[kStore] < store && !has_margin ? 2 * (store - 1) : 0;
@@ -146,7 +147,8 @@ class RowSearch {
       const int64_t nearest = box_[schedule.along[side].front()];
       const int64_t period = side == kStore ? nearest / std::gcd(nearest, width) : threads;
       const int64_t step = 2 * period <= threads && schedule.along[side].size() > 1 ? period : kWarp;
-      rows.takers = static_cast<int>(std::min(round_up(ceil_div(vectors, ceil_div(vectors, threads)), step), most / step * step));
+      rows.takers = static_cast<int>(
+          std::min(round_up(ceil_div(vectors, ceil_div(vectors, threads)), step), most / step * step));
       if (volume(across) > 1) vectors = round_up(vectors, rows.takers);
     } else {
       const int64_t fitting = std::min(most / vectors, volume(across));
@@ -169,7 +171,8 @@ class RowSearch {
       }
       schedule.team.threads = static_cast<int>(round_up(takers, kWarp));
       const int64_t slots = schedule.distributions[kStore].rounds(takers) * widths[kStore];
-      if (4 * slots > 5 * search_.most_slots() || (5 * slots < search_.most_slots() && threads > 64)) continue;
+      if (4 * slots > 5 * search_.most_slots() || (5 * slots < search_.most_slots() && threads > 64))
+        continue;
       search_.keep(schedule, work_of(schedule, layout), schedule.tiling.margin.size());
     }
   }
@@ -184,7 +187,8 @@ class RowSearch {
     int64_t step = rows.takers / vectors;
     const Digit* digit = &rows.digits[1];
     for (; digit != &rows.digits.back() && step % digit->extent == 0; ++digit) step /= digit->extent;
-    if (digit != &rows.digits.back() && digit->extent % step != 0) return static_cast<double>(rounds * std::ssize(rows.digits)) * 0.7;
+    if (digit != &rows.digits.back() && digit->extent % step != 0)
+      return static_cast<double>(rounds * std::ssize(rows.digits)) * 0.7;
     const int64_t skew = schedule.skew[side];
     const int64_t phases = skew / std::gcd(skew, step * stride(side, digit->axis).content());
     return static_cast<double>(std::min(rounds, digit == &rows.digits.back() ? phases : skew));
@@ -209,7 +213,8 @@ class RowSearch {
     }
     // A margin mends the seams between tiles, and not the ends of the dimension.
     if (const int top = schedule.along[kStore].back(); schedule.tiling.margin_along(top) != 0)
-      work.transfers[kStore].ragged = static_cast<double>(tile[top]) / static_cast<double>(geometry_.extent(top));
+      work.transfers[kStore].ragged =
+          static_cast<double>(tile[top]) / static_cast<double>(geometry_.extent(top));
     const int64_t load = schedule.distributions[kLoad].run;
     const auto store = static_cast<double>(schedule.distributions[kStore].run);
     add_shared_access(work, slots[kLoad], held_bytes, load);
@@ -219,7 +224,8 @@ class RowSearch {
     work.transfers[kStore].lines += ends_ == 0 ? 0 : end_slots * 1.5 / static_cast<double>(ends_);
 
     const double divisions = 4.0 * static_cast<double>(schedule.along[kStore].size() - 1);
-    work.instructions += warps * (10 * placings(schedule, kLoad) + 2 * slots[kLoad] / static_cast<double>(load));
+    work.instructions +=
+        warps * (10 * placings(schedule, kLoad) + 2 * slots[kLoad] / static_cast<double>(load));
     work.instructions += warps * (placings(schedule, kStore) * (16 + store * divisions) +
                                   slots[kStore] * ((bytes(kStore) < 4 ? 1.75 : 1) + 1 / store));
     work.instructions += end_slots / kWarp * (24 + divisions);

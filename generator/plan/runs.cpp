@@ -96,8 +96,9 @@ std::optional<Run> build_run(const Geometry& geometry, const RunOutline& outline
   for (int pass = 0; pass < std::ssize(radices); ++pass) {
     const Side end = pass < static_cast<int>(spread.turning_pass) ? kLoad : kStore;
     const std::optional<Extents> shares =
-        spread.leader ? share_as(end_of(*spread.leader, near_end(*spread.leader, outline)).rank_digits(), run.factors)
-                      : share_among_blocks(geometry, run.factors, spread, end);
+        spread.leader
+            ? share_as(end_of(*spread.leader, near_end(*spread.leader, outline)).rank_digits(), run.factors)
+            : share_among_blocks(geometry, run.factors, spread, end);
     if (!shares) return std::nullopt;
     // Lanes follow the inputs while they can, which makes twiddles uniform, and the outputs in the last pass.
     const bool is_last =

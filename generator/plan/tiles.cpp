@@ -32,7 +32,8 @@ int64_t volume(const Extents& extents) {
 
 Geometry::Geometry(const KernelPlan& plan) : Geometry(plan, find_dimensions(plan)) {}
 
-Geometry::Geometry(const KernelPlan& plan, Dimensions dimensions) : plan_(plan), dimensions_(std::move(dimensions)) {
+Geometry::Geometry(const KernelPlan& plan, Dimensions dimensions)
+    : plan_(plan), dimensions_(std::move(dimensions)) {
   for (const Side side : {kLoad, kStore}) {
     orders_[side] = memory_order(dimensions_, side);
     element_bytes_[side] = bytes_in_memory(plan, side);
@@ -130,7 +131,9 @@ double Geometry::tile_count(const Extents& tile, const Extents& margin) const {
 }
 
 double Geometry::tiles_apart(const Tiling& tiling, Side side) const {
-  const auto tiles_along = [&](int d) { return dimensions_[d].whole ? 1 : ceil_div(extents_[d], tiling.tile[d]); };
+  const auto tiles_along = [&](int d) {
+    return dimensions_[d].whole ? 1 : ceil_div(extents_[d], tiling.tile[d]);
+  };
   const auto next = std::ranges::find_if(orders_[side], [&](int d) { return tiles_along(d) > 1; });
   double apart = 1;
   for (const int d : orders_[tiling.grid_order]) {

@@ -138,8 +138,8 @@ void add_transfer(Work& work, const Geometry& geometry, Side side, const Extents
                           geometry.contiguous_bytes(geometry.repeated(tile, kWaveTiles), side),
                           alignment,
                           alignment < kSectorBytes ? 1.0 : 0.0};
-  work.instructions +=
-      (walk.divides ? 8.0 : 2.0) * static_cast<double>(walk.slots) / static_cast<double>(width) * work.threads / kWarp;
+  work.instructions += (walk.divides ? 8.0 : 2.0) * static_cast<double>(walk.slots) /
+                       static_cast<double>(width) * work.threads / kWarp;
 }
 
 }  // namespace heddle

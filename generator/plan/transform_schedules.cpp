@@ -234,7 +234,8 @@ class TransformSearch {
         run.factors[pass.digits[*lanes].axis].dimension != geometry_.order(side).front())
       return;
     // Mirrored bins lie the other way round, so they make no vectors, and pairs would only leave gaps.
-    if (std::ranges::any_of(run.factors, &Factor::halved) && is_complex(plan_.dtype_at(plan_.edge(side)))) return;
+    if (std::ranges::any_of(run.factors, &Factor::halved) && is_complex(plan_.dtype_at(plan_.edge(side))))
+      return;
     if (run.passes.size() == 1 && (side == kStore || schedule.runs.size() > 1)) return;
     pass.run *= std::gcd(std::gcd(width_of(schedule.tiling.tile, side), pass.rounds(schedule.team.threads)),
                          pass.digits[*lanes].extent);
@@ -341,8 +342,7 @@ class TransformSearch {
 
 }  // namespace
 
-std::vector<Candidate<Schedule>> transform_schedules(const KernelPlan& plan,
-                                                              const Target& target) {
+std::vector<Candidate<Schedule>> transform_schedules(const KernelPlan& plan, const Target& target) {
   return TransformSearch(Geometry(plan), target).search();
 }
 

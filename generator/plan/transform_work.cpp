@@ -86,8 +86,8 @@ class WorkCounter {
     }
     const double held = static_cast<double>(butterfly_registers(geometry_, run, pass)) * slots /
                         static_cast<double>(points_of(run, pass));
-    work_.registers =
-        std::max(work_.registers, static_cast<int>(held * 1.1 + temporaries * 0.6 + loaded) + 21 + bytes / 2);
+    work_.registers = std::max(
+        work_.registers, static_cast<int>(held * 1.1 + temporaries * 0.6 + loaded) + 19 + bytes * 3 / 4);
   }
 
   void add_exchange(double written, double read, int64_t elements, int bytes, bool is_complex) {
@@ -233,7 +233,8 @@ void add_end(Work& work, const Geometry& geometry, const TransformSchedule& sche
     const int operands = side == kLoad ? operand_registers(geometry.plan().load_steps()) : 0;
     const double slots = static_cast<double>(walk.slots) * geometry.plan().loaded_share();
     if (operands > 0)
-      work.registers = std::max(work.registers, static_cast<int>(slots * (bytes_of(dtype) / 4 + operands) * 7 / 8) + 24);
+      work.registers =
+          std::max(work.registers, static_cast<int>(slots * (bytes_of(dtype) / 4 + operands) * 7 / 8) + 24);
     return;
   }
   const double before = work.instructions;
@@ -247,9 +248,11 @@ void add_end(Work& work, const Geometry& geometry, const TransformSchedule& sche
 
 double handicap(const Geometry& geometry, const TransformSchedule& schedule, const Work& work, int resident) {
   const auto is_whole = [](const Dimension& dimension) { return dimension.whole; };
-  const auto runs_along_rows = [&](Side side) { return is_whole(geometry.dimensions()[geometry.order(side).front()]); };
-  if (std::ranges::count_if(geometry.dimensions(), is_whole) > 1 || !runs_along_rows(kLoad) || !runs_along_rows(kStore) ||
-      schedule.team.blocks > 1 || schedule.runs.size() > 1)
+  const auto runs_along_rows = [&](Side side) {
+    return is_whole(geometry.dimensions()[geometry.order(side).front()]);
+  };
+  if (std::ranges::count_if(geometry.dimensions(), is_whole) > 1 || !runs_along_rows(kLoad) ||
+      !runs_along_rows(kStore) || schedule.team.blocks > 1 || schedule.runs.size() > 1)
     return 1;
   // Only a first pass of one round has all its loads under way before it begins to compute.
   const auto rounds = static_cast<double>(schedule.runs.front().passes.front().rounds(work.threads));
@@ -257,8 +260,8 @@ double handicap(const Geometry& geometry, const TransformSchedule& schedule, con
   // Mirrored bins leave a warp in two pieces, of which one starts off a sector.
   if (!schedule.staged[kStore] && is_real_pass(geometry, schedule.runs.back(), 0)) factor *= 1.04;
   if (resident == 1) return factor;
-  // Blocks that share a multiprocessor crowd each other out of its registers and of L1, and small ones fill each
-  // other's gaps best.
+  // Blocks that share a multiprocessor crowd each other out of its registers and of L1, and small ones fill
+  // each other's gaps best.
   factor *= 1 + 0.04 * std::max(work.registers - 128, 0) / 64;
   factor *= schedule.twiddles == TwiddleSource::table ? 1.01 : 1;
   factor *= std::pow(work.threads / 128.0, 0.01);

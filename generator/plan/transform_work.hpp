@@ -16,7 +16,8 @@ Work passes_work(const Geometry& geometry, const TransformSchedule& schedule);
 void add_end(Work& work, const Geometry& geometry, const TransformSchedule& schedule, Side side,
              int64_t width);
 
-/// A factor on the cost, for what the tuner shows to be slow in lone transforms of contiguous rows, and the count of work does not. It is 1 for all others.
+/// A factor on the cost, for what the tuner shows to be slow in lone transforms of contiguous rows, and the
+/// count of work does not. It is 1 for all others.
 double handicap(const Geometry& geometry, const TransformSchedule& schedule, const Work& work, int resident);
 
 }  // namespace heddle

@@ -19,9 +19,8 @@ int read_count(const Node& node, int most = std::numeric_limits<int>::max()) {
 
 int read_threads(const Node& node) {
   const int64_t threads = read_integer(node);
-  const bool valid = threads <= kWarp
-                         ? threads >= 2 && std::has_single_bit(static_cast<uint64_t>(threads))
-                         : threads <= kMostThreads && threads % kWarp == 0;
+  const bool valid = threads <= kWarp ? threads >= 2 && std::has_single_bit(static_cast<uint64_t>(threads))
+                                      : threads <= kMostThreads && threads % kWarp == 0;
   if (!valid) node.fail_expecting("2, 4, 8, 16, or a multiple of 32 up to 1024");
   return static_cast<int>(threads);
 }
@@ -102,8 +101,7 @@ BlockFft read_block_fft(const Fields& fields, Canonical& canonical) {
   const Words directions{"forward", "inverse"};
   if (const auto node = fields.find("direction"))
     fft.inverse = read_choice(*node, "direction", directions) == 1;
-  if (const auto node = fields.find("ffts_per_block"))
-    fft.ffts_per_block = read_count(*node, kMostThreads);
+  if (const auto node = fields.find("ffts_per_block")) fft.ffts_per_block = read_count(*node, kMostThreads);
   canonical.add("dtype", fft.dtype);
   canonical.add("length", fft.length);
   canonical.add("direction", directions[fft.inverse ? 1 : 0]);

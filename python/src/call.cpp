@@ -6,8 +6,8 @@
 
 #include <algorithm>
 
-#include "heddle/error.hpp"
 #include "generator/support/check.hpp"
+#include "heddle/error.hpp"
 
 namespace heddle::python {
 namespace {

@@ -162,7 +162,8 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
           Unlocked())
       .def_prop_ro("name", [](const Plans& plans) { return plans.parsed().name; })
       .def_prop_ro("in_place", [](const Plans& plans) { return plans.pipeline().in_place; })
-      .def_prop_ro("is_double", [](const Plans& plans) { return plans.pipeline().precision == DType::float64; })
+      .def_prop_ro("is_double",
+                   [](const Plans& plans) { return plans.pipeline().precision == DType::float64; })
       .def_prop_ro("output_is_planar", [](const Plans& plans) { return plans.pipeline().output.planar; })
       .def_prop_ro("stored_output_dtype",
                    [](const Plans& plans) { return name_of(stored_type(plans.pipeline().output)); })

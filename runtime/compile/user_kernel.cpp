@@ -8,9 +8,9 @@
 #include <utility>
 
 #include "generator/device/header.hpp"
+#include "generator/support/check.hpp"
 #include "heddle/error.hpp"
 #include "runtime/api/access.hpp"
-#include "generator/support/check.hpp"
 
 namespace heddle::runtime {
 namespace {

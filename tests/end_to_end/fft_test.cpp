@@ -112,13 +112,13 @@ END_TO_END_TEST("every schedule of real planes and volumes that fill a cluster")
     const bool is_tiny = i % 10 > 1;
     const int64_t length = is_tiny ? dice.between(24, 48) : 256;
     const std::string outer = is_tiny ? dice.one_of({"1, 64", "8, 8", "1, 128", "4, 16"}) : "1, 256";
-    const std::string op =
-        fmt::format(R"({{"op": "{}", "axes": [1, 2, 3]}})", i % 2 == 0 ? "rfft" : "irfft");
-    trials.push_back({.spec = pipeline_of(fmt::format("2, {}, {}", outer, i % 2 == 0 ? length : length / 2 + 1),
-                                          i % 2 == 0 ? "float32" : "complex64", op),
-                      .target = is_tiny ? "tiny_clusters" : "sm_90",
-                      .seed = dice.word(),
-                      .random_schedule = i % 3 == 0});
+    const std::string op = fmt::format(R"({{"op": "{}", "axes": [1, 2, 3]}})", i % 2 == 0 ? "rfft" : "irfft");
+    trials.push_back(
+        {.spec = pipeline_of(fmt::format("2, {}, {}", outer, i % 2 == 0 ? length : length / 2 + 1),
+                             i % 2 == 0 ? "float32" : "complex64", op),
+         .target = is_tiny ? "tiny_clusters" : "sm_90",
+         .seed = dice.word(),
+         .random_schedule = i % 3 == 0});
   }
   check_all(trials, backend);
 }

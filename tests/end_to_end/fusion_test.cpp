@@ -80,9 +80,11 @@ END_TO_END_TEST("a kernel in place with no exchange, and an inverse whose first 
 END_TO_END_TEST("a map or a pad that makes something of nothing, between a transform and Rader's algorithm") {
   const char* mapped = R"({"op": "fft", "axis": 0}, {"op": "map", "expr": "x + 1"}, {"op": "flip", "axis": 1},
       {"op": "map", "expr": "x + i1"}, {"op": "fft", "axis": 1})";
-  const char* padded = R"({"op": "fft", "axis": 1}, {"op": "pad", "axis": 1, "before": 8, "after": 7, "value": -3},
+  const char* padded =
+      R"({"op": "fft", "axis": 1}, {"op": "pad", "axis": 1, "before": 8, "after": 7, "value": -3},
       {"op": "fft", "axis": 1})";
-  check_all({{pipeline_of("4, 257", "complex64", mapped)}, {pipeline_of("12, 242", "complex64", padded)}}, backend);
+  check_all({{pipeline_of("4, 257", "complex64", mapped)}, {pipeline_of("12, 242", "complex64", padded)}},
+            backend);
 }
 
 END_TO_END_TEST("a real array between two transforms that all but fits shared memory") {

@@ -23,7 +23,8 @@ Trial rows_trial(uint64_t seed) {
   }
   std::string ops;
   if (dice.percent(25)) {
-    ops += fmt::format(R"({{"op": "slice", "axis": {}, "start": 1}}, )", dice.between(0, std::ssize(shape) - 1));
+    ops +=
+        fmt::format(R"({{"op": "slice", "axis": {}, "start": 1}}, )", dice.between(0, std::ssize(shape) - 1));
   }
   const std::string map = R"({"op": "map", "expr": "x + i0 - i1"})";
   const int64_t mapped = dice.between(0, 7);
@@ -52,7 +53,8 @@ Trial rows_trial(uint64_t seed) {
 
 END_TO_END_TEST("every schedule of random permutations whose rows start anywhere") {
   std::vector<Trial> trials;
-  for (int i = trial_count(backend, 300, 80); i > 0; --i) trials.push_back(rows_trial(test_seed() * 1000 + i));
+  for (int i = trial_count(backend, 300, 80); i > 0; --i)
+    trials.push_back(rows_trial(test_seed() * 1000 + i));
   check_all(trials, backend);
 }
 
@@ -61,7 +63,8 @@ END_TO_END_TEST("every schedule of odd transposes with sizes given at launch") {
   for (int i = trial_count(backend, 36, 12); i > 0; --i) {
     const char* dtype = std::array{"uint8", "float16", "float32"}.at(i % 3);
     const std::string ops = R"({"op": "transpose", "axes": [0, 2, 1]})";
-    const std::array specs{pipeline_of(i % 5 == 0 ? R"("m", 3, "n")" : R"(2, "m", "n")", dtype, i % 5 == 0 ? R"({"op": "transpose"})" : ops),
+    const std::array specs{pipeline_of(i % 5 == 0 ? R"("m", 3, "n")" : R"(2, "m", "n")", dtype,
+                                       i % 5 == 0 ? R"({"op": "transpose"})" : ops),
                            pipeline_of(fmt::format(R"("m", {}, {})", 40 + i, 3 + 2 * i), dtype, ops)};
     const SizeValues sizes{{"m", 131 + i}, {"n", i % 4 == 0 ? 16 * i : 301 - i}};
     trials.push_back({.spec = specs.at(i % 2),

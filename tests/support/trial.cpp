@@ -52,8 +52,7 @@ Program choose_program(const Trial& trial, const spec::Spec& spec, const Target&
   GenerateOptions options;
   Program program = generate(spec, target, options);
   const Size workspace_bytes = program.recipe.workspace_bytes;
-  if (trial.generic || !program.recipe.accepts(trial.sizes) ||
-      !runtime::accepts(program.recipe, bindings)) {
+  if (trial.generic || !program.recipe.accepts(trial.sizes) || !runtime::accepts(program.recipe, bindings)) {
     options.variant = Variant::generic;
     program = generate(spec, target, options);
     ensure(program.recipe.workspace_bytes == workspace_bytes, "both variants need the same workspace");

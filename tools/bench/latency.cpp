@@ -60,7 +60,8 @@ std::vector<std::string> bundles_of(const measure::Suite& suite, const std::vect
   runtime::parallel_for(pending.size(), [&](size_t i) {
     try {
       bundles[i] = runtime::write_bundle(runtime::precompile(
-          compiler, {.pipelines = {Spec::from_text(suite.cases[pending[i]].spec)}, .targets = {target}, .threads = 1}));
+          compiler,
+          {.pipelines = {Spec::from_text(suite.cases[pending[i]].spec)}, .targets = {target}, .threads = 1}));
     } catch (const Error&) {
       bundles[i].clear();  // The case's own plan will meet the same error, and report it.
     }
@@ -111,8 +112,8 @@ Worker latency_worker(const measure::Suite& suite, const Options& options) {
       const size_t index = pending[i];
       channel.begin(index);
       try {
-        channel.report(
-            index, measure_case(suite.cases[index], fmt::format("{}/{}", options.cache_dir, index), bundles[i], testbed));
+        channel.report(index, measure_case(suite.cases[index], fmt::format("{}/{}", options.cache_dir, index),
+                                           bundles[i], testbed));
       } catch (const Error& error) {
         channel.report(index, {{"failure", error.what()}});
       }

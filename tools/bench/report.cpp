@@ -15,8 +15,8 @@ namespace {
 /// A case that is slower than a rival by more than this is marked.
 constexpr double kLevel = 1.05;
 constexpr std::string_view kFileEnd = "\n]}\n";
-constexpr std::array<const char*, 6> kLatencies{"plan_ms", "disk_plan_ms", "bundle_plan_ms", "memory_plan_us", "launch_us",
-                                                "bare_launch_us"};
+constexpr std::array<const char*, 6> kLatencies{"plan_ms",        "disk_plan_ms", "bundle_plan_ms",
+                                                "memory_plan_us", "launch_us",    "bare_launch_us"};
 
 double number(const Json& result, const char* key) {
   const auto found = result.find(key);
@@ -79,8 +79,8 @@ void Report::start(const std::string& device) {
   if (!options_.json_file.empty()) file_.open(options_.json_file);
   append_to_file(fmt::format(R"({{"device": {}, "cases": [)", Json(device).dump()));
   if (options_.latency) {
-    fmt::print("{}\n{:<26} {:>8} {:>8} {:>9} {:>9} {:>9} {:>8}\n", device, "case", "cold ms", "disk ms", "bundle ms",
-               "memory us", "launch us", "bare us");
+    fmt::print("{}\n{:<26} {:>8} {:>8} {:>9} {:>9} {:>9} {:>8}\n", device, "case", "cold ms", "disk ms",
+               "bundle ms", "memory us", "launch us", "bare us");
     return;
   }
   fmt::print("{}. Ratios are to a copy's time; * marks cuFFT on a pipeline's transforms alone.\n", device);
@@ -124,8 +124,8 @@ void Report::add_latency(const measure::Case& entry, const Json& result) {
   for (const char* key : kLatencies) latencies_[key].push_back(number(result, key));
   latencies_["launch_ratio"].push_back(number(result, "launch_us") / number(result, "bare_launch_us"));
   const auto figure = [&](size_t column) { return number(result, kLatencies[column]); };
-  fmt::print("{:<26} {:>8.0f} {:>8.2f} {:>9.2f} {:>9.2f} {:>9.2f} {:>8.2f}\n", entry.name, figure(0), figure(1),
-             figure(2), figure(3), figure(4), figure(5));
+  fmt::print("{:<26} {:>8.0f} {:>8.2f} {:>9.2f} {:>9.2f} {:>9.2f} {:>8.2f}\n", entry.name, figure(0),
+             figure(1), figure(2), figure(3), figure(4), figure(5));
 }
 
 void Report::print_groups() const {

@@ -24,7 +24,8 @@ struct EmitRequest {
   [[nodiscard]] bool compiles() const { return format == "ptx" || format == "cubin"; }
 };
 
-std::string source_of(const EmitRequest& request, const spec::Spec& spec, const Target& target, runtime::Compiler& compiler) {
+std::string source_of(const EmitRequest& request, const spec::Spec& spec, const Target& target,
+                      runtime::Compiler& compiler) {
   const bool is_pipeline = std::holds_alternative<spec::Pipeline>(spec.body);
   if (request.format == "index" && !is_pipeline)
     refuse("--format index is for a pipeline of views, and this spec is a device function");

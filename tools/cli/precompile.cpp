@@ -109,7 +109,8 @@ runtime::PrecompileRequest read_request(const PrecompileOptions& options, const 
 
 Status make_bundle(const PrecompileOptions& options, const Console& console) {
   if (options.output == "-" && console.out_is_terminal) refuse("a bundle is not text: name a file with -o");
-  if (!options.embedding.empty() && is_same_file(options.output, options.embedding)) refuse("-o and --embed name the same file");
+  if (!options.embedding.empty() && is_same_file(options.output, options.embedding))
+    refuse("-o and --embed name the same file");
   runtime::PrecompileRequest request = read_request(options, console);
   check_writable(options.output);
   if (!options.embedding.empty()) check_writable(options.embedding);

@@ -157,8 +157,7 @@ void try_float_ops(Probe& k) {
   k.keep(k.add(Op::add, type, {k.add(Op::multiply, type, {k.a, k.a}), k.b}));
   k.keep(k.add(Op::divide, type, {k.a, k.b}));
   for (const Op op : {Op::sqrt, Op::floor}) k.keep(k.add(op, type, {k.a}));
-  for (const Op op : {Op::exp, Op::log, Op::log10, Op::sin, Op::cos})
-    k.keep(k.add(op, type, {k.a}), 4);
+  for (const Op op : {Op::exp, Op::log, Op::log10, Op::sin, Op::cos}) k.keep(k.add(op, type, {k.a}), 4);
   k.keep(k.add(Op::sin, type, {product}), 4);
   for (const Op op : {Op::pow, Op::atan2, Op::hypot}) k.keep(k.add(op, type, {k.a, k.b}), 6);
   for (const double constant : {0.0, -0.0, 1.0 / 3, 1e-40, -1e30, HUGE_VAL}) {

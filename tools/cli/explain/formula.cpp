@@ -88,7 +88,7 @@ class Formula::Parser {
 
   [[noreturn]] void fail(const std::string& cause) const {
     refuse(fmt::format("--index: at character {}, {}{}", offset_of(next_) + 1, cause,
-                            spec::excerpt(text_, offset_of(next_))));
+                       spec::excerpt(text_, offset_of(next_))));
   }
 
   [[noreturn]] void fail_expecting(const std::string& what) const {

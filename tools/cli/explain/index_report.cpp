@@ -6,10 +6,10 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 
-#include "runtime/simulator/traffic.hpp"
 #include "generator/support/check.hpp"
-#include "tools/cli/explain/columns.hpp"
 #include "generator/support/hardware.hpp"
+#include "runtime/simulator/traffic.hpp"
+#include "tools/cli/explain/columns.hpp"
 
 namespace heddle::explain {
 namespace {
@@ -78,8 +78,7 @@ void count_requests(const std::vector<int64_t>& indices, IndexReport& report) {
     for (int64_t first = 0; first < block_threads; first += kWarp) {
       for (int offset = 0; offset < report.access.bytes; offset += piece) {
         addresses.clear();
-        for (const int64_t index :
-             block.subspan(first, std::min<int64_t>(kWarp, block_threads - first)))
+        for (const int64_t index : block.subspan(first, std::min<int64_t>(kWarp, block_threads - first)))
           addresses.push_back(index * report.access.bytes + offset);
         sim::count_global(addresses, piece, report.global);
         sim::count_shared(addresses, lanes, piece, report.shared);
@@ -117,8 +116,7 @@ IndexReport report_index(const IndexedAccess& access) {
   IndexReport report{.access = access, .examined = corner_to_examine(access)};
   const std::vector<int64_t> indices = all_indices(access, report.examined);
   report.threads = std::ssize(indices);
-  report.first_warp.assign(indices.begin(),
-                           indices.begin() + std::min<int64_t>(kWarp, volume(access.block)));
+  report.first_warp.assign(indices.begin(), indices.begin() + std::min<int64_t>(kWarp, volume(access.block)));
   count_requests(indices, report);
   find_collisions_and_gaps(indices, report);
   return report;
