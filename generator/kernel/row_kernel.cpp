@@ -177,9 +177,7 @@ class RowBuilder {
     store_array(kernel_, stored_.memory(), make_items(batch(in_memory_), values), schedule_.hints[kStore]);
   }
 
-  [[nodiscard]] std::vector<Site> slots(const Distribution& distribution, bool clamped = false) const {
-    return distribution.sites(schedule_.team, schedule_.tiling.tile.size() + 1, clamped);
-  }
+  [[nodiscard]] size_t axes() const { return schedule_.tiling.tile.size() + 1; }
 
   [[nodiscard]] Index in_shared(const Coordinates& at) const {
     return loaded_.phase() + schedule_.layout.offset_of(at);
@@ -187,7 +185,7 @@ class RowBuilder {
 
   std::vector<Item> load() {
     const int64_t width = schedule_.skew[kLoad];
-    const std::vector<Site> all = slots(schedule_.distributions[kLoad]);
+    const std::vector<Site> all = schedule_.distributions[kLoad].sites(schedule_.team, axes());
     std::vector<Site> vectors;
     std::vector<Site> places;
     Stage stage{Stage::Kind::load};
@@ -256,7 +254,7 @@ class RowBuilder {
 
   void list_vectors() {
     const int64_t width = schedule_.distributions[kStore].run;
-    const std::vector<Site> all = slots(schedule_.distributions[kStore], true);
+    const std::vector<Site> all = schedule_.distributions[kStore].clamped_sites(schedule_.team, axes());
     for (size_t slot = 0; slot < all.size(); slot += width) {
       const Row row = stored_.row_of(all[slot]);
       const Index& step = all[slot].at.back();
@@ -281,7 +279,7 @@ class RowBuilder {
     if (width == 1) return;
     ends.digits.front().extent = width - 1;
     ends.takers = 0;
-    for (const Site& slot : slots(ends)) {
+    for (const Site& slot : ends.sites(schedule_.team, axes())) {
       const Row row = stored_.row_of(slot);
       const auto add = [&](const Index& position, const Condition& wanted) {
         const Condition live = row.site.live && wanted;

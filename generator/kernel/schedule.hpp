@@ -74,6 +74,8 @@ struct TransformSchedule : TileSchedule {
   std::vector<Run> runs;
   /// Whether a side goes through its own distribution and an exchange, or straight to the nearest pass.
   std::array<bool, 2> staged{};
+  /// For a staged store of a tile that is contiguous but starts anywhere: warps start on a sector instead.
+  bool skews_store = false;
   TwiddleSource twiddles = TwiddleSource::table;
   /// Where a block has a multiprocessor to itself, nothing overlaps its loads. So it asks L2 for the tile
   /// this many ahead.

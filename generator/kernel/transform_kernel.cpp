@@ -6,6 +6,7 @@
 #include "generator/kernel/passes.hpp"
 #include "generator/kernel/prefetch.hpp"
 #include "generator/kernel/rader.hpp"
+#include "generator/layout/division.hpp"
 
 namespace heddle {
 namespace {
@@ -49,10 +50,7 @@ class TransformBuilder {
       }
       position_ = run->end_step;
     }
-    if (schedule_.staged[kStore]) {
-      const std::vector<Site> sites = schedule_.sites(kStore);
-      held_ = make_items(sites, bridge(position_, sites));
-    }
+    if (schedule_.staged[kStore]) stage_store();
     kernel_.ir().comment("Store.");
     // In place, a thread may store where another has loaded.
     if (plan_.source.aliased && plan_.destination.aliased) exchanger_.meet_once();
@@ -80,6 +78,21 @@ class TransformBuilder {
       if (dimensions_[d].whole) before.at[d] = moved.at[dimensions_[d].parts.front().axis];
     }
     return {std::move(before.at), moved.live.per_thread()};
+  }
+
+  void stage_store() {
+    const std::vector<Site> sites = schedule_.skews_store ? skewed_store_sites() : schedule_.sites(kStore);
+    std::vector<Site> read = sites;
+    for (Site& site : read) site.live = schedule_.skews_store ? Condition() : site.live;
+    held_ = make_items(sites, bridge(position_, read));
+  }
+
+  [[nodiscard]] std::vector<Site> skewed_store_sites() const {
+    const Distribution& staging = schedule_.distributions[kStore];
+    const Index corner = trace(plan_, kStore, locate_({Coordinates(dimensions_.size()), {}}).at).byte_offset;
+    const int64_t run_bytes = staging.run * plan_.destination.contiguous_bytes();
+    const Index skew = divide(divide(corner, run_bytes).quotient, kSectorBytes / run_bytes).remainder;
+    return staging.clamped_sites(schedule_.team, dimensions_.size(), skew);
   }
 
   std::vector<Element> load(const std::vector<Site>& sites) {

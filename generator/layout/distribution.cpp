@@ -22,6 +22,17 @@ std::vector<Digit> digits_at(const std::vector<Digit>& digits, const std::vector
   return chosen;
 }
 
+void add_run(const Distribution& distribution, const Team& team, size_t axes, const Index& number,
+             const Condition& live, std::vector<Site>& slots) {
+  ensure(distribution.elements() % distribution.run == 0, "a run divides its tile");
+  Coordinates values(distribution.digits.size());
+  assign_digits(distribution.digits, distribution.rank_order, team.rank(), values);
+  for (int64_t k = 0; k < distribution.run; ++k) {
+    assign_digits(distribution.digits, distribution.order, number * distribution.run + k, values);
+    slots.push_back({join_digits(distribution.digits, values, axes), live});
+  }
+}
+
 }  // namespace
 
 Evaluator Team::evaluator(int ranks) const {
@@ -67,21 +78,26 @@ int64_t Distribution::elements() const {
   return count;
 }
 
-std::vector<Site> Distribution::sites(const Team& team, size_t axes, bool clamped) const {
-  ensure(elements() % run == 0, "a run divides its tile");
-  Coordinates values(digits.size());
-  assign_digits(digits, rank_order, team.rank(), values);
+std::vector<Site> Distribution::sites(const Team& team, size_t axes) const {
   std::vector<Site> slots;
   const int64_t runs = elements() / run;
   const int64_t step = takers == 0 ? team.threads : takers;
   for (int64_t first = 0; first < runs; first += step) {
     const int64_t busy = std::min(runs - first, step);
-    const Condition live = Condition::less(team.thread(), busy);
-    const Index number = (clamped ? min(team.thread(), busy - 1) : assume_below(team.thread(), busy)) + first;
-    for (int64_t k = 0; k < run; ++k) {
-      assign_digits(digits, order, number * run + k, values);
-      slots.push_back({join_digits(digits, values, axes), live});
-    }
+    add_run(*this, team, axes, assume_below(team.thread(), busy) + first,
+            Condition::less(team.thread(), busy), slots);
+  }
+  return slots;
+}
+
+std::vector<Site> Distribution::clamped_sites(const Team& team, size_t axes, const Index& skew) const {
+  std::vector<Site> slots;
+  const int64_t runs = elements() / run;
+  const int64_t step = takers == 0 ? team.threads : takers;
+  for (int64_t first = 0; first < runs + skew.range().most; first += step) {
+    const Index number = min(team.thread(), step - 1) + first - skew;
+    const Condition live = Condition::less(team.thread(), step) && Condition::within(number, runs);
+    add_run(*this, team, axes, min(max(number, 0), runs - 1), live, slots);
   }
   return slots;
 }

@@ -61,9 +61,11 @@ struct Distribution {
   [[nodiscard]] int64_t rounds(int threads) const {
     return ceil_div(elements(), run * (takers == 0 ? threads : takers));
   }
-  /// For each slot of a thread, its coordinates along the tile's `axes` axes. With `clamped`, a thread that
-  /// sits a round out has those of the last that does not, and may read there with no guard.
-  [[nodiscard]] std::vector<Site> sites(const Team& team, size_t axes, bool clamped = false) const;
+  /// For each slot of a thread, its coordinates along the tile's `axes` axes.
+  [[nodiscard]] std::vector<Site> sites(const Team& team, size_t axes) const;
+  /// The same, but a slot that is not live has the coordinates of one that is, and may be read with no guard.
+  /// The first `skew` threads sit out the first round, so that all take other runs.
+  [[nodiscard]] std::vector<Site> clamped_sites(const Team& team, size_t axes, const Index& skew = 0) const;
 };
 
 }  // namespace heddle

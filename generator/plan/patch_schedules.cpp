@@ -28,6 +28,7 @@ class PatchSearch {
     for (const Extents& tile : search_.tiles(kLargestTileBytes)) {
       tile_ = tile;
       widths_ = {geometry_.vector_width(tile, kLoad), geometry_.vector_width(tile, kStore)};
+      if (!is_worth_dividing()) continue;
       add_direct();
       if (geometry_.order(kLoad) != geometry_.order(kStore) &&
           volume(tile) * held_bytes_ <= search_.target().block_shared_bytes * 3 / 4)
@@ -36,6 +37,15 @@ class PatchSearch {
   }
 
  private:
+  /// Uneven dimensions pay for their divisions only with whole vectors on both sides.
+  [[nodiscard]] bool is_worth_dividing() const {
+    const auto is_full = [&](Side side) {
+      return widths_[side] * geometry_.element_bytes(side) == kWidestAccess;
+    };
+    return std::ranges::none_of(geometry_.dimensions(), &Dimension::uneven) ||
+           (is_full(kLoad) && is_full(kStore));
+  }
+
   /// A patch that holds vectors of both sides.
   [[nodiscard]] std::optional<Extents> patch_for(std::array<int64_t, 2> widths) const {
     std::optional<Extents> patch = geometry_.vector_patch(tile_, kLoad, widths[kLoad]);
@@ -170,6 +180,12 @@ class PatchSearch {
     // Elements that cross one by one take a register each, however narrow.
     work.registers = std::max(work.registers, 20 + static_cast<int>(slots));
     if (held_bytes_ < 4) work.instructions += accesses * 2;
+    // In a vector that runs on into the next row, each element has a place of its own to work out and keep.
+    for (const Distribution& side : schedule.distributions) {
+      if (side.digits.front().extent % side.run == 0 || side.digits.front().extent < side.run) continue;
+      work.instructions += accesses * 8;
+      work.registers += static_cast<int>(slots / 2);
+    }
   }
 
   RemapSearch& search_;

@@ -12,7 +12,7 @@
 namespace heddle {
 namespace {
 
-constexpr int64_t kLargestTileBytes = 72 * 1024;
+constexpr int64_t kLargestRowTileBytes = 72 * 1024;
 /// A gathered vector of more elements would leave too many at the ends of its row.
 constexpr int64_t kMostGathered = 4;
 
@@ -37,7 +37,7 @@ class RowSearch {
   explicit RowSearch(RemapSearch& search) : search_(search), geometry_(search.geometry()) {}
 
   void search() {
-    for (const Extents& tile : search_.tiles(kLargestTileBytes)) {
+    for (const Extents& tile : search_.tiles(kLargestRowTileBytes)) {
       RowSchedule schedule;
       schedule.tiling.tile = box_ = tile;
       schedule.along = {row_dimensions(kLoad), row_dimensions(kStore)};
@@ -229,7 +229,7 @@ class RowSearch {
     work.instructions += warps * (placings(schedule, kStore) * (16 + store * divisions) +
                                   slots[kStore] * ((bytes(kStore) < 4 ? 1.75 : 1) + 1 / store));
     work.instructions += end_slots / kWarp * (24 + divisions);
-    work.registers = 24 + static_cast<int>(slots[kLoad] * held_bytes / 4);
+    work.registers = 24 + static_cast<int>(slots[kLoad] * held_bytes / 4 + 2 * divisions);
     search_.add_steps(work, slots[kStore]);
     return work;
   }

@@ -245,6 +245,16 @@ class TransformSearch {
     return (side == kLoad ? schedule.runs.front() : schedule.runs.back()).role != Run::Role::plain;
   }
 
+  [[nodiscard]] bool may_skew_store(const TransformSchedule& schedule) const {
+    const Extents tile = geometry_.tile_at(schedule.tiling.tile, plan_.store_begin);
+    const int64_t bytes = volume(tile) * geometry_.element_bytes(kStore);
+    const Array& array = plan_.destination;
+    return bytes % kSectorBytes != 0 && schedule.distributions[kStore].takers == 0 &&
+           geometry_.contiguous_bytes(tile, kStore) == static_cast<double>(bytes) &&
+           array.alignment == kWidestAccess && array.strides == dense_strides(array.shape) &&
+           array.offset == 0 && std::ranges::all_of(plan_.store_steps(), is_pointwise);
+  }
+
   /// Decides for each side whether it goes straight to its pass.
   void add_staged(TransformSchedule schedule) {
     if (schedule.team.threads > kMostThreads) return;
@@ -259,6 +269,7 @@ class TransformSearch {
       schedule.staged[side] = must_stage(schedule, side);
       if (!schedule.staged[side]) pair_up(schedule, side);
     }
+    schedule.skews_store = may_skew_store(schedule);
     const Work passes = passes_work(geometry_, schedule);
     double cost = cost_of(schedule, passes);
     for (const Side side : {kStore, kLoad}) {

@@ -220,6 +220,7 @@ void add_end(Work& work, const Geometry& geometry, const TransformSchedule& sche
   const Distribution& distribution = schedule.staged[side] ? schedule.distributions[side] : pass;
   Walk walk = walk_of(geometry, side, distribution, work.threads);
   walk.widest = width;
+  if (side == kStore && schedule.staged[side] && schedule.skews_store) walk.alignment = kSectorBytes;
   const size_t edge = geometry.plan().edge(side);
   const Extents tile = geometry.tile_at(schedule.tiling.tile, edge);
   add_transfer(work, geometry, side, tile, walk);
@@ -255,18 +256,16 @@ double handicap(const Geometry& geometry, const TransformSchedule& schedule, con
       !runs_along_rows(kStore) || schedule.team.blocks > 1 || schedule.runs.size() > 1)
     return 1;
   // Only a first pass of one round has all its loads under way before it begins to compute.
-  const auto rounds = static_cast<double>(schedule.runs.front().passes.front().rounds(work.threads));
-  double factor = std::pow(rounds, 0.03);
+  double factor = std::pow(schedule.runs.front().passes.front().rounds(work.threads), 0.02);
   // Mirrored bins leave a warp in two pieces, of which one starts off a sector.
   if (!schedule.staged[kStore] && is_real_pass(geometry, schedule.runs.back(), 0)) factor *= 1.04;
-  if (resident == 1) return factor;
-  // Blocks that share a multiprocessor crowd each other out of its registers and of L1, and small ones fill
-  // each other's gaps best.
-  factor *= 1 + 0.04 * std::max(work.registers - 128, 0) / 64;
-  factor *= schedule.twiddles == TwiddleSource::table ? 1.01 : 1;
-  factor *= std::pow(work.threads / 128.0, 0.01);
-  // Several schedules mostly reach memory speed, and the shortest code compiles soonest.
-  return factor * std::pow(work.instructions * kWarp / work.threads / 1000, 0.03);
+  // Blocks that share a multiprocessor have no registers to spare, and small ones fill each other's gaps
+  // best.
+  if (resident > 1) factor *= 1 + 0.04 * std::max(work.registers - 128, 0) / 64;
+  factor *= std::pow(work.threads / 128.0, 0.015);
+  if (schedule.twiddles == TwiddleSource::table) factor *= 1.01;
+  // Several schedules mostly reach memory speed, and the one with the shortest code compiles soonest.
+  return factor * std::pow(work.instructions * kWarp / work.threads / 1000, 0.025);
 }
 
 }  // namespace heddle

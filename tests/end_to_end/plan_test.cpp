@@ -195,6 +195,19 @@ TEST_SUITE("end_to_end") {
     CHECK(faults.empty());
   }
 
+  TEST_CASE("the compiler keeps vector stores whole") {
+    runtime::Compiler compiler({.memory_only = true});
+    for (const measure::Case& entry :
+         benchmark_cases({"aos3_to_soa", "shifted_windows_f16", "iq_channeliser_4096"})) {
+      const spec::Spec spec = spec::parse(entry.spec);
+      const Program program = generate(spec, Target::for_arch(90));
+      const std::string ptx = compiler.compile(program, spec, 90).kernels.at(0)->ptx;
+      const auto mentions = [&](const char* text) { return ptx.find(text) != std::string::npos; };
+      INFO(entry.name);
+      CHECK((mentions("st.global.v") && !mentions("st.global.f32") && !mentions("st.global.u32")));
+    }
+  }
+
   TEST_CASE("random pipelines compile with no warnings") {
     const Mix mix{.most_ops = 5, .arithmetic_percent = 60, .transforms = 1, .most_elements = 1 << 10};
     std::vector<std::string> specs;

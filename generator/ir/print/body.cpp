@@ -236,12 +236,16 @@ class Printer {
     return {pointer.code, fmt::format("{}[{}]", values_[base].at(Binding::primary), in.immediate)};
   }
 
-  [[nodiscard]] CacheHint hint_of(const Instruction& access) const {
+  [[nodiscard]] bool is_shared(const Instruction& access) const {
     Id source = access.operands[0];
     while (body_[source].op != Op::parameter && body_[source].op != Op::shared) {
       source = body_[source].operands[body_[source].op == Op::select ? 1 : 0];
     }
-    return body_[source].op == Op::shared ? CacheHint::normal : access.hint;
+    return body_[source].op == Op::shared;
+  }
+
+  [[nodiscard]] CacheHint hint_of(const Instruction& access) const {
+    return is_shared(access) ? CacheHint::normal : access.hint;
   }
 
   [[nodiscard]] bool is_unguarded(const Instruction& access) const {
@@ -281,8 +285,13 @@ class Printer {
     if (in.operands.size() > 3) value = fmt::format("{}{{{}}}", type, value);
     if (in.bytes < 4) value = fmt::format("({}){}", type, values_[in.operands[2]].at(Binding::prefix));
     const Place place = place_of(in);
-    guarded(id, hint_of(in) == CacheHint::streaming ? fmt::format("__stcs({}, {});", place.pointer, value)
-                                                    : fmt::format("{} = {};", place.object, value));
+    if (hint_of(in) == CacheHint::streaming)
+      return guarded(id, fmt::format("__stcs({}, {});", place.pointer, value));
+    // A device function's pointers need not be global.
+    const bool is_global_vector = in.operands.size() > 3 && caller_ == Caller::host && !is_shared(in);
+    guarded(id, is_global_vector
+                    ? fmt::format("{}({}, {});", values_.primitive("store", "store"), place.pointer, value)
+                    : fmt::format("{} = {};", place.object, value));
   }
 
   void guarded(Id id, const std::string& access) {
