@@ -43,12 +43,11 @@ class RowSearch {
       schedule.along = {row_dimensions(kLoad), row_dimensions(kStore)};
       const auto is_short = [&](Side side) { return length(schedule, side) * bytes(side) < kSectorBytes; };
       if (is_short(kLoad) || is_short(kStore)) continue;
-      const std::array aligned{alignment(schedule, kLoad), alignment(schedule, kStore)};
-      if (aligned[kLoad] * bytes(kLoad) >= kWidestAccess && aligned[kStore] * bytes(kStore) == kSectorBytes)
-        continue;
+      starts_sectors_ = alignment(schedule, kStore) * bytes(kStore) == kSectorBytes;
+      if (starts_sectors_ && alignment(schedule, kLoad) * bytes(kLoad) >= kWidestAccess) continue;
       if (!geometry_.has_true_strides(tile, kLoad) || !geometry_.has_true_strides(tile, kStore)) continue;
       add_widths(schedule);
-      if (aligned[kStore] * bytes(kStore) < kSectorBytes && add_margin(schedule)) add_widths(schedule);
+      if (!starts_sectors_ && add_margin(schedule)) add_widths(schedule);
     }
   }
 
@@ -212,9 +211,11 @@ class RowSearch {
       work.transfers[side].bytes = own;
     }
     // A margin mends the seams between tiles, and not the ends of the dimension.
-    if (const int top = schedule.along[kStore].back(); schedule.tiling.margin_along(top) != 0)
-      work.transfers[kStore].ragged =
-          static_cast<double>(tile[top]) / static_cast<double>(geometry_.extent(top));
+    const int top = schedule.along[kStore].back();
+    const double unmended = schedule.tiling.margin.empty()
+                                ? 1
+                                : static_cast<double>(tile[top]) / static_cast<double>(geometry_.extent(top));
+    work.transfers[kStore].ragged = starts_sectors_ ? 0 : unmended;
     const int64_t load = schedule.distributions[kLoad].run;
     const auto store = static_cast<double>(schedule.distributions[kStore].run);
     add_shared_access(work, slots[kLoad], held_bytes, load);
@@ -238,6 +239,7 @@ class RowSearch {
   const Geometry& geometry_;
   // Of the schedule at hand.
   Extents box_;                       ///< The tile with its margin.
+  bool starts_sectors_ = false;       ///< Whether every stored row does.
   std::array<int64_t, 2> vectors_{};  ///< That cover a row, wherever it starts.
   int64_t ends_ = 0;                  ///< The elements of a stored row that may lie outside its vectors.
 };

@@ -264,6 +264,10 @@ double handicap(const Geometry& geometry, const TransformSchedule& schedule, con
   if (resident > 1) factor *= 1 + 0.04 * std::max(work.registers - 128, 0) / 64;
   factor *= std::pow(work.threads / 128.0, 0.015);
   if (schedule.twiddles == TwiddleSource::table) factor *= 1.01;
+  if (work.prefetched) factor *= 0.99;
+  // A real transform has half the bytes to hide its exchanges behind.
+  if (std::ranges::any_of(schedule.runs.front().factors, &Factor::halved))
+    factor *= 1 + 0.03 * std::max(work.wavefronts * kLineBytes / work.transfers[kLoad].bytes - 8, 0.0);
   // Several schedules mostly reach memory speed, and the one with the shortest code compiles soonest.
   return factor * std::pow(work.instructions * kWarp / work.threads / 1000, 0.025);
 }
