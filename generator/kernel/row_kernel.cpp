@@ -1,30 +1,15 @@
-// Coordinates and positions here count from the start of the tile's margin, and offsets are in elements.
 #include "generator/kernel/row_kernel.hpp"
 
 #include "generator/kernel/chain.hpp"
 #include "generator/kernel/exchange.hpp"
 #include "generator/kernel/index_code.hpp"
-#include "generator/layout/division.hpp"
+#include "generator/kernel/tile_rows.hpp"
 
 namespace heddle {
 namespace {
 
 /// The elements that are gathered before any is stored: enough to hide the latency of shared memory.
 constexpr size_t kBatch = 16;
-
-/// All the memory from an aligned address to the array's last element, along one axis.
-Array flattened(KernelBuilder& kernel, const KernelPlan& plan, const RowSchedule& schedule, Side side) {
-  Array array = plan.array(side);
-  Size last = array.offset;
-  for (size_t axis = 0; axis < array.shape.size(); ++axis)
-    last = last + (array.shape[axis] - 1) * array.strides[axis];
-  array.shape = {last + 1};
-  array.strides = {1};
-  array.offset = 0;
-  const bool is_aligned =
-      array.alignment >= std::min<int64_t>(schedule.skew[side] * array.contiguous_bytes(), kWidestAccess);
-  return is_aligned ? array : drawn_back(kernel, array, side == kStore, schedule.skew[side]);
-}
 
 /// Narrow elements stay packed in their words.
 void replace_unless(ir::Value kept, std::span<Element> vector, std::span<const Element> spare, DType dtype) {
@@ -41,105 +26,6 @@ void replace_unless(ir::Value kept, std::span<Element> vector, std::span<const E
       vector[first + k] = per_word == 1 ? word : Element{unpack(word.re, bytes, static_cast<int>(k))};
   }
 }
-
-/// One row of the tile. Its position 0 lies at `start`.
-struct Row {
-  Site site;  ///< With 0 for the dimensions that it runs along.
-  Index start;
-  Index first;    ///< The position of its first slot...
-  Index aligned;  ///< ...and that slot's offset.
-};
-
-/// The rows of the tile at hand on one side.
-class TileRows {
- public:
-  TileRows(KernelBuilder& kernel, const KernelPlan& plan, const RowSchedule& schedule,
-           const TileLocator& locate, Side side)
-      : tiling_(schedule.tiling),
-        locate_(locate),
-        along_(schedule.along[side]),
-        skew_(schedule.skew[side]),
-        memory_(flattened(kernel, plan, schedule, side)) {
-    const Array& array = plan.array(side);
-    Index corner =
-        memory_.phase + array.offset_of(trace(plan, side, locate({Coordinates(rank()), {}}).at).site.at);
-    for (size_t d = 0; d < rank(); ++d) {
-      strides_.push_back(floor_div(tiling_.dimensions[d].stride_bytes[side], array.contiguous_bytes()));
-      corner = corner - strides_[d] * tiling_.margin_along(d);
-    }
-    corner_ = divide(corner, skew_);
-
-    const int top = along_.back();
-    int64_t inner = 1;
-    for (const int d : along_) {
-      digits_.insert(digits_.begin(), tiling_.tile[d] + tiling_.margin_along(d));
-      inner *= d == top ? 1 : tiling_.tile[d];
-    }
-    const Index before = tiling_.margin_along(top) - locate.origin(top);
-    const int64_t most = digits_.front().constant();
-    begin_ = max(before, 0) * inner;
-    end_ = assume_below(min(before + tiling_.dimensions[top].extent, most), most + 1) * inner;
-    margin_ = side == kStore ? tiling_.margin_along(top) * inner : 0;
-  }
-
-  [[nodiscard]] const Array& memory() const { return memory_; }
-  /// The offsets of the tile's first element, and past its last.
-  [[nodiscard]] Index corner() const { return corner_.quotient * skew_ + corner_.remainder; }
-  [[nodiscard]] Index reach() const {
-    Index last = corner();
-    for (size_t d = 0; d < rank(); ++d)
-      last = last + strides_[d] * (tiling_.tile[d] + tiling_.margin_along(d) - 1);
-    return last + 1;
-  }
-  /// The positions that lie inside the array.
-  [[nodiscard]] const Index& begin() const { return begin_; }
-  [[nodiscard]] const Index& end() const { return end_; }
-  [[nodiscard]] int64_t length() const { return element_count(digits_).constant(); }
-  /// Of a stored row: the position at which its tile starts.
-  [[nodiscard]] int64_t margin() const { return margin_; }
-  /// How far the tile's corner lies past an aligned address.
-  [[nodiscard]] const Index& phase() const { return corner_.remainder; }
-
-  [[nodiscard]] Row row_of(Site slot) const {
-    slot.at.resize(rank());
-    for (int d = 0; d < std::ssize(slot.at); ++d) {
-      if (std::ranges::find(along_, d) == along_.end())
-        slot.live = slot.live && locate_.inside(d, slot.at[d] - tiling_.margin_along(d));
-    }
-    const Index start = corner_.remainder + dot(slot.at, strides_);
-    const Division vectors = divide(start + margin_, skew_);
-    return {std::move(slot), corner_.quotient * skew_ + start, margin_ - vectors.remainder,
-            (corner_.quotient + vectors.quotient) * skew_};
-  }
-
-  [[nodiscard]] Coordinates in_tile(const Row& row, const Index& position) const {
-    Coordinates at = row.site.at;
-    const Coordinates digits = unflatten(position, digits_);
-    for (size_t i = 0; i < along_.size(); ++i) at[along_[i]] = digits[along_.size() - 1 - i];
-    return at;
-  }
-
-  [[nodiscard]] Coordinates in_array(const Row& row, const Index& position) const {
-    Coordinates at = in_tile(row, position);
-    for (size_t d = 0; d < rank(); ++d) at[d] = at[d] - tiling_.margin_along(d);
-    return locate_({at, {}}).at;
-  }
-
- private:
-  [[nodiscard]] size_t rank() const { return tiling_.tile.size(); }
-
-  const Tiling& tiling_;
-  const TileLocator& locate_;
-  const std::vector<int>& along_;
-  int64_t skew_;
-  Array memory_;
-  std::vector<Size> strides_;
-  Shape digits_;  ///< Of a position, slowest first.
-  Division corner_;
-  Index begin_;
-  Index end_;
-  int64_t margin_ = 0;
-};
 
 class RowBuilder {
  public:

@@ -102,10 +102,10 @@ class TransformSearch {
   /// Of a real run and a complex one, the latter, which leads in a cluster.
   [[nodiscard]] std::optional<size_t> leading_run() const {
     if (outlines_.size() != 2) return std::nullopt;
-    using Kind = Step::Transform::Kind;
+    using enum Step::Transform::Kind;
     const std::pair kinds{outlines_[0].kind, outlines_[1].kind};
-    if (kinds == std::pair(Kind::from_real, Kind::complex)) return 1;
-    return kinds == std::pair(Kind::complex, Kind::to_real) ? std::optional<size_t>(0) : std::nullopt;
+    if (kinds == std::pair(from_real, complex)) return 1;
+    return kinds == std::pair(complex, to_real) ? std::optional<size_t>(0) : std::nullopt;
   }
 
   /// Across blocks an element can only be sent to where it is needed, so every step must push.

@@ -1,0 +1,87 @@
+#include "generator/kernel/tile_rows.hpp"
+
+#include <algorithm>
+
+#include "generator/kernel/chain.hpp"
+
+namespace heddle {
+namespace {
+
+/// All the memory from an aligned address to the array's last element, along one axis.
+Array flattened(KernelBuilder& kernel, const KernelPlan& plan, const RowSchedule& schedule, Side side) {
+  Array array = plan.array(side);
+  Size last = array.offset;
+  for (size_t axis = 0; axis < array.shape.size(); ++axis)
+    last = last + (array.shape[axis] - 1) * array.strides[axis];
+  array.shape = {last + 1};
+  array.strides = {1};
+  array.offset = 0;
+  const bool is_aligned =
+      array.alignment >= std::min<int64_t>(schedule.skew[side] * array.contiguous_bytes(), kWidestAccess);
+  return is_aligned ? array : drawn_back(kernel, array, side == kStore, schedule.skew[side]);
+}
+
+}  // namespace
+
+TileRows::TileRows(KernelBuilder& kernel, const KernelPlan& plan, const RowSchedule& schedule,
+                   const TileLocator& locate, Side side)
+    : tiling_(schedule.tiling),
+      locate_(locate),
+      along_(schedule.along[side]),
+      skew_(schedule.skew[side]),
+      memory_(flattened(kernel, plan, schedule, side)) {
+  const Array& array = plan.array(side);
+  Index corner =
+      memory_.phase + array.offset_of(trace(plan, side, locate({Coordinates(rank()), {}}).at).site.at);
+  for (size_t d = 0; d < rank(); ++d) {
+    strides_.push_back(floor_div(tiling_.dimensions[d].stride_bytes[side], array.contiguous_bytes()));
+    corner = corner - strides_[d] * tiling_.margin_along(d);
+  }
+  corner_ = divide(corner, skew_);
+
+  const int top = along_.back();
+  int64_t inner = 1;
+  for (const int d : along_) {
+    digits_.insert(digits_.begin(), tiling_.tile[d] + tiling_.margin_along(d));
+    inner *= d == top ? 1 : tiling_.tile[d];
+  }
+  const Index before = tiling_.margin_along(top) - locate.origin(top);
+  const int64_t most = digits_.front().constant();
+  begin_ = max(before, 0) * inner;
+  end_ = assume_below(min(before + tiling_.dimensions[top].extent, most), most + 1) * inner;
+  margin_ = side == kStore ? tiling_.margin_along(top) * inner : 0;
+}
+
+Index TileRows::reach() const {
+  Index last = corner();
+  for (size_t d = 0; d < rank(); ++d)
+    last = last + strides_[d] * (tiling_.tile[d] + tiling_.margin_along(d) - 1);
+  return last + 1;
+}
+
+Row TileRows::row_of(Site slot) const {
+  slot.at.resize(rank());
+  for (int d = 0; d < std::ssize(slot.at); ++d) {
+    if (std::ranges::find(along_, d) == along_.end())
+      slot.live = slot.live && locate_.inside(d, slot.at[d] - tiling_.margin_along(d));
+  }
+  const Index start = corner_.remainder + dot(slot.at, strides_);
+  const Division vectors = divide(start + margin_, skew_);
+  return {std::move(slot), corner_.quotient * skew_ + start, margin_ - vectors.remainder,
+          (corner_.quotient + vectors.quotient) * skew_};
+}
+
+Coordinates TileRows::in_tile(const Row& row, const Index& position) const {
+  Coordinates at = row.site.at;
+  const Coordinates digits = unflatten(position, digits_);
+  for (size_t i = 0; i < along_.size(); ++i) at[along_[i]] = digits[along_.size() - 1 - i];
+  return at;
+}
+
+Coordinates TileRows::in_array(const Row& row, const Index& position) const {
+  Coordinates at = in_tile(row, position);
+  for (size_t d = 0; d < rank(); ++d) at[d] = at[d] - tiling_.margin_along(d);
+  return locate_({at, {}}).at;
+}
+
+}  // namespace heddle
