@@ -58,7 +58,7 @@ TEST_SUITE("printer") {
     in1 = *(uint2*)(data + 4);
   }
   const unsigned a = in0 + 1;
-  if (inside) *(uint2*)(data + 8) = uint2{a, in1.y};
+  if (inside) heddle::store((uint2*)(data + 8), uint2{a, in1.y});
 }
 )");
   }
