@@ -256,9 +256,13 @@ double handicap(const Geometry& geometry, const TransformSchedule& schedule, con
       !runs_along_rows(kStore) || schedule.team.blocks > 1 || schedule.runs.size() > 1)
     return 1;
   // Only a first pass of one round has all its loads under way before it begins to compute.
-  double factor = std::pow(schedule.runs.front().passes.front().rounds(work.threads), 0.02);
+  const Run& run = schedule.runs.front();
+  double factor = std::pow(run.passes.front().rounds(work.threads), 0.02);
+  // Small tiles also serve small launches, which last as long as one thread's butterflies.
+  if (resident > 8 && !is_real_pass(geometry, run, 0))
+    factor *= std::pow(run.passes.front().run / run.passes.front().digits.front().extent, 0.02);
   // Mirrored bins leave a warp in two pieces, of which one starts off a sector.
-  if (!schedule.staged[kStore] && is_real_pass(geometry, schedule.runs.back(), 0)) factor *= 1.04;
+  if (!schedule.staged[kStore] && is_real_pass(geometry, run, 0)) factor *= 1.04;
   // Blocks that share a multiprocessor have no registers to spare, and small ones fill each other's gaps
   // best.
   if (resident > 1) factor *= 1 + 0.04 * std::max(work.registers - 128, 0) / 64;
@@ -266,7 +270,7 @@ double handicap(const Geometry& geometry, const TransformSchedule& schedule, con
   if (schedule.twiddles == TwiddleSource::table) factor *= 1.01;
   if (work.prefetched) factor *= 0.99;
   // A real transform has half the bytes to hide its exchanges behind.
-  if (std::ranges::any_of(schedule.runs.front().factors, &Factor::halved))
+  if (std::ranges::any_of(run.factors, &Factor::halved))
     factor *= 1 + 0.03 * std::max(work.wavefronts * kLineBytes / work.transfers[kLoad].bytes - 8, 0.0);
   // Several schedules mostly reach memory speed, and the one with the shortest code compiles soonest.
   return factor * std::pow(work.instructions * kWarp / work.threads / 1000, 0.025);
