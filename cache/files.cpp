@@ -121,11 +121,15 @@ void write_file_atomically(const std::string& path, std::string_view bytes) {
   publish(path, bytes, std::nullopt);
 }
 
-void replace_file(const std::string& path, std::string_view bytes) {
+std::string link_target(const std::string& path) {
   std::error_code failure;
-  const std::string target =
-      std::filesystem::weakly_canonical(std::filesystem::absolute(path, failure), failure);
+  std::string target = std::filesystem::weakly_canonical(std::filesystem::absolute(path, failure), failure);
   if (failure) throw FileError("write", path, failure.value());
+  return target;
+}
+
+void replace_file(const std::string& path, std::string_view bytes) {
+  const std::string target = link_target(path);
   struct stat status {};
   publish(target, bytes, stat(target.c_str(), &status) == 0 ? std::optional(status.st_mode) : std::nullopt);
 }

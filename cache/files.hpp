@@ -35,7 +35,9 @@ inline constexpr std::string_view kTemporarySuffix = ".heddle-tmp";
 
 /// Others see the old file or the whole new one. Until then it is `PATH.RANDOM.heddle-tmp`.
 void write_file_atomically(const std::string& path, std::string_view bytes);
-/// The same for a file of the user's, which keeps its permissions and any link that leads to it.
+/// The file that a write to `path` would replace, wherever links lead.
+std::string link_target(const std::string& path);
+/// Writes atomically to a file of the user's, which keeps its permissions and any link that leads to it.
 void replace_file(const std::string& path, std::string_view bytes);
 
 /// With its parents, for the user alone.

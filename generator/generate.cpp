@@ -32,7 +32,7 @@ std::vector<KernelLaunch> add_kernels(Program& program, const std::vector<Planne
 
 Program generate(const spec::Spec& spec, const Target& target, const GenerateOptions& options) {
   PipelinePlan plan = plan_pipeline(std::get<spec::Pipeline>(spec.body), target, options);
-  Program program{{}, std::move(plan.recipe), std::move(plan.choices)};
+  Program program{{}, std::move(plan.recipe), std::move(plan.choices), options};
   std::vector<KernelLaunch>& launches = program.recipe.launches;
   const Size relayed = plan.relay ? plan.relay->room.is_used(plan.relay->entries()) : 0;
   if (relayed != 1) launches = add_kernels(program, plan.kernels, plan.tables, spec.name, 1 - relayed);
@@ -44,6 +44,13 @@ Program generate(const spec::Spec& spec, const Target& target, const GenerateOpt
   program.recipe.setup = add_kernels(program, plan.setup, plan.tables, spec.name + "_setup");
   program.recipe.tables = plan.tables.release();
   return program;
+}
+
+Program generate_suitable(const spec::Spec& spec, const Target& target,
+                          const std::function<GenerateOptions(Variant)>& options_for,
+                          const std::function<bool(const Recipe&)>& suits) {
+  if (Program fast = generate(spec, target, options_for(Variant::fast)); suits(fast.recipe)) return fast;
+  return generate(spec, target, options_for(Variant::generic));
 }
 
 }  // namespace heddle

@@ -1,6 +1,7 @@
 // The generator's entry point: from a validated pipeline to kernels and the recipe that launches them.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -29,9 +30,15 @@ struct Program {
   std::vector<ir::Function> kernels;
   Recipe recipe;
   std::vector<Choice> choices;
+  GenerateOptions options;  ///< That it was generated with.
 };
 
 /// `spec` must be a pipeline. Throws `invalid_spec` only if a transform is longer than any GPU can hold.
 Program generate(const spec::Spec& spec, const Target& target, const GenerateOptions& options = {});
+
+/// The fast variant if `suits` says so of its recipe, or else the generic one.
+Program generate_suitable(const spec::Spec& spec, const Target& target,
+                          const std::function<GenerateOptions(Variant)>& options_for,
+                          const std::function<bool(const Recipe&)>& suits);
 
 }  // namespace heddle

@@ -66,8 +66,6 @@ std::string include_guard(const std::string& name, std::string_view code) {
 }  // namespace
 
 Header generate_header(const spec::Spec& spec, const Target& target) {
-  if (spec.name == "heddle")
-    throw Error(ErrorKind::invalid_spec, "name: \"heddle\" is the namespace of the header's own helpers");
   if (const auto* exchange = std::get_if<spec::Exchange>(&spec.body))
     return exchange_header(spec.name, *exchange);
   if (const auto* fft = std::get_if<spec::BlockFft>(&spec.body))

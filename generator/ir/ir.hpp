@@ -170,4 +170,9 @@ struct Function {
   int min_resident_blocks = 0;  ///< Per multiprocessor, which caps the registers; 0 sets no cap.
 };
 
+inline bool is_unguarded(const Function& function, const Instruction& access) {
+  const Instruction& guard = function.body[access.operands[1]];
+  return guard.op == Op::constant && guard.immediate != 0;
+}
+
 }  // namespace heddle::ir

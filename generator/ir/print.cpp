@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "generator/ir/print/body.hpp"
+#include "generator/ir/print/ptx.hpp"
 #include "generator/ir/print/text.hpp"
 #include "templates/templates.hpp"
 
@@ -31,15 +32,15 @@ std::string print_primitives(const std::set<std::string>& files) {
   return text;
 }
 
-std::string print_kernel(const Function& kernel, std::string_view spec_json) {
-  return print_kernels({&kernel, 1}, spec_json);
+std::string print_kernel(const Function& kernel, std::string_view spec_json, Notation notation) {
+  return print_kernels({&kernel, 1}, spec_json, notation);
 }
 
-std::string print_kernels(std::span<const Function> kernels, std::string_view spec_json) {
+std::string print_kernels(std::span<const Function> kernels, std::string_view spec_json, Notation notation) {
   std::set<std::string> files;
   std::string definitions;
   for (const Function& kernel : kernels) {
-    print::Body body = print::print_body(kernel);
+    print::Body body = notation == Notation::cpp ? print::print_body(kernel) : print::print_ptx_body(kernel);
     files.merge(body.primitive_files);
     definitions += fmt::format("\n{}extern \"C\" __global__ void {}\n{} {{\n", description(kernel),
                                attributes(kernel), print::signature(kernel.name, body.parameters));

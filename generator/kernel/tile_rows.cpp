@@ -34,15 +34,16 @@ TileRows::TileRows(KernelBuilder& kernel, const KernelPlan& plan, const RowSched
   Index corner =
       memory_.phase + array.offset_of(trace(plan, side, locate({Coordinates(rank()), {}}).at).site.at);
   for (size_t d = 0; d < rank(); ++d) {
-    strides_.push_back(floor_div(tiling_.dimensions[d].stride_bytes[side], array.contiguous_bytes()));
+    strides_.push_back(tiling_.dimensions[d].stride(side, array.contiguous_bytes()));
     corner = corner - strides_[d] * tiling_.margin_along(d);
   }
   corner_ = divide(corner, skew_);
 
+  const std::vector<int64_t> box = tiling_.box();
   const int top = along_.back();
   int64_t inner = 1;
   for (const int d : along_) {
-    digits_.insert(digits_.begin(), tiling_.tile[d] + tiling_.margin_along(d));
+    digits_.insert(digits_.begin(), box[d]);
     inner *= d == top ? 1 : tiling_.tile[d];
   }
   const Index before = tiling_.margin_along(top) - locate.origin(top);
@@ -54,8 +55,8 @@ TileRows::TileRows(KernelBuilder& kernel, const KernelPlan& plan, const RowSched
 
 Index TileRows::reach() const {
   Index last = corner();
-  for (size_t d = 0; d < rank(); ++d)
-    last = last + strides_[d] * (tiling_.tile[d] + tiling_.margin_along(d) - 1);
+  const std::vector<int64_t> box = tiling_.box();
+  for (size_t d = 0; d < rank(); ++d) last = last + strides_[d] * (box[d] - 1);
   return last + 1;
 }
 

@@ -50,7 +50,7 @@ class TransformBuilder {
       }
       position_ = run->end_step;
     }
-    if (schedule_.staged[kStore]) stage_store();
+    if (schedule_.staged[kStore]) schedule_.skews_store ? stage_skewed_store() : stage_store();
     kernel_.ir().comment("Store.");
     // In place, a thread may store where another has loaded.
     if (plan_.source.aliased && plan_.destination.aliased) exchanger_.meet_once();
@@ -81,18 +81,21 @@ class TransformBuilder {
   }
 
   void stage_store() {
-    const std::vector<Site> sites = schedule_.skews_store ? skewed_store_sites() : schedule_.sites(kStore);
-    std::vector<Site> read = sites;
-    for (Site& site : read) site.live = schedule_.skews_store ? Condition() : site.live;
-    held_ = make_items(sites, bridge(position_, read));
+    const std::vector<Site> sites = schedule_.sites(kStore);
+    held_ = make_items(sites, bridge(position_, sites));
   }
 
-  [[nodiscard]] std::vector<Site> skewed_store_sites() const {
+  /// The same, with each warp's stores starting on a sector.
+  void stage_skewed_store() {
     const Distribution& staging = schedule_.distributions[kStore];
     const Index corner = trace(plan_, kStore, locate_({Coordinates(dimensions_.size()), {}}).at).byte_offset;
     const int64_t run_bytes = staging.run * plan_.destination.contiguous_bytes();
     const Index skew = divide(divide(corner, run_bytes).quotient, kSectorBytes / run_bytes).remainder;
-    return staging.clamped_sites(schedule_.team, dimensions_.size(), skew);
+    const std::vector<Site> sites = staging.clamped_sites(schedule_.team, dimensions_.size(), skew);
+    // A slot that is not stored reads some other element, which is cheaper than a guard.
+    std::vector<Site> read = sites;
+    for (Site& site : read) site.live = {};
+    held_ = make_items(sites, bridge(position_, read));
   }
 
   std::vector<Element> load(const std::vector<Site>& sites) {

@@ -19,6 +19,12 @@ std::vector<int> memory_order(const Dimensions& dimensions, Side side) {
   return order;
 }
 
+std::vector<int64_t> Tiling::box() const {
+  std::vector<int64_t> extents = tile;
+  for (size_t d = 0; d < margin.size(); ++d) extents[d] += margin[d];
+  return extents;
+}
+
 Size Tiling::tiles_along(size_t dimension) const {
   if (dimensions[dimension].whole) return 1;
   const Size extent = dimensions[dimension].extent + margin_along(dimension);

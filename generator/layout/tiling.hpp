@@ -28,6 +28,10 @@ struct Dimension {
   /// One axis that lies in the tile from end to end. Its extent may change within the kernel.
   bool whole = false;
   bool uneven = false;  ///< Its parts follow each other on one side only.
+
+  [[nodiscard]] Size stride(Side side, int element_bytes) const {
+    return floor_div(stride_bytes[side], element_bytes);
+  }
 };
 
 using Dimensions = std::vector<Dimension>;
@@ -45,6 +49,8 @@ struct Tiling {
   [[nodiscard]] int64_t margin_along(size_t dimension) const {
     return margin.empty() ? 0 : margin[dimension];
   }
+  /// The tile with its margin.
+  [[nodiscard]] std::vector<int64_t> box() const;
   [[nodiscard]] Size tiles_along(size_t dimension) const;
   [[nodiscard]] Size tile_count() const;
   /// The number of the tile at hand.

@@ -61,19 +61,22 @@ double stream_weight(const Transfers& moved, Side side, double apart, const Stre
 
 double memory_cycles(const Work& work, const Geometry& geometry, const Tiling& tiling, double together) {
   constexpr double kTilesUnderWay = 512;
+  constexpr double kRemoteWeight = 0.45;
+  constexpr double kLeastWaveBytes = 1024;
+  constexpr double kUncrowdedBytes = 32768;
   const MemoryWeights& weights = geometry.plan().tile_steps().empty() ? kRemapWeights : kTransformWeights;
-  double bytes = weights.cached * work.table_bytes + 0.45 * work.remote_bytes;
+  double bytes = weights.cached * work.table_bytes + kRemoteWeight * work.remote_bytes;
   for (const Side side : {kLoad, kStore}) {
     const Transfers& moved = work.transfers[side];
-    const double apart = geometry.tiles_apart(tiling, side);
-    bytes += moved.bytes * stream_weight(moved, side, apart, weights.sides[side]);
-    if (side == kLoad) continue;
-    const double wave_bytes =
-        std::min(moved.wave_bytes, moved.row_bytes * std::max(kTilesUnderWay / apart, 1.0));
-    bytes += moved.bytes * weights.wave_bytes / std::max(apart > 1 ? wave_bytes : moved.wave_bytes, 1024.0);
+    bytes +=
+        moved.bytes * stream_weight(moved, side, geometry.tiles_apart(tiling, side), weights.sides[side]);
   }
+  const Transfers& stored = work.transfers[kStore];
+  const double rows_joined = std::max(kTilesUnderWay / geometry.tiles_apart(tiling, kStore), 1.0);
+  const double wave_bytes = std::min(stored.wave_bytes, stored.row_bytes * rows_joined);
+  bytes += stored.bytes * weights.wave_bytes / std::max(wave_bytes, kLeastWaveBytes);
   const double crowding =
-      1 + weights.crowding * std::log2(work.transfers[kLoad].bytes * together / 32768 + 1);
+      1 + weights.crowding * std::log2(work.transfers[kLoad].bytes * together / kUncrowdedBytes + 1);
   return bytes * crowding / weights.bytes_per_cycle * geometry.fill(tiling.tile, tiling.margin);
 }
 

@@ -15,16 +15,13 @@ class RowPadder {
  public:
   RowPadder(const Geometry& geometry, const RowSchedule& schedule, int64_t width)
       : room_(schedule.room), unit_(schedule.skew[kLoad]), bytes_(bytes_of(geometry.plan().source.dtype)) {
-    Extents box = schedule.tiling.tile;
-    for (size_t d = 0; d < box.size(); ++d) box[d] += schedule.tiling.margin_along(d);
+    const Extents box = schedule.tiling.box();
     const std::vector<int>& stored = schedule.along[kStore];
     for (const int d : schedule.along[kLoad]) add_digit({d, box[d], 1}, 0);
     in_row_ = digits_.size();
     for (const int d : geometry.order(kStore)) {
       if (box[d] == 1 || std::ranges::count(schedule.along[kLoad], d) > 0) continue;
-      const Size stride =
-          floor_div(geometry.dimensions()[d].stride_bytes[kLoad], geometry.element_bytes(kLoad));
-      const int64_t phase = floor_mod(stride, unit_).constant();
+      const int64_t phase = floor_mod(geometry.stride(kLoad, d), unit_).constant();
       // Neighbouring lanes read rows that are `width` apart. If that is always an even number of banks,
       // padding needs a place there.
       const bool staggers = d == stored.front() && width > 1 && box[d] > 2 * width &&

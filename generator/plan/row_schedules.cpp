@@ -43,25 +43,24 @@ class RowSearch {
       schedule.along = {row_dimensions(kLoad), row_dimensions(kStore)};
       const auto is_short = [&](Side side) { return length(schedule, side) * bytes(side) < kSectorBytes; };
       if (is_short(kLoad) || is_short(kStore)) continue;
-      starts_sectors_ = alignment(schedule, kStore) * bytes(kStore) == kSectorBytes;
-      if (starts_sectors_ && alignment(schedule, kLoad) * bytes(kLoad) >= kWidestAccess) continue;
+      aligned_ = {alignment(schedule, kLoad), alignment(schedule, kStore)};
+      if (starts_sectors() && aligned_[kLoad] * bytes(kLoad) >= kWidestAccess) continue;
       if (!geometry_.has_true_strides(tile, kLoad) || !geometry_.has_true_strides(tile, kStore)) continue;
       add_widths(schedule);
-      if (!starts_sectors_ && add_margin(schedule)) add_widths(schedule);
+      if (!starts_sectors() && add_margin(schedule)) add_widths(schedule);
     }
   }
 
  private:
   [[nodiscard]] int bytes(Side side) const { return geometry_.element_bytes(side); }
-  [[nodiscard]] Size stride(Side side, int dimension) const {
-    return floor_div(geometry_.dimensions()[dimension].stride_bytes[side], bytes(side));
-  }
+  /// Whether every stored row does.
+  [[nodiscard]] bool starts_sectors() const { return aligned_[kStore] * bytes(kStore) == kSectorBytes; }
 
   [[nodiscard]] std::vector<int> row_dimensions(Side side) const {
     std::vector<int> along;
     int64_t elements = 1;
     for (const int d : geometry_.order(side)) {
-      if (stride(side, d) != elements || box_[d] == 1) break;
+      if (geometry_.stride(side, d) != elements || box_[d] == 1) break;
       along.push_back(d);
       if (box_[d] != geometry_.extent(d)) break;
       elements *= box_[d];
@@ -98,16 +97,16 @@ class RowSearch {
     const int top = schedule.along[kStore].back();
     const int64_t elements = length(schedule, kStore);
     const int64_t sector = kSectorBytes / bytes(kStore);
-    const int64_t margin = ceil_div(sector - alignment(schedule, kStore), elements / box_[top]);
+    const int64_t margin = ceil_div(sector - aligned_[kStore], elements / box_[top]);
     if (elements % sector != 0 || geometry_.extent(top) <= box_[top] || 3 * margin > box_[top]) return false;
     schedule.tiling.margin.resize(box_.size());
     schedule.tiling.margin[top] = margin;
-    box_[top] += margin;
+    box_ = schedule.tiling.box();
+    aligned_[kLoad] = alignment(schedule, kLoad);
     return true;
   }
 
   void add_widths(RowSchedule schedule) {
-    const std::array aligned{alignment(schedule, kLoad), alignment(schedule, kStore)};
     const auto widths = [&](Side side, int64_t most) {
       return std::set<int64_t>{std::max(kBankBytes / bytes(side), 1),
                                std::min<int64_t>(kWidestAccess / bytes(side), most)};
@@ -115,17 +114,19 @@ class RowSearch {
     const bool has_margin = !schedule.tiling.margin.empty();
     for (const int64_t load : widths(kLoad, kWidestAccess)) {
       // The layout in shared memory has to foresee how each row is misaligned against the first.
-      const auto is_foreseen = [&](int d) { return floor_mod(stride(kLoad, d), load).is_constant(); };
+      const auto is_foreseen = [&](int d) {
+        return floor_mod(geometry_.stride(kLoad, d), load).is_constant();
+      };
       if (!std::ranges::all_of(geometry_.order(kLoad), is_foreseen)) continue;
       for (const int64_t store : widths(kStore, kMostGathered)) {
         schedule.skew = {load, has_margin ? kSectorBytes / bytes(kStore) : store};
         const std::array width{load, store};
         for (const Side side : {kLoad, kStore}) {
           const int64_t slack =
-              side == kStore && has_margin ? 0 : std::max<int64_t>(width[side] - aligned[side], 0);
+              side == kStore && has_margin ? 0 : std::max<int64_t>(width[side] - aligned_[side], 0);
           vectors_[side] = ceil_div(length(schedule, side) + slack, width[side]);
         }
-        ends_ = aligned[kStore] < store && !has_margin ? 2 * (store - 1) : 0;
+        ends_ = aligned_[kStore] < store && !has_margin ? 2 * (store - 1) : 0;
         schedule.room = vectors_[kLoad] * load;
         const RowLayout layout = lay_out_rows(geometry_, schedule, store);
         schedule.layout = layout.layout;
@@ -189,7 +190,7 @@ class RowSearch {
     if (digit != &rows.digits.back() && digit->extent % step != 0)
       return static_cast<double>(rounds * std::ssize(rows.digits)) * 0.7;
     const int64_t skew = schedule.skew[side];
-    const int64_t phases = skew / std::gcd(skew, step * stride(side, digit->axis).content());
+    const int64_t phases = skew / std::gcd(skew, step * geometry_.stride(side, digit->axis).content());
     return static_cast<double>(std::min(rounds, digit == &rows.digits.back() ? phases : skew));
   }
 
@@ -215,7 +216,7 @@ class RowSearch {
     const double unmended = schedule.tiling.margin.empty()
                                 ? 1
                                 : static_cast<double>(tile[top]) / static_cast<double>(geometry_.extent(top));
-    work.transfers[kStore].ragged = starts_sectors_ ? 0 : unmended;
+    work.transfers[kStore].ragged = starts_sectors() ? 0 : unmended;
     const int64_t load = schedule.distributions[kLoad].run;
     const auto store = static_cast<double>(schedule.distributions[kStore].run);
     add_shared_access(work, slots[kLoad], held_bytes, load);
@@ -239,7 +240,7 @@ class RowSearch {
   const Geometry& geometry_;
   // Of the schedule at hand.
   Extents box_;                       ///< The tile with its margin.
-  bool starts_sectors_ = false;       ///< Whether every stored row does.
+  std::array<int64_t, 2> aligned_{};  ///< See `alignment`.
   std::array<int64_t, 2> vectors_{};  ///< That cover a row, wherever it starts.
   int64_t ends_ = 0;                  ///< The elements of a stored row that may lie outside its vectors.
 };

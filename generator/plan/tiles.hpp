@@ -24,6 +24,10 @@ class Geometry {
   [[nodiscard]] int64_t extent(int dimension) const { return extents_[dimension]; }
   /// What one element of the tile takes in memory.
   [[nodiscard]] int element_bytes(Side side) const { return element_bytes_[side]; }
+  /// In such elements.
+  [[nodiscard]] Size stride(Side side, int dimension) const {
+    return dimensions_[dimension].stride(side, element_bytes(side));
+  }
   [[nodiscard]] Tiling tiling(const Extents& tile) const;
   /// Adds the dimensions, which a search leaves out of the many tilings that it drops again.
   void complete(Tiling& tiling) const;

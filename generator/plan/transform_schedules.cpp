@@ -128,12 +128,12 @@ class TransformSearch {
     schedule.tiling.tile = tile;
     schedule.team.blocks = spread.blocks;
     schedule.runs.resize(outlines_.size());
-    const bool is_led = spread.blocks > 1 && leading_run();
-    const size_t first = is_led ? leading_run().value_or(0) : 0;
+    const std::optional<size_t> leader = spread.blocks > 1 ? leading_run() : std::nullopt;
+    const size_t first = leader.value_or(0);
     for (size_t built = 0; built < outlines_.size(); ++built) {
       const size_t i = (first + built) % outlines_.size();
       const size_t passes = radices[i].size();
-      if (built > 0 && is_led) {
+      if (built > 0 && leader) {
         spread.leader = &schedule.runs[first];
       } else if (built > 0) {
         spread.turning_pass =

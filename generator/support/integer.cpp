@@ -4,6 +4,16 @@
 
 namespace heddle {
 
+std::optional<Reciprocal> short_reciprocal(std::uint32_t divisor, std::uint32_t most) {
+  for (int shift = 0; shift < 32; ++shift) {
+    const std::uint64_t one = std::uint64_t{1} << shift;
+    const std::uint64_t multiplier = (one + divisor - 1) / divisor;
+    if (multiplier * most > UINT32_MAX) break;
+    if ((multiplier * divisor - one) * most < one) return Reciprocal{multiplier, shift};
+  }
+  return std::nullopt;
+}
+
 std::vector<int64_t> prime_factors(int64_t n) {
   std::vector<int64_t> factors;
   for (int64_t p = 2; p * p <= n; p += p == 2 ? 1 : 2) {

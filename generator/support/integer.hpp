@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 namespace heddle {
@@ -16,6 +17,15 @@ constexpr int64_t floor_mod(int64_t a, int64_t b) {
 }
 constexpr int64_t ceil_div(int64_t a, int64_t b) { return -floor_div(-a, b); }
 constexpr int64_t round_up(int64_t a, int64_t multiple) { return ceil_div(a, multiple) * multiple; }
+
+/// x / divisor is x * multiplier >> shift.
+struct Reciprocal {
+  std::uint64_t multiplier;
+  int shift;
+};
+
+/// One that holds for every x up to `most`, and keeps the product within 32 bits.
+std::optional<Reciprocal> short_reciprocal(std::uint32_t divisor, std::uint32_t most);
 
 /// In rising order, with repeats.
 std::vector<int64_t> prime_factors(int64_t n);

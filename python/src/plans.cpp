@@ -24,11 +24,8 @@ void Plans::simulate(const Arguments& arguments) {
   const SizeValues sizes(given.begin(), given.end());
   const runtime::Bindings bound = runtime::Access::bindings(arguments, pipeline());
   runtime::check_pointers(pipeline(), runtime::check_sizes(pipeline(), sizes), bound);
-
-  sim::Bindings bindings{{bound.input[0], bound.input[1]}, bound.output, {}, bound.scalars, sizes};
-  for (const auto& [real, imaginary] : bound.operands) bindings.operands.push_back({real, imaginary});
-  const bool suits_fast = sim::accepts(program(Variant::fast).recipe, bindings);
-  sim::run(pipeline(), program(suits_fast ? Variant::fast : Variant::generic), bindings);
+  const bool suits_fast = runtime::accepts(program(Variant::fast).recipe, bound, sizes);
+  sim::run(pipeline(), program(suits_fast ? Variant::fast : Variant::generic), bound, sizes);
 }
 
 const Program& Plans::program(Variant variant) {

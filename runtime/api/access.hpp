@@ -17,6 +17,8 @@ using NamedSizes = std::vector<std::pair<std::string, int64_t>>;
 struct Access {
   /// Puts operands and scalars in the spec's order. Throws `invalid_argument` for a missing or unknown name.
   static Bindings bindings(const Arguments& arguments, const spec::Pipeline& pipeline);
+  /// The converse, less the workspace.
+  static Arguments arguments(const spec::Pipeline& pipeline, const Bindings& bound, const SizeValues& sizes);
   static const NamedSizes& sizes(const Arguments& arguments) { return arguments.sizes_; }
   static size_t workspace_bytes(const Arguments& arguments) { return arguments.workspace_bytes_; }
 

@@ -95,4 +95,16 @@ runtime::Bindings runtime::Access::bindings(const Arguments& arguments, const sp
   return bound;
 }
 
+Arguments runtime::Access::arguments(const spec::Pipeline& pipeline, const Bindings& bound,
+                                     const SizeValues& sizes) {
+  Arguments arguments;
+  arguments.input(bound.input[0], bound.input[1]).output(bound.output[0], bound.output[1]);
+  for (size_t i = 0; i < pipeline.operands.size(); ++i)
+    arguments.operand(pipeline.operands[i].name, bound.operands[i][0], bound.operands[i][1]);
+  for (size_t i = 0; i < pipeline.scalars.size(); ++i)
+    arguments.scalar(pipeline.scalars[i].name, bound.scalars[i]);
+  for (const auto& [name, value] : sizes) arguments.size(name, value);
+  return arguments;
+}
+
 }  // namespace heddle

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "cache/cache.hpp"
-#include "generator/ir/print.hpp"
 #include "heddle/error.hpp"
 #include "runtime/compile/nvrtc.hpp"
 #include "runtime/compile/nvrtc_file.hpp"
@@ -93,12 +92,13 @@ std::shared_ptr<const Binary> Compiler::compile(const Source& source, int arch) 
   return read_binary(in);
 }
 
-CompiledProgram Compiler::compile(const Program& program, const spec::Spec& spec, int arch) {
+CompiledProgram Compiler::compile(const Program& program, const spec::Spec& spec, int arch,
+                                  ir::Notation notation) {
   CompiledProgram compiled{program.recipe, {program.kernels.size(), nullptr}};
   const auto compile_kernel = [&](size_t index) {
     const ir::Function& kernel = program.kernels[index];
-    compiled.kernels[index] =
-        compile({.code = ir::print_kernel(kernel, spec.canonical), .file_name = kernel.name + ".cu"}, arch);
+    compiled.kernels[index] = compile(
+        {.code = ir::print_kernel(kernel, spec.canonical, notation), .file_name = kernel.name + ".cu"}, arch);
   };
   parallel_for(program.kernels.size(), compile_kernel, threads_);
   return compiled;

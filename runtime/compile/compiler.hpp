@@ -7,6 +7,7 @@
 
 #include "cache/sha256.hpp"
 #include "generator/generate.hpp"
+#include "generator/ir/print.hpp"
 #include "heddle/context.hpp"
 #include "runtime/compile/encoding.hpp"
 
@@ -42,7 +43,8 @@ class Compiler {
 
   std::shared_ptr<const Binary> compile(const Source& source, int arch);
   /// Prints the kernels and compiles them in parallel.
-  CompiledProgram compile(const Program& program, const spec::Spec& spec, int arch);
+  CompiledProgram compile(const Program& program, const spec::Spec& spec, int arch,
+                          ir::Notation notation = ir::Notation::ptx);
   /// Generates too. If the cache has the recipe, nothing is generated and NVRTC is not loaded. Answers
   /// of which some no longer apply are all ignored, with a notice. Only the portable target's kernels keep
   /// PTX beside a cubin.

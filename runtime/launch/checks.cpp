@@ -173,4 +173,8 @@ bool accepts(const Recipe& recipe, const Bindings& bindings) {
          std::ranges::all_of(bindings.operands, aligned);
 }
 
+bool accepts(const Recipe& recipe, const Bindings& bindings, const SizeValues& sizes) {
+  return accepts(recipe, bindings) && recipe.accepts(sizes);
+}
+
 }  // namespace heddle::runtime

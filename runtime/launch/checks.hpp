@@ -49,5 +49,7 @@ void check_pointers(const spec::Pipeline& pipeline, const Footprint& footprint, 
 
 /// Whether the pointers are as aligned as the recipe asks. They always are for the generic variant.
 bool accepts(const Recipe& recipe, const Bindings& bindings);
+/// The same, and whether the sizes suit it too.
+bool accepts(const Recipe& recipe, const Bindings& bindings, const SizeValues& sizes);
 
 }  // namespace heddle::runtime

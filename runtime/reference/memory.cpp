@@ -59,9 +59,22 @@ Memory::Memory(const spec::Pipeline& pipeline, const SizeValues& sizes, int misa
   }
 }
 
-std::array<void*, 2> Memory::pointers(const Slot& slot) {
-  return {buffers_[slot.first_buffer].pointer(),
-          slot.placement.planes == 2 ? buffers_[slot.first_buffer + 1].pointer() : nullptr};
+runtime::Bindings Memory::bindings() {
+  std::vector<std::byte*> own;
+  for (Buffer& buffer : buffers_) own.push_back(buffer.data());
+  return bindings_in(own);
+}
+
+runtime::Bindings Memory::bindings_in(const std::vector<std::byte*>& copies) const {
+  std::vector<runtime::Bindings::Planes> bound;
+  for (const Slot& slot : slots_) {
+    runtime::Bindings::Planes& planes = bound.emplace_back();
+    for (int plane = 0; plane < slot.placement.planes; ++plane) {
+      const size_t buffer = slot.first_buffer + plane;
+      planes[plane] = copies[buffer] + buffers_[buffer].pointer_offset();
+    }
+  }
+  return {.input = bound[0], .output = bound[1], .operands = {bound.begin() + 2, bound.end()}};
 }
 
 void Memory::write(const Slot& slot, const HostArray& array) {

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "runtime/launch/checks.hpp"
 #include "runtime/reference/placement.hpp"
 
 namespace heddle::reference {
@@ -51,8 +52,10 @@ class Memory {
   [[nodiscard]] const Slot& output() const { return slots_[1]; }
   [[nodiscard]] const Slot& operand(size_t index) const { return slots_.at(2 + index); }
   [[nodiscard]] std::vector<Buffer>& buffers() { return buffers_; }
-  /// The pointers to bind. The second is null unless the array is planar.
-  [[nodiscard]] std::array<void*, 2> pointers(const Slot& slot);
+  /// Of these buffers, with no scalars and no workspace.
+  [[nodiscard]] runtime::Bindings bindings();
+  /// The same for copies of them, one for each of `buffers()`.
+  [[nodiscard]] runtime::Bindings bindings_in(const std::vector<std::byte*>& copies) const;
 
   /// Where strides give two elements one address the later one wins, so `read` tells what a launch will see.
   /// Throws `invalid_argument` if the shape or the type is not the slot's.

@@ -13,6 +13,7 @@
 namespace heddle::sim {
 namespace {
 
+using runtime::Bindings;
 using Role = BufferArgument::Role;
 using Use = Allocation::Use;
 
@@ -66,8 +67,9 @@ class Launcher {
  public:
   using Buffers = std::function<KernelArgument(const BufferArgument&)>;
 
-  Launcher(const Program& program, const Bindings& bindings, const LaunchOptions& options)
-      : program_(program), bindings_(bindings), options_(options) {}
+  Launcher(const Program& program, const Bindings& bindings, const SizeValues& sizes,
+           const LaunchOptions& options)
+      : program_(program), bindings_(bindings), sizes_(sizes), options_(options) {}
 
   [[nodiscard]] std::vector<Counters> run(const std::vector<KernelLaunch>& steps,
                                           const Buffers& buffers) const {
@@ -83,7 +85,7 @@ class Launcher {
       for (std::size_t k = 0; k < step.arguments.size(); ++k) {
         arguments.push_back(bind(step.arguments[k], kernel.parameters[k], buffers));
       }
-      counters.push_back(launch(kernel, step.blocks.evaluate(bindings_.sizes), arguments, options_));
+      counters.push_back(launch(kernel, step.blocks.evaluate(sizes_), arguments, options_));
     }
     return counters;
   }
@@ -97,12 +99,12 @@ class Launcher {
     };
     if (const auto* buffer = std::get_if<BufferArgument>(&argument)) {
       KernelArgument pointer = buffers(*buffer);
-      pointer.bits += buffer->byte_offset.evaluate(bindings_.sizes);
+      pointer.bits += buffer->byte_offset.evaluate(sizes_);
       return pointer;
     }
     if (const auto* size = std::get_if<SizeArgument>(&argument)) {
       expect(false, size->bytes);
-      return {static_cast<std::uint64_t>(size->value.evaluate(bindings_.sizes))};
+      return {static_cast<std::uint64_t>(size->value.evaluate(sizes_))};
     }
     const auto& scalar = std::get<ScalarArgument>(argument);
     expect(true, scalar.bytes);
@@ -115,14 +117,15 @@ class Launcher {
 
   const Program& program_;
   const Bindings& bindings_;
+  const SizeValues& sizes_;
   LaunchOptions options_;
 };
 
 /// The user's arrays as allocations, in which only the output's elements are writable.
 class Arrays {
  public:
-  Arrays(const spec::Pipeline& pipeline, const Bindings& bindings)
-      : pipeline_(pipeline), bindings_(bindings), output_(pipeline.output, bindings.sizes) {
+  Arrays(const spec::Pipeline& pipeline, const Bindings& bindings, const SizeValues& sizes)
+      : pipeline_(pipeline), bindings_(bindings), sizes_(sizes), output_(pipeline.output, sizes) {
     if (output_.empty()) return;
     for (int plane = 0; plane < planes(pipeline.output); ++plane) add_output(plane);
     if (!pipeline.in_place) add_input(pipeline.input, bindings.input, inputs_);
@@ -162,8 +165,8 @@ class Arrays {
     return memory_.emplace_back(array.name + (plane == 0 ? "" : ".imag"), use, begin, end - begin);
   }
 
-  void add_input(const spec::Array& array, const std::array<const void*, 2>& pointers, Planes& arguments) {
-    const Footprint footprint(array, bindings_.sizes);
+  void add_input(const spec::Array& array, const Bindings::Planes& pointers, Planes& arguments) {
+    const Footprint footprint(array, sizes_);
     for (int plane = 0; plane < planes(array); ++plane) {
       const auto* base = static_cast<const std::byte*>(pointers[plane]);
       const std::byte* begin = footprint.empty() ? base : base + footprint.begin();
@@ -174,7 +177,7 @@ class Arrays {
 
   void add_output(int plane) {
     const auto* base = static_cast<const std::byte*>(bindings_.output[plane]);
-    const Footprint input(pipeline_.input, bindings_.sizes);
+    const Footprint input(pipeline_.input, sizes_);
     const bool holds_input = pipeline_.in_place && !input.empty();
     const Footprint& other = holds_input ? input : output_;
     Allocation& memory =
@@ -190,6 +193,7 @@ class Arrays {
 
   const spec::Pipeline& pipeline_;
   const Bindings& bindings_;
+  const SizeValues& sizes_;
   Footprint output_;
   std::deque<Allocation> memory_;
   Planes inputs_;
@@ -206,21 +210,10 @@ Allocation copy_of(const Table& table, std::size_t index) {
 
 }  // namespace
 
-bool accepts(const Recipe& recipe, const Bindings& bindings) {
-  std::uintptr_t address_bits = 0;
-  const auto include = [&](const auto& planes) {
-    for (const void* pointer : planes) address_bits |= reinterpret_cast<std::uintptr_t>(pointer);
-  };
-  include(bindings.input);
-  include(bindings.output);
-  for (const auto& operand : bindings.operands) include(operand);
-  return address_bits % recipe.pointer_alignment == 0 && recipe.accepts(bindings.sizes);
-}
-
 std::vector<Counters> run(const spec::Pipeline& pipeline, const Program& program, const Bindings& bindings,
-                          std::uint64_t seed) {
+                          const SizeValues& sizes, std::uint64_t seed) {
   const Recipe& recipe = program.recipe;
-  const Arrays arrays(pipeline, bindings);
+  const Arrays arrays(pipeline, bindings, sizes);
   if (arrays.output_is_empty()) return {};
 
   std::vector<Allocation> tables;
@@ -239,11 +232,11 @@ std::vector<Counters> run(const spec::Pipeline& pipeline, const Program& program
     return arrays.pointer(buffer);
   };
 
-  const Launcher launcher(program, bindings, {.seed = seed});
+  const Launcher launcher(program, bindings, sizes, {.seed = seed});
   (void)launcher.run(recipe.setup, buffers);
   setting_up = false;
   for (Allocation& table : tables) table.freeze();
-  workspace = Allocation("the workspace", Use::scratch, recipe.workspace_bytes.evaluate(bindings.sizes));
+  workspace = Allocation("the workspace", Use::scratch, recipe.workspace_bytes.evaluate(sizes));
   std::vector<Counters> counters = launcher.run(recipe.launches, buffers);
   arrays.check_output_is_written();
   return counters;
@@ -262,8 +255,7 @@ std::vector<Counters> sample(const Program& program, const SizeValues& sizes, in
     Allocation& memory = buffer.role == Role::table ? tables.at(buffer.index) : array;
     return memory.data() != nullptr ? KernelArgument::pointer(memory) : KernelArgument{kNowhere, &memory};
   };
-  const Bindings bindings{.sizes = sizes};
-  return Launcher(program, bindings, {.sample_blocks = blocks}).run(program.recipe.launches, buffers);
+  return Launcher(program, {}, sizes, {.sample_blocks = blocks}).run(program.recipe.launches, buffers);
 }
 
 }  // namespace heddle::sim

@@ -49,13 +49,13 @@ Timing time_program(measure::Testbed& testbed, const runtime::CompiledProgram& c
 
 Build Build::of(const measure::Problem& problem, const Target& target,
                 const std::vector<std::string>& answers, runtime::Compiler& compiler) {
-  GenerateOptions options{Variant::fast, answers};
-  Program program = generate(problem.spec(), target, options);
-  if (!program.recipe.accepts(problem.sizes())) {
-    options.variant = Variant::generic;
-    program = generate(problem.spec(), target, options);
-  }
-  return {options.variant, program.choices, compiler.compile(program, problem.spec(), target.arch)};
+  const Program program = generate_suitable(
+      problem.spec(), target,
+      [&](Variant variant) {
+        return GenerateOptions{variant, answers};
+      },
+      [&](const Recipe& recipe) { return recipe.accepts(problem.sizes()); });
+  return {program.options.variant, program.choices, compiler.compile(program, problem.spec(), target.arch)};
 }
 
 std::vector<std::string> Build::answers() const {

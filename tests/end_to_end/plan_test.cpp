@@ -33,7 +33,8 @@ void check_kernels(const std::vector<std::string>& groups_or_names, size_t most)
 
 /// Compiles each spec for each architecture, and returns what is amiss with the results.
 std::vector<std::string> compile_faults(const std::vector<std::string>& specs, const std::vector<int>& archs,
-                                        bool may_use_local_memory) {
+                                        bool may_use_local_memory,
+                                        ir::Notation notation = ir::Notation::ptx) {
   runtime::Compiler compiler({.memory_only = true});
   std::vector<std::string> faults(specs.size() * archs.size());
   runtime::parallel_for(faults.size(), [&](size_t job) {
@@ -41,7 +42,9 @@ std::vector<std::string> compile_faults(const std::vector<std::string>& specs, c
     const int arch = archs[job % archs.size()];
     std::string fault;
     try {
-      for (const auto& kernel : compiler.build(spec::parse(text), Target::for_arch(arch)).kernels) {
+      const spec::Spec spec = spec::parse(text);
+      const Program program = generate(spec, Target::for_arch(arch));
+      for (const auto& kernel : compiler.compile(program, spec, arch, notation).kernels) {
         fault += kernel->warnings;
         if (kernel->cubin.empty()) fault += "no cubin; ";
         if (!may_use_local_memory && kernel->resources.local_bytes > 0) {
@@ -195,13 +198,13 @@ TEST_SUITE("end_to_end") {
     CHECK(faults.empty());
   }
 
-  TEST_CASE("the compiler keeps vector stores whole") {
+  TEST_CASE("the compiler keeps vector stores whole in emitted source") {
     runtime::Compiler compiler({.memory_only = true});
     for (const measure::Case& entry :
          benchmark_cases({"aos3_to_soa", "shifted_windows_f16", "iq_channeliser_4096"})) {
       const spec::Spec spec = spec::parse(entry.spec);
       const Program program = generate(spec, Target::for_arch(90));
-      const std::string ptx = compiler.compile(program, spec, 90).kernels.at(0)->ptx;
+      const std::string ptx = compiler.compile(program, spec, 90, ir::Notation::cpp).kernels.at(0)->ptx;
       const auto mentions = [&](const char* text) { return ptx.find(text) != std::string::npos; };
       INFO(entry.name);
       CHECK((mentions("st.global.v") && !mentions("st.global.f32") && !mentions("st.global.u32")));
@@ -213,9 +216,11 @@ TEST_SUITE("end_to_end") {
     std::vector<std::string> specs;
     for (const Trial& trial : random_trials(trial_count(Backend::simulator, 24, 0), mix))
       specs.push_back(trial.spec);
-    const std::vector<std::string> faults = compile_faults(specs, {90}, true);
-    for (const std::string& fault : faults) FAIL_CHECK(fault);
-    CHECK(faults.empty());
+    for (const ir::Notation notation : {ir::Notation::cpp, ir::Notation::ptx}) {
+      const std::vector<std::string> faults = compile_faults(specs, {90}, true, notation);
+      for (const std::string& fault : faults) FAIL_CHECK(fault);
+      CHECK(faults.empty());
+    }
   }
 }
 

@@ -14,29 +14,12 @@ namespace {
 using reference::Memory;
 using runtime::DeviceBuffer;
 
-runtime::Bindings bind(const spec::Pipeline& pipeline, const Memory& memory,
-                       const std::function<void*(size_t buffer)>& pointer) {
-  const auto planes = [&](const Memory::Slot& slot) {
-    return runtime::Bindings::Planes{pointer(slot.first_buffer),
-                                     slot.placement.planes == 2 ? pointer(slot.first_buffer + 1) : nullptr};
-  };
-  runtime::Bindings bindings{.input = planes(memory.input()), .output = planes(memory.output())};
-  for (size_t i = 0; i < pipeline.operands.size(); ++i)
-    bindings.operands.push_back(planes(memory.operand(i)));
-  return bindings;
-}
-
 /// Each launch runs the blocks in another order.
 Launcher load_on_simulator(const Launch& launch) {
   return [&launch, order = uint64_t{0}](Memory& memory) mutable {
-    const auto& pipeline = std::get<spec::Pipeline>(launch.spec.body);
-    const runtime::Bindings host = host_bindings(pipeline, memory);
-    sim::Bindings bindings{.input = {host.input[0], host.input[1]},
-                           .output = host.output,
-                           .scalars = launch.scalars,
-                           .sizes = launch.sizes};
-    for (const auto& planes : host.operands) bindings.operands.push_back({planes[0], planes[1]});
-    sim::run(pipeline, launch.program, bindings, ++order);
+    runtime::Bindings bindings = memory.bindings();
+    bindings.scalars = launch.scalars;
+    sim::run(std::get<spec::Pipeline>(launch.spec.body), launch.program, bindings, launch.sizes, ++order);
   };
 }
 
@@ -45,7 +28,8 @@ class GpuLauncher {
  public:
   explicit GpuLauncher(const Launch& launch)
       : launch_(launch),
-        program_(compiler().compile(launch.program, launch.spec, runtime::Device::current()->arch())),
+        program_(compiler().compile(launch.program, launch.spec, runtime::Device::current()->arch(),
+                                    launch.notation)),
         workspace_(program_.recipe().workspace_bytes.evaluate(launch.sizes) + 2 * kGuardBytes) {
     workspace_.fill(kGuardValue, stream_.get());
   }
@@ -53,11 +37,12 @@ class GpuLauncher {
   void run(Memory& memory) const {
     std::vector<reference::Buffer>& host = memory.buffers();
     std::vector<DeviceBuffer> device;
+    std::vector<std::byte*> copies;
     for (const reference::Buffer& buffer : host) {
       device.emplace_back(buffer.size()).upload(buffer.data(), buffer.size(), 0, stream_.get());
+      copies.push_back(device.back().data());
     }
-    runtime::Bindings bindings = bind(std::get<spec::Pipeline>(launch_.spec.body), memory,
-                                      [&](size_t i) { return device[i].data() + host[i].pointer_offset(); });
+    runtime::Bindings bindings = memory.bindings_in(copies);
     bindings.scalars = launch_.scalars;
     bindings.workspace = workspace_.data() + kGuardBytes;
     if (reference::count_of(memory.output().placement.shape) > 0) {
@@ -110,10 +95,6 @@ Target target_on(Backend backend, const Target& wanted) {
   target.cluster_blocks = std::min(wanted.cluster_blocks, present.cluster_blocks);
   target.bulk_prefetch = wanted.bulk_prefetch && present.bulk_prefetch;
   return target;
-}
-
-runtime::Bindings host_bindings(const spec::Pipeline& pipeline, Memory& memory) {
-  return bind(pipeline, memory, [&](size_t i) { return memory.buffers()[i].pointer(); });
 }
 
 }  // namespace heddle::test

@@ -4,7 +4,7 @@
 #include <functional>
 #include <vector>
 
-#include "runtime/launch/checks.hpp"
+#include "generator/ir/print.hpp"
 #include "runtime/reference/memory.hpp"
 #include "tests/support/trial.hpp"
 
@@ -18,6 +18,7 @@ struct Launch {
   const Program& program;
   SizeValues sizes;
   std::vector<std::complex<double>> scalars;
+  ir::Notation notation;
 };
 
 /// The launcher refers to `launch`.
@@ -25,8 +26,5 @@ Launcher load(const Launch& launch, Backend backend);
 
 /// What the backend can run of the plans for `wanted`.
 Target target_on(Backend backend, const Target& wanted);
-
-/// Without scalars or a workspace.
-runtime::Bindings host_bindings(const spec::Pipeline& pipeline, reference::Memory& memory);
 
 }  // namespace heddle::test

@@ -90,6 +90,7 @@ class Composer {
     if (dice_.percent(20)) trial_.misalignment = static_cast<int>(dice_.between(1, 3));
     trial_.generic = dice_.percent(5);
     trial_.random_schedule = dice_.percent(25);
+    trial_.as_cpp = dice_.percent(25);
     trial_.any_bits = mix_.transforms == 0 && trial_.spec.find("\"map\"") == std::string::npos;
   }
 

@@ -52,7 +52,7 @@ Program choose_program(const Trial& trial, const spec::Spec& spec, const Target&
   GenerateOptions options;
   Program program = generate(spec, target, options);
   const Size workspace_bytes = program.recipe.workspace_bytes;
-  if (trial.generic || !program.recipe.accepts(trial.sizes) || !runtime::accepts(program.recipe, bindings)) {
+  if (trial.generic || !runtime::accepts(program.recipe, bindings, trial.sizes)) {
     options.variant = Variant::generic;
     program = generate(spec, target, options);
     ensure(program.recipe.workspace_bytes == workspace_bytes, "both variants need the same workspace");
@@ -63,7 +63,7 @@ Program choose_program(const Trial& trial, const spec::Spec& spec, const Target&
     if (options.answers.back() == program.choices[i].chosen) continue;
     Program other = generate(spec, target, options);
     ensure(other.choices.at(i).chosen == options.answers.back(), "a candidate is taken when it is asked for");
-    if (!other.recipe.accepts(trial.sizes) || !runtime::accepts(other.recipe, bindings)) break;
+    if (!runtime::accepts(other.recipe, bindings, trial.sizes)) break;
     program = std::move(other);
   }
   return program;
@@ -112,6 +112,7 @@ std::string Trial::to_json() const {
   if (any_bits) json["any_bits"] = true;
   if (generic) json["generic"] = true;
   if (random_schedule) json["random_schedule"] = true;
+  if (as_cpp) json["as_cpp"] = true;
   if (error_bound > 0) json["error_bound"] = error_bound;
   return json.dump();
 }
@@ -127,6 +128,7 @@ Trial Trial::from_json(std::string_view text) {
           .any_bits = json.value("any_bits", false),
           .generic = json.value("generic", false),
           .random_schedule = json.value("random_schedule", false),
+          .as_cpp = json.value("as_cpp", false),
           .error_bound = json.value("error_bound", 0.0)};
 }
 
@@ -153,13 +155,14 @@ Outcome run(const Trial& trial, Backend backend, const std::function<void(Progra
     const auto& pipeline = std::get<spec::Pipeline>(spec.body);
     const runtime::Footprint footprint = runtime::check_sizes(pipeline, trial.sizes);
     Data data(trial, pipeline);
-    runtime::Bindings bindings = host_bindings(pipeline, data.memory);
+    runtime::Bindings bindings = data.memory.bindings();
     bindings.scalars = data.inputs.scalars;
     runtime::check_pointers(pipeline, footprint, bindings);
 
     program = choose_program(trial, spec, target_on(backend, target_named(trial.target)), bindings);
     if (tamper) tamper(program);
-    const Launch launch{spec, program, trial.sizes, data.inputs.scalars};
+    const Launch launch{spec, program, trial.sizes, data.inputs.scalars,
+                        trial.as_cpp ? ir::Notation::cpp : ir::Notation::ptx};
     judge(trial, load(launch, backend), pipeline, data, outcome);
   } catch (const std::exception& error) {
     outcome.failure = error.what();

@@ -5,6 +5,7 @@
 
 #include "generator/spec/parse.hpp"
 #include "heddle/heddle.hpp"
+#include "runtime/api/access.hpp"
 #include "runtime/bundle/precompile.hpp"
 #include "runtime/measure/testbed.hpp"
 #include "runtime/parallel.hpp"
@@ -23,17 +24,9 @@ double median_us(const std::function<void()>& work) {
 }
 
 Arguments arguments_for(const Plan& plan, measure::Testbed& testbed) {
-  const spec::Pipeline& pipeline = testbed.problem().pipeline();
-  const runtime::Bindings& bound = testbed.bindings();
-  Arguments arguments;
-  arguments.input(bound.input[0], bound.input[1]).output(bound.output[0], bound.output[1]);
-  for (size_t i = 0; i < pipeline.operands.size(); ++i) {
-    arguments.operand(pipeline.operands[i].name, bound.operands[i][0], bound.operands[i][1]);
-  }
-  for (size_t i = 0; i < pipeline.scalars.size(); ++i)
-    arguments.scalar(pipeline.scalars[i].name, bound.scalars[i]);
-  for (const auto& [name, value] : testbed.problem().sizes()) arguments.size(name, value);
-  if (const size_t bytes = plan.workspace_bytes(testbed.problem().sizes()); bytes > 0) {
+  const measure::Problem& problem = testbed.problem();
+  Arguments arguments = runtime::Access::arguments(problem.pipeline(), testbed.bindings(), problem.sizes());
+  if (const size_t bytes = plan.workspace_bytes(problem.sizes()); bytes > 0) {
     arguments.workspace(testbed.borrow(measure::Testbed::Use::workspace, static_cast<int64_t>(bytes)).data(),
                         bytes);
   }

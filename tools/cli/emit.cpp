@@ -36,7 +36,8 @@ std::string source_of(const EmitRequest& request, const spec::Spec& spec, const 
   }
   const Variant variant = request.generic ? Variant::generic : Variant::fast;
   const Program program = generate(spec, target, compiler.tunings().options_for(spec, variant, target.arch));
-  return ir::print_kernels(program.kernels, spec.canonical);
+  return ir::print_kernels(program.kernels, spec.canonical,
+                           request.compiles() ? ir::Notation::ptx : ir::Notation::cpp);
 }
 
 std::string compile(const EmitRequest& request, std::string source, const Target& target,

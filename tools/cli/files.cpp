@@ -27,14 +27,6 @@ bool is_stream(const std::string& path) {
   return fs::is_other(path, ignored);
 }
 
-/// The file itself, where `path` is a link to it.
-fs::path resolved(const std::string& path) {
-  std::error_code failure;
-  fs::path target = fs::weakly_canonical(fs::absolute(path, failure), failure);
-  if (failure) refuse_file("write", path, failure.value());
-  return target;
-}
-
 /// Returns 0, or the `errno` of the failure.
 int write_stream(const std::string& path, std::string_view bytes) {
   std::FILE* file = std::fopen(path.c_str(), "wb");
@@ -63,14 +55,14 @@ std::string read_file(const std::string& path, const Console& console, std::size
 
 void check_writable(const std::string& path) {
   if (path == "-" || is_stream(path)) return;
-  const fs::path target = resolved(path);
+  const fs::path target = cache::link_target(path);
   if (std::error_code ignored; fs::is_directory(target, ignored)) refuse_file("write", path, EISDIR);
   if (access(target.parent_path().c_str(), W_OK) != 0) refuse_file("write", path, errno);
   if (access(target.c_str(), W_OK) != 0 && errno != ENOENT) refuse_file("write", path, errno);
 }
 
 bool is_same_file(const std::string& a, const std::string& b) {
-  return a == "-" || b == "-" ? a == b : resolved(a) == resolved(b);
+  return a == "-" || b == "-" ? a == b : cache::link_target(a) == cache::link_target(b);
 }
 
 void write_file(const std::string& path, std::string_view bytes, const Console& console) {

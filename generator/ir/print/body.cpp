@@ -28,8 +28,10 @@ class Printer {
   Body run() {
     find_uses();
     Body printed;
-    for (std::size_t k = 0; k < function_.parameters.size(); ++k)
-      printed.parameters.push_back(declare_parameter(k));
+    for (std::size_t k = 0; k < function_.parameters.size(); ++k) {
+      parameter_names_.push_back(names_.unique(function_.parameters[k].name));
+      printed.parameters.push_back(values_.pointees().declaration(k, parameter_names_.back()));
+    }
     for (Id id = 0; id < std::ssize(body_); ++id) {
       if (facts_[id].uses > 0) print(id, body_[id]);
       printed.uses_shared |= facts_[id].uses > 0 && body_[id].op == Op::shared;
@@ -79,14 +81,6 @@ class Printer {
     }
   }
 
-  std::string declare_parameter(std::size_t index) {
-    const Parameter& parameter = function_.parameters[index];
-    const std::string& name = parameter_names_.emplace_back(names_.unique(parameter.name));
-    if (parameter.type != Type::pointer) return scalar_type(parameter.type) + " " + name;
-    return values_.pointees().of_parameter(index).pointer() + (parameter.aliased ? " " : " __restrict__ ") +
-           name;
-  }
-
   [[nodiscard]] std::string indented(const std::string& statement) const {
     return std::string(2 * (1 + branches_.size()), ' ') + statement + "\n";
   }
@@ -111,20 +105,13 @@ class Printer {
       case Op::lane: return print_lane(id, in);
       case Op::store: return print_store(id, in);
       case Op::prefetch:
-        return guarded(id, fmt::format("{}({}, {});", values_.primitive("prefetch", "prefetch"),
-                                       values_[in.operands[0]].code, values_.index(in.operands[2]).code));
-      case Op::warp_barrier: return statement("__syncwarp();");
-      case Op::block_barrier: return statement("__syncthreads();");
-      case Op::cluster_arrive: {
-        const char* name = in.immediate == kSharedOnly ? "cluster_arrive_shared" : "cluster_arrive";
-        return statement(values_.primitive("cluster", name) + "();");
-      }
-      case Op::cluster_wait: return statement(values_.primitive("cluster", "cluster_wait") + "();");
-      case Op::ticket:
-        return define(id,
-                      {values_.primitive("relay", "draw_ticket") + "(" + values_[in.operands[0]].code + ")"});
       case Op::signal:
-      case Op::await: return print_counter(id, in);
+      case Op::await: return guarded(id, values_.effect(id));
+      case Op::warp_barrier:
+      case Op::block_barrier:
+      case Op::cluster_arrive:
+      case Op::cluster_wait: return statement(values_.effect(id));
+      case Op::ticket: return define(id, values_.compute(id));
       case Op::begin_if: return open_branch(id, in);
       case Op::begin_else:
       case Op::end_if: return close_branch(in.op);
@@ -133,13 +120,6 @@ class Printer {
       case Op::comment: return print_comment(id, in);
       default: return print_value(id, in);
     }
-  }
-
-  void print_counter(Id id, const Instruction& in) {
-    const bool waits = in.op == Op::await;
-    guarded(id, fmt::format("{}<{}>({}{});", values_.primitive("relay", waits ? "await" : "signal"),
-                            in.immediate != 0, values_[in.operands[0]].code,
-                            waits ? ", " + values_[in.operands[2]].code : ""));
   }
 
   std::string thread_index() {
@@ -178,11 +158,6 @@ class Printer {
     return names_.numbered(is_float(in.type) ? "x" : "i");
   }
 
-  [[nodiscard]] std::string type_of(Id id) const {
-    return body_[id].type == Type::pointer ? values_.pointees().of_value(id).pointer()
-                                           : scalar_type(body_[id].type);
-  }
-
   [[nodiscard]] bool waits_for_run(Id id) const { return run_ && facts_[id].needs_run == runs_; }
 
   void pure_statement(Id id, const std::string& code) {
@@ -192,7 +167,7 @@ class Printer {
   void define(Id id, const Text& value) {
     const std::string name = name_for(id);
     const std::string type =
-        body_[id].type == Type::pointer ? type_of(id) + " const" : "const " + type_of(id);
+        body_[id].type == Type::pointer ? values_.type_of(id) + " const" : "const " + values_.type_of(id);
     pure_statement(id, fmt::format("{} {} = {};", type, name, value.code));
     values_.bind(id, {name});
   }
@@ -201,8 +176,8 @@ class Printer {
   void print_sine(Id id, const Instruction& in) {
     if (last_sine_ != id - 1 || body_[last_sine_].operands != in.operands) {
       sine_pair_ = names_.numbered("cis");
-      pure_statement(id,
-                     fmt::format("const {}2 {} = {};", type_of(id), sine_pair_, values_.compute(id).code));
+      pure_statement(
+          id, fmt::format("const {}2 {} = {};", values_.type_of(id), sine_pair_, values_.compute(id).code));
     }
     last_sine_ = id;
     values_.bind(id, {sine_pair_ + (in.op == Op::cos ? ".x" : ".y")});
@@ -248,11 +223,6 @@ class Printer {
     return is_shared(access) ? CacheHint::normal : access.hint;
   }
 
-  [[nodiscard]] bool is_unguarded(const Instruction& access) const {
-    const Instruction& guard = body_[access.operands[1]];
-    return guard.op == Op::constant && guard.immediate != 0;
-  }
-
   void print_load(Id id, const Instruction& in) {
     const Place place = place_of(in);
     std::string value = place.object;
@@ -264,7 +234,7 @@ class Printer {
     const std::string name = name_for(id);
     const std::string type = in.bytes < 4 ? "unsigned" : access_type(function_, in);
     values_.bind(id, {name});
-    if (is_unguarded(in)) return statement(fmt::format("const {} {} = {};", type, name, value));
+    if (is_unguarded(function_, in)) return statement(fmt::format("const {} {} = {};", type, name, value));
     guarded(id, fmt::format("{} = {};", name, value));
     text_ += indented(fmt::format("{} {}{{}};", type, name));
     facts_[id].needs_run = runs_;
@@ -295,7 +265,7 @@ class Printer {
   }
 
   void guarded(Id id, const std::string& access) {
-    if (is_unguarded(body_[id])) return statement(access);
+    if (is_unguarded(function_, body_[id])) return statement(access);
     const Id guard = body_[id].operands[1];
     if (run_ && (run_->guard != guard || waits_for_run(id))) close_run();
     if (!run_) run_ = Run{guard};
@@ -328,7 +298,7 @@ class Printer {
       if (facts_[phi].uses == 0) continue;
       branch.phis.push_back(phi);
       values_.bind(phi, {name_for(phi)});
-      statement(fmt::format("{} {};", type_of(phi), values_[phi].code));
+      statement(fmt::format("{} {};", values_.type_of(phi), values_[phi].code));
     }
     statement("if (" + values_[in.operands[0]].code + ") {");
     branches_.push_back(std::move(branch));

@@ -19,7 +19,7 @@ std::int64_t signed_value(const Instruction& constant) {
   return constant.type == Type::i32 ? static_cast<std::int32_t>(constant.immediate) : constant.immediate;
 }
 
-/// Loose bounds suffice: they only decide whether a cast to a signed type can be left out.
+/// Loose bounds suffice: they only spare casts to signed types, and shorten divisions.
 std::vector<uint64_t> upper_bounds(const Function& function) {
   std::vector<uint64_t> most;
   most.reserve(function.body.size());
@@ -101,6 +101,10 @@ std::string Expressions::primitive(const std::string& file, const std::string& f
 }
 
 bool Expressions::is_natural(Id id) const { return most_[id] <= all_ones(body_[id].type) / 2; }
+
+std::string Expressions::type_of(Id id) const {
+  return body_[id].type == Type::pointer ? pointees_.of_value(id).pointer() : scalar_type(body_[id].type);
+}
 
 Text Expressions::as_signed(Id id) const {
   const bool wide = body_[id].type == Type::i64;
@@ -311,6 +315,7 @@ Text Expressions::compute(Id id) {
     case Op::advance:
       return {operand(0).at(Binding::sum) + " + " + index(in.operands[1]).at(Binding::product), Binding::sum};
     case Op::remote: return call(primitive("cluster", "remote"), in);
+    case Op::ticket: return call(primitive("relay", "draw_ticket"), in);
     case Op::shuffle: {
       const Id lane = in.operands[1];
       return {fmt::format("__shfl_sync(~0u, {}, {})", operand(0).code,
@@ -323,6 +328,27 @@ Text Expressions::compute(Id id) {
   if (in.op != Op::bit_xor) return infix(in, in.op == Op::bit_and ? "&&" : "||", Binding::logical);
   if (operand(1).code == "true") return {"!" + operand(0).at(Binding::prefix), Binding::prefix};
   return comparison(in, "!=");
+}
+
+std::string Expressions::effect(Id id) {
+  const Instruction& in = body_[id];
+  const auto operand = [&](int k) { return texts_[in.operands[k]].code; };
+  switch (in.op) {
+    case Op::warp_barrier: return "__syncwarp();";
+    case Op::block_barrier: return "__syncthreads();";
+    case Op::cluster_arrive:
+      return primitive("cluster", in.immediate == kSharedOnly ? "cluster_arrive_shared" : "cluster_arrive") +
+             "();";
+    case Op::cluster_wait: return primitive("cluster", "cluster_wait") + "();";
+    case Op::signal:
+      return fmt::format("{}<{}>({});", primitive("relay", "signal"), in.immediate != 0, operand(0));
+    case Op::await:
+      return fmt::format("{}<{}>({}, {});", primitive("relay", "await"), in.immediate != 0, operand(0),
+                         operand(2));
+    default:
+      return fmt::format("{}({}, {});", primitive("prefetch", "prefetch"), operand(0),
+                         index(in.operands[2]).code);
+  }
 }
 
 }  // namespace heddle::ir::print

@@ -25,8 +25,10 @@ class Expressions {
  public:
   explicit Expressions(const Function& function);
 
-  /// What a pure instruction, or a shuffle, computes from its operands as they have been bound.
+  /// What a pure instruction, a shuffle or a ticket computes from its operands as they have been bound.
   Text compute(Id id);
+  /// The statement for a barrier, a prefetch, a signal or a wait, less its guard.
+  std::string effect(Id id);
   /// Sets how later expressions refer to a value: by name, or by its whole expression.
   void bind(Id id, Text text) { texts_[id] = std::move(text); }
   [[nodiscard]] const Text& operator[](Id id) const { return texts_[id]; }
@@ -35,6 +37,10 @@ class Expressions {
   [[nodiscard]] Text matching(Id id, Id like) const;
   /// An integer as an offset or a count: signed, and with no cast if it cannot be negative.
   [[nodiscard]] Text index(Id id) const;
+  /// An upper bound on an integer, read as unsigned.
+  [[nodiscard]] std::uint64_t most(Id id) const { return most_[id]; }
+  [[nodiscard]] bool is_natural(Id id) const;
+  [[nodiscard]] std::string type_of(Id id) const;
   [[nodiscard]] const Pointees& pointees() const { return pointees_; }
 
   /// The qualified name of a function in templates/`file`.cuh, which the source then needs.
@@ -43,7 +49,6 @@ class Expressions {
 
  private:
   [[nodiscard]] bool is_constant(Id id) const { return body_[id].op == Op::constant; }
-  [[nodiscard]] bool is_natural(Id id) const;
   [[nodiscard]] Text as_signed(Id id) const;
   [[nodiscard]] Text infix(const Instruction& in, const char* symbol, Binding binding) const;
   [[nodiscard]] Text call(const std::string& function, const Instruction& in) const;
@@ -55,7 +60,7 @@ class Expressions {
 
   const std::vector<Instruction>& body_;
   Pointees pointees_;
-  std::vector<std::uint64_t> most_;  ///< An upper bound on each integer, read as unsigned.
+  std::vector<std::uint64_t> most_;
   std::vector<Text> texts_;
   std::set<std::string> primitive_files_;
 };

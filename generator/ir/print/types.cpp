@@ -36,7 +36,8 @@ std::string access_type(const Function& function, const Instruction& access) {
   return vector_type(lane_type(function, access), access.bytes);
 }
 
-Pointees::Pointees(const Function& function) : source_of_(function.body.size()) {
+Pointees::Pointees(const Function& function)
+    : parameters_(function.parameters), source_of_(function.body.size()) {
   struct Source {
     int unit_bytes;
     Type lane;
@@ -62,8 +63,14 @@ Pointees::Pointees(const Function& function) : source_of_(function.body.size()) 
     }
   }
   for (const Source& source : sources) {
-    sources_.push_back({vector_type(source.lane, source.unit_bytes), source.is_const});
+    sources_.push_back({vector_type(source.lane, source.unit_bytes), source.is_const, source.unit_bytes});
   }
+}
+
+std::string Pointees::declaration(std::size_t index, const std::string& name) const {
+  const Parameter& parameter = parameters_[index];
+  if (parameter.type != Type::pointer) return scalar_type(parameter.type) + " " + name;
+  return sources_[index].pointer() + (parameter.aliased ? " " : " __restrict__ ") + name;
 }
 
 }  // namespace heddle::ir::print

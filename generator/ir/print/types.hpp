@@ -17,8 +17,9 @@ std::string vector_type(Type lane, int bytes);
 std::string access_type(const Function& function, const Instruction& access);
 
 struct Pointee {
-  std::string element;  ///< As large as the pointer's unit.
+  std::string element;
   bool is_const = false;
+  int bytes = 0;  ///< Of the element, which is the pointer's unit.
 
   [[nodiscard]] std::string pointer() const { return (is_const ? "const " : "") + element + "*"; }
   friend bool operator==(const Pointee&, const Pointee&) = default;
@@ -31,9 +32,11 @@ class Pointees {
   explicit Pointees(const Function& function);
 
   [[nodiscard]] const Pointee& of_value(Id id) const { return sources_[source_of_[id]]; }
-  [[nodiscard]] const Pointee& of_parameter(std::size_t index) const { return sources_[index]; }
+  /// Of the function's parameter `index`, be it a pointer or not.
+  [[nodiscard]] std::string declaration(std::size_t index, const std::string& name) const;
 
  private:
+  const std::vector<Parameter>& parameters_;
   std::vector<Pointee> sources_;  ///< The parameters, and then each `shared` instruction.
   std::vector<std::size_t> source_of_;
 };

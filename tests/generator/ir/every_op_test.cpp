@@ -135,11 +135,17 @@ void try_integer_ops(Probe& k) {
   const Type type = k.type;
   for (const Op op : {Op::multiply_high, Op::bit_and, Op::bit_or, Op::bit_xor})
     k.keep(k.add(op, type, {k.a, k.b}));
-  for (const Op op : {Op::quotient, Op::remainder}) k.keep(k.add(op, type, {k.a, k.integer(7, type)}));
+  const Id small = k.add(Op::bit_and, type, {k.a, k.integer(1023, type)});
+  for (const Op op : {Op::quotient, Op::remainder}) {
+    for (const int divisor : {7, 16}) {
+      for (const Id dividend : {k.a, small}) k.keep(k.add(op, type, {dividend, k.integer(divisor, type)}));
+    }
+  }
   for (const Op op : {Op::shift_left, Op::shift_right}) {
     k.keep(k.add(op, type, {k.a, k.with(Op::quotient, k.sample, kSamples / 8 / bytes_of(type))}));
   }
-  for (const int64_t constant : {int64_t{0}, int64_t{-3}, type == Type::i32 ? INT32_MIN : INT64_MIN}) {
+  for (const int64_t constant :
+       {int64_t{0}, int64_t{-3}, int64_t{8}, type == Type::i32 ? INT32_MIN : INT64_MIN}) {
     for (const Op op : {Op::add, Op::multiply, Op::max})
       k.keep(k.add(op, type, {k.a, k.integer(constant, type)}));
     k.keep(k.add(Op::less, Type::boolean, {k.integer(constant, type), k.a}));
@@ -262,13 +268,15 @@ std::vector<uint64_t> simulate(const Probe& probe) {
   return results;
 }
 
-std::shared_ptr<const runtime::Binary> compile_probe(const Probe& probe, int arch) {
-  return runtime::Compiler({.memory_only = true}).compile({print_kernel(probe.function, "{}")}, arch);
+std::shared_ptr<const runtime::Binary> compile_probe(const Probe& probe, int arch, Notation notation) {
+  return runtime::Compiler({.memory_only = true})
+      .compile({print_kernel(probe.function, "{}", notation)}, arch);
 }
 
-std::vector<uint64_t> run_on_gpu(const Probe& probe) {
+std::vector<uint64_t> run_on_gpu(const Probe& probe, Notation notation) {
   const auto device = runtime::Device::current();
-  const runtime::Function kernel(*compile_probe(probe, device->arch()), probe.function.name, device);
+  const runtime::Function kernel(*compile_probe(probe, device->arch(), notation), probe.function.name,
+                                 device);
   std::vector<uint64_t> results(probe.rows.size() * kSamples);
   const runtime::DeviceBuffer in(8 * kEdges);
   const runtime::DeviceBuffer out(8 * results.size());
@@ -313,18 +321,23 @@ TEST_CASE("every op simulates, and compiles with no warning and no local memory 
     for (const Probe& probe : probes_for(arch)) {
       INFO("sm_", arch, ", type ", static_cast<int>(probe.type));
       CHECK_NOTHROW(simulate(probe));
-      const auto binary = compile_probe(probe, arch);
-      CHECK(binary->warnings == "");
-      CHECK(binary->resources.local_bytes == 0);
+      for (const Notation notation : {Notation::cpp, Notation::ptx}) {
+        const auto binary = compile_probe(probe, arch, notation);
+        CHECK(binary->warnings == "");
+        CHECK(binary->resources.local_bytes == 0);
+      }
     }
   }
 }
 
 TEST_CASE("every op gives the simulator's bits" * doctest::test_suite("gpu") *
           doctest::skip(!runtime::has_gpu())) {
+  Notation notation = Notation::cpp;
+  SUBCASE("in C++") {}
+  SUBCASE("in PTX") { notation = Notation::ptx; }
   for (const Probe& probe : probes_for(runtime::Device::current()->arch())) {
     const std::vector<uint64_t> simulated = simulate(probe);
-    const std::vector<uint64_t> measured = run_on_gpu(probe);
+    const std::vector<uint64_t> measured = run_on_gpu(probe, notation);
     const std::vector<uint64_t> edges = edge_values(probe.type);
     for (std::size_t row = 0; row < probe.rows.size(); ++row) {
       std::size_t k = row * kSamples;

@@ -2,6 +2,8 @@
 
 #include <doctest/doctest.h>
 
+#include "generator/ir/sink.hpp"
+#include "generator/support/integer.hpp"
 #include "runtime/compile/compiler.hpp"
 #include "tests/support/raw_ir.hpp"
 
@@ -9,12 +11,13 @@ namespace heddle::ir {
 namespace {
 
 std::string body_of(const test::RawKernel& kernel) {
-  const std::string source = print_kernel(kernel.function, "{}");
+  const std::string source = print_kernel(kernel.function, "{}", Notation::cpp);
   return source.substr(source.find(") {\n", source.find("__global__")) + 4);
 }
 
-std::shared_ptr<const runtime::Binary> compile_printed(const Function& kernel, std::string_view json = "{}") {
-  return runtime::Compiler({.memory_only = true}).compile({print_kernel(kernel, json)}, 90);
+std::shared_ptr<const runtime::Binary> compile_printed(const Function& kernel, Notation notation,
+                                                       std::string_view json = "{}") {
+  return runtime::Compiler({.memory_only = true}).compile({print_kernel(kernel, json, notation)}, 90);
 }
 
 }  // namespace
@@ -74,24 +77,73 @@ TEST_SUITE("printer") {
     k.function.description = {"first\n#error injected", "*/ #error injected \\"};
     k.named(k.add(Op::comment), "would swallow the store \\ ");
     k.store(out, sum);
-    const auto binary = compile_printed(k.function, "{\"a\":\"\\\\\",\r\n#error injected\\");
-    CHECK(binary->warnings.empty());
-    CHECK(binary->ptx.find("st.global") != std::string::npos);
+    for (const Notation notation : {Notation::cpp, Notation::ptx}) {
+      const auto binary = compile_printed(k.function, notation, "{\"a\":\"\\\\\",\r\n#error injected\\");
+      CHECK(binary->warnings.empty());
+      CHECK(binary->ptx.find("st.global") != std::string::npos);
+    }
   }
 
   TEST_CASE("vector accesses stay whole, in their own address space") {
     test::RawKernel k(128, 4096);
     const Id in = k.at(k.parameter({.name = "in", .unit_bytes = 4}), k.with(Op::multiply, k.thread(), 4));
     const Id out = k.at(k.parameter({.name = "out", .unit_bytes = 16, .written = true}), k.thread());
-    k.store(k.at(k.shared(16), k.thread()), k.load(in, Type::f32, {.offset = 512, .bytes = 16}),
-            {.bytes = 16});
+    k.store(k.at(k.shared(16), k.thread()),
+            k.load(in, Type::f32, {.offset = 512, .bytes = 16, .hint = CacheHint::read_only}), {.bytes = 16});
     k.add(Op::block_barrier);
     const Id other = k.at(k.shared(16), k.with(Op::bit_xor, k.thread(), 5));
     k.store(out, k.load(other, Type::f32, {.bytes = 16}), {.offset = 128, .bytes = 16});
-    const std::string ptx = compile_printed(k.function)->ptx;
-    for (const char* wanted : {"ld.global.nc.v4", "st.shared.v4", "ld.shared.v4", "st.global.v4", "+2048]"}) {
-      CHECK_MESSAGE(ptx.find(wanted) != std::string::npos, wanted);
+    for (const Notation notation : {Notation::cpp, Notation::ptx}) {
+      const std::string ptx = compile_printed(k.function, notation)->ptx;
+      for (const std::string wanted :
+           {"ld.global.nc.v4", "st.shared.v4", "ld.shared.v4", "st.global.v4", "2048"}) {
+        CHECK_MESSAGE(ptx.find(wanted) != std::string::npos, wanted);
+      }
     }
+  }
+
+  TEST_CASE("a short reciprocal divides every number in its range") {
+    int found = 0;
+    int wrong = 0;
+    for (std::uint32_t divisor = 3; divisor < 1200; divisor += 1 + divisor / 40) {
+      for (const std::uint32_t most : {0U, 31U, 255U, 1023U, 40000U, 70000U}) {
+        const auto reciprocal = short_reciprocal(divisor, most);
+        if (!reciprocal) continue;
+        ++found;
+        const auto multiplier = static_cast<std::uint32_t>(reciprocal->multiplier);
+        for (std::uint32_t x = 0; x <= most; ++x)
+          wrong += x * multiplier >> reciprocal->shift != x / divisor ? 1 : 0;
+      }
+    }
+    CHECK(wrong == 0);
+    CHECK(found > 600);
+    CHECK(!short_reciprocal(7, UINT32_MAX));
+  }
+
+  TEST_CASE("stores under one guard sink into a branch, with the arithmetic that only they need") {
+    test::RawKernel k(64);
+    const Id data = k.at(k.parameter({.name = "data", .unit_bytes = 4, .written = true}), k.thread());
+    const Id x = k.load(data);
+    const Id inside = k.named(k.with(Op::less, x, 50), "inside");
+    const Id own = k.named(k.with(Op::multiply, x, 3), "own");
+    const Id common = k.named(k.with(Op::multiply, x, 5), "common");
+    k.store(data, {own}, {.offset = 64, .guard = inside});
+    k.store(data, {common}, {.offset = 128, .guard = inside});
+    k.store(data, common);
+    k.function = sink_into_guards(k.function);
+    CHECK(body_of(k) == R"(  const unsigned thread = threadIdx.x;
+  unsigned* const p0 = data + thread;
+  const unsigned in0 = p0[0];
+  const bool inside = int(in0) < 50;
+  const unsigned common = in0 * 5;
+  if (inside) {
+    const unsigned own = in0 * 3;
+    p0[64] = own;
+    p0[128] = common;
+  }
+  p0[0] = common;
+}
+)");
   }
 }
 

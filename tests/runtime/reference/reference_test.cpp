@@ -249,16 +249,17 @@ TEST_SUITE("reference") {
     input.set_value(3, {4, 9});
     memory.write(memory.input(), input);
     CHECK(memory.read(memory.input()) == input);
-    const auto* reals = static_cast<const float*>(memory.pointers(memory.input())[0]);
+    const auto* reals = static_cast<const float*>(memory.bindings().input[0]);
     CHECK(reinterpret_cast<uintptr_t>(reals) % 256 == 4);
     CHECK(std::vector{reals[0], reals[1], reals[4], reals[5]} == std::vector<float>{3, 1, 4, 2});
-    CHECK(static_cast<const float*>(memory.pointers(memory.input())[1])[4] == 9);
+    CHECK(static_cast<const float*>(memory.bindings().input[1])[4] == 9);
     CHECK_THROWS_AS(memory.write(memory.input(), HostArray::zeros(DType::complex64, {4})), Error);
 
     const auto stray_after = [&](bool to_output, int64_t offset) {
       Memory after = memory;
-      std::memset(static_cast<char*>(after.pointers(to_output ? after.output() : after.input())[0]) + offset,
-                  1, 1);
+      std::memset(
+          static_cast<char*>((to_output ? after.bindings().output : after.bindings().input)[0]) + offset, 1,
+          1);
       return after.stray_write(memory).has_value();
     };
     CHECK(!stray_after(true, 15));

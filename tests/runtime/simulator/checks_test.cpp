@@ -344,8 +344,8 @@ TEST_SUITE("simulator") {
                                          .threads = threads,
                                          .arguments = {BufferArgument{BufferArgument::Role::input},
                                                        BufferArgument{BufferArgument::Role::output}}});
-      const Bindings bindings{.input = {input.data()}, .output = {output.data()}, .sizes = {{"n", 32}}};
-      return fault_of([&] { run(std::get<spec::Pipeline>(spec.body), program, bindings); });
+      const runtime::Bindings bindings{.input = {input.data()}, .output = {output.data()}};
+      return fault_of([&] { run(std::get<spec::Pipeline>(spec.body), program, bindings, {{"n", 32}}); });
     };
     CHECK(copy(32, 2) == kNoFault);
     CHECK(std::vector(output.end() - 3, output.end()) == std::vector{0, 7, 0});

@@ -151,13 +151,11 @@ Report report_pipeline(const spec::Spec& spec, const SizeValues& sizes, const Ta
   const auto options_for = [&](Variant variant) {
     return tunings ? tunings->options_for(spec, variant, target.arch) : GenerateOptions{variant};
   };
-  GenerateOptions options = options_for(Variant::fast);
-  Program program = generate(spec, target, options);
-  if (!program.recipe.accepts(sizes)) {
+  const Program program = generate_suitable(spec, target, options_for,
+                                            [&](const Recipe& recipe) { return recipe.accepts(sizes); });
+  const GenerateOptions& options = program.options;
+  if (options.variant == Variant::generic)
     report.notes.emplace_back("These sizes need the generic variant, which suits any launch.");
-    options = options_for(Variant::generic);
-    program = generate(spec, target, options);
-  }
   if (!options.answers.empty()) report.notes.emplace_back("The schedules come from the tuning file.");
   const Recipe& recipe = program.recipe;
   if (!recipe.setup.empty())

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "generator/spec/parse.hpp"
+#include "runtime/api/access.hpp"
 #include "runtime/compile/compiler.hpp"
 #include "runtime/gpu/device.hpp"
 #include "runtime/launch/checks.hpp"
@@ -110,24 +111,18 @@ class PipelineRun {
   }
 
   void run_on_simulator() {
-    const auto read_only = [&](const Memory::Slot& slot) {
-      return std::array<const void*, 2>{memory_.pointers(slot)[0], memory_.pointers(slot)[1]};
-    };
-    sim::Bindings bindings{
-        read_only(memory_.input()), memory_.pointers(memory_.output()), {}, inputs_.scalars, inputs_.sizes};
-    for (std::size_t k = 0; k < pipeline_.operands.size(); ++k)
-      bindings.operands.push_back(read_only(memory_.operand(k)));
+    runtime::Bindings bindings = memory_.bindings();
+    bindings.scalars = inputs_.scalars;
 
     Progress progress(job_.console, "compiling");
     runtime::Compiler compiler(context_options(job_.console));
-    const auto program_of = [&](Variant variant) {
-      return generate(spec_, job_.target, compiler.tunings().options_for(spec_, variant, job_.target.arch));
-    };
-    Program program = program_of(Variant::fast);
-    if (!sim::accepts(program.recipe, bindings)) program = program_of(Variant::generic);
+    const Program program = generate_suitable(
+        spec_, job_.target,
+        [&](Variant variant) { return compiler.tunings().options_for(spec_, variant, job_.target.arch); },
+        [&](const Recipe& recipe) { return runtime::accepts(recipe, bindings, inputs_.sizes); });
     if (job_.compile) compiler.compile(program, spec_, job_.target.arch);
     progress.update("simulating");
-    sim::run(pipeline_, program, bindings, job_.seed);
+    sim::run(pipeline_, program, bindings, inputs_.sizes, job_.seed);
     job_.announce(program.kernels.size());
   }
 
@@ -148,22 +143,11 @@ class PipelineRun {
   }
 
   Arguments arguments_in(const std::vector<runtime::DeviceBuffer>& copies) {
-    const auto plane = [&](const Memory::Slot& slot, int index) -> void* {
-      const std::size_t k = slot.first_buffer + index;
-      return index < slot.placement.planes ? copies[k].data() + memory_.buffers()[k].pointer_offset()
-                                           : nullptr;
-    };
-    Arguments arguments;
-    arguments.input(plane(memory_.input(), 0), plane(memory_.input(), 1));
-    arguments.output(plane(memory_.output(), 0), plane(memory_.output(), 1));
-    for (std::size_t k = 0; k < pipeline_.operands.size(); ++k) {
-      arguments.operand(pipeline_.operands[k].name, plane(memory_.operand(k), 0),
-                        plane(memory_.operand(k), 1));
-    }
-    for (std::size_t k = 0; k < pipeline_.scalars.size(); ++k)
-      arguments.scalar(pipeline_.scalars[k].name, inputs_.scalars[k]);
-    for (const auto& [name, value] : inputs_.sizes) arguments.size(name, value);
-    return arguments;
+    std::vector<std::byte*> starts;
+    for (const runtime::DeviceBuffer& copy : copies) starts.push_back(copy.data());
+    runtime::Bindings bindings = memory_.bindings_in(starts);
+    bindings.scalars = inputs_.scalars;
+    return runtime::Access::arguments(pipeline_, bindings, inputs_.sizes);
   }
 
   const Job& job_;
