@@ -6,55 +6,15 @@
 #include <bit>
 #include <cmath>
 
+#include "generator/ir/bounds.hpp"
+
 namespace heddle::ir::print {
 namespace {
 
 using std::uint64_t;
 
-uint64_t all_ones(Type type) {
-  return type == Type::boolean ? 1 : type == Type::i32 ? UINT32_MAX : UINT64_MAX;
-}
-
 std::int64_t signed_value(const Instruction& constant) {
   return constant.type == Type::i32 ? static_cast<std::int32_t>(constant.immediate) : constant.immediate;
-}
-
-/// Loose bounds suffice: they only spare casts to signed types, and shorten divisions.
-std::vector<uint64_t> upper_bounds(const Function& function) {
-  std::vector<uint64_t> most;
-  most.reserve(function.body.size());
-  for (const Instruction& in : function.body) {
-    const auto bound = [&](std::size_t k) -> __uint128_t {
-      return k < in.operands.size() ? most[in.operands[k]] : 0;
-    };
-    const __uint128_t a = bound(0);
-    const __uint128_t b = bound(1);
-    const bool b_is_known = in.operands.size() > 1 && function.body[in.operands[1]].op == Op::constant;
-    __uint128_t result = UINT64_MAX;
-    switch (in.op) {
-      case Op::constant: result = in.immediate & all_ones(in.type); break;
-      case Op::thread: result = function.threads - 1; break;
-      case Op::block: result = INT32_MAX; break;
-      case Op::add:
-      case Op::bit_or:
-      case Op::bit_xor: result = a + b; break;
-      case Op::multiply: result = a * b; break;
-      case Op::quotient: result = b_is_known && b != 0 ? a / b : a; break;
-      case Op::remainder: result = b - 1; break;
-      case Op::shift_left: result = b < 64 ? a << b : result; break;
-      case Op::shift_right: result = b_is_known && b < 64 ? a >> b : a; break;
-      case Op::bit_and: result = std::min(a, b); break;
-      case Op::min:
-      case Op::max:
-      case Op::phi: result = std::max(a, b); break;
-      case Op::select: result = std::max(b, bound(2)); break;
-      case Op::convert:
-      case Op::convert_unsigned: result = a <= INT32_MAX ? a : result; break;
-      default: break;
-    }
-    most.push_back(is_float(in.type) ? UINT64_MAX : std::min<__uint128_t>(result, all_ones(in.type)));
-  }
-  return most;
 }
 
 Text number(std::string code) {
@@ -100,7 +60,7 @@ std::string Expressions::primitive(const std::string& file, const std::string& f
   return "heddle::" + function;
 }
 
-bool Expressions::is_natural(Id id) const { return most_[id] <= all_ones(body_[id].type) / 2; }
+bool Expressions::is_natural(Id id) const { return ir::is_natural(most_[id], body_[id].type); }
 
 std::string Expressions::type_of(Id id) const {
   return body_[id].type == Type::pointer ? pointees_.of_value(id).pointer() : scalar_type(body_[id].type);

@@ -15,6 +15,7 @@
 #include <set>
 #include <utility>
 
+#include "generator/ir/bounds.hpp"
 #include "generator/ir/print/expression.hpp"
 #include "generator/ir/sink.hpp"
 #include "generator/support/integer.hpp"
@@ -346,7 +347,7 @@ class PtxPrinter {
 }  // namespace
 
 Body print_ptx_body(const Function& kernel) {
-  const Function sunk = sink_into_guards(kernel);
+  const Function sunk = sink_into_guards(fold_comparisons(kernel));
   return PtxPrinter(sunk).run();
 }
 

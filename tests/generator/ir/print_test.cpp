@@ -2,6 +2,7 @@
 
 #include <doctest/doctest.h>
 
+#include "generator/ir/bounds.hpp"
 #include "generator/ir/sink.hpp"
 #include "generator/support/integer.hpp"
 #include "runtime/compile/compiler.hpp"
@@ -118,6 +119,20 @@ TEST_SUITE("printer") {
     CHECK(wrong == 0);
     CHECK(found > 600);
     CHECK(!short_reciprocal(7, UINT32_MAX));
+  }
+
+  TEST_CASE("only comparisons that always hold are folded") {
+    test::RawKernel k(64);
+    const Id place = k.with(Op::add, k.with(Op::remainder, k.thread(), 14), 100);
+    const Id real = k.add(Op::convert, Type::f32, {place});
+    const Id holds = k.with(Op::less, place, 114);
+    const std::vector<Id> open{k.with(Op::less, place, 113), k.with(Op::less, place, -1),
+                               k.with(Op::less, k.with(Op::add, place, -110), 114),
+                               k.with(Op::less, k.with(Op::multiply, k.block(), 2), INT32_MAX),
+                               k.add(Op::less, Type::boolean, {real, k.real(105, Type::f32)})};
+    const Function folded = fold_comparisons(k.function);
+    CHECK((folded.body[holds].op == Op::constant && folded.body[holds].immediate == 1));
+    for (const Id id : open) CHECK(folded.body[id].op == Op::less);
   }
 
   TEST_CASE("stores under one guard sink into a branch, with the arithmetic that only they need") {
