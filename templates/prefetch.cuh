@@ -9,5 +9,9 @@ __device__ __forceinline__ void prefetch(const void* p, unsigned bytes) {
 #endif
 }
 
+__device__ __forceinline__ void prefetch_line(const void* p) {
+  asm volatile("prefetch.global.L2 [%0];" : : "l"(p) : "memory");
+}
+
 }  // namespace heddle
 #endif

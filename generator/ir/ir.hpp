@@ -2,7 +2,7 @@
 //
 // An instruction's value is named by its position in the list. There are no arrays, so nothing can be indexed
 // at run time and spill to local memory. Elements narrower than 32 bits travel as the bits of an i32.
-// The printer turns a function into CUDA source, and the simulator executes the same function.
+// A printer turns a function into CUDA source, and the simulator executes the same function.
 #pragma once
 
 #include <cstdint>
@@ -93,7 +93,7 @@ enum class Op : std::uint8_t {
   /// The converse of `load`, of the lanes that follow a and b as operands. It has no value.
   store,
   /// Where boolean b holds, hints that the i32 c bytes at global pointer a (both multiples of 16) be brought
-  /// into L2. They must lie within the buffer.
+  /// into L2. They must lie within the buffer. With `kOneLine`, it asks only for the line of the first.
   prefetch,
 
   shuffle,      ///< The i32 or f32 a of the lane whose number is the i32 b modulo 32. All 32 lanes take part.
@@ -125,6 +125,7 @@ enum class Op : std::uint8_t {
 inline constexpr std::int64_t kConditionalMove = 1;
 
 inline constexpr std::int64_t kSharedOnly = 1;
+inline constexpr std::int64_t kOneLine = 1;
 
 /// What the primitive behind `ticket` takes of a block's shared memory.
 inline constexpr int kPrimitiveSharedBytes = 128;

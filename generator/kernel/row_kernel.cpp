@@ -66,7 +66,12 @@ class RowBuilder {
   [[nodiscard]] size_t axes() const { return schedule_.tiling.tile.size() + 1; }
 
   [[nodiscard]] Index in_shared(const Coordinates& at) const {
-    return loaded_.phase() + schedule_.layout.offset_of(at);
+    return loaded_.phase(at) + schedule_.layout.offset_of(at);
+  }
+
+  [[nodiscard]] Index spaced(const Index& place) const {
+    if (!schedule_.spaced) return place;
+    return place + divide(place, kLineBytes / bytes_of(plan_.source.dtype)).quotient * schedule_.skew[kLoad];
   }
 
   std::vector<Item> load() {
@@ -82,7 +87,7 @@ class RowBuilder {
       vectors.push_back({{row.aligned + step},
                          row.site.live && Condition::less(loaded_.begin(), position + width) &&
                              Condition::less(position, loaded_.end())});
-      const Index place = divide(in_shared(row.site.at), width).quotient * width + step;
+      const Index place = spaced(divide(in_shared(row.site.at), width).quotient * width + step);
       for (int64_t k = 0; k < width; ++k) {
         places.push_back({{place + k}, all[slot].live && Condition::less(step, schedule_.room)});
         const Condition inside =
@@ -126,8 +131,8 @@ class RowBuilder {
         replace_unless(emit(kernel_, keeps(vectors[v].at[0])), std::span(values).subspan(v * width, width),
                        spare, source.dtype);
     };
-    stand_in(first, Condition::less(loaded_.corner(), first + width), has_begun);
-    stand_in(end, Condition::less(end - width, loaded_.reach()), has_not_ended);
+    stand_in(first, loaded_.may_start_before(first + width), has_begun);
+    stand_in(end, loaded_.may_reach(end - width), has_not_ended);
     return values;
   }
 
@@ -152,7 +157,7 @@ class RowBuilder {
       const Index gathered = min(max(position, 0), stored_.length() - width);
       for (int64_t k = 0; k < width; ++k) {
         in_array_.push_back({stored_.in_array(row, position + k), live});
-        in_shared_.push_back({{in_shared(stored_.in_tile(row, gathered + k))}, {}});
+        in_shared_.push_back({{spaced(in_shared(stored_.in_tile(row, gathered + k)))}, {}});
         in_memory_.push_back({{row.aligned + step + k}, live});
       }
     }
@@ -170,7 +175,7 @@ class RowBuilder {
       const auto add = [&](const Index& position, const Condition& wanted) {
         const Condition live = row.site.live && wanted;
         in_array_.push_back({stored_.in_array(row, position), live});
-        in_shared_.push_back({{in_shared(stored_.in_tile(row, position))}, live});
+        in_shared_.push_back({{spaced(in_shared(stored_.in_tile(row, position)))}, live});
         in_memory_.push_back({{row.start + position}, live});
       };
       const Index& step = slot.at.back();

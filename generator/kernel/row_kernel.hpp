@@ -5,6 +5,10 @@
 // its neighbours at both ends, and is misaligned there just as it was, so strides alone still find any
 // element. Each vector of a destination row is then gathered from there.
 //
+// Short destination rows would all end within sectors, so the planner joins them into an uneven dimension,
+// along which the source has no stride. Each source row is then found, and its misalignment worked out, on
+// its own.
+//
 // Stores may not spill over. Either the tile loads a margin too, and takes over the end of the tile before
 // it, so that its rows start on a sector; or the few elements at each end of a row are stored one by one.
 #pragma once

@@ -41,6 +41,9 @@ struct RowSchedule : TileSchedule {
   int64_t room = 0;  ///< The elements that a loaded row takes in shared memory, wherever it starts.
   /// Of the tile and its margin. Modulo the skew of the loads, its strides are those of the source.
   SharedLayout layout;
+  /// Whether a loaded vector's room is then left free after each line. That spreads a gather over the banks
+  /// where it steps along the source's rows, which padding cannot reach.
+  bool spaced = false;
 };
 
 /// A digit of the tile during a run of transforms: one radix of a transform, or a whole dimension that only
@@ -77,7 +80,7 @@ struct TransformSchedule : TileSchedule {
   /// For a staged store of a tile that is contiguous but starts anywhere: warps start on a sector instead.
   bool skews_store = false;
   TwiddleSource twiddles = TwiddleSource::table;
-  /// Where a block has a multiprocessor to itself, nothing overlaps its loads. So it asks L2 for the tile
+  /// While blocks compute, too few loads are under way to keep memory busy. So a team asks L2 for the tile
   /// this many ahead.
   int prefetch_distance = 0;
 };

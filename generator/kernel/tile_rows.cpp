@@ -25,19 +25,22 @@ Array flattened(KernelBuilder& kernel, const KernelPlan& plan, const RowSchedule
 
 TileRows::TileRows(KernelBuilder& kernel, const KernelPlan& plan, const RowSchedule& schedule,
                    const TileLocator& locate, Side side)
-    : tiling_(schedule.tiling),
+    : plan_(plan),
+      side_(side),
+      drifts_(side == kLoad && is_uneven(schedule.tiling.dimensions)),
+      tiling_(schedule.tiling),
       locate_(locate),
       along_(schedule.along[side]),
       skew_(schedule.skew[side]),
       memory_(flattened(kernel, plan, schedule, side)) {
   const Array& array = plan.array(side);
-  Index corner =
-      memory_.phase + array.offset_of(trace(plan, side, locate({Coordinates(rank()), {}}).at).site.at);
+  Index corner = memory_.phase + offset_of(Coordinates(rank()));
   for (size_t d = 0; d < rank(); ++d) {
     strides_.push_back(tiling_.dimensions[d].stride(side, array.contiguous_bytes()));
     corner = corner - strides_[d] * tiling_.margin_along(d);
   }
-  corner_ = divide(corner, skew_);
+  // Left whole, the corner cancels against the drift.
+  corner_ = drifts_ ? Division{0, corner} : divide(corner, skew_);
 
   const std::vector<int64_t> box = tiling_.box();
   const int top = along_.back();
@@ -53,11 +56,33 @@ TileRows::TileRows(KernelBuilder& kernel, const KernelPlan& plan, const RowSched
   margin_ = side == kStore ? tiling_.margin_along(top) * inner : 0;
 }
 
-Index TileRows::reach() const {
+Index TileRows::offset_of(const Coordinates& at) const {
+  return plan_.array(side_).offset_of(trace(plan_, side_, locate_({at, {}}).at).site.at);
+}
+
+Index TileRows::drift(const Coordinates& at) const {
+  if (!drifts_) return 0;
+  Coordinates moved(rank());
+  for (size_t d = 0; d < rank(); ++d) {
+    if (tiling_.dimensions[d].uneven) moved[d] = at[d] - tiling_.margin_along(d);
+  }
+  return offset_of(moved) - offset_of(Coordinates(rank())) - dot(moved, strides_);
+}
+
+Index TileRows::phase(const Coordinates& at) const {
+  return drifts_ ? divide(corner() + drift(at), skew_).remainder : corner_.remainder;
+}
+
+Condition TileRows::may_start_before(const Index& offset) const {
+  return drifts_ ? Condition() : Condition::less(corner(), offset);
+}
+
+Condition TileRows::may_reach(const Index& offset) const {
+  if (drifts_) return {};
   Index last = corner();
   const std::vector<int64_t> box = tiling_.box();
   for (size_t d = 0; d < rank(); ++d) last = last + strides_[d] * (box[d] - 1);
-  return last + 1;
+  return Condition::less(offset, last + 1);
 }
 
 Row TileRows::row_of(Site slot) const {
@@ -66,7 +91,7 @@ Row TileRows::row_of(Site slot) const {
     if (std::ranges::find(along_, d) == along_.end())
       slot.live = slot.live && locate_.inside(d, slot.at[d] - tiling_.margin_along(d));
   }
-  const Index start = corner_.remainder + dot(slot.at, strides_);
+  const Index start = corner_.remainder + dot(slot.at, strides_) + drift(slot.at);
   const Division vectors = divide(start + margin_, skew_);
   return {std::move(slot), corner_.quotient * skew_ + start, margin_ - vectors.remainder,
           (corner_.quotient + vectors.quotient) * skew_};

@@ -25,17 +25,17 @@ class TileRows {
            const TileLocator& locate, Side side);
 
   [[nodiscard]] const Array& memory() const { return memory_; }
-  /// The offsets of the tile's first element, and past its last.
-  [[nodiscard]] Index corner() const { return corner_.quotient * skew_ + corner_.remainder; }
-  [[nodiscard]] Index reach() const;
+  /// Whether the tile may have an element before this offset, or one from it on.
+  [[nodiscard]] Condition may_start_before(const Index& offset) const;
+  [[nodiscard]] Condition may_reach(const Index& offset) const;
   /// The positions that lie inside the array.
   [[nodiscard]] const Index& begin() const { return begin_; }
   [[nodiscard]] const Index& end() const { return end_; }
   [[nodiscard]] int64_t length() const { return element_count(digits_).constant(); }
   /// Of a stored row: the position at which its tile starts.
   [[nodiscard]] int64_t margin() const { return margin_; }
-  /// How far the tile's corner lies past an aligned address.
-  [[nodiscard]] const Index& phase() const { return corner_.remainder; }
+  /// How far an element lies past an aligned address, less what the strides account for.
+  [[nodiscard]] Index phase(const Coordinates& at) const;
 
   /// From a slot of the side's distribution.
   [[nodiscard]] Row row_of(Site slot) const;
@@ -44,7 +44,15 @@ class TileRows {
 
  private:
   [[nodiscard]] size_t rank() const { return tiling_.tile.size(); }
+  [[nodiscard]] Index corner() const { return corner_.quotient * skew_ + corner_.remainder; }
+  /// From coordinates that leave the margin out.
+  [[nodiscard]] Index offset_of(const Coordinates& at) const;
+  /// How far an element lies from where the strides put it, along uneven dimensions.
+  [[nodiscard]] Index drift(const Coordinates& at) const;
 
+  const KernelPlan& plan_;
+  Side side_;
+  bool drifts_;
   const Tiling& tiling_;
   const TileLocator& locate_;
   const std::vector<int>& along_;

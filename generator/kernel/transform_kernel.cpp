@@ -23,6 +23,7 @@ class TransformBuilder {
         position_(plan.load_end) {}
 
   void build() {
+    if (starts_across_cluster()) exchanger_.release_to_cluster();
     if (schedule_.staged[kLoad]) {
       const std::vector<Site> sites = schedule_.sites(kLoad);
       held_ = make_items(sites, load(sites));
@@ -58,6 +59,14 @@ class TransformBuilder {
   }
 
  private:
+  /// Whether the first exchange is between blocks, and has only to wait until they have all started. Said
+  /// after the loads, the compiler may put that off until they have arrived.
+  [[nodiscard]] bool starts_across_cluster() const {
+    const std::vector<Distribution>& passes = schedule_.runs.front().passes;
+    return !plan_.source.aliased && !schedule_.staged[kLoad] && passes.size() > 1 &&
+           passes[0].rank_digits() != passes[1].rank_digits();
+  }
+
   PassBuilder passes_of(const Run& run) {
     return {kernel_, exchanger_, run, plan_.steps, dimensions_.size(), schedule_.twiddles};
   }

@@ -133,6 +133,22 @@ std::optional<Index> join_with_next_digit(const Index& sum, const Index::Term& l
   return std::nullopt;
 }
 
+/// Rewrites d * (y / d) as y - y % d, if the remainder then cancels. It may have been simplified until it no
+/// longer shows y.
+std::optional<Index> cancel_with_remainder(const Index& sum, const Index::Term& term) {
+  const int64_t divisor = constant_divisor(*term.atom, Atom::Kind::quotient);
+  if (divisor == 0 || term.coefficient % divisor != 0) return std::nullopt;
+  const Index& dividend = term.atom->operands[0];
+  const int64_t weight = term.coefficient / divisor;
+  const Index rest = divide(dividend, divisor).remainder * weight;
+  const auto is_in_sum = [&](const Index::Term& part) {
+    return sum.coefficient_of(*part.atom) == part.coefficient;
+  };
+  if (rest.is_constant() || dividend.range().least < 0 || !std::ranges::all_of(rest.terms(), is_in_sum))
+    return std::nullopt;
+  return sum - Index(term.atom, term.coefficient) - rest + dividend * weight;
+}
+
 std::optional<Index> recombine_once(const Index& sum) {
   if (sum.terms().size() < 2) return std::nullopt;
   for (const auto rule : {cancel_with_quotient, join_with_next_digit}) {
@@ -140,6 +156,9 @@ std::optional<Index> recombine_once(const Index& sum) {
       if (unscaled(*term.atom).kind != Atom::Kind::remainder) continue;
       if (auto simpler = rule(sum, term)) return simpler;
     }
+  }
+  for (const Index::Term& term : sum.terms()) {
+    if (auto simpler = cancel_with_remainder(sum, term)) return simpler;
   }
   return std::nullopt;
 }

@@ -12,6 +12,8 @@ constexpr int64_t kMostBlocks = std::numeric_limits<int32_t>::max();
 
 }  // namespace
 
+bool is_uneven(const Dimensions& dimensions) { return std::ranges::any_of(dimensions, &Dimension::uneven); }
+
 std::vector<int> memory_order(const Dimensions& dimensions, Side side) {
   std::vector<int> order(dimensions.size());
   std::iota(order.rbegin(), order.rend(), 0);

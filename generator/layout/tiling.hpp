@@ -36,6 +36,8 @@ struct Dimension {
 
 using Dimensions = std::vector<Dimension>;
 
+bool is_uneven(const Dimensions& dimensions);
+
 /// Positions in `dimensions`, from the nearest neighbours to the farthest on one side.
 std::vector<int> memory_order(const Dimensions& dimensions, Side side);
 

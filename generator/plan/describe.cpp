@@ -16,6 +16,7 @@ std::string describe_tiles(const TileSchedule& schedule) {
   std::vector<int64_t> tile = schedule.tiling.tile;
   if (tile.empty()) tile.push_back(1);
   std::string text = fmt::format("tile {}, {} threads", fmt::join(tile, "x"), schedule.team.threads);
+  if (is_uneven(schedule.tiling.dimensions)) text += ", rows joined";
   if (schedule.team.blocks > 1) text += fmt::format(" in each of {} blocks", schedule.team.blocks);
   if (schedule.tiling.grid_order == kLoad) text += ", grid along the source";
   for (const Side side : {kLoad, kStore}) {
@@ -59,9 +60,15 @@ std::string describe_kind(const RemapSchedule& schedule) {
 }
 
 std::string describe_kind(const RowSchedule& schedule) {
-  return fmt::format("{}, rows loaded in runs of {} and stored in runs of {}{}", describe_tiles(schedule),
-                     schedule.distributions[kLoad].run, schedule.distributions[kStore].run,
-                     schedule.tiling.margin.empty() ? "" : " from whole sectors");
+  const auto& [load, store] = schedule.distributions;
+  std::string text = fmt::format("{}, rows loaded in runs of {} and stored in runs of {}",
+                                 describe_tiles(schedule), load.run, store.run);
+  if (!schedule.tiling.margin.empty()) {
+    text += " from whole sectors";
+  } else if (schedule.skew[kStore] > store.run) {
+    text += " by sectors";
+  }
+  return schedule.spaced ? text + ", with gaps between lines" : text;
 }
 
 std::string describe_kind(const TransformSchedule& schedule) {

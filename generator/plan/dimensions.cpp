@@ -169,8 +169,8 @@ void absorb(Dimension& low, Dimension& high) {
   high.parts.clear();
 }
 
-/// Whether a side needs the dimension to make its rows a few lines long.
-bool is_near(const Dimension& dimension, Side side) { return dimension.distance[side] < 2 * kLineBytes; }
+/// Whether a side needs the dimension to make its rows a few sectors long.
+bool is_near(const Dimension& dimension, Side side) { return dimension.distance[side] < 2 * kSectorBytes; }
 
 void merge_neighbours(Dimensions& dimensions) {
   const std::vector<int> order = memory_order(dimensions, kStore);
@@ -216,20 +216,18 @@ Dimensions find_dimensions(const KernelPlan& plan) {
   return dimensions;
 }
 
-Dimensions join_ragged_rows(Dimensions dimensions) {
-  for (const Side side : {kStore, kLoad}) {
-    const std::vector<int> order = memory_order(dimensions, side);
-    if (order.size() < 3) break;
-    Dimension& low = dimensions[order[0]];
-    Dimension& high = dimensions[order[1]];
-    if (!runs_on(low, high, side) || is_near(low, Side(1 - side)) || is_near(high, Side(1 - side)) ||
-        !low.extent.is_constant() || high.stride_bytes[side].content() % kSectorBytes == 0)
-      continue;
-    absorb(low, high);
-    low.uneven = true;
-    dimensions.erase(dimensions.begin() + order[1]);
-  }
-  return dimensions;
+bool join_ragged_rows(Dimensions& dimensions, Side side) {
+  if (dimensions.size() < 3) return false;
+  const std::vector<int> order = memory_order(dimensions, side);
+  Dimension& low = dimensions[order[0]];
+  Dimension& high = dimensions[order[1]];
+  if (!runs_on(low, high, side) || is_near(low, Side(1 - side)) || is_near(high, Side(1 - side)) ||
+      !low.extent.is_constant() || high.stride_bytes[side].content() % kSectorBytes == 0)
+    return false;
+  absorb(low, high);
+  low.uneven = true;
+  dimensions.erase(dimensions.begin() + order[1]);
+  return true;
 }
 
 }  // namespace heddle

@@ -10,8 +10,8 @@ namespace heddle {
 /// may cost speed but never correctness.
 Dimensions find_dimensions(const KernelPlan& plan);
 
-/// Where a side's nearest dimension ends within a sector, and the next one runs on from it, makes one of the
-/// two. Tiles can then cut rows at sectors, at the price of a division on the other side.
-Dimensions join_ragged_rows(Dimensions dimensions);
+/// If a side's nearest dimension ends within a sector, and the next one runs on from it, makes one of the two
+/// and returns true. Tiles can then cut rows at sectors, at the price of a division on the other side.
+bool join_ragged_rows(Dimensions& dimensions, Side side);
 
 }  // namespace heddle

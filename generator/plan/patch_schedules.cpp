@@ -42,8 +42,7 @@ class PatchSearch {
     const auto is_full = [&](Side side) {
       return widths_[side] * geometry_.element_bytes(side) == kWidestAccess;
     };
-    return std::ranges::none_of(geometry_.dimensions(), &Dimension::uneven) ||
-           (is_full(kLoad) && is_full(kStore));
+    return !is_uneven(geometry_.dimensions()) || (is_full(kLoad) && is_full(kStore));
   }
 
   /// A patch that holds vectors of both sides.

@@ -8,6 +8,7 @@ namespace heddle {
 namespace {
 
 constexpr size_t kKeptRemaps = 48;
+constexpr int kMostJoins = 4;
 constexpr ptrdiff_t kReorderedRank = 4;
 
 void add_schedules(const Geometry& geometry, const Target& target, std::vector<Candidate<Schedule>>& all) {
@@ -28,8 +29,11 @@ std::vector<Candidate<Schedule>> remap_schedules(const KernelPlan& plan, const T
   std::vector<Candidate<Schedule>> all;
   const Geometry plain(plan);
   add_schedules(plain, target, all);
-  if (Dimensions joined = join_ragged_rows(plain.dimensions()); joined.size() < plain.dimensions().size())
-    add_schedules(Geometry(plan, std::move(joined)), target, all);
+  Dimensions joined = plain.dimensions();
+  for (const Side side : {kStore, kLoad}) {
+    for (int joins = 0; joins < kMostJoins && join_ragged_rows(joined, side); ++joins)
+      add_schedules(Geometry(plan, joined), target, all);
+  }
   shortlist(all, kKeptRemaps);
   // The tuner gets to try the other order of the grid too.
   Candidate<Schedule> reordered = all.front();

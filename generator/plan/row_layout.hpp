@@ -12,7 +12,7 @@ struct RowLayout {
 };
 
 /// Pads so that gathering vectors of `width` has the fewest conflicts. The schedule need have no
-/// distributions yet.
-RowLayout lay_out_rows(const Geometry& geometry, const RowSchedule& schedule, int64_t width);
+/// distributions yet. `drifts` says that rows may lie off the phase that their strides give them.
+RowLayout lay_out_rows(const Geometry& geometry, const RowSchedule& schedule, int64_t width, bool drifts);
 
 }  // namespace heddle

@@ -1,13 +1,12 @@
-// The search runs over tiles, with a margin and without, then over the widths of both sides, and then over
-// the team.
+// The search runs over tiles, then over the ways to start a stored row (at a vector, at a sector, or at a
+// sector in a margin), then over the widths of both sides, and then over the team.
 #include "generator/plan/row_schedules.hpp"
 
 #include <bit>
 #include <numeric>
 
 #include "generator/kernel/chain.hpp"
-#include "generator/plan/row_layout.hpp"
-#include "generator/plan/transfers.hpp"
+#include "generator/plan/row_work.hpp"
 
 namespace heddle {
 namespace {
@@ -15,6 +14,7 @@ namespace {
 constexpr int64_t kLargestRowTileBytes = 72 * 1024;
 /// A gathered vector of more elements would leave too many at the ends of its row.
 constexpr int64_t kMostGathered = 4;
+constexpr double kManyWavefronts = 2.5;
 
 bool has_plain_rows(const Geometry& geometry) {
   const KernelPlan& plan = geometry.plan();
@@ -45,9 +45,12 @@ class RowSearch {
       if (is_short(kLoad) || is_short(kStore)) continue;
       aligned_ = {alignment(schedule, kLoad), alignment(schedule, kStore)};
       if (starts_sectors() && aligned_[kLoad] * bytes(kLoad) >= kWidestAccess) continue;
-      if (!geometry_.has_true_strides(tile, kLoad) || !geometry_.has_true_strides(tile, kStore)) continue;
-      add_widths(schedule);
-      if (!starts_sectors() && add_margin(schedule)) add_widths(schedule);
+      if (!geometry_.has_true_strides(even_part(tile), kLoad) || !geometry_.has_true_strides(tile, kStore))
+        continue;
+      add_widths(schedule, false);
+      if (starts_sectors()) continue;
+      add_widths(schedule, true);
+      if (add_margin(schedule)) add_widths(schedule, true);
     }
   }
 
@@ -56,11 +59,18 @@ class RowSearch {
   /// Whether every stored row does.
   [[nodiscard]] bool starts_sectors() const { return aligned_[kStore] * bytes(kStore) == kSectorBytes; }
 
+  /// Along uneven dimensions the source is traced row by row, and needs no strides.
+  [[nodiscard]] Extents even_part(Extents tile) const {
+    for (size_t d = 0; d < tile.size(); ++d) tile[d] = geometry_.dimensions()[d].uneven ? 1 : tile[d];
+    return tile;
+  }
+
   [[nodiscard]] std::vector<int> row_dimensions(Side side) const {
     std::vector<int> along;
     int64_t elements = 1;
     for (const int d : geometry_.order(side)) {
       if (geometry_.stride(side, d) != elements || box_[d] == 1) break;
+      if (side == kLoad && geometry_.dimensions()[d].uneven) break;
       along.push_back(d);
       if (box_[d] != geometry_.extent(d)) break;
       elements *= box_[d];
@@ -78,7 +88,12 @@ class RowSearch {
   /// The elements, up to a sector, on a multiple of which every row starts.
   [[nodiscard]] int64_t alignment(const RowSchedule& schedule, Side side) const {
     const Tiling tiling = geometry_.tiling(schedule.tiling.tile);
-    const Site corner = TileLocator(tiling)({Coordinates(box_.size()), {}});
+    Coordinates at(box_.size());
+    for (size_t d = 0; d < at.size() && side == kLoad; ++d) {
+      if (tiling.dimensions[d].uneven)
+        at[d] = Index::variable("along " + std::to_string(d), box_[d], kByThread);
+    }
+    const Site corner = TileLocator(tiling)({at, {}});
     const Index offset = trace(geometry_.plan(), side, corner.at).byte_offset;
     // A pointer that suits the widest access nearly always starts a sector too.
     const int pointer = geometry_.plan().array(side).alignment;
@@ -106,7 +121,7 @@ class RowSearch {
     return true;
   }
 
-  void add_widths(RowSchedule schedule) {
+  void add_widths(RowSchedule schedule, bool on_sectors) {
     const auto widths = [&](Side side, int64_t most) {
       return std::set<int64_t>{std::max(kBankBytes / bytes(side), 1),
                                std::min<int64_t>(kWidestAccess / bytes(side), most)};
@@ -119,19 +134,30 @@ class RowSearch {
       };
       if (!std::ranges::all_of(geometry_.order(kLoad), is_foreseen)) continue;
       for (const int64_t store : widths(kStore, kMostGathered)) {
-        schedule.skew = {load, has_margin ? kSectorBytes / bytes(kStore) : store};
+        schedule.skew = {load, on_sectors ? kSectorBytes / bytes(kStore) : store};
         const std::array width{load, store};
         for (const Side side : {kLoad, kStore}) {
           const int64_t slack =
-              side == kStore && has_margin ? 0 : std::max<int64_t>(width[side] - aligned_[side], 0);
-          vectors_[side] = ceil_div(length(schedule, side) + slack, width[side]);
+              side == kStore && has_margin ? 0 : std::max<int64_t>(schedule.skew[side] - aligned_[side], 0);
+          vectors_[side] = round_up(length(schedule, side) + slack, schedule.skew[side]) / width[side];
         }
-        ends_ = aligned_[kStore] < store && !has_margin ? 2 * (store - 1) : 0;
+        rows_ = {.starts_sectors = starts_sectors(),
+                 .drifts = is_uneven(geometry_.dimensions()) && aligned_[kLoad] < load,
+                 .ends = aligned_[kStore] < store && !has_margin ? 2 * (store - 1) : 0};
         schedule.room = vectors_[kLoad] * load;
-        const RowLayout layout = lay_out_rows(geometry_, schedule, store);
-        schedule.layout = layout.layout;
-        if (layout.bytes * 2 <= shared_budget(1, search_.target())) add_teams(schedule, width, layout);
+        add_layouts(schedule, width);
       }
+    }
+  }
+
+  void add_layouts(RowSchedule schedule, std::array<int64_t, 2> widths) {
+    for (const bool spaced : {false, true}) {
+      schedule.spaced = spaced;
+      const RowLayout layout = lay_out_rows(geometry_, schedule, widths[kStore], rows_.drifts);
+      schedule.layout = layout.layout;
+      if (layout.bytes * 2 <= shared_budget(1, search_.target())) add_teams(schedule, widths, layout);
+      // Gaps of whole wide vectors would reach only every fourth bank.
+      if (layout.gather_wavefronts < kManyWavefronts || widths[kLoad] * bytes(kLoad) > kBankBytes) return;
     }
   }
 
@@ -173,67 +199,10 @@ class RowSearch {
       const int64_t slots = schedule.distributions[kStore].rounds(takers) * widths[kStore];
       if (4 * slots > 5 * search_.most_slots() || (5 * slots < search_.most_slots() && threads > 64))
         continue;
-      search_.keep(schedule, work_of(schedule, layout), schedule.tiling.margin.size());
+      search_.keep(
+          schedule, row_work(search_, schedule, layout, rows_),
+          mix_hash(schedule.tiling.margin.size(), 2 * schedule.skew[kStore] + (schedule.spaced ? 1 : 0)));
     }
-  }
-
-  /// How often a thread has to work out anew where its row starts, and which elements it takes of it.
-  [[nodiscard]] double placings(const RowSchedule& schedule, Side side) const {
-    const Distribution& rows = schedule.distributions[side];
-    const int64_t rounds = rows.rounds(schedule.team.threads);
-    const int64_t vectors = rows.digits.front().extent / rows.run;
-    if (rows.digits.size() == 1) return 1;
-    if (vectors > rows.takers) return static_cast<double>(rounds * rows.takers / vectors);
-    int64_t step = rows.takers / vectors;
-    const Digit* digit = &rows.digits[1];
-    for (; digit != &rows.digits.back() && step % digit->extent == 0; ++digit) step /= digit->extent;
-    if (digit != &rows.digits.back() && digit->extent % step != 0)
-      return static_cast<double>(rounds * std::ssize(rows.digits)) * 0.7;
-    const int64_t skew = schedule.skew[side];
-    const int64_t phases = skew / std::gcd(skew, step * geometry_.stride(side, digit->axis).content());
-    return static_cast<double>(std::min(rounds, digit == &rows.digits.back() ? phases : skew));
-  }
-
-  [[nodiscard]] Work work_of(const RowSchedule& schedule, const RowLayout& layout) const {
-    Work work{.threads = schedule.team.threads, .shared_bytes = layout.bytes, .barriers = 1};
-    const Extents& tile = schedule.tiling.tile;
-    const int held_bytes = bytes_of(geometry_.plan().source.dtype);
-    const double warps = work.threads / kWarp;
-    std::array<double, 2> slots{};
-    for (const Side side : {kLoad, kStore}) {
-      Walk walk = walk_of(geometry_, side, schedule.distributions[side], work.threads);
-      walk.widest = walk.run;
-      walk.alignment = schedule.skew[side] * bytes(side);
-      add_transfer(work, geometry_, side, tile, walk);
-      slots[side] = static_cast<double>(walk.slots);
-      // Where tiles overlap, the second to come finds the data in L2.
-      const auto own = static_cast<double>(volume(tile) * bytes(side));
-      if (side == kLoad) work.table_bytes = work.transfers[side].bytes - own;
-      work.transfers[side].bytes = own;
-    }
-    // A margin mends the seams between tiles, and not the ends of the dimension.
-    const int top = schedule.along[kStore].back();
-    const double unmended = schedule.tiling.margin.empty()
-                                ? 1
-                                : static_cast<double>(tile[top]) / static_cast<double>(geometry_.extent(top));
-    work.transfers[kStore].ragged = starts_sectors() ? 0 : unmended;
-    const int64_t load = schedule.distributions[kLoad].run;
-    const auto store = static_cast<double>(schedule.distributions[kStore].run);
-    add_shared_access(work, slots[kLoad], held_bytes, load);
-    const double gathers = slots[kStore] * warps;
-    const auto end_slots = static_cast<double>(volume(tile) / length(schedule, kStore) * ends_);
-    work.wavefronts += gathers * layout.gather_wavefronts + end_slots / kWarp * 3;
-    work.transfers[kStore].lines += ends_ == 0 ? 0 : end_slots * 1.5 / static_cast<double>(ends_);
-
-    const double divisions = 4.0 * static_cast<double>(schedule.along[kStore].size() - 1);
-    work.instructions +=
-        warps * (10 * placings(schedule, kLoad) + 2 * slots[kLoad] / static_cast<double>(load));
-    work.instructions += warps * (placings(schedule, kStore) * (16 + store * divisions) +
-                                  slots[kStore] * ((bytes(kStore) < 4 ? 1.75 : 1) + 1 / store));
-    work.instructions += end_slots / kWarp * (24 + divisions);
-    work.registers = 24 + static_cast<int>(slots[kLoad] * held_bytes / 4 + 2 * divisions);
-    search_.add_steps(work, slots[kStore]);
-    return work;
   }
 
   RemapSearch& search_;
@@ -242,7 +211,7 @@ class RowSearch {
   Extents box_;                       ///< The tile with its margin.
   std::array<int64_t, 2> aligned_{};  ///< See `alignment`.
   std::array<int64_t, 2> vectors_{};  ///< That cover a row, wherever it starts.
-  int64_t ends_ = 0;                  ///< The elements of a stored row that may lie outside its vectors.
+  RowAlignment rows_;
 };
 
 }  // namespace

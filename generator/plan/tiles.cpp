@@ -104,6 +104,10 @@ Extents Geometry::repeated(Extents tile, int64_t factor) const {
   for (const int d : orders_[kStore]) {
     if (dimensions_[d].whole) continue;
     const int64_t steps = ceil_div(extents_[d], tile[d]);
+    // Parts of rows are fastest if they start on a large power of two.
+    const auto binary = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(factor)));
+    if (d == orders_[kStore].front() && factor < steps && extents_[d] % (tile[d] * binary) == 0)
+      factor = binary;
     tile[d] = std::min(tile[d] * ceil_div(steps, ceil_div(steps, factor)), extents_[d]);
     factor = std::max<int64_t>(factor / steps, 1);
   }

@@ -21,7 +21,11 @@ constexpr size_t kKeptTransforms = 64;
 /// Smaller tiles leave room for two blocks on a multiprocessor, and gain nothing from a cluster.
 constexpr int64_t kLeastClusterBytes = 96 * 1024;
 /// Asking for many short rows costs more than it saves.
-constexpr double kLeastPrefetchBytes = 1024;
+constexpr double kLeastPrefetchRowBytes = 512;
+/// Smaller tiles are so many that some are always loading.
+constexpr int64_t kLeastPrefetchTileBytes = 16 * 1024;
+/// For each multiprocessor: enough to outlast memory's latency, and little enough to stay in L2.
+constexpr double kPrefetchLeadBytes = 36 * 1024;
 constexpr int64_t kLeastBlockBytes = 12 * 1024;
 
 /// For each run.
@@ -313,7 +317,7 @@ class TransformSearch {
 
   void keep(TransformSchedule schedule, double cost) {
     if (cost == HUGE_VAL) return;
-    uint64_t family = mix_hash(schedule.team.blocks, schedule.prefetch_distance);
+    uint64_t family = mix_hash(schedule.team.blocks, schedule.prefetch_distance > 0 ? 1 : 0);
     family = mix_hash(
         family, schedule.runs.front().passes.size() * 64 + std::ilogb(tile_bytes(schedule.tiling.tile)));
     found_.push_back({std::move(schedule), cost, family});
@@ -335,11 +339,24 @@ class TransformSearch {
     }
     const int64_t shared = whole_work(base, passes_work(geometry_, base)).shared_bytes;
     if (shared > 24 * 1024) vary([&](TransformSchedule& s) { s.shared_bytes = shared * 5 / 8; });
-    // Between the blocks of a cluster, prefetches get in the way of their writes.
-    if (shared > 24 * 1024 && base.team.blocks == 1 && target_.bulk_prefetch && can_prefetch(plan_) &&
-        geometry_.contiguous_bytes(base.tiling.tile, kLoad) >= kLeastPrefetchBytes) {
-      vary([&](TransformSchedule& s) { s.prefetch_distance = std::max(target_.processors / 2, 1); });
-    }
+    if (may_prefetch(base)) vary([&](TransformSchedule& s) { s.prefetch_distance = prefetch_distance(s); });
+  }
+
+  [[nodiscard]] bool may_prefetch(const TransformSchedule& schedule) {
+    const Extents& tile = schedule.tiling.tile;
+    if (!target_.bulk_prefetch || !can_prefetch(plan_) || tile_bytes(tile) < kLeastPrefetchTileBytes ||
+        geometry_.contiguous_bytes(tile, kLoad) < kLeastPrefetchRowBytes)
+      return false;
+    // A cluster asks line by line, which pays only if other blocks use the time that it takes.
+    return schedule.team.blocks == 1 ||
+           resident_blocks(whole_work(schedule, passes_work(geometry_, schedule)), target_) > 2;
+  }
+
+  [[nodiscard]] int prefetch_distance(const TransformSchedule& schedule) const {
+    const double bytes = static_cast<double>(volume(geometry_.tile_at(schedule.tiling.tile, plan_.load_end)) *
+                                             geometry_.element_bytes(kLoad)) *
+                         plan_.loaded_share();
+    return static_cast<int>(std::ceil(kPrefetchLeadBytes * target_.processors / std::max(bytes, 1.0)));
   }
 
   const Geometry& geometry_;

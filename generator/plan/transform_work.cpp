@@ -173,7 +173,6 @@ int64_t butterfly_registers(const Geometry& geometry, const Run& run, size_t pas
 Work passes_work(const Geometry& geometry, const TransformSchedule& schedule) {
   Work work{.threads = schedule.team.threads, .prefetched = schedule.prefetch_distance > 0};
   WorkCounter counter(geometry, schedule, work);
-  work.barriers = work.prefetched ? 1 : 0;
   const KernelPlan& plan = geometry.plan();
   const Run* before = nullptr;
   for (const Run& run : schedule.runs) {
@@ -268,7 +267,6 @@ double handicap(const Geometry& geometry, const TransformSchedule& schedule, con
   if (resident > 1) factor *= 1 + 0.04 * std::max(work.registers - 128, 0) / 64;
   factor *= std::pow(work.threads / 128.0, 0.015);
   if (schedule.twiddles == TwiddleSource::table) factor *= 1.01;
-  if (work.prefetched) factor *= 0.99;
   // A real transform has half the bytes to hide its exchanges behind.
   if (std::ranges::any_of(run.factors, &Factor::halved))
     factor *= 1 + 0.03 * std::max(work.wavefronts * kLineBytes / work.transfers[kLoad].bytes - 8, 0.0);

@@ -70,10 +70,11 @@ def apply(
     Other arrays, by name, are operands, and numbers are scalars. The result is cast to the dtype of `out`,
     and `out=x` runs in place.
     """
+    framework = framework_of(x, "input")
     key = (
         repr(ops),
         backend,
-        framework_of(x, "input").layout(x),
+        framework.layout(x),
         None if out is None else out is x or _layout(out, "output"),
         tuple([(name, _layout(value, name)) for name, value in values.items()]) if values else (),
     )
@@ -81,5 +82,5 @@ def apply(
     _plans[key] = found  # A dict keeps its order, so the least recently used is first.
     if len(_plans) > _REMEMBERED:
         _plans.pop(list(_plans)[0], None)
-    result: Array = found(x, out=out, **values)
+    result: Array = found._call(framework, x, x, out, values)
     return result

@@ -93,9 +93,9 @@ class CuPy(Framework):
 
     def empty(self, shape: tuple[int, ...], dtype: str, like: Any) -> Any:
         if like.data.device_id == self._cupy.cuda.runtime.getDevice():
-            return self._cupy.empty(shape, dtype)
+            return self._cupy.ndarray(shape, dtype)  # What `cupy.empty` calls, a microsecond sooner.
         with like.device:
-            return self._cupy.empty(shape, dtype)
+            return self._cupy.ndarray(shape, dtype)
 
 
 class Jax(Framework):

@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from . import _native
 from ._errors import ArgumentError, SpecError
-from ._frameworks import Jax, export, framework_of
+from ._frameworks import Framework, Jax, export, framework_of
 
 Backend = Literal["gpu", "sim"]
 Path = str | os.PathLike[str]
@@ -49,9 +49,10 @@ class Plan:
         Operands and scalars go by name. Named sizes are read off the arrays, or else go by name too.
         A planar array is a pair (real, imaginary).
         """
-        pair = type(x) is tuple and len(x) > 0
-        like = x[0] if pair else x
-        framework = framework_of(like, "input")
+        like = x[0] if type(x) is tuple and len(x) > 0 else x
+        return self._call(framework_of(like, "input"), like, x, out, values)
+
+    def _call(self, framework: Framework, like: Any, x: Any, out: Any, values: dict[str, Any]) -> Any:
         if type(framework) is Jax:
             if out is not None:
                 raise ArgumentError("JAX's arrays are immutable, so they cannot be out=")
@@ -71,7 +72,7 @@ class Plan:
             return export(framework, out, "output")
 
         self._run(
-            export(framework, x, "input") if pair else framework.export(x),
+            framework.export(x) if x is like else export(framework, x, "input"),
             allocate if out is None else export(framework, out, "output"),
             values,
             framework.stream(like),

@@ -54,6 +54,19 @@ END_TO_END_TEST("planes and volumes that fill a cluster, with clusters and witho
   check_all(trials, backend);
 }
 
+END_TO_END_TEST("blocks and clusters that prefetch later tiles stay within the array (slow)") {
+  std::vector<Trial> trials;
+  for (const auto& [length, batch] : {std::pair{4095, 153}, {32768, 21}}) {
+    const std::string spec =
+        pipeline_of(fmt::format(R"("batch", {})", length), "complex64", R"({"op": "fft"})");
+    const std::string schedule = program_of(spec).choices.back().chosen;
+    REQUIRE(schedule.find("prefetch ") != std::string::npos);
+    CHECK(std::stoi(schedule.substr(schedule.find("prefetch ") + 9)) < batch);
+    trials.push_back({.spec = spec, .sizes = {{"batch", batch}}});
+  }
+  check_all(trials, backend);
+}
+
 END_TO_END_TEST("the benchmark's pipelines, on one batch entry (slow)") {
   std::vector<Trial> trials;
   for (const measure::Case& entry :

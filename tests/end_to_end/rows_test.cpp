@@ -11,15 +11,20 @@ namespace heddle::test {
 namespace {
 
 /// A permutation of a few ten thousand elements, with some of a crop, a map, an offset and padded rows.
-Trial rows_trial(uint64_t seed) {
+Trial rows_trial(uint64_t seed, bool short_rows = false) {
   reference::Dice dice(seed);
-  const auto rank = static_cast<size_t>(dice.between(2, 4));
+  const auto rank = static_cast<size_t>(short_rows ? 4 : dice.between(2, 4));
   std::vector<int64_t> shape(rank);
   int64_t room = dice.between(20000, 90000);
   for (const int64_t axis : dice.permutation(rank)) {
     shape[axis] = room < 700 ? std::max<int64_t>(room, 2) : dice.spread_between(3, 600);
     if (shape[axis] > 8 && dice.percent(30)) shape[axis] -= shape[axis] % dice.one_of({2, 4, 8});
     room /= shape[axis];
+  }
+  std::vector<int64_t> axes = dice.permutation(rank);
+  if (short_rows) {
+    shape = {dice.between(3, 70), dice.between(1, 3), dice.between(2, 12), dice.between(64, 200)};
+    axes = dice.percent(50) ? std::vector<int64_t>{1, 3, 2, 0} : std::vector<int64_t>{3, 1, 2, 0};
   }
   std::string ops;
   if (dice.percent(25)) {
@@ -29,7 +34,7 @@ Trial rows_trial(uint64_t seed) {
   const std::string map = R"({"op": "map", "expr": "x + i0 - i1"})";
   const int64_t mapped = dice.between(0, 7);
   if (mapped == 0) ops += map + ", ";
-  ops += fmt::format(R"({{"op": "transpose", "axes": [{}]}})", fmt::join(dice.permutation(rank), ", "));
+  ops += fmt::format(R"({{"op": "transpose", "axes": [{}]}})", fmt::join(axes, ", "));
   if (mapped == 1) ops += ", " + map;
   if (mapped == 2) ops += R"(, {"op": "cast", "dtype": "complex64"})";
 
@@ -58,6 +63,25 @@ END_TO_END_TEST("every schedule of random permutations whose rows start anywhere
   check_all(trials, backend);
 }
 
+END_TO_END_TEST("every schedule of permutations whose short rows are joined") {
+  std::vector<Trial> trials;
+  for (int i = trial_count(backend, 120, 40); i > 0; --i) {
+    trials.push_back(rows_trial(test_seed() * 1000 + i, true));
+    if (i % 4 != 0) continue;
+    // Any extent but the first, which is the short one, may wait for the launch.
+    std::vector<std::string> shape{std::to_string(5 + i % 50), "2", "7", "131"};
+    const std::string extent = std::exchange(shape[1 + i % 3], R"("n")");
+    trials.push_back(
+        {.spec = pipeline_of(fmt::format("{}", fmt::join(shape, ", ")), i % 8 == 0 ? "uint8" : "float32",
+                             R"({"op": "transpose", "axes": [1, 3, 2, 0]})"),
+         .sizes = {{"n", std::stoi(extent)}},
+         .misalignment = i % 5,
+         .seed = test_seed() + i,
+         .random_schedule = true});
+  }
+  check_all(trials, backend);
+}
+
 END_TO_END_TEST("every schedule of odd transposes with sizes given at launch") {
   std::vector<Trial> trials;
   for (int i = trial_count(backend, 36, 12); i > 0; --i) {
@@ -77,6 +101,20 @@ END_TO_END_TEST("every schedule of odd transposes with sizes given at launch") {
   check_all(trials, backend);
 }
 
+END_TO_END_TEST("every schedule of short records taken apart into odd rows") {
+  std::vector<Trial> trials;
+  for (int i = trial_count(backend, 60, 20); i > 0; --i) {
+    const std::string shape = fmt::format("{}, 2, {}, {}", 3 + i % 5, 101 + 2 * i, 8 * (1 + i % 5));
+    trials.push_back({.spec = pipeline_of(shape, std::array{"uint8", "float16", "float32"}.at(i % 3),
+                                          R"({"op": "transpose", "axes": [3, 1, 0, 2]})"),
+                      .misalignment = i % 7 / 5,
+                      .seed = test_seed() + i,
+                      .any_bits = true,
+                      .random_schedule = true});
+  }
+  check_all(trials, backend);
+}
+
 TEST_CASE("narrow elements in odd rows move as whole words") {
   for (const char* shape : {"1, 4099, 8191", "999, 121, 73", "2000, 37, 1001"}) {
     const Program program =
@@ -86,6 +124,17 @@ TEST_CASE("narrow elements in odd rows move as whole words") {
     CHECK(counters.loads.useful_bytes > 64 * counters.loads.requests);
     CHECK(counters.stores.useful_bytes > 64 * counters.stores.requests);
   }
+}
+
+TEST_CASE("short odd rows are stored in whole sectors, and records are taken apart with few conflicts") {
+  const auto counters_of = [](const char* shape, const std::string& axes) {
+    const std::string ops = R"({"op": "transpose", "axes": [)" + axes + "]}";
+    return sim::sample(program_of(pipeline_of(shape, "uint8", ops)), {}, 32).front();
+  };
+  const sim::Counters joined = counters_of("117, 9, 416, 305", "1, 3, 2, 0");
+  CHECK(joined.stores.efficiency() > 0.97);
+  const sim::Counters records = counters_of("61, 300, 211, 24", "3, 1, 0, 2");
+  CHECK(records.shared_loads.wavefronts < 3 * records.shared_loads.requests);
 }
 
 }  // namespace heddle::test

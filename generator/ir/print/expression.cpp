@@ -306,6 +306,8 @@ std::string Expressions::effect(Id id) {
       return fmt::format("{}<{}>({}, {});", primitive("relay", "await"), in.immediate != 0, operand(0),
                          operand(2));
     default:
+      if (in.immediate == kOneLine)
+        return fmt::format("{}({});", primitive("prefetch", "prefetch_line"), operand(0));
       return fmt::format("{}({}, {});", primitive("prefetch", "prefetch"), operand(0),
                          index(in.operands[2]).code);
   }

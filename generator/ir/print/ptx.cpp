@@ -149,6 +149,8 @@ class PtxPrinter {
       case Op::remote: return write("mapa.shared::cluster.u32 {}, {}, {}", r[id], r[a], r[b]);
       case Op::load:
       case Op::store: return assemble_access(id, in);
+      case Op::prefetch:
+        return in.immediate == kOneLine && write("@{} prefetch.global.L2 [{}]", r[in.operands[1]], r[a]);
       case Op::shuffle: return write("shfl.sync.idx.b32 {}, {}, {}, 31, -1", r[id], r[a], r[b]);
       case Op::shuffle_xor: return write("shfl.sync.bfly.b32 {}, {}, {}, 31, -1", r[id], r[a], in.immediate);
       case Op::warp_barrier: return write("bar.warp.sync -1");

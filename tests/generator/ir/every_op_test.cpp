@@ -228,7 +228,8 @@ void try_accesses(Probe& k, Type lane, int bytes) {
 
 Probe memory_probe(int cluster_blocks) {
   Probe k(Type::i32, cluster_blocks);
-  k.add(Op::prefetch, Type::none, {k.in, k.with(Op::equal, k.thread(), 0), k.integer(256)});
+  for (const int64_t kind : {int64_t{0}, kOneLine})
+    k.add(Op::prefetch, Type::none, {k.in, k.with(Op::equal, k.thread(), 0), k.integer(256)}, kind);
   for (const int bytes : {1, 2, 4, 8, 16}) {
     for (const Type lane : {Type::i32, Type::i64, Type::f32, Type::f64}) {
       if (lane == Type::i32 || bytes >= bytes_of(lane)) try_accesses(k, lane, bytes);

@@ -96,6 +96,10 @@ TEST_SUITE("layout") {
     const Index position = Index::variable("position", 7 * 11 * 13, kByThread);
     const Shape shape{7, 11, 13};
     CHECK(dot(unflatten(position, shape), dense_strides(shape)) == position);
+    // Here the remainder by 21 forgets the one by 42.
+    const Index start = divide(Index::variable("tile", 100000, kByBlock), 42).remainder * 16;
+    const Index place = start + Index::variable("thread", 16, kByThread);
+    CHECK(dot(unflatten(place, {32, 21}), dense_strides({32, 21})) == place);
   }
 
   TEST_CASE("a rotation keeps neighbours a constant apart") {

@@ -1,0 +1,19 @@
+// Counts what a block of a row schedule does, for the cost model.
+#pragma once
+
+#include "generator/plan/remap_search.hpp"
+#include "generator/plan/row_layout.hpp"
+
+namespace heddle {
+
+/// How a tile's rows lie against the vectors that take them.
+struct RowAlignment {
+  bool starts_sectors = false;  ///< Whether every stored row does.
+  bool drifts = false;  ///< Whether the strides fail to tell where in a vector each loaded row starts.
+  int64_t ends = 0;     ///< The elements of a stored row that may lie outside its vectors.
+};
+
+Work row_work(const RemapSearch& search, const RowSchedule& schedule, const RowLayout& layout,
+              const RowAlignment& rows);
+
+}  // namespace heddle
