@@ -25,6 +25,11 @@ __device__ __forceinline__ void cluster_arrive_shared() {
 #endif
 }
 
+// Says only that the block has started.
+__device__ __forceinline__ void cluster_arrive_started() {
+  asm volatile("barrier.cluster.arrive.relaxed.aligned;" : : : "memory");
+}
+
 __device__ __forceinline__ void cluster_wait() {
   asm volatile("barrier.cluster.wait.acquire.aligned;" : : : "memory");
 }

@@ -102,7 +102,9 @@ enum class Op : std::uint8_t {
   block_barrier,
   /// The two halves of a barrier across the cluster. Remote accesses are allowed only after one such barrier
   /// (every block has then started), and only if the block accessed passes another before it ends.
-  cluster_arrive,  ///< With `kSharedOnly`, it covers only what the block did in its own shared memory.
+  /// With `kSharedOnly`, an arrival covers only what the block did in its own shared memory. With `kStarted`
+  /// it covers nothing, and comes before every access.
+  cluster_arrive,
   cluster_wait,
 
   // Counters, at the global pointer a, by which blocks wait for each other. `immediate` is 1 if a signal or a
@@ -125,6 +127,7 @@ enum class Op : std::uint8_t {
 inline constexpr std::int64_t kConditionalMove = 1;
 
 inline constexpr std::int64_t kSharedOnly = 1;
+inline constexpr std::int64_t kStarted = 2;
 inline constexpr std::int64_t kOneLine = 1;
 
 /// What the primitive behind `ticket` takes of a block's shared memory.

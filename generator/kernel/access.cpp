@@ -90,7 +90,9 @@ class Transfer {
     Condition all;
     for (const size_t i : vector) all = all && accesses_[i].live;
     const Index& offset = accesses_[vector.front()].offset;
-    const Value pointer = advance(kernel_, buffer_.pointer, offset.without_constant());
+    Value pointer = advance(kernel_, buffer_.pointer, offset.without_constant());
+    // In this order, a thread that writes to many blocks works out its place once.
+    if (buffer_.rank) pointer = ir_.add(Op::remote, Type::pointer, {pointer, buffer_.rank});
     return {.op = op,
             .type = op == Op::load ? buffer_.type : Type::none,
             .operands = {pointer.id(), emit(kernel_, all).id()},

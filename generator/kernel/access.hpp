@@ -15,6 +15,7 @@ struct Buffer {
   ir::Type type = ir::Type::f32;  ///< Of a unit in a register.
   int alignment = kWidestAccess;  ///< Of the pointer, in bytes.
   ir::CacheHint hint = ir::CacheHint::normal;
+  ir::Value rank = {};  ///< If set, the shared memory is that of this block of the cluster.
 };
 
 struct Access {

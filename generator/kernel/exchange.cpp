@@ -174,6 +174,11 @@ void Exchanger::write_locally(const Round& round, const Values& values) {
   store(kernel_, round.buffer, round.accesses[kWriting], values);
 }
 
+void Exchanger::announce_start() {
+  released_ = true;
+  kernel_.ir().add(Op::cluster_arrive, Type::none, {}, ir::kStarted);
+}
+
 void Exchanger::release_to_cluster() {
   if (std::exchange(released_, true)) return;
   // In place, another block may go on to store where this one has loaded.
@@ -199,8 +204,7 @@ void Exchanger::write_across_cluster(const Round& round, const Values& values) {
       done[i] = true;
     }
     Buffer remote = round.buffer;
-    remote.pointer =
-        ir.add(Op::remote, Type::pointer, {round.buffer.pointer, emit(kernel_, ranks[first], Type::i32)});
+    remote.rank = emit(kernel_, ranks[first], Type::i32);
     store(kernel_, remote, accesses, outgoing);
   }
   ir.add(Op::cluster_arrive, Type::none);

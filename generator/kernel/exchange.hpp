@@ -47,6 +47,8 @@ class Exchanger {
   /// Tells the cluster that this block's shared memory is free, ahead of an exchange that crosses blocks. The
   /// earlier that is said, the less the others wait.
   void release_to_cluster();
+  /// The same, and cheaper, before the kernel has touched any memory.
+  void announce_start();
   /// Makes sure that the whole block has passed some barrier since the kernel began.
   void meet_once();
 

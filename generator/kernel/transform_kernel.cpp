@@ -23,7 +23,7 @@ class TransformBuilder {
         position_(plan.load_end) {}
 
   void build() {
-    if (starts_across_cluster()) exchanger_.release_to_cluster();
+    if (starts_across_cluster()) exchanger_.announce_start();
     if (schedule_.staged[kLoad]) {
       const std::vector<Site> sites = schedule_.sites(kLoad);
       held_ = make_items(sites, load(sites));

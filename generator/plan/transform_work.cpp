@@ -189,8 +189,13 @@ Work passes_work(const Geometry& geometry, const TransformSchedule& schedule) {
     for (size_t pass = 0; pass < run.passes.size(); ++pass) {
       counter.add_pass(run, pass);
       if (pass == 0) continue;
-      counter.add_exchange_between(run, run.passes[pass - 1], run.passes[pass],
-                                   run.passes[pass - 1].rank_digits() != run.passes[pass].rank_digits());
+      const bool crosses_blocks = run.passes[pass - 1].rank_digits() != run.passes[pass].rank_digits();
+      counter.add_exchange_between(run, run.passes[pass - 1], run.passes[pass], crosses_blocks);
+      // A cluster barrier empties L1, so a pass that starts with twiddles waits once more, for L2.
+      const auto has_twiddles = [&](const Factor& factor) {
+        return factor.pass == static_cast<int>(pass) && factor.output_weight > 1;
+      };
+      if (crosses_blocks && std::ranges::any_of(run.factors, has_twiddles)) ++work.barriers;
     }
     if (run.role != Run::Role::plain) {
       add_shared_access(work, slots_of(run.passes.front(), work.threads) * kRandomConflicts,

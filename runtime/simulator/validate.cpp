@@ -32,6 +32,7 @@ class Validator {
       check_visibility(body_[id_]);
       require(well_typed(body_[id_]), "the operands' number and types suit the op");
       follow_branches(body_[id_].op);
+      check_start(body_[id_]);
     }
     require(branches_.empty(), "every begin_if has an end_if");
   }
@@ -44,6 +45,15 @@ class Validator {
     const int op = id_ < std::ssize(body_) ? static_cast<int>(body_[id_].op) : -1;
     throw Fault(Fault::Cause::malformed,
                 fmt::format("{}, instruction {} (op {}): expected that {}", function_.name, id_, op, rule));
+  }
+
+  void check_start(const Instruction& in) const {
+    if (in.op != Op::cluster_arrive || in.immediate != ir::kStarted) return;
+    const auto is_access = [](const Instruction& other) {
+      return other.op == Op::load || other.op == Op::store;
+    };
+    require(std::none_of(body_.begin(), body_.begin() + id_, is_access),
+            "an arrival that covers nothing precedes every access");
   }
 
   void check_visibility(const Instruction& in) const {

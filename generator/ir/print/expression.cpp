@@ -297,6 +297,7 @@ std::string Expressions::effect(Id id) {
     case Op::warp_barrier: return "__syncwarp();";
     case Op::block_barrier: return "__syncthreads();";
     case Op::cluster_arrive:
+      if (in.immediate == kStarted) return primitive("cluster", "cluster_arrive_started") + "();";
       return primitive("cluster", in.immediate == kSharedOnly ? "cluster_arrive_shared" : "cluster_arrive") +
              "();";
     case Op::cluster_wait: return primitive("cluster", "cluster_wait") + "();";

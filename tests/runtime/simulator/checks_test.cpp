@@ -247,6 +247,7 @@ TEST_SUITE("simulator") {
     };
     CHECK(push(0) == kNoFault);
     CHECK(push(ir::kSharedOnly) != kNoFault);
+    CHECK(push(ir::kStarted) == Cause::malformed);
   }
 
   TEST_CASE("a block may wait for those with earlier tickets, and for no others") {
