@@ -123,6 +123,10 @@ enum class Op : std::uint8_t {
   comment,  ///< `text` is for the reader.
 };
 
+/// Whether the value depends on its operands alone, and may be computed anywhere after them. Such ops are
+/// listed first.
+constexpr bool is_pure(Op op) { return op < Op::load; }
+
 /// Asks for a select that runs on the multiplier, to share the work where code is nearly all selects.
 inline constexpr std::int64_t kConditionalMove = 1;
 

@@ -9,19 +9,6 @@ namespace {
 constexpr Id kUnused = -2;
 constexpr Id kStays = -1;
 
-/// Whether the value depends on nothing but its operands, and needs no other thread.
-bool is_pure(const Instruction& in) {
-  switch (in.op) {
-    case Op::load:
-    case Op::lane:
-    case Op::shuffle:
-    case Op::shuffle_xor:
-    case Op::ticket:
-    case Op::phi: return false;
-    default: return in.type != Type::none;
-  }
-}
-
 /// For each instruction, the last store of the branch that it moves into, or `kStays`.
 std::vector<Id> find_homes(const Function& function) {
   const std::vector<Instruction>& body = function.body;
@@ -33,7 +20,7 @@ std::vector<Id> find_homes(const Function& function) {
       if (open == kStays || body[open].operands[1] != in.operands[1]) open = id;
       homes[id] = open;
       homes[in.operands[1]] = kStays;
-    } else if (!is_pure(in)) {
+    } else if (!is_pure(in.op)) {
       homes[id] = open = kStays;
     }
     homes[id] = std::max(homes[id], kStays);

@@ -27,7 +27,7 @@ TileRows::TileRows(KernelBuilder& kernel, const KernelPlan& plan, const RowSched
                    const TileLocator& locate, Side side)
     : plan_(plan),
       side_(side),
-      drifts_(side == kLoad && is_uneven(schedule.tiling.dimensions)),
+      uneven_(side == kLoad && is_uneven(schedule.tiling.dimensions)),
       tiling_(schedule.tiling),
       locate_(locate),
       along_(schedule.along[side]),
@@ -40,7 +40,7 @@ TileRows::TileRows(KernelBuilder& kernel, const KernelPlan& plan, const RowSched
     corner = corner - strides_[d] * tiling_.margin_along(d);
   }
   // Left whole, the corner cancels against the drift.
-  corner_ = drifts_ ? Division{0, corner} : divide(corner, skew_);
+  corner_ = uneven_ ? Division{0, corner} : divide(corner, skew_);
 
   const std::vector<int64_t> box = tiling_.box();
   const int top = along_.back();
@@ -61,7 +61,7 @@ Index TileRows::offset_of(const Coordinates& at) const {
 }
 
 Index TileRows::drift(const Coordinates& at) const {
-  if (!drifts_) return 0;
+  if (!uneven_) return 0;
   Coordinates moved(rank());
   for (size_t d = 0; d < rank(); ++d) {
     if (tiling_.dimensions[d].uneven) moved[d] = at[d] - tiling_.margin_along(d);
@@ -70,15 +70,15 @@ Index TileRows::drift(const Coordinates& at) const {
 }
 
 Index TileRows::phase(const Coordinates& at) const {
-  return drifts_ ? divide(corner() + drift(at), skew_).remainder : corner_.remainder;
+  return uneven_ ? divide(corner() + drift(at), skew_).remainder : corner_.remainder;
 }
 
 Condition TileRows::may_start_before(const Index& offset) const {
-  return drifts_ ? Condition() : Condition::less(corner(), offset);
+  return uneven_ ? Condition() : Condition::less(corner(), offset);
 }
 
 Condition TileRows::may_reach(const Index& offset) const {
-  if (drifts_) return {};
+  if (uneven_) return {};
   Index last = corner();
   const std::vector<int64_t> box = tiling_.box();
   for (size_t d = 0; d < rank(); ++d) last = last + strides_[d] * (box[d] - 1);

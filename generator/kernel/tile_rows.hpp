@@ -52,7 +52,7 @@ class TileRows {
 
   const KernelPlan& plan_;
   Side side_;
-  bool drifts_;
+  bool uneven_;
   const Tiling& tiling_;
   const TileLocator& locate_;
   const std::vector<int>& along_;

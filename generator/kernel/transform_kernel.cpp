@@ -59,8 +59,8 @@ class TransformBuilder {
   }
 
  private:
-  /// Whether the first exchange is between blocks, and has only to wait until they have all started. Said
-  /// after the loads, the compiler may put that off until they have arrived.
+  /// Whether the first exchange is between blocks, and has only to wait until they have all started. They
+  /// then arrive before their loads, or the compiler may delay the arrival until those have finished.
   [[nodiscard]] bool starts_across_cluster() const {
     const std::vector<Distribution>& passes = schedule_.runs.front().passes;
     return !plan_.source.aliased && !schedule_.staged[kLoad] && passes.size() > 1 &&

@@ -345,7 +345,8 @@ class TransformSearch {
   [[nodiscard]] bool may_prefetch(const TransformSchedule& schedule) {
     const Extents& tile = schedule.tiling.tile;
     if (!target_.bulk_prefetch || !can_prefetch(plan_) || tile_bytes(tile) < kLeastPrefetchTileBytes ||
-        geometry_.contiguous_bytes(tile, kLoad) < kLeastPrefetchRowBytes)
+        geometry_.contiguous_bytes(tile, kLoad) < kLeastPrefetchRowBytes ||
+        geometry_.tile_count(tile) <= prefetch_distance(schedule))
       return false;
     // A cluster asks line by line, which pays only if other blocks use the time that it takes.
     return schedule.team.blocks == 1 ||

@@ -59,7 +59,8 @@ Estimate Precision::converted(const Estimate& element) const {
 
 Estimate Precision::rounded(Complex value, Real radius, Real weight) const {
   if (!is_finite(value)) return Estimate::around(value, radius);
-  radius += roundoff_ * weight + smallest_;
+  // The number that is rounded may lie at the far edge.
+  radius += roundoff_ * (weight + radius) + smallest_;
   const bool may_overflow = std::max(std::abs(value.real()), std::abs(value.imag())) + radius > largest_;
   return Estimate::around(value, may_overflow ? HUGE_VALL : radius);
 }

@@ -212,11 +212,7 @@ class Printer {
   }
 
   [[nodiscard]] bool is_shared(const Instruction& access) const {
-    Id source = access.operands[0];
-    while (body_[source].op != Op::parameter && body_[source].op != Op::shared) {
-      source = body_[source].operands[body_[source].op == Op::select ? 1 : 0];
-    }
-    return body_[source].op == Op::shared;
+    return values_.pointees().space_of(access.operands[0]) != Space::global;
   }
 
   [[nodiscard]] CacheHint hint_of(const Instruction& access) const {

@@ -25,9 +25,6 @@ namespace {
 
 using std::uint64_t;
 
-/// In order, since an address in the block's shared memory is one in the cluster's too.
-enum class Space { global, shared, cluster };
-
 /// The instruction that does `in` by itself. `@` stands for its width and `#` for that of its first operand.
 const char* opcode(const Instruction& in, Type operand) {
   const bool real = is_float(operand);
@@ -71,8 +68,8 @@ class PtxPrinter {
     Body printed;
     for (std::size_t k = 0; k < kernel_.parameters.size(); ++k)
       printed.parameters.push_back(values_.pointees().declaration(k, fmt::format("argument{}", k)));
+    for (Id id = 0; id < std::ssize(body_); ++id) allocate(id, body_[id]);
     for (Id id = 0; id < std::ssize(body_); ++id) {
-      allocate(id, body_[id]);
       if (!assemble(id, body_[id])) print_in_cpp(id, body_[id]);
       printed.uses_shared |= body_[id].op == Op::shared;
     }
@@ -88,7 +85,6 @@ class PtxPrinter {
   struct Facts {
     std::vector<std::string> registers;  ///< One for each lane.
     int bits = 0;                        ///< Of each. A predicate has 1.
-    Space space = Space::global;         ///< Of a pointer.
   };
 
   struct Branch {
@@ -100,14 +96,9 @@ class PtxPrinter {
 
   void allocate(Id id, const Instruction& in) {
     Facts& facts = facts_[id];
-    if (in.type == Type::none || !facts.registers.empty()) return;
-    if (in.type == Type::pointer) {
-      facts.space = in.op == Op::shared   ? Space::shared
-                    : in.op == Op::remote ? Space::cluster
-                                          : Space::global;
-      for (const Id operand : in.operands) facts.space = std::max(facts.space, facts_[operand].space);
-    }
-    facts.bits = in.type == Type::boolean ? 1 : facts.space != Space::global ? 32 : 8 * bytes_of(in.type);
+    if (in.type == Type::none) return;
+    const bool is_in_shared = values_.pointees().space_of(id) != Space::global;
+    facts.bits = in.type == Type::boolean ? 1 : is_in_shared ? 32 : 8 * bytes_of(in.type);
     if (in.op == Op::lane) return facts.registers.push_back(facts_[in.operands[0]].registers[in.immediate]);
     facts.registers.resize(in.op == Op::load ? std::max(1, in.bytes / bytes_of(in.type)) : 1);
     for (std::string& name : facts.registers) name = new_register(facts.bits);
@@ -226,7 +217,7 @@ class PtxPrinter {
       for (std::size_t k = 2; k < in.operands.size(); ++k) lanes.push_back((*this)[in.operands[k]]);
     }
     const int bits = 8 * in.bytes / static_cast<int>(lanes.size());
-    const Space space = facts_[in.operands[0]].space;
+    const Space space = values_.pointees().space_of(in.operands[0]);
     std::string form = space == Space::global   ? "global"
                        : space == Space::shared ? "shared"
                                                 : "shared::cluster";
@@ -320,7 +311,6 @@ class PtxPrinter {
   void close_branch(Op op) {
     const Branch branch = branches_.back();
     for (Id phi = branch.end + 1; phi < std::ssize(body_) && body_[phi].op == Op::phi; ++phi) {
-      allocate(phi, body_[phi]);
       const int bits = facts_[phi].bits;
       write("mov.{} {}, {}", bits == 1 ? "pred" : fmt::format("b{}", bits), (*this)[phi],
             (*this)[body_[phi].operands[branch.in_else]]);

@@ -1,5 +1,6 @@
 #include "generator/ir/print/types.hpp"
 
+#include <algorithm>
 #include <bit>
 
 #include "generator/support/check.hpp"
@@ -37,7 +38,7 @@ std::string access_type(const Function& function, const Instruction& access) {
 }
 
 Pointees::Pointees(const Function& function)
-    : parameters_(function.parameters), source_of_(function.body.size()) {
+    : parameters_(function.parameters), source_of_(function.body.size()), spaces_(function.body.size()) {
   struct Source {
     int unit_bytes;
     Type lane;
@@ -57,9 +58,12 @@ Pointees::Pointees(const Function& function)
       source_of_[id] = in.immediate;
     } else if (in.op == Op::shared) {
       source_of_[id] = sources.size();
+      spaces_[id] = Space::shared;
       sources.push_back({static_cast<int>(in.immediate), Type::i32, false});
     } else if (in.type == Type::pointer) {
       source_of_[id] = source_of_[in.operands[in.op == Op::select ? 1 : 0]];
+      if (in.op == Op::remote) spaces_[id] = Space::cluster;
+      for (const Id operand : in.operands) spaces_[id] = std::max(spaces_[id], spaces_[operand]);
     }
   }
   for (const Source& source : sources) {

@@ -16,6 +16,9 @@ std::string vector_type(Type lane, int bytes);
 /// What a load or a store moves.
 std::string access_type(const Function& function, const Instruction& access);
 
+/// In order, since an address in the block's shared memory is one in the cluster's too.
+enum class Space { global, shared, cluster };
+
 struct Pointee {
   std::string element;
   bool is_const = false;
@@ -32,6 +35,8 @@ class Pointees {
   explicit Pointees(const Function& function);
 
   [[nodiscard]] const Pointee& of_value(Id id) const { return sources_[source_of_[id]]; }
+  /// `global` for anything but a pointer.
+  [[nodiscard]] Space space_of(Id id) const { return spaces_[id]; }
   /// Of the function's parameter `index`, be it a pointer or not.
   [[nodiscard]] std::string declaration(std::size_t index, const std::string& name) const;
 
@@ -39,6 +44,7 @@ class Pointees {
   const std::vector<Parameter>& parameters_;
   std::vector<Pointee> sources_;  ///< The parameters, and then each `shared` instruction.
   std::vector<std::size_t> source_of_;
+  std::vector<Space> spaces_;
 };
 
 }  // namespace heddle::ir::print

@@ -182,6 +182,12 @@ TEST_SUITE("reference") {
     CHECK(std::isnan(result_of("1", map_op("min(1, sqrt(x))"), {-1})[0]));
   }
 
+  TEST_CASE("an estimate holds the rounding of every value within its radius") {
+    constexpr int64_t kFar = (1 << 30) + 127;
+    const Estimate converted = Precision(DType::float32).converted(Estimate::around(0, kFar));
+    CHECK(converted.radius >= static_cast<float>(kFar));
+  }
+
   TEST_CASE("a step is allowed only where rounding could cause one") {
     const Expected floors = expected_of(pipeline_of("2", "float32", map_op("floor(x * 0.1)")), {30, 35});
     CHECK(compare(floors, array_of(DType::float32, {2}, {3, 3})).passed());
