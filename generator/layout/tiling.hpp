@@ -4,6 +4,7 @@
 #include <array>
 
 #include "generator/layout/condition.hpp"
+#include "generator/support/hardware.hpp"
 
 namespace heddle {
 
@@ -28,6 +29,9 @@ struct Dimension {
   /// One axis that lies in the tile from end to end. Its extent may change within the kernel.
   bool whole = false;
   bool uneven = false;  ///< Its parts follow each other on one side only.
+  /// For each side, a power of two up to a line that divides the bytes between any two of its elements, if it
+  /// is uneven.
+  std::array<int64_t, 2> alignment{kLineBytes, kLineBytes};
 
   [[nodiscard]] Size stride(Side side, int element_bytes) const {
     return floor_div(stride_bytes[side], element_bytes);

@@ -30,7 +30,7 @@ struct MemoryWeights {
 
 // A remap does little but move data, so it feels every flaw in that more sharply than a transform does.
 constexpr MemoryWeights kRemapWeights{
-    15.7, {{{5.6, 9.5, 0.017, 0.23, 63}, {5.7, 112, 0.02, 1.1, 250}}}, 82, 0.004, 0.017};
+    15.7, {{{5.6, 9.5, 0.017, 0.23, 63}, {5.7, 157, 0.02, 1.1, 250}}}, 82, 0.004, 0.017};
 constexpr MemoryWeights kTransformWeights{
     18.8, {{{12.3, 2.7, 0.07, 0, 0}, {8, 32, 0.03, 0.7, 0}}}, 274, 0.06, 0.048};
 
@@ -51,7 +51,7 @@ double soft_max(std::initializer_list<double> times) {
 double stream_weight(const Transfers& moved, Side side, double apart, const StreamWeights& weights) {
   const double fragments =
       std::clamp(moved.lines * kLineBytes / moved.bytes - 1, 0.0, side == kLoad ? 3.0 : 12.0);
-  const double overfetch = side == kLoad ? std::min(moved.overfetch, 1.0) : moved.overfetch;
+  const double overfetch = side == kLoad ? std::min(moved.overfetch, 3.0) : moved.overfetch;
   const double offset = side == kStore ? moved.ragged : moved.alignment < kLineBytes ? 1 : 0;
   const double between = moved.alignment < 2 * kSectorBytes ? apart * moved.bytes : 0;
   const double each_row = weights.row_bytes + weights.offset_row_bytes * offset +

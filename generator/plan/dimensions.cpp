@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "generator/plan/partition.hpp"
 #include "generator/support/check.hpp"
@@ -224,6 +225,9 @@ bool join_ragged_rows(Dimensions& dimensions, Side side) {
   if (!runs_on(low, high, side) || is_near(low, Side(1 - side)) || is_near(high, Side(1 - side)) ||
       !low.extent.is_constant() || high.stride_bytes[side].content() % kSectorBytes == 0)
     return false;
+  const Side other = Side(1 - side);
+  low.alignment[other] =
+      std::gcd(std::gcd(low.alignment[other], high.alignment[other]), high.stride_bytes[other].content());
   absorb(low, high);
   low.uneven = true;
   dimensions.erase(dimensions.begin() + order[1]);

@@ -179,11 +179,10 @@ class PatchSearch {
     // Elements that cross one by one take a register each, however narrow.
     work.registers = std::max(work.registers, 20 + static_cast<int>(slots));
     if (held_bytes_ < 4) work.instructions += accesses * 2;
-    // In a vector that runs on into the next row, each element has a place of its own to work out and keep.
+    // In a vector that runs on into the next row, each element has a place of its own to work out.
     for (const Distribution& side : schedule.distributions) {
       if (side.digits.front().extent % side.run == 0 || side.digits.front().extent < side.run) continue;
-      work.instructions += accesses * 8;
-      work.registers += static_cast<int>(slots / 2);
+      work.instructions += accesses;
     }
   }
 

@@ -10,12 +10,14 @@ namespace {
 
 constexpr size_t kKeptPaddings = 4;
 constexpr size_t kKeptMethods = 8;
+constexpr double kLeastLines = 8;
 
 // Costs here are instructions for each point.
 constexpr double kExchangeCost = 14;
 constexpr double kRaderShuffleCost = 45;
 constexpr double kChirpCost = 12;
 constexpr double kDigitCost = 40;
+constexpr double kTripCost = 130;
 
 /// A prime butterfly holds its inputs and its outputs at once. Those of this radix fill half a thread's
 /// registers.
@@ -75,10 +77,12 @@ std::vector<Candidate<Legs>> plan_primes(const TripAxis& axis, DType dtype, cons
     const double share = axis.real ? static_cast<double>(small / 2 + 1) : static_cast<double>(small);
     const auto add_last = [&](Leg last, int64_t points, double cost) {
       if (small == 1) return add({last}, cost);
-      if (share * static_cast<double>(points) > room / 2) return;
-      last.trip = Step::Transform::Trip::continues;
-      add({{axis.axis, small}, last},
-          (cost + butterflies_cost(small, dtype) + kDigitCost) * share / static_cast<double>(small));
+      const bool is_one_trip = share * static_cast<double>(points) <= room / 2;
+      // Each of two trips needs a few lines side by side, to fill its sectors.
+      if (!is_one_trip && static_cast<double>(std::max(small, points)) * kLeastLines > room) return;
+      last.trip = is_one_trip ? Step::Transform::Trip::continues : Step::Transform::Trip::begins;
+      cost += butterflies_cost(small, dtype) + (is_one_trip ? kDigitCost : kTripCost);
+      add({{axis.axis, small}, last}, cost * share / static_cast<double>(small));
     };
     if (rough == primes.back() && is_smooth(rough - 1, dtype) && static_cast<double>(rough) <= room * 0.8) {
       add_last({.axis = axis.axis, .radix = rough, .rader = true}, rough,

@@ -68,7 +68,7 @@ void RemapSearch::keep(Schedule schedule, const Work& work, uint64_t kind) {
   for (const int64_t extent : tiles.tiling.tile) family = mix_hash(family, extent);
   // Of two schedules that memory holds to the same time, the one with less to do is the safer.
   const double trips = work.wavefronts + work.transfers[kLoad].lines + work.transfers[kStore].lines;
-  const double caution = 1 + 0.004 * trips * kLineBytes / work.transfers[kLoad].bytes;
+  const double caution = 1 + 0.003 * trips * kLineBytes / work.transfers[kLoad].bytes;
   const double along_destination = kernel_cycles(work, geometry_, tiles, target_);
   tiles.tiling.grid_order = kLoad;
   const double along_source = kernel_cycles(work, geometry_, tiles, target_);

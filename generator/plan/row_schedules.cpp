@@ -142,6 +142,7 @@ class RowSearch {
           vectors_[side] = round_up(length(schedule, side) + slack, schedule.skew[side]) / width[side];
         }
         rows_ = {.starts_sectors = starts_sectors(),
+                 .stored_alike = aligned_[kStore] >= schedule.skew[kStore],
                  .drifts = is_uneven(geometry_.dimensions()) && aligned_[kLoad] < load,
                  .ends = aligned_[kStore] < store && !has_margin ? 2 * (store - 1) : 0};
         schedule.room = vectors_[kLoad] * load;

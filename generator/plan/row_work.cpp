@@ -15,7 +15,7 @@ double uneven_divisions(const Geometry& geometry) {
   return static_cast<double>(count);
 }
 
-/// How often a thread has to work out anew where its row starts, and which elements it takes of it.
+/// How often a thread has to work out anew where its row starts.
 double placings(const Geometry& geometry, const RowSchedule& schedule, Side side) {
   const Distribution& rows = schedule.distributions[side];
   const int64_t rounds = rows.rounds(schedule.team.threads);
@@ -32,6 +32,19 @@ double placings(const Geometry& geometry, const RowSchedule& schedule, Side side
   const int64_t skew = schedule.skew[side];
   const int64_t phases = skew / std::gcd(skew, step * geometry.stride(side, digit->axis).content());
   return static_cast<double>(std::min(rounds, digit == &rows.digits.back() ? phases : skew));
+}
+
+/// How often it has to work out anew which elements it takes of a stored row.
+double positionings(const Geometry& geometry, const RowSchedule& schedule, const RowAlignment& alignment) {
+  const Distribution& rows = schedule.distributions[kStore];
+  const std::vector<int>& along = schedule.along[kStore];
+  const int64_t round = rows.takers * rows.run;
+  // A round of whole steps along the second dimension leaves each thread at its place in the first.
+  const bool repeats =
+      along.size() == 2 && round % schedule.tiling.tile[along.front()] == 0 && !alignment.drifts;
+  const auto parts = static_cast<double>(repeats ? 1 : ceil_div(rows.digits.front().extent, round));
+  const double phases = alignment.stored_alike ? 1 : placings(geometry, schedule, kStore);
+  return std::min(parts * phases, static_cast<double>(rows.rounds(schedule.team.threads)));
 }
 
 }  // namespace
@@ -73,11 +86,12 @@ Work row_work(const RemapSearch& search, const RowSchedule& schedule, const RowL
   work.transfers[kStore].lines += rows.ends == 0 ? 0 : end_slots * 1.5 / static_cast<double>(rows.ends);
 
   const double divisions = 4.0 * static_cast<double>(schedule.along[kStore].size() - 1) +
-                           (rows.drifts ? 10 * uneven_divisions(geometry) : 0);
+                           (rows.drifts ? 2 * uneven_divisions(geometry) : 0);
   work.instructions +=
       warps * ((10 + 2.5 * uneven_divisions(geometry)) * placings(geometry, schedule, kLoad) +
                2 * slots[kLoad] / static_cast<double>(load));
-  work.instructions += warps * (placings(geometry, schedule, kStore) * (24 + store * divisions) +
+  work.instructions += warps * (placings(geometry, schedule, kStore) * 16 +
+                                positionings(geometry, schedule, rows) * store * divisions +
                                 slots[kStore] * ((bytes(kStore) < 4 ? 1.75 : 1) + 1 / store));
   if (schedule.spaced)
     work.instructions += warps * 3 * (slots[kStore] + slots[kLoad] / static_cast<double>(load));

@@ -63,7 +63,7 @@ RowShape row_shape(const Geometry& geometry, Side side, const Extents& tile) {
     const Dimension& dimension = geometry.dimensions()[d];
     const double distance = dimension.distance[side];
     const auto step = static_cast<int64_t>(std::fmod(distance, kLineBytes));
-    if (distance >= bytes) next_row |= step;
+    if (distance >= bytes) next_row |= step | dimension.alignment[side];
     if (distance > bytes && tile[d] >= kManyRows) apart = apart == 0 ? distance : std::min(apart, distance);
     if (!dimension.whole && tile[d] < geometry.extent(d)) next_tile |= step * tile[d] % kLineBytes;
   }

@@ -85,6 +85,16 @@ END_TO_END_TEST("lengths beyond a block, where blocks are tiny") {
   check_all(trials, backend);
 }
 
+END_TO_END_TEST("long multiples of primes, by Rader's algorithm and by Bluestein's") {
+  std::vector<Trial> trials;
+  for (const int64_t length : {144 * 83, 150 * 127, 45 * 347}) {
+    for (const std::string_view op : kOps) {
+      trials.push_back(rows(op, length, alternate_precision(std::ssize(trials) / 3), 2));
+    }
+  }
+  check_all(trials, backend);
+}
+
 END_TO_END_TEST("random lengths on any axis, in any layout") {
   reference::Dice dice(test_seed());
   std::vector<Trial> trials;

@@ -104,6 +104,15 @@ TEST_SUITE("end_to_end") {
     check_kernels({"c64_64x64x64", "c64_128x128x128", "r2c_128x128x128", "c64_1024x1024"}, 2);
   }
 
+  TEST_CASE("a long multiple of a prime takes two trips, and no room for padding") {
+    for (const int64_t length : {144 * 83, 64 * 1021, 1000 * 127, 360 * 347}) {
+      INFO(length);
+      const Recipe recipe = program_of(pipeline_of(std::to_string(length), "complex64", kFft)).recipe;
+      CHECK(recipe.launches.size() == 2);
+      CHECK(recipe.workspace_bytes.evaluate({}) <= length * 8);
+    }
+  }
+
   TEST_CASE("pipelines fuse") {
     check_kernels(
         {"centred_fft2_256", "convolve_4096", "propagate_64", "power_spectrum_1024", "iq_channeliser_4096",
