@@ -15,6 +15,8 @@ constexpr int kRuns = 7;
 constexpr double kGraphBelowMs = 0.05;
 /// A candidate must win by more than the noise.
 constexpr double kWinningRatio = 0.995;
+/// The candidates of a round that no deadline leaves out. With fewer, it would compare nothing.
+constexpr size_t kLeaderAndRival = 2;
 
 /// The relative L2 distance within which two schedules agree. Only transforms change with the schedule, and a
 /// narrow type after one turns some of their last bits into whole steps.
@@ -163,7 +165,9 @@ void compile_rounds(const std::vector<Search*>& searches, runtime::Compiler& com
   }
   std::stable_sort(jobs.begin(), jobs.end(), [](const auto& a, const auto& b) { return a.first < b.first; });
   runtime::parallel_for(jobs.size(), [&](size_t job) {
-    if (Deadline::clock::now() < deadline) jobs[job].second->compile(jobs[job].first, compiler);
+    const auto [candidate, search] = jobs[job];
+    if (candidate < kLeaderAndRival || Deadline::clock::now() < deadline)
+      search->compile(candidate, compiler);
   });
 }
 

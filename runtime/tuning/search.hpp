@@ -92,8 +92,8 @@ class Search {
   std::vector<Attempt> attempts_;
 };
 
-/// Compiles the current rounds of all the searches on all cores, in the cost model's order, starting nothing
-/// after the deadline.
+/// Compiles the current rounds of all the searches on all cores, in the cost model's order. After the
+/// deadline, it starts only each round's best rival.
 void compile_rounds(const std::vector<Search*>& searches, runtime::Compiler& compiler,
                     Deadline deadline = Deadline::max());
 

@@ -17,13 +17,15 @@ constexpr double kLongestSeconds = 86400;
 
 Tuned tune(const measure::Problem& problem, runtime::Compiler& compiler, double seconds) {
   if (!(seconds > 0)) throw Error(ErrorKind::invalid_argument, "the time for tuning must be above 0 seconds");
-  const std::chrono::duration<double> budget(std::min(seconds, kLongestSeconds));
-  const Deadline deadline = Deadline::clock::now() + std::chrono::duration_cast<Deadline::duration>(budget);
   const std::shared_ptr<runtime::Device> device = runtime::Device::current();
   measure::Testbed testbed(compiler);
   Search search(problem, device->target(), Build::of(problem, device->target(), {}, compiler),
                 kMostCandidates);
-  for (Deadline now; !search.finished() && (now = Deadline::clock::now()) < deadline;) {
+  // The clock starts after the set-up, which on a busy host can outlast a short budget.
+  const std::chrono::duration<double> budget(std::min(seconds, kLongestSeconds));
+  Deadline now = Deadline::clock::now();
+  const Deadline deadline = now + std::chrono::ceil<Deadline::duration>(budget);
+  for (; !search.finished() && now < deadline; now = Deadline::clock::now()) {
     compile_rounds({&search}, compiler, now + (deadline - now) / search.rounds_left());
     search.measure_round(testbed);
   }

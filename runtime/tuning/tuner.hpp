@@ -12,8 +12,8 @@ struct Tuned {
   std::vector<Attempt> attempts;
 };
 
-/// Searches on the current context's GPU, on random data in buffers of its own. No compile starts after
-/// `seconds`. It remembers nothing: that is the store's job.
+/// Searches on the current context's GPU, on random data in buffers of its own. The `seconds` count from
+/// when the default schedule is ready, and no round starts after them. Remembering is the store's job.
 Tuned tune(const measure::Problem& problem, runtime::Compiler& compiler, double seconds);
 
 /// For a plan's option: tunes and remembers, unless the store has an entry. A GPU without the room for it, or

@@ -41,7 +41,7 @@ std::vector<measure::Problem> read_problems(const TuneRequest& request, const Co
 }
 
 std::string describe_tuning(const tuning::Tuned& tuned) {
-  if (tuned.attempts.empty()) return "no other schedule was timed";
+  if (tuned.attempts.empty()) return "there is only one schedule";
   return fmt::format("{:.4f} ms, from {:.4f} ms by default; {} candidates", tuned.entry.ms,
                      tuned.entry.default_ms, tuned.attempts.size());
 }

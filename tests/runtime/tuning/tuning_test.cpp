@@ -209,6 +209,14 @@ GPU_TEST_CASE("the search times candidates that all agree, and a plan remembers 
   CHECK(place.notices == "");
 }
 
+GPU_TEST_CASE("the shortest budget still times the default beside one rival") {
+  runtime::Compiler compiler({.memory_only = true});
+  const Tuned tuned = tune(measure::Problem(spec::parse(kTranspose), {}), compiler, 1e-12);
+  CHECK(tuned.attempts.size() == 2);
+  CHECK(tuned.entry.ms > 0);
+  CHECK(tuned.entry.default_ms > 0);
+}
+
 GPU_TEST_CASE("the search rejects candidates whose result differs from the first schedule's") {
   runtime::Compiler compiler({.memory_only = true});
   const Target target = runtime::Device::current()->target();
