@@ -25,15 +25,20 @@ constexpr Target known(int arch, int block_kib, int processor_kib, int threads, 
           .cache_bytes = cache_mib * kKiB * kKiB};
 }
 
+/// Shared memory and threads are as in libcu++'s `cuda::arch_traits`. Thor is sm_101 in CUDA 12, and sm_110
+/// from CUDA 13 on.
 constexpr std::array kKnownTargets{
     known(75, 64, 64, 1024, 40),
     known(80, 163, 164, 2048, 108, 40),
     known(86, 99, 100, 1536, 82),
     known(87, 163, 164, 1536, 16),
+    known(88, 99, 100, 1536, 12),
     known(89, 99, 100, 1536, 128, 48),
     known(90, 227, 228, 2048, 132, 50, 16),
     known(100, 227, 228, 2048, 148, 126, 8),
+    known(101, 227, 228, 1536, 20, 32, 8),
     known(103, 227, 228, 2048, 148, 126, 8),
+    known(110, 227, 228, 1536, 20, 32, 8),
     known(120, 99, 100, 1536, 170, 48),
     known(121, 99, 100, 1536, 48),
 };
