@@ -19,6 +19,7 @@ std::string shown_path(const std::string& path) { return path.empty() ? "SPEC" :
 template <class Make>
 auto advising(const std::string& operands, const Target& target, Make make) {
   try {
+    require_nvrtc_for_driver();
     return make();
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::no_compiler) throw;
@@ -29,19 +30,23 @@ auto advising(const std::string& operands, const Target& target, Make make) {
   }
 }
 
+void note_if_portable(const Log& log, const Platform& platform, const std::string& name,
+                      const Target& target) {
+  if (!platform.portable) return;
+  log(fmt::format("bundle: {} has no cubin for sm_{}, so the driver compiles its portable PTX", name,
+                  target.arch));
+}
+
 }  // namespace
 
 ContextState::ContextState(const ContextOptions& options)
     : compiler_(std::make_shared<Compiler>(options)),
-      catalog_([this](std::string_view message) { compiler_->log(message); }),
+      catalog_(log()),
       plans_(options.memory_limit_bytes),
       kernels_(options.memory_limit_bytes) {}
 
-void ContextState::note_if_portable(const Platform& platform, const std::string& name,
-                                    const Target& target) const {
-  if (!platform.portable) return;
-  compiler_->log(fmt::format("bundle: {} has no cubin for sm_{}, so the driver compiles its portable PTX",
-                             name, target.arch));
+Log ContextState::log() const {
+  return [compiler = compiler_](std::string_view message) { compiler->log(message); };
 }
 
 std::vector<ProgramSource> ContextState::sources_for(const spec::Spec& spec, const std::string& path,
@@ -49,9 +54,11 @@ std::vector<ProgramSource> ContextState::sources_for(const spec::Spec& spec, con
   const Target target = device.target();
   std::vector<ProgramSource> sources;
   for (const auto& build : catalog_.find(spec, target)) {
-    if (sources.empty()) note_if_portable(build->platform, spec.name, target);
-    sources.emplace_back(
-        [build](Variant variant) { return variant == Variant::fast ? build->fast : build->generic; });
+    sources.emplace_back([build, notify = log(), name = spec.name, target](Variant variant) {
+      if (variant == Variant::generic) return build->generic;
+      note_if_portable(notify, build->platform, name, target);
+      return build->fast;
+    });
   }
   std::string operands = shown_path(path);
   for (const auto& [name, value] : spec.fixed_sizes) operands += fmt::format(" --set {}={}", name, value);
@@ -82,7 +89,7 @@ std::shared_ptr<PlanState> ContextState::plan(const Spec& spec, const PlanOption
     if (options.tuning_seconds > 0 && catalog_.find(parsed, device->target()).empty()) {
       tuning::tune_if_new(parsed, options, *compiler_, device);
     }
-    plan = std::make_shared<PlanState>(parsed, sources_for(parsed, spec.path(), *device), device);
+    plan = std::make_shared<PlanState>(parsed, sources_for(parsed, spec.path(), *device), device, log());
     // Room is set aside for a generic variant of the same size.
     plans_.insert(key.bytes(), plan, kModuleAllowance + 2 * plan->fast().device_bytes() + key.bytes().size());
   }
@@ -96,15 +103,22 @@ void ContextState::add(Bundle bundle) {
   plans_.clear();
 }
 
-CompiledKernel ContextState::compiled_kernel(const KernelSource& source, const Target& target) {
-  if (const auto builds = catalog_.find(source, target); !builds.empty()) {
-    note_if_portable(builds.front()->platform, source.entry, target);
-    return builds.front()->kernel;
+std::vector<std::function<CompiledKernel()>> ContextState::sources_for(const KernelSource& source,
+                                                                       const Target& target) {
+  std::vector<std::function<CompiledKernel()>> sources;
+  for (const auto& build : catalog_.find(source, target)) {
+    sources.emplace_back([this, build, &source, target] {
+      note_if_portable(log(), build->platform, source.entry, target);
+      return build->kernel;
+    });
   }
   std::string operands = fmt::format("--kernel '{}={}'", source.file_name, source.entry);
   for (const Spec& spec : source.specs) operands += " " + shown_path(spec.path());
   for (const std::string& option : source.options) operands += " --kernel-option=" + option;
-  return advising(operands, target, [&] { return compile_user_kernel(*compiler_, source, target); });
+  sources.emplace_back([this, operands, &source, target] {
+    return advising(operands, target, [&] { return compile_user_kernel(*compiler_, source, target); });
+  });
+  return sources;
 }
 
 std::shared_ptr<const KernelState> ContextState::kernel(const KernelSource& source) {
@@ -114,14 +128,15 @@ std::shared_ptr<const KernelState> ContextState::kernel(const KernelSource& sour
   key.list(source.options, std::mem_fn(&cache::Writer::text));
   for (const Spec& spec : source.specs) key.text(spec.text());
 
-  std::shared_ptr<const KernelState> kernel = kernels_.find(key.bytes());
-  if (!kernel) {
-    const CompiledKernel compiled = compiled_kernel(source, device->target());
-    kernel = std::make_shared<const KernelState>(source.entry, compiled, device);
+  if (auto kernel = kernels_.find(key.bytes())) return kernel;
+  auto sources = sources_for(source, device->target());
+  return load_first(sources, log(), [&](const std::function<CompiledKernel()>& obtain) {
+    const CompiledKernel compiled = obtain();
+    auto kernel = std::make_shared<const KernelState>(source.entry, compiled, device);
     kernels_.insert(key.bytes(), kernel,
                     kModuleAllowance + compiled.binary->cubin.size() + key.bytes().size());
-  }
-  return kernel;
+    return kernel;
+  });
 }
 
 }  // namespace runtime

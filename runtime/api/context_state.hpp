@@ -24,8 +24,9 @@ class ContextState {
  private:
   std::vector<ProgramSource> sources_for(const spec::Spec& spec, const std::string& path,
                                          const Device& device);
-  CompiledKernel compiled_kernel(const KernelSource& source, const Target& target);
-  void note_if_portable(const Platform& platform, const std::string& name, const Target& target) const;
+  std::vector<std::function<CompiledKernel()>> sources_for(const KernelSource& source, const Target& target);
+  /// It may outlive the context.
+  [[nodiscard]] Log log() const;
 
   std::shared_ptr<Compiler> compiler_;  ///< Plans share it, to make their generic variant later.
   Catalog catalog_;

@@ -30,21 +30,18 @@ PlanState::Loaded::Loaded(CompiledProgram compiled, const std::shared_ptr<Device
   pool = Pool::of(device);
 }
 
-PlanState::PlanState(spec::Spec spec, std::vector<ProgramSource> sources, std::shared_ptr<Device> device)
+PlanState::PlanState(spec::Spec spec, std::vector<ProgramSource> sources, std::shared_ptr<Device> device,
+                     Log log)
     : spec_(std::move(spec)),
       sources_(std::move(sources)),
+      log_(std::move(log)),
       device_(std::move(device)),
       fast_(load(Variant::fast)) {}
 
 std::unique_ptr<const PlanState::Loaded> PlanState::load(Variant variant) {
-  while (true) {
-    try {
-      return std::make_unique<const Loaded>(sources_.front()(variant), device_);
-    } catch (const ClustersUnavailable&) {
-      if (sources_.size() == 1) throw;
-      sources_.erase(sources_.begin());
-    }
-  }
+  return load_first(sources_, log_, [&](const ProgramSource& source) {
+    return std::make_unique<const Loaded>(source(variant), device_);
+  });
 }
 
 const PlanState::Loaded& PlanState::generic() {

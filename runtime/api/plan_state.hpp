@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "runtime/api/access.hpp"
+#include "runtime/api/sources.hpp"
 #include "runtime/gpu/pool.hpp"
 #include "runtime/launch/loaded_program.hpp"
 
@@ -18,8 +19,9 @@ using ProgramSource = std::function<CompiledProgram(Variant)>;
 
 class PlanState {
  public:
-  /// Uses the first of `sources` whose clusters the device can run.
-  PlanState(spec::Spec spec, std::vector<ProgramSource> sources, std::shared_ptr<Device> device);
+  /// Uses the first of `sources` that the device can run.
+  PlanState(spec::Spec spec, std::vector<ProgramSource> sources, std::shared_ptr<Device> device,
+            Log log = {});
 
   [[nodiscard]] const spec::Pipeline& pipeline() const { return std::get<spec::Pipeline>(spec_.body); }
   [[nodiscard]] const LoadedProgram& fast() const { return fast_->program; }
@@ -56,6 +58,7 @@ class PlanState {
 
   spec::Spec spec_;
   std::vector<ProgramSource> sources_;
+  Log log_;
   std::shared_ptr<Device> device_;
   std::unique_ptr<const Loaded> fast_;
   std::mutex generic_mutex_;

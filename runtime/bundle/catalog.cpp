@@ -7,7 +7,6 @@
 
 #include "cache/bytes.hpp"
 #include "runtime/api/access.hpp"
-#include "runtime/gpu/function.hpp"
 
 namespace heddle::runtime {
 namespace {

@@ -35,6 +35,15 @@ struct Binary {
   Resources resources;
 };
 
+constexpr bool is_tegra(int arch) { return arch == 87 || arch == 88 || arch == 101 || arch == 110; }
+
+/// Among desktop GPUs, a cubin runs on its own major version from its minor version on. The CUDA Programming
+/// Guide promises no binary compatibility among Tegra's GPUs, nor between those and the others.
+constexpr bool cubin_runs_on(int cubin_arch, int gpu_arch) {
+  if (is_tegra(cubin_arch) || is_tegra(gpu_arch)) return cubin_arch == gpu_arch;
+  return cubin_arch / 10 == gpu_arch / 10 && cubin_arch <= gpu_arch;
+}
+
 /// One variant of a pipeline, ready to load.
 struct CompiledProgram {
   Recipe recipe;

@@ -39,9 +39,15 @@ void drop_spare_ptx(CompiledProgram& program) {
   }
 }
 
+[[noreturn]] void refuse_nvrtc() { throw Error(ErrorKind::no_compiler, "no NVRTC: " + nvrtc_file().failure); }
+
 }  // namespace
 
 bool has_nvrtc() { return !nvrtc_file().path.empty(); }
+
+void require_nvrtc_for_driver() {
+  if (!nvrtc_file().failure.empty()) refuse_nvrtc();
+}
 
 cache::Digest binary_key(const Source& source, int arch, std::string_view compiler, int version) {
   return cache::key_of({"binary", std::to_string(version), compiler, std::to_string(arch), source.code,
@@ -73,7 +79,7 @@ void Compiler::log(std::string_view message) const { cache_->log(message); }
 
 std::shared_ptr<const std::string> Compiler::obtain(const cache::Digest& key, const std::string& label,
                                                     const std::function<std::string()>& make) {
-  if (!has_nvrtc()) throw Error(ErrorKind::no_compiler, "no NVRTC: " + nvrtc_file().failure);
+  if (!has_nvrtc()) refuse_nvrtc();
   if (may_compile_) return cache_->obtain(key, label, make);
   if (auto bytes = cache_->find(key)) return bytes;
   throw Error(ErrorKind::no_compiler,
@@ -82,9 +88,10 @@ std::shared_ptr<const std::string> Compiler::obtain(const cache::Digest& key, co
 
 std::shared_ptr<const Binary> Compiler::compile(const Source& source, int arch) {
   const std::string label = fmt::format("code of {} for sm_{}", source.file_name, arch);
-  const auto bytes = obtain(binary_key(source, arch, nvrtc_file().identity), label, [&] {
+  const NvrtcFile& nvrtc = nvrtc_file();
+  const auto bytes = obtain(binary_key(source, arch, nvrtc.identity), label, [&] {
     cache::Writer out;
-    write_binary(out, compile_with_nvrtc(source, arch));
+    write_binary(out, compile_with_nvrtc(source, arch, nvrtc));
     ++kernels_compiled_;
     return out.bytes();
   });

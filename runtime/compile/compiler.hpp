@@ -23,6 +23,8 @@ namespace heddle::runtime {
 
 /// Whether NVRTC's library can be found. It is not loaded.
 bool has_nvrtc();
+/// Throws `no_compiler` unless there is an NVRTC whose code the driver can load.
+void require_nvrtc_for_driver();
 
 /// The cache's keys. `compiler` is NVRTC's identity, and `generator` a hash of the generator's sources.
 cache::Digest binary_key(const Source& source, int arch, std::string_view compiler,

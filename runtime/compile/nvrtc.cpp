@@ -7,10 +7,11 @@
 #include <algorithm>
 #include <charconv>
 #include <clocale>
+#include <map>
+#include <mutex>
 
 #include "cache/finally.hpp"
 #include "heddle/error.hpp"
-#include "runtime/compile/nvrtc_file.hpp"
 
 // clang-format off
 #define HEDDLE_NVRTC_FUNCTIONS(X)                                                                   \
@@ -67,10 +68,12 @@ struct Nvrtc {
     return bytes;
   }
 
-  /// A GPU that is newer than this NVRTC gets PTX for the latest architecture before it.
+  /// A GPU that is newer than this NVRTC gets PTX for the latest desktop architecture before it.
   [[nodiscard]] std::string arch_option(int arch) const {
     int best = 0;
-    for (const int known : archs) best = known <= arch ? std::max(best, known) : best;
+    for (const int known : archs) {
+      if (known == arch || (known < arch && !is_tegra(known))) best = std::max(best, known);
+    }
     if (best == 0)
       unavailable(fmt::format("{}.{} cannot compile for sm_{}", version.first, version.second, arch));
     return fmt::format("--gpu-architecture={}_{}", best == arch ? "sm" : "compute", best);
@@ -84,6 +87,13 @@ struct Nvrtc {
     return all;
   }
 };
+
+const Nvrtc& loaded_nvrtc(const NvrtcFile& file) {
+  static std::mutex mutex;
+  static auto& by_path = *new std::map<std::string, Nvrtc>;
+  const std::lock_guard lock(mutex);
+  return by_path.try_emplace(file.path, file).first->second;
+}
 
 std::string without_terminator(std::string text) {
   while (text.ends_with('\0')) text.pop_back();
@@ -125,8 +135,8 @@ nvrtcResult run(const Nvrtc& nvrtc, nvrtcProgram program, const std::vector<std:
 
 }  // namespace
 
-Binary compile_with_nvrtc(const Source& source, int arch) {
-  static const Nvrtc& nvrtc = *new Nvrtc(nvrtc_file());
+Binary compile_with_nvrtc(const Source& source, int arch, const NvrtcFile& file) {
+  const Nvrtc& nvrtc = loaded_nvrtc(file);
   nvrtcProgram program = nullptr;
   nvrtc.check(
       nvrtc.nvrtcCreateProgram(&program, source.code.c_str(), source.file_name.c_str(), 0, nullptr, nullptr));

@@ -10,12 +10,16 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <climits>
 #include <cstdlib>
+#include <map>
+#include <mutex>
 #include <vector>
 
 #include "cache/files.hpp"
 #include "cache/sha256.hpp"
 #include "generator/support/integer.hpp"
+#include "runtime/gpu/driver.hpp"
 
 namespace heddle::runtime {
 namespace {
@@ -79,24 +83,23 @@ std::string ask_loader(const std::string& name) {
   return library != nullptr && dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 ? map->l_name : "";
 }
 
-NvrtcFile find_nvrtc() {
-  if (const char* named = std::getenv("HEDDLE_NVRTC"); named != nullptr && *named != '\0') {
-    if (const std::string identity = identify_library(named); !identity.empty()) return {named, identity};
-    return {.failure = fmt::format("HEDDLE_NVRTC names {}, which is no file that can be read", named)};
+NvrtcFile first_nvrtc(int latest_major) {
+  constexpr int kBuiltMajor = CUDA_VERSION / 1000;
+  constexpr int kOldestMajor = 12;
+  std::vector<std::string> names;
+  for (const int major : {kBuiltMajor, kBuiltMajor + 1, kBuiltMajor - 1}) {
+    if (major >= kOldestMajor && major <= latest_major) names.push_back(fmt::format("libnvrtc.so.{}", major));
   }
-  // The toolkit that Heddle was built with is the likeliest to suit the driver.
-  constexpr int kMajor = CUDA_VERSION / 1000;
-  for (const int major : {kMajor, kMajor + 1, std::max(kMajor - 1, 12)}) {
-    const std::string name = fmt::format("libnvrtc.so.{}", major);
-    for (const std::string& folder : usual_folders()) {
+  for (const std::string& folder : usual_folders()) {
+    for (const std::string& name : names) {
       const std::string path = fmt::format("{}/{}", folder, name);
       if (const std::string identity = identify_library(path); !identity.empty()) return {path, identity};
     }
+  }
+  for (const std::string& name : names) {
     if (const std::string path = ask_loader(name); !path.empty()) return {path, identify_library(path)};
   }
-  return {.failure = fmt::format("libnvrtc.so.{} is not found; install the CUDA Toolkit or conda-forge's "
-                                 "cuda-nvrtc, or name the file in HEDDLE_NVRTC",
-                                 kMajor)};
+  return {};
 }
 
 }  // namespace
@@ -111,9 +114,35 @@ std::string identify_library(const std::string& path) {
 
 void add_nvrtc_folder(const std::string& folder) { added_folders().push_back(folder); }
 
+NvrtcFile find_nvrtc(int driver_version) {
+  if (const char* named = std::getenv("HEDDLE_NVRTC"); named != nullptr && *named != '\0') {
+    if (const std::string identity = identify_library(named); !identity.empty()) return {named, identity};
+    return {.failure = fmt::format("HEDDLE_NVRTC names {}, which is no file that can be read", named)};
+  }
+  // A driver loads the cubins of every toolkit up to the last of its own major version.
+  const int driver_major = driver_version / 1000;
+  NvrtcFile file = first_nvrtc(driver_version == 0 ? INT_MAX : driver_major);
+  if (!file.path.empty()) return file;
+
+  if (driver_version != 0) file = first_nvrtc(INT_MAX);
+  const std::string cause =
+      file.path.empty() ? "libnvrtc.so is not found"
+                        : fmt::format("the driver supports CUDA {}.{}, and cannot load what {} compiles",
+                                      driver_major, driver_version % 1000 / 10, file.path);
+  file.failure = fmt::format(
+      "{}; install version {} of the CUDA Toolkit or of conda-forge's cuda-nvrtc, or name the file in "
+      "HEDDLE_NVRTC",
+      cause, driver_version == 0 ? CUDA_VERSION / 1000 : driver_major);
+  return file;
+}
+
 const NvrtcFile& nvrtc_file() {
-  static const NvrtcFile* const file = new NvrtcFile(find_nvrtc());
-  return *file;
+  static std::mutex mutex;
+  static auto& by_driver = *new std::map<int, NvrtcFile>;  // A plan in a static variable may outlive it.
+  const int version = started_driver_version();
+  const std::lock_guard lock(mutex);
+  if (!by_driver.contains(version)) by_driver[version] = find_nvrtc(version);
+  return by_driver[version];
 }
 
 }  // namespace heddle::runtime

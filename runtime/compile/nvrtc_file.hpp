@@ -9,10 +9,15 @@ namespace heddle::runtime {
 struct NvrtcFile {
   std::string path;      ///< Empty if none was found.
   std::string identity;  ///< Differs between builds of NVRTC.
-  std::string failure;   ///< Why none was found.
+  std::string failure;   ///< Why none was found, or why the driver cannot load what this one makes.
 };
 
-/// The file named by `$HEDDLE_NVRTC`, or else the first in the usual places. It looks only once.
+/// The file named by `$HEDDLE_NVRTC`, or else the first in the usual places whose cubins a driver of this
+/// version can load; 0 stands for no driver. Failing that, it is the first of any version, which can still
+/// compile for other machines.
+NvrtcFile find_nvrtc(int driver_version);
+
+/// The choice for the driver that has been started, if any. It looks only once for each version.
 const NvrtcFile& nvrtc_file();
 
 /// One more place to look, for a host such as Python that knows of one. It counts before the first look only.

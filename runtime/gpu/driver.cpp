@@ -13,6 +13,13 @@ namespace {
 
 std::atomic<const Driver*> replaced = nullptr;
 std::atomic<bool> forked = false;
+std::atomic<int> system_driver_version = 0;
+
+int version_of(const Driver& table) {
+  int version = 0;
+  table.cuDriverGetVersion(&version);
+  return version;
+}
 
 template <class... Parameters>
 void resolve(void* library, const char* symbol, CUresult (*&function)(Parameters...)) {
@@ -42,6 +49,7 @@ struct SystemDriver {
     } else if (result != CUDA_SUCCESS) {
       failure = "no GPU: the CUDA driver does not start: " + name_of(result, table);
     } else {
+      system_driver_version = version_of(table);
       pthread_atfork(nullptr, nullptr, [] { forked = true; });
     }
   }
@@ -85,11 +93,20 @@ bool has_gpu() {
   }
 }
 
+int started_driver_version() {
+  const Driver* replacement = replaced;
+  return replacement != nullptr ? version_of(*replacement) : system_driver_version.load();
+}
+
 void replace_driver(const Driver* replacement) { replaced = replacement; }
+
+std::string describe_driver_error(CUresult result, const char* doing) {
+  return fmt::format("{} while {}", name_of(result, driver()), doing);
+}
 
 void throw_driver_error(CUresult result, const char* doing) {
   throw Error(result == CUDA_ERROR_OUT_OF_MEMORY ? ErrorKind::out_of_memory : ErrorKind::driver,
-              fmt::format("{} while {}", name_of(result, driver()), doing));
+              describe_driver_error(result, doing));
 }
 
 }  // namespace heddle::runtime

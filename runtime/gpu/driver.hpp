@@ -40,12 +40,16 @@ struct Driver {
 const Driver& driver();
 /// Whether `driver` would succeed.
 bool has_gpu();
+/// The CUDA version that the driver supports, as 1000 * major + 10 * minor; 0 if `driver` has not started
+/// one.
+int started_driver_version();
 
 /// The table of one library file, not yet initialised. A function that it lacks gives CUDA_ERROR_NOT_FOUND.
 Driver load_driver(const std::string& file);
 /// For tests: `driver` returns `replacement` until this is called with null.
 void replace_driver(const Driver* replacement);
 
+std::string describe_driver_error(CUresult result, const char* doing);
 [[noreturn]] void throw_driver_error(CUresult result, const char* doing);
 
 /// Throws `out_of_memory` or `driver` unless the call succeeded.

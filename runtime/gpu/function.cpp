@@ -5,36 +5,55 @@
 namespace heddle::runtime {
 namespace {
 
+/// Whether the fault lies with the code, and not with the context or its memory.
+bool is_refusal(CUresult result) {
+  switch (result) {
+    case CUDA_ERROR_INVALID_IMAGE:
+    case CUDA_ERROR_INVALID_SOURCE:
+    case CUDA_ERROR_NO_BINARY_FOR_GPU:
+    case CUDA_ERROR_INVALID_PTX:
+    case CUDA_ERROR_UNSUPPORTED_PTX_VERSION:
+    case CUDA_ERROR_JIT_COMPILER_NOT_FOUND:
+    case CUDA_ERROR_JIT_COMPILATION_DISABLED:
+    case CUDA_ERROR_NOT_SUPPORTED: return true;
+    default: return false;
+  }
+}
+
 [[noreturn]] void refuse_image(CUresult result, const Binary& binary, const std::string& symbol) {
   std::string doing = fmt::format("loading {}, compiled for sm_{}", symbol, binary.arch);
+  if (!is_refusal(result)) throw_driver_error(result, doing.c_str());
   if (result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION || result == CUDA_ERROR_INVALID_IMAGE) {
-    int version = 0;
-    driver().cuDriverGetVersion(&version);
-    doing += fmt::format("; the driver supports CUDA {}.{}, and may be older than the NVRTC that compiled it",
-                         version / 1000, version % 1000 / 10);
+    const int version = started_driver_version();
+    doing += fmt::format(
+        " (the driver supports CUDA {}.{}, and may be older than the NVRTC that compiled it; HEDDLE_NVRTC "
+        "chooses another)",
+        version / 1000, version % 1000 / 10);
   }
-  throw_driver_error(result, doing.c_str());
+  throw Unloadable(describe_driver_error(result, doing.c_str()));
 }
 
 }  // namespace
 
 ClustersUnavailable::ClustersUnavailable(int blocks)
-    : Error(ErrorKind::driver, fmt::format("this GPU has no room for a cluster of {} blocks", blocks)) {}
+    : Unloadable(fmt::format("this GPU has no room for a cluster of {} blocks", blocks)) {}
 
 Function::Function(const Binary& binary, const std::string& symbol, const std::shared_ptr<Device>& device) {
   const bool native = !binary.cubin.empty() && cubin_runs_on(binary.arch, device->arch());
+  CUresult result = load(native ? binary.cubin : binary.ptx, symbol, device);
+  if (native && is_refusal(result) && !binary.ptx.empty()) result = load(binary.ptx, symbol, device);
+  if (result != CUDA_SUCCESS) refuse_image(result, binary, symbol);
+}
+
+CUresult Function::load(const std::string& image, const std::string& symbol,
+                        const std::shared_ptr<Device>& device) {
   CUmodule module = nullptr;
-  if (const CUresult result =
-          driver().cuModuleLoadData(&module, (native ? binary.cubin : binary.ptx).c_str())) {
-    refuse_image(result, binary, symbol);
-  }
+  if (const CUresult result = driver().cuModuleLoadData(&module, image.c_str())) return result;
   module_.reset(module, [device](CUmodule loaded) {
     device->release([loaded](const Driver& cuda) { cuda.cuModuleUnload(loaded); });
   });
   // Modules load lazily, which a launch under stream capture cannot do. Asking for the function loads it.
-  if (const CUresult result = driver().cuModuleGetFunction(&function_, module, symbol.c_str())) {
-    refuse_image(result, binary, symbol);
-  }
+  return driver().cuModuleGetFunction(&function_, module, symbol.c_str());
 }
 
 int Function::attribute(CUfunction_attribute which) const {

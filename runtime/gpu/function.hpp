@@ -10,8 +10,14 @@
 
 namespace heddle::runtime {
 
+/// This driver or GPU will not run the code, though it may run another build of the same spec.
+class Unloadable : public Error {
+ public:
+  explicit Unloadable(const std::string& message) : Error(ErrorKind::driver, message) {}
+};
+
 /// A partitioned or shared GPU may not have the multiprocessors that its architecture promises a cluster.
-class ClustersUnavailable : public Error {
+class ClustersUnavailable : public Unloadable {
  public:
   explicit ClustersUnavailable(int blocks);
 };
@@ -20,8 +26,8 @@ class ClustersUnavailable : public Error {
 class Function {
  public:
   Function() = default;
-  /// Takes the cubin if the GPU can run it, and otherwise the PTX. Nothing is left to load at the first
-  /// launch.
+  /// Takes the cubin if the driver accepts it, and otherwise the PTX. Nothing is left to load at the first
+  /// launch. Throws `Unloadable` if it accepts neither.
   Function(const Binary& binary, const std::string& symbol, const std::shared_ptr<Device>& device);
 
   [[nodiscard]] CUfunction get() const { return function_; }
@@ -33,13 +39,10 @@ class Function {
   void allow_clusters(int blocks, int threads, int shared_bytes) const;
 
  private:
+  CUresult load(const std::string& image, const std::string& symbol, const std::shared_ptr<Device>& device);
+
   std::shared_ptr<CUmod_st> module_;
   CUfunction function_ = nullptr;
 };
-
-/// A cubin runs on its own major version, from its minor version on.
-constexpr bool cubin_runs_on(int cubin_arch, int gpu_arch) {
-  return cubin_arch / 10 == gpu_arch / 10 && cubin_arch <= gpu_arch;
-}
 
 }  // namespace heddle::runtime

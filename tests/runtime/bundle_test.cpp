@@ -4,6 +4,8 @@
 #include "cache/bytes.hpp"
 #include "cache/files.hpp"
 #include "heddle/heddle.h"
+#include "runtime/api/access.hpp"
+#include "runtime/bundle/catalog.hpp"
 #include "runtime/compile/encoding.hpp"
 #include "tests/runtime/fixtures.hpp"
 #include "tests/support/files.hpp"
@@ -70,7 +72,7 @@ TEST_SUITE("bundle") {
   TEST_CASE_FIXTURE(Mocked, "a GPU gets a cubin that runs on it, and otherwise the PTX") {
     const std::string bundle = test::small_bundle(86);
     for (const auto& [arch, from_ptx] :
-         {std::pair{86, false}, {89, false}, {80, true}, {75, true}, {120, true}}) {
+         {std::pair{86, false}, {89, false}, {87, true}, {80, true}, {75, true}, {120, true}}) {
       cuda.arch = arch;
       driver().cuDevicePrimaryCtxReset(0);
       std::string log;
@@ -78,6 +80,63 @@ TEST_SUITE("bundle") {
             from_ptx);
       CHECK((log.find("portable PTX") != std::string::npos) == from_ptx);
     }
+  }
+
+  TEST_CASE("a Tegra GPU shares cubins with no other") {
+    for (const int tegra : {87, 88, 101, 110}) {
+      for (const int other : {80, 86, 87, 88, 89, 100, 101, 103, 110}) {
+        CHECK(cubin_runs_on(tegra, other) == (tegra == other));
+        CHECK(cubin_runs_on(other, tegra) == (tegra == other));
+      }
+    }
+    CHECK((cubin_runs_on(100, 103) && cubin_runs_on(120, 121)));
+
+    Catalog catalog({});
+    catalog.add({.pipelines = {{test::rows_spec(), {{"n", 16}}, {{{86}}, {{87}}}}}});
+    const spec::Spec rows = parse(test::rows_spec(), {{"n", 16}});
+    for (const auto& [gpu, cubin] : {std::pair{86, 86}, {87, 87}, {89, 86}}) {
+      const auto builds = catalog.find(rows, Target::for_arch(gpu));
+      REQUIRE(builds.size() == 1);
+      CHECK(builds[0]->platform.arch == cubin);
+    }
+  }
+
+  TEST_CASE_FIXTURE(Mocked, "code that the driver refuses gives way to the next source") {
+    const std::string bundle = test::small_bundle(90);
+    std::string log;
+    const auto refusing = [&](size_t loads, bool compile, CUresult failure = CUDA_ERROR_INVALID_IMAGE) {
+      log.clear();
+      Context context(
+          {.memory_only = true, .compile = compile, .log = [&](std::string_view text) { log += text; }});
+      context.load_bundle(std::as_bytes(std::span(bundle)));
+      cuda.load_failures.assign(loads, failure);
+      return context;
+    };
+    const auto plan_is_ptx = [&](const Context& context) {
+      plan_rows(context).launch(
+          Arguments().input(pointer_to(1 << 20)).output(pointer_to(1 << 30)).size("batch", 3));
+      return cuda.launches.back().from_ptx;
+    };
+    const auto kernel_is_ptx = [&](const Context& context) {
+      context.kernel(test::gather_source()).launch({1, 32}, pointer_to(16), pointer_to(32), 2.0F);
+      return cuda.launches.back().from_ptx;
+    };
+    // A plan has its cubin, the portable PTX, and then the compiler.
+    CHECK(plan_is_ptx(refusing(1, false)));
+    CHECK(log.find("while loading rows") != std::string::npos);
+    CHECK(log.find("portable PTX") != std::string::npos);
+    CHECK(!plan_is_ptx(refusing(2, true)));
+    CHECK_REFUSED(no_compiler, plan_rows(refusing(2, false)), "while loading rows");
+    CHECK_REFUSED(driver, plan_rows(refusing(99, true)), "HEDDLE_NVRTC");
+    CHECK_REFUSED(out_of_memory, plan_rows(refusing(1, true, CUDA_ERROR_OUT_OF_MEMORY)), "while loading");
+
+    // A kernel also has PTX beside its cubin.
+    CHECK(kernel_is_ptx(refusing(1, false)));
+    CHECK(log.empty());
+    CHECK(kernel_is_ptx(refusing(2, false)));
+    CHECK(log.find("portable PTX") != std::string::npos);
+    CHECK(!kernel_is_ptx(refusing(3, true)));
+    CHECK_REFUSED(no_compiler, kernel_is_ptx(refusing(3, false)), "while loading");
   }
 
   TEST_CASE_FIXTURE(Mocked, "an entry is found by what its spec means") {

@@ -112,7 +112,7 @@ void reset(Context& context) {
 
 void define_contexts(runtime::Driver& cuda) {
   define(cuda.cuInit, [](unsigned) {});
-  define(cuda.cuDriverGetVersion, [](int* version) { *version = CUDA_VERSION; });
+  define(cuda.cuDriverGetVersion, [](int* version) { *version = world->state.driver_version; });
   define(cuda.cuDeviceGetCount, [](int* count) { *count = kDevices; });
   define(cuda.cuDeviceGet, [](CUdevice* device, int ordinal) { *device = ordinal; });
   define(cuda.cuDeviceGetName, [](char* name, int bytes, CUdevice) { std::strncpy(name, "Mock", bytes); });
@@ -219,6 +219,11 @@ CUresult launch(CUfunction function, unsigned blocks, unsigned, unsigned, unsign
 /// A module has one function, whose handle is the module's own.
 void define_modules(runtime::Driver& cuda) {
   define(cuda.cuModuleLoadData, [](CUmodule* module, const void* image) {
+    if (std::deque<CUresult>& failures = world->state.load_failures; !failures.empty()) {
+      const CUresult failure = failures.front();
+      failures.pop_front();
+      return failure;
+    }
     new_handle(module);
     world->modules[*module] = {current_id(), *static_cast<const char*>(image) != '\x7f'};
     ++world->state.modules;

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <map>
 #include <string>
 #include <vector>
@@ -26,6 +27,8 @@ struct MockLaunch {
 struct MockState {
   // What a test may set.
   int arch = 90;
+  int driver_version = CUDA_VERSION;
+  std::deque<CUresult> load_failures;  ///< The next modules fail to load, each with one of these.
   int cluster_blocks = 16;
   bool has_pools = true;
   size_t largest_allocation = 1 << 28;
