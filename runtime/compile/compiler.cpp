@@ -39,6 +39,15 @@ void drop_spare_ptx(CompiledProgram& program) {
   }
 }
 
+std::string label_of(const spec::Spec& spec, Variant variant, const Target& target) {
+  return fmt::format("{} plan of {} for sm_{}", variant == Variant::fast ? "fast" : "generic", spec.name,
+                     target.arch);
+}
+
+std::string stale_notice(const std::string& label) {
+  return fmt::format("tuning: the entry for the {} no longer applies, and is ignored; tune again", label);
+}
+
 [[noreturn]] void refuse_nvrtc() { throw Error(ErrorKind::no_compiler, "no NVRTC: " + nvrtc_file().failure); }
 
 }  // namespace
@@ -56,7 +65,7 @@ cache::Digest binary_key(const Source& source, int arch, std::string_view compil
 
 cache::Digest program_key(const spec::Spec& spec, const Target& target, const GenerateOptions& options,
                           std::string_view compiler, std::string_view generator, int version) {
-  return cache::key_of({"program", std::to_string(version), compiler, generator, joined(Source().options),
+  return cache::key_of({"plan", std::to_string(version), compiler, generator, joined(Source().options),
                         spec.canonical, target.key(), std::to_string(static_cast<int>(options.variant)),
                         joined(options.answers)});
 }
@@ -113,26 +122,32 @@ CompiledProgram Compiler::compile(const Program& program, const spec::Spec& spec
 
 CompiledProgram Compiler::build(const spec::Spec& spec, const Target& target,
                                 const GenerateOptions& options) {
-  const std::string label =
-      fmt::format("{} plan of {} for sm_{}", options.variant == Variant::fast ? "fast" : "generic", spec.name,
-                  target.arch);
+  const std::string label = label_of(spec, options.variant, target);
   const auto bytes =
       obtain(program_key(spec, target, options, nvrtc_file().identity, generator_hash()), label, [&] {
         Program program = generate(spec, target, options);
-        if (!took_answers(program.choices, options.answers)) {
-          log(fmt::format("tuning: the entry for the {} no longer applies, and is ignored; tune again",
-                          label));
-          program = generate(spec, target, {.variant = options.variant});
-        }
+        const bool stale = !took_answers(program.choices, options.answers);
+        if (stale) program = generate(spec, target, {.variant = options.variant});
         ++programs_generated_;
         CompiledProgram compiled = compile(program, spec, target.arch);
         if (target.key() != Target::portable().key()) drop_spare_ptx(compiled);
         cache::Writer out;
+        out.integer(stale ? 1 : 0);
         write_program(out, compiled);
         return out.bytes();
       });
   cache::Reader in(*bytes);
+  if (in.integer() != 0) log(stale_notice(label));
   return read_program(in);
+}
+
+GenerateOptions Compiler::tuned_options(const spec::Spec& spec, Variant variant, const Target& target) const {
+  GenerateOptions options = tunings_->options_for(spec, variant, target.arch);
+  if (!options.answers.empty() && !took_answers(generate(spec, target, options).choices, options.answers)) {
+    log(stale_notice(label_of(spec, variant, target)));
+    options.answers.clear();
+  }
+  return options;
 }
 
 }  // namespace heddle::runtime

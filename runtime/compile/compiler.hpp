@@ -36,7 +36,7 @@ cache::Digest program_key(const spec::Spec& spec, const Target& target, const Ge
 /// Whether each answer was among the candidates of its choice.
 bool took_answers(const std::vector<Choice>& choices, const std::vector<std::string>& answers);
 
-/// All three throw `no_compiler`, or `compile_failed` with NVRTC's log.
+/// `compile` and `build` throw `no_compiler`, or `compile_failed` with NVRTC's log.
 class Compiler {
  public:
   /// `threads` compile the kernels of one program; 0 is one for each core.
@@ -51,6 +51,10 @@ class Compiler {
   /// of which some no longer apply are all ignored, with a notice. Only the portable target's kernels keep
   /// PTX beside a cubin.
   CompiledProgram build(const spec::Spec& spec, const Target& target, const GenerateOptions& options = {});
+
+  /// For those who generate by themselves: the tuning file's answers, unless `build` would ignore them.
+  [[nodiscard]] GenerateOptions tuned_options(const spec::Spec& spec, Variant variant,
+                                              const Target& target) const;
 
   [[nodiscard]] tuning::Store& tunings() const { return *tunings_; }
   [[nodiscard]] Statistics statistics() const { return {programs_generated_, kernels_compiled_}; }

@@ -56,6 +56,8 @@ TEST_SUITE("bundle") {
     tool.write("specs/unused.json", R"({"kind": "exchange", "name": "unused", "dtype": "int8", "threads": 2,
                                         "items": 2, "from": "blocked", "to": "striped"})");
     tool.write("specs/notes.txt", "not a spec");
+    tool.write("specs/._rows.json", "what macOS keeps of the file's attributes");
+    make_folder("specs/old.json");
     tool.write("gather.cu", kernel.code);
     check_exits(tool("precompile specs --set n=2,4.0 --arch sm_80,sm_90 -j 2 --kernel gather.cu=gather "
                      "--kernel-option=-DA=1 -o app.bundle --embed app.cpp"),

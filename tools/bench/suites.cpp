@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 
 #include "heddle/error.hpp"
 #include "heddle/spec.hpp"
@@ -97,11 +98,14 @@ Suite sample_suite(uint64_t seed) {
   return suite;
 }
 
-Suite load_suite(const std::string& name, uint64_t seed) {
+Suite load_suite(const std::string& name, const Options& options) {
   if (name == "main") return measure::parse_suite(kMainSuite);
   if (name == "extra") return measure::parse_suite(kExtraSuite);
-  if (name == "sample") return sample_suite(seed);
-  if (name == "sweep") return sweep_suite(seed);
+  if (name == "sample") return sample_suite(options.seed);
+  if (name == "sweep") return sweep_suite(options.seed);
+  if (std::error_code ignored; std::filesystem::equivalent(options.json_file, name, ignored)) {
+    throw Error(ErrorKind::invalid_argument, fmt::format("--json would replace the suite '{}'", name));
+  }
   const Spec file = Spec::from_file(name);
   try {
     return measure::parse_suite(file.text());
@@ -124,7 +128,7 @@ Suite select_cases(const Options& options) {
   Suite selection;
   std::vector<Case> all;
   for (const std::string& name : options.suites) {
-    Suite suite = load_suite(name, options.seed);
+    Suite suite = load_suite(name, options);
     all.insert(all.end(), suite.cases.begin(), suite.cases.end());
     selection.targets.merge(suite.targets);
   }

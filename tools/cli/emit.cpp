@@ -5,7 +5,6 @@
 #include "generator/generate.hpp"
 #include "generator/ir/print.hpp"
 #include "runtime/compile/compiler.hpp"
-#include "runtime/tuning/store.hpp"
 #include "tools/cli/files.hpp"
 #include "tools/cli/options.hpp"
 #include "tools/cli/run/wrapper.hpp"
@@ -35,7 +34,7 @@ std::string source_of(const EmitRequest& request, const spec::Spec& spec, const 
     return request.compiles() ? header + wrapper_kernel(spec).code : header;
   }
   const Variant variant = request.generic ? Variant::generic : Variant::fast;
-  const Program program = generate(spec, target, compiler.tunings().options_for(spec, variant, target.arch));
+  const Program program = generate(spec, target, compiler.tuned_options(spec, variant, target));
   return ir::print_kernels(program.kernels, spec.canonical,
                            request.compiles() ? ir::Notation::ptx : ir::Notation::cpp);
 }
@@ -55,7 +54,7 @@ Status emit(const EmitRequest& request, const Console& console) {
   }
   const spec::Spec spec = SpecFile(request.path, console).parse(Settings(request.assignments));
   const Target target = choose_target(request.arch);
-  check_writable(request.output);
+  check_output(request.output, {request.path});
   runtime::Compiler compiler(context_options(console));
   std::string code = source_of(request, spec, target, compiler);
   if (request.compiles()) {

@@ -10,6 +10,7 @@
 #include <system_error>
 
 #include "cache/files.hpp"
+#include "runtime/tuning/store.hpp"
 #include "tools/cli/command.hpp"
 
 namespace heddle::cli {
@@ -35,6 +36,14 @@ int write_stream(const std::string& path, std::string_view bytes) {
   return std::fclose(file) == 0 ? cause : errno;
 }
 
+void check_writable(const std::string& path) {
+  if (path == "-" || is_stream(path)) return;
+  const fs::path target = cache::link_target(path);
+  if (std::error_code ignored; fs::is_directory(target, ignored)) refuse_file("write", path, EISDIR);
+  if (access(target.parent_path().c_str(), W_OK) != 0) refuse_file("write", path, errno);
+  if (access(target.c_str(), W_OK) != 0 && errno != ENOENT) refuse_file("write", path, errno);
+}
+
 }  // namespace
 
 std::string read_file(const std::string& path, const Console& console, std::size_t most_bytes) {
@@ -53,12 +62,19 @@ std::string read_file(const std::string& path, const Console& console, std::size
   return bytes;
 }
 
-void check_writable(const std::string& path) {
+void check_not_read(const std::string& path, const std::vector<std::string>& inputs) {
   if (path == "-" || is_stream(path)) return;
-  const fs::path target = cache::link_target(path);
-  if (std::error_code ignored; fs::is_directory(target, ignored)) refuse_file("write", path, EISDIR);
-  if (access(target.parent_path().c_str(), W_OK) != 0) refuse_file("write", path, errno);
-  if (access(target.c_str(), W_OK) != 0 && errno != ENOENT) refuse_file("write", path, errno);
+  for (const std::string& input : inputs) {
+    if (std::error_code ignored; fs::equivalent(path, input == "-" ? "/dev/stdin" : input, ignored)) {
+      refuse(fmt::format("cannot write '{}': it would replace '{}', which this command reads", path, input));
+    }
+  }
+}
+
+void check_output(const std::string& path, std::vector<std::string> inputs) {
+  check_writable(path);
+  inputs.push_back(tuning::Store({}, {}).path());
+  check_not_read(path, inputs);
 }
 
 bool is_same_file(const std::string& a, const std::string& b) {

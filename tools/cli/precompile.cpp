@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <iterator>
 #include <memory>
 
 #include "runtime/api/access.hpp"
@@ -54,26 +55,42 @@ runtime::SizeLists read_size_lists(const std::vector<std::string>& assignments) 
   return lists;
 }
 
-/// A folder stands for its `.json` files.
+/// A folder stands for its `.json` files. As in the shell, hidden ones are left out: editors and macOS leave
+/// files such as `._a.json` beside the real ones.
 std::vector<std::string> spec_files_at(const std::string& path) {
   if (std::error_code ignored; !std::filesystem::is_directory(path, ignored)) return {path};
   std::vector<std::string> files;
   for (const auto& entry : std::filesystem::directory_iterator(path)) {
-    if (entry.path().extension() == ".json") files.push_back(entry.path());
+    const bool hidden = entry.path().filename().string().starts_with('.');
+    if (entry.path().extension() == ".json" && !hidden && !entry.is_directory())
+      files.push_back(entry.path());
   }
   if (files.empty()) refuse(fmt::format("the folder '{}' holds no .json file", path));
   std::ranges::sort(files);
   return files;
 }
 
-KernelSource read_kernel_source(const std::string& option, const Console& console) {
+/// From `FILE=ENTRY`.
+std::string kernel_file_of(const std::string& option) {
   const size_t equals = option.rfind('=');
   if (equals == 0 || equals == std::string::npos)
     refuse(fmt::format("--kernel {}: expected FILE=ENTRY", option));
-  const std::string path = option.substr(0, equals);
+  return option.substr(0, equals);
+}
+
+KernelSource read_kernel_source(const std::string& option, const Console& console) {
+  const std::string path = kernel_file_of(option);
   return {.code = read_file(path, console),
-          .entry = option.substr(equals + 1),
+          .entry = option.substr(path.size() + 1),
           .file_name = std::filesystem::path(path).filename()};
+}
+
+std::vector<std::string> files_read(const PrecompileOptions& options) {
+  std::vector<std::string> files;
+  for (const std::string& path : options.paths)
+    std::ranges::copy(spec_files_at(path), std::back_inserter(files));
+  std::ranges::transform(options.kernels, std::back_inserter(files), kernel_file_of);
+  return files;
 }
 
 runtime::PrecompileRequest read_request(const PrecompileOptions& options, const Console& console) {
@@ -112,8 +129,9 @@ Status make_bundle(const PrecompileOptions& options, const Console& console) {
   if (!options.embedding.empty() && is_same_file(options.output, options.embedding))
     refuse("-o and --embed name the same file");
   runtime::PrecompileRequest request = read_request(options, console);
-  check_writable(options.output);
-  if (!options.embedding.empty()) check_writable(options.embedding);
+  const std::vector<std::string> inputs = files_read(options);
+  check_output(options.output, inputs);
+  if (!options.embedding.empty()) check_output(options.embedding, inputs);
 
   const runtime::Bundle bundle = [&] {
     Progress progress(console, "compiling");

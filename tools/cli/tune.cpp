@@ -55,6 +55,7 @@ Status tune_specs(const TuneRequest& request, const Console& console) {
   options.tuning_file = request.file;
   runtime::Compiler compiler(options);
   tuning::Store& store = compiler.tunings();
+  check_not_read(store.path(), request.paths);
 
   tuning::TuningFile merged;
   for (const std::string& path : request.files_to_merge) {

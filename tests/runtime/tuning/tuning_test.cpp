@@ -181,6 +181,30 @@ TEST_SUITE("tuning") {
     cache::write_file_atomically(place.path, file_of(kTranspose, gpu, stale).to_text());
     CHECK(threads_launched(Context(place.options()), cuda) == usual_threads);
     CHECK(place.notices.find("no longer applies") != std::string::npos);
+
+    place.notices.clear();
+    const Context warm(place.options());
+    CHECK(threads_launched(warm, cuda) == usual_threads);
+    CHECK(warm.statistics().programs_generated == 0);
+    CHECK(place.notices.find("no longer applies") != std::string::npos);
+  }
+
+  TEST_CASE("the commands ignore all of a stale entry, with a notice") {
+    const test::Tool tool;
+    const test::ScopedVariable named("HEDDLE_TUNING_FILE", "tuned.json");
+    Texts answers = unusual_schedule().first;
+    tool.write("tuned.json", file_of(kTranspose, "A", answers).to_text());
+    test::check_prints(tool("explain - --arch sm_90", kTranspose).out, "from the tuning file");
+
+    answers.emplace_back("a schedule of long ago");
+    for (const std::string command : {"explain", "emit", "run --backend sim"}) {
+      tool.write("tuned.json", "");
+      const std::string untuned = tool(command + " - --arch sm_90", kTranspose).out;
+      tool.write("tuned.json", file_of(kTranspose, "A", answers).to_text());
+      const test::Tool::Result result = tool(command + " - --arch sm_90", kTranspose);
+      CHECK((result.status == 0 && result.out == untuned));
+      test::check_prints(result.err, "no longer applies");
+    }
   }
 
   TEST_CASE("tuning needs the sizes that are left to the launch") {

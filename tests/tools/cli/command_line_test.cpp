@@ -102,6 +102,57 @@ TEST_SUITE("cli") {
     }
   }
 
+  TEST_CASE("no command replaces a file that it reads, by any name") {
+    const Tool tool;
+    const test::ScopedVariable tuning_file("HEDDLE_TUNING_FILE", "tuned.json");
+    const std::string kernel = "__global__ void f() {}";
+    tool.write("s.json", kSwapAxes);
+    tool.write("k.cu", kernel);
+    tool.write("tuned.json", "");
+    std::filesystem::create_symlink("s.json", "soft");
+    std::filesystem::create_hard_link("s.json", "hard");
+    std::filesystem::create_directory_symlink(".", "here");
+    for (const std::string command :
+         {"emit s.json -o ", "emit soft -o ", "explain s.json --html ", "run s.json --set rows=2 -o ",
+          "precompile s.json --arch sm_90 -o ", "precompile s.json --arch sm_90 -o b --embed "}) {
+      for (const char* name : {"s.json", "soft", "hard", "here/s.json", "tuned.json"}) {
+        check_exits(tool(command + name), 2, "which this command reads");
+      }
+    }
+    std::filesystem::remove("tuned.json");
+    check_exits(tool("precompile . --arch sm_90 -o soft"), 2, "which this command reads");
+    check_exits(tool("precompile --kernel k.cu=f --arch sm_90 -o b --embed k.cu"), 2,
+                "which this command reads");
+    check_exits(tool("tune s.json --set rows=2 --file soft"), 2, "which this command reads");
+    CHECK(tool.read("s.json") == kSwapAxes);
+    CHECK(tool.read("k.cu") == kernel);
+  }
+
+  TEST_CASE("an input's name may hold an equals sign, and its file may take the result") {
+    const Tool tool;
+    tool.write("sum.json",
+               R"({"input": {"shape": [4], "dtype": "int64"}, "ops": [{"op": "map", "expr": "x + h"}],
+                               "operands": {"h": {"shape": [4], "dtype": "int64"}}})");
+    const auto sum = [&](const std::string& arguments) {
+      const Tool::Result result = tool("run sum.json --backend reference " + arguments);
+      CHECK_MESSAGE(result.status == 0, result.err);
+      return result.out;
+    };
+    sum("--seed 1 -o a.npy");
+    sum("--seed 2 -o b.npy");
+    const std::string right = sum("-i a.npy -i h=b.npy -o -");
+    for (const std::string name : {"lr=0.1.npy", "h=0.1.npy", "input=0.1.npy"}) {
+      tool.write(name, tool.read("a.npy"));
+      CHECK(sum("-i " + name + " -i h=b.npy -o -") == right);
+    }
+    tool.write("h=b.npy", "Where both readings name a file, the operand wins.");
+    CHECK(sum("-i input=lr=0.1.npy -i h=b.npy -o -") == right);
+    check_exits(tool("run sum.json -i g=b.npy"), 2, "the spec has no operand 'g'");
+
+    sum("-i a.npy -i h=b.npy -o a.npy");
+    CHECK(tool.read("a.npy") == right);
+  }
+
   TEST_CASE("endless input is refused at the size limit") {
     check_exits(Tool()("check /dev/zero"), 2, "size limit of 4 MiB");
   }

@@ -98,7 +98,7 @@ explain::Report explain_spec(const ExplainRequest& request, const Console& conso
   const spec::Spec spec = SpecFile(request.path, console).parse_leaving_sizes(known);
   settings.check_against({spec});
   const Target target = choose_target(request.arch);
-  if (!request.html.empty()) check_writable(request.html);
+  if (!request.html.empty()) check_output(request.html, {request.path});
   runtime::Compiler compiler(context_options(console));
 
   const Progress progress(console, "explaining");
@@ -115,7 +115,7 @@ explain::Report explain_spec(const ExplainRequest& request, const Console& conso
   }
   const SizeValues sizes = launch_sizes(spec, known);
   runtime::check_sizes(*pipeline, sizes);
-  return explain::report_pipeline(spec, sizes, target, &compiler.tunings(), [&](const Program& program) {
+  return explain::report_pipeline(spec, sizes, target, &compiler, [&](const Program& program) {
     return compile_if_quick(request, spec, program, target, console);
   });
 }

@@ -5,7 +5,6 @@
 #include "generator/kernel/chain.hpp"
 #include "generator/plan/plan.hpp"
 #include "runtime/simulator/simulator.hpp"
-#include "runtime/tuning/store.hpp"
 #include "tools/cli/explain/digit_formula.hpp"
 #include "tools/cli/explain/report.hpp"
 
@@ -137,7 +136,7 @@ void note_relay(const Relay& relay, Report& report) {
 }  // namespace
 
 Report report_pipeline(const spec::Spec& spec, const SizeValues& sizes, const Target& target,
-                       tuning::Store* tunings, const CompileForReport& compile) {
+                       const runtime::Compiler* compiler, const CompileForReport& compile) {
   const auto& pipeline = std::get<spec::Pipeline>(spec.body);
   Report report{.name = spec.name, .kind = "pipeline", .arch = target.arch, .sizes = sizes};
   report.input = {"input", reference::evaluate(pipeline.input.shape, sizes), pipeline.input.dtype};
@@ -149,7 +148,7 @@ Report report_pipeline(const spec::Spec& spec, const SizeValues& sizes, const Ta
   }
 
   const auto options_for = [&](Variant variant) {
-    return tunings ? tunings->options_for(spec, variant, target.arch) : GenerateOptions{variant};
+    return compiler ? compiler->tuned_options(spec, variant, target) : GenerateOptions{variant};
   };
   const Program program = generate_suitable(spec, target, options_for,
                                             [&](const Recipe& recipe) { return recipe.accepts(sizes); });

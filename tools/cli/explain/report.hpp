@@ -71,9 +71,9 @@ struct Report {
 /// Compiles a program to count its registers, or declines.
 using CompileForReport = std::function<std::optional<runtime::CompiledProgram>(const Program&)>;
 
-/// The store of tuned schedules, and the means to compile, may be null.
+/// `compiler` gives the tuned schedules. It and `compile` may be null.
 Report report_pipeline(const spec::Spec& spec, const SizeValues& sizes, const Target& target,
-                       tuning::Store* tunings, const CompileForReport& compile);
+                       const runtime::Compiler* compiler, const CompileForReport& compile);
 Report report_device_function(const spec::Spec& spec, const Target& target, runtime::Compiler* compiler);
 
 // The three forms of a report.

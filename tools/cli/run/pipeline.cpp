@@ -12,7 +12,6 @@
 #include "runtime/reference/memory.hpp"
 #include "runtime/reference/random.hpp"
 #include "runtime/simulator/simulator.hpp"
-#include "runtime/tuning/store.hpp"
 #include "tools/cli/run/job.hpp"
 
 namespace heddle::cli {
@@ -118,7 +117,7 @@ class PipelineRun {
     runtime::Compiler compiler(context_options(job_.console));
     const Program program = generate_suitable(
         spec_, job_.target,
-        [&](Variant variant) { return compiler.tunings().options_for(spec_, variant, job_.target.arch); },
+        [&](Variant variant) { return compiler.tuned_options(spec_, variant, job_.target); },
         [&](const Recipe& recipe) { return runtime::accepts(recipe, bindings, inputs_.sizes); });
     if (job_.compile) compiler.compile(program, spec_, job_.target.arch);
     progress.update("simulating");

@@ -2,7 +2,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <memory>
+#include <utility>
 
 #include "generator/spec/text.hpp"
 #include "runtime/compile/compiler.hpp"
@@ -41,19 +43,29 @@ InputFile read_input(const std::string& path, const Console& console) {
   }
 }
 
+/// The array's name and the path in `[NAME=]FILE`. A file's own name may hold `=`, as `lr=0.1.npy` does.
+std::pair<std::string, std::string> split_input(const std::string& given,
+                                                const std::vector<spec::Array>& sources) {
+  const std::string name = given.substr(0, given.find('='));
+  if (name == given || !spec::is_identifier(name)) return {"input", given};
+  const std::string path = given.substr(name.size() + 1);
+  const bool known = name == "input" || std::ranges::find(sources, name, &spec::Array::name) != sources.end();
+  std::error_code ignored;
+  if (known && (path == "-" || std::filesystem::exists(path, ignored))) return {name, path};
+  if (std::filesystem::exists(given, ignored)) return {"input", given};
+  if (!known)
+    refuse(fmt::format("--input {}: the spec has no operand '{}', and there is no such file", given, name));
+  return {name, path};
+}
+
 std::map<std::string, InputFile> read_inputs(const RunRequest& request,
                                              const std::vector<spec::Array>& sources,
                                              const Console& console) {
   std::map<std::string, InputFile> inputs;
   for (const std::string& given : request.inputs) {
-    const std::string prefix = given.substr(0, given.find('='));
-    const bool named = prefix != given && spec::is_identifier(prefix);
-    const std::string name = named ? prefix : "input";
-    if (name != "input" && std::ranges::find(sources, name, &spec::Array::name) == sources.end()) {
-      refuse(fmt::format("--input {}: the spec has no operand '{}'", given, name));
-    }
+    const auto [name, path] = split_input(given, sources);
     if (inputs.contains(name)) refuse(fmt::format("--input gives '{}' twice; operands take NAME=FILE", name));
-    inputs[name] = read_input(named ? given.substr(name.size() + 1) : given, console);
+    inputs[name] = read_input(path, console);
   }
   return inputs;
 }
@@ -88,7 +100,8 @@ Status run(const RunRequest& request, const Console& console) {
   SpecFile file(request.path, console);
   const std::vector<spec::Array> sources = file.sources();
   const Target target = choose_target(request.arch);
-  if (!request.output.empty()) check_writable(request.output);
+  // The result may take the place of an array that was read, which is how a script advances a state.
+  if (!request.output.empty()) check_output(request.output, {request.path});
   const Job job{.console = console,
                 .file = std::move(file),
                 .settings = Settings(request.assignments),
