@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "generator/support/check.hpp"
 
 namespace heddle::reference {
@@ -9,6 +11,9 @@ namespace {
 
 /// Covers the rounding of the radius itself.
 constexpr Real kRadiusSlack = 1 + 1e-9L;
+/// The relative error beyond which an element is lost, and the share of a result that may be.
+constexpr Real kLostError = 0.01L;
+constexpr double kMostLostShare = 0.02;
 
 /// 0 between two NaNs, and between equal infinities.
 Real distance(Real a, Real b) { return a == b || (std::isnan(a) && std::isnan(b)) ? 0 : a - b; }
@@ -30,31 +35,60 @@ std::string describe_mismatch(const Expected& expected, size_t i, const Bits& bi
   return text;
 }
 
+/// Of the finite true values, other than those of which nothing is promised: a pole would drown the rest.
+Real root_mean_square(const Expected& expected) {
+  Real squares = 0;
+  Real count = 0;
+  for (const Estimate& element : expected.elements) {
+    if (!is_finite(element.value) || std::isinf(element.radius)) continue;
+    squares += std::norm(element.value);
+    ++count;
+  }
+  return count == 0 ? 0 : std::sqrt(squares / count);
+}
+
+bool is_lost(Complex found, Complex truth, Real typical) {
+  if (!is_finite(truth)) return false;
+  return !is_finite(found) || magnitude(found - truth) > kLostError * std::max(magnitude(truth), typical);
+}
+
 }  // namespace
+
+bool Comparison::meaningful() const {
+  return lost <= 1 || static_cast<double>(lost) <= kMostLostShare * static_cast<double>(checked + unchecked);
+}
 
 std::string Comparison::summary() const {
   if (!passed()) {
     return fmt::format("{} of {} elements wrong, relative L2 error {:.2g}; {}", wrong, checked, error,
                        first_wrong);
   }
+  if (!meaningful()) {
+    return fmt::format("rounding has moved {} of {} elements by more than {:.0f}%", lost, checked + unchecked,
+                       100 * kLostError);
+  }
   std::string text = fmt::format("{} elements right, ", checked);
   text += exact ? "exactly" : fmt::format("relative L2 error {:.2g}", error);
+  if (lost > 0) text += fmt::format("; rounding decides the value of {}", lost);
   if (unchecked > 0) text += fmt::format("; {} more may have any value", unchecked);
   return text;
 }
 
 Comparison compare(const Expected& expected, const Source& result) {
   Comparison comparison;
+  const Real typical = root_mean_square(expected);
   Real error_squares = 0;
   Real value_squares = 0;
   for (size_t i = 0; i < expected.positions.size(); ++i) {
     const Estimate& wanted = expected.elements[i];
+    const Bits bits = result(expected.positions[i]);
+    const Complex found = decode(expected.dtype, bits);
+    if (wanted.radius > 0 && is_lost(found, round_to(expected.dtype, wanted.value), typical))
+      ++comparison.lost;
     if (std::isinf(wanted.radius)) {
       ++comparison.unchecked;
       continue;
     }
-    const Bits bits = result(expected.positions[i]);
-    const Complex found = decode(expected.dtype, bits);
     const Real error =
         magnitude({distance(found.real(), wanted.value.real()), distance(found.imag(), wanted.value.imag())});
     const bool right = wanted.bitwise ? bits == wanted.bits : error <= wanted.radius * kRadiusSlack;

@@ -201,6 +201,18 @@ TEST_SUITE("reference") {
     CHECK(!compare(casts, array_of(DType::int8, {2}, {2, 2})).passed());
   }
 
+  TEST_CASE("a result keeps its meaning while at most 2% of it has taken a step") {
+    const Expected floors =
+        expected_of(pipeline_of("200", "float32", map_op("floor(x * 0.1)")), Numbers(200, 30));
+    HostArray result = floors.to_array();
+    for (int64_t steps = 1; steps <= 6; ++steps) {
+      result.set_value(steps, 2);
+      const Comparison comparison = compare(floors, result);
+      CHECK((comparison.passed() && comparison.lost == steps));
+      CHECK(comparison.meaningful() == (steps <= 4));
+    }
+  }
+
   TEST_CASE("one slightly wrong element fails a transform, and one wrong bit a view") {
     const HostArray input = random_array(DType::complex64, {4096}, 1);
     const Inputs inputs{.input = source_of(input)};

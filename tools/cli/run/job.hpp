@@ -39,6 +39,7 @@ struct Outcome {
   reference::HostArray output;
   std::optional<reference::Comparison> comparison;  ///< With the reference, if the job is to be verified.
   std::optional<std::string> stray_write;
+  bool in_float64 = false;  ///< Whether the working precision is the highest already.
 };
 
 Outcome run_pipeline(const Job& job);

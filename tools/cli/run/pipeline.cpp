@@ -86,6 +86,7 @@ class PipelineRun {
     const reference::Positions positions =
         reference::sample_positions(outcome.output.count(), kMostVerified, job_.seed);
     outcome.comparison = compare(expect(pipeline_, inputs_, positions), outcome.output);
+    outcome.in_float64 = pipeline_.precision == DType::float64;
     outcome.stray_write = memory_.stray_write(*before);
     return outcome;
   }

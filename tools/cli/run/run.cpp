@@ -80,15 +80,26 @@ Backend choose_backend(const RunRequest& request, const Target& target) {
   refuse(fmt::format("--arch is sm_{}, but the GPU is sm_{}", target.arch, present));
 }
 
+std::optional<std::string> verification_failure(const Outcome& outcome) {
+  if (outcome.stray_write || !outcome.comparison) return outcome.stray_write;
+  const reference::Comparison& comparison = *outcome.comparison;
+  if (!comparison.passed()) return comparison.summary();
+  if (comparison.meaningful()) return std::nullopt;
+  return fmt::format(
+      "{}, so the result is meaningless in the working precision; {}keep to integer arithmetic (/ and ** "
+      "give "
+      "reals), or use a formula that magnifies rounding less",
+      comparison.summary(), outcome.in_float64 ? "" : R"(give the spec "precision": "float64", )");
+}
+
 Status report(const RunRequest& request, const Outcome& outcome, const Console& console) {
   // Where the array itself goes to standard output, nothing else may.
   const auto say = [&](const std::string& line) {
     request.output == "-" ? console.message(line) : console.result(line);
   };
   say("output: " + describe(outcome.output.shape, outcome.output.dtype));
-  if (outcome.stray_write || (outcome.comparison && !outcome.comparison->passed())) {
-    console.message("verification failed: " +
-                    (outcome.stray_write ? *outcome.stray_write : outcome.comparison->summary()));
+  if (const std::optional<std::string> failure = verification_failure(outcome)) {
+    console.message("verification failed: " + *failure);
     return kFailed;
   }
   if (outcome.comparison) say("verified: " + outcome.comparison->summary());
