@@ -14,6 +14,8 @@ constexpr Real kRadiusSlack = 1 + 1e-9L;
 /// The relative error beyond which an element is lost, and the share of a result that may be.
 constexpr Real kLostError = 0.01L;
 constexpr double kMostLostShare = 0.02;
+/// More may be off by exactly 1: a decimal factor puts one integer in ten on a step of `floor` or of a cast.
+constexpr double kMostOffByOneShare = 0.125;
 
 /// 0 between two NaNs, and between equal infinities.
 Real distance(Real a, Real b) { return a == b || (std::isnan(a) && std::isnan(b)) ? 0 : a - b; }
@@ -55,7 +57,10 @@ bool is_lost(Complex found, Complex truth, Real typical) {
 }  // namespace
 
 bool Comparison::meaningful() const {
-  return lost <= 1 || static_cast<double>(lost) <= kMostLostShare * static_cast<double>(checked + unchecked);
+  const auto is_rare = [&](int64_t count, double share) {
+    return count <= 1 || static_cast<double>(count) <= share * static_cast<double>(checked + unchecked);
+  };
+  return is_rare(lost - off_by_one, kMostLostShare) && is_rare(off_by_one, kMostOffByOneShare);
 }
 
 std::string Comparison::summary() const {
@@ -83,8 +88,11 @@ Comparison compare(const Expected& expected, const Source& result) {
     const Estimate& wanted = expected.elements[i];
     const Bits bits = result(expected.positions[i]);
     const Complex found = decode(expected.dtype, bits);
-    if (wanted.radius > 0 && is_lost(found, round_to(expected.dtype, wanted.value), typical))
+    if (const Complex truth = round_to(expected.dtype, wanted.value);
+        wanted.radius > 0 && is_lost(found, truth, typical)) {
       ++comparison.lost;
+      if (magnitude(found - truth) == 1) ++comparison.off_by_one;
+    }
     if (std::isinf(wanted.radius)) {
       ++comparison.unchecked;
       continue;

@@ -14,13 +14,14 @@ struct Comparison {
   /// Inexact elements that are further from their true value than 1% of it, and than 1% of the result's root
   /// mean square. Even a right result has some, where the spec magnifies rounding.
   int64_t lost = 0;
-  bool exact = true;  ///< No checked element was allowed any error.
-  double error = 0;   ///< Relative L2, over the checked elements whose right value is finite.
+  int64_t off_by_one = 0;  ///< Of the lost ones.
+  bool exact = true;       ///< No checked element was allowed any error.
+  double error = 0;        ///< Relative L2, over the checked elements whose right value is finite.
   std::string first_wrong;
 
   /// Whether rounding explains every error, however large.
   [[nodiscard]] bool passed() const { return wrong == 0; }
-  /// Whether the lost elements are as rare as those that happen to sit on a step: one, or 2% of all.
+  /// Whether the lost elements are as rare as those that happen to sit on a step.
   [[nodiscard]] bool meaningful() const;
   /// One line, such as `4096 elements right, relative L2 error 1.2e-07`.
   [[nodiscard]] std::string summary() const;

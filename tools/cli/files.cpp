@@ -66,7 +66,8 @@ void check_not_read(const std::string& path, const std::vector<std::string>& inp
   if (path == "-" || is_stream(path)) return;
   for (const std::string& input : inputs) {
     if (std::error_code ignored; fs::equivalent(path, input == "-" ? "/dev/stdin" : input, ignored)) {
-      refuse(fmt::format("cannot write '{}': it would replace '{}', which this command reads", path, input));
+      refuse(fmt::format("cannot write '{}': it is {}, which this command reads", path,
+                         input == "-" ? "standard input" : "'" + input + "'"));
     }
   }
 }

@@ -201,15 +201,17 @@ TEST_SUITE("reference") {
     CHECK(!compare(casts, array_of(DType::int8, {2}, {2, 2})).passed());
   }
 
-  TEST_CASE("a result keeps its meaning while at most 2% of it has taken a step") {
-    const Expected floors =
-        expected_of(pipeline_of("200", "float32", map_op("floor(x * 0.1)")), Numbers(200, 30));
-    HostArray result = floors.to_array();
-    for (int64_t steps = 1; steps <= 6; ++steps) {
-      result.set_value(steps, 2);
-      const Comparison comparison = compare(floors, result);
-      CHECK((comparison.passed() && comparison.lost == steps));
-      CHECK(comparison.meaningful() == (steps <= 4));
+  TEST_CASE("a result keeps its meaning while 2% of it is lost, or an eighth is off by one") {
+    for (const int step : {1, 5}) {
+      const Expected floors = expected_of(
+          pipeline_of("200", "float32", map_op(fmt::format("{} * floor(x * 0.1)", step))), Numbers(200, 30));
+      HostArray result = floors.to_array();
+      for (int64_t lost = 1; lost <= 30; ++lost) {
+        result.set_value(lost, 2 * step);
+        const Comparison comparison = compare(floors, result);
+        CHECK((comparison.passed() && comparison.lost == lost));
+        CHECK(comparison.meaningful() == (lost <= (step == 1 ? 25 : 4)));
+      }
     }
   }
 

@@ -22,6 +22,7 @@ TEST_SUITE("cli") {
   TEST_CASE("verify fails a result that rounding has left meaningless, and its remedy works") {
     for (const auto& [dtype, expression] : {std::pair{"uint32", "x // 2 ** (4 * i1) % 16"},
                                             {"float32", "x + 1e7 - 1e7"},
+                                            {"float32", "x + 1e9 > 1e9"},
                                             {"float32", "sin(x * 1e7 / 3)"},
                                             {"float32", "log(exp(100 * abs(x)))"}}) {
       const std::string job = fmt::format("{} of {}", expression, dtype);
@@ -45,6 +46,8 @@ TEST_SUITE("cli") {
       const test::Tool::Result result = verify_map("complex64", expression, "", R"({"op": "fft"},)");
       CHECK_MESSAGE(result.status == 0, std::string(expression), ": ", result.err);
     }
+    CHECK(verify_map("int8", "floor(x * 0.1)").status == 0);
+    CHECK(verify_map("uint8", "x * 0.1", R"("output": {"dtype": "uint8"},)").status == 0);
     for (const char* dtype : {"int8", "int32", "bfloat16", "float16"}) {
       const std::string output = fmt::format(R"("output": {{"dtype": "{}"}},)", dtype);
       const test::Tool::Result result = verify_map("float32", "x * 33333.3", output);
