@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <iterator>
+#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -85,6 +86,15 @@ Value fold(const Expression& root, Visit&& visit) {
     path.pop_back();
   }
   return std::move(values.back());
+}
+
+/// Whether it is made only of literals, `pi`, coordinates, extents and scalars, and so reads no array.
+inline bool is_known_at_launch(const Expression& expression) {
+  const auto count_reads = [](const Expression& node, const std::vector<int>& below) {
+    const bool reads = node.kind == Expression::Kind::current || node.kind == Expression::Kind::operand;
+    return std::accumulate(below.begin(), below.end(), reads ? 1 : 0);
+  };
+  return fold<int>(expression, count_reads) == 0;
 }
 
 }  // namespace heddle::spec

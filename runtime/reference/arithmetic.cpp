@@ -230,8 +230,11 @@ Estimate apply(const spec::Expression& node, std::span<Estimate> arguments, cons
       arguments[i] = precision.converted(arguments[i]);
     }
   }
+  return apply_promoted(node.kind, domain, arguments, precision);
+}
 
-  switch (node.kind) {
+Estimate apply_promoted(Kind kind, Domain domain, Arguments arguments, const Precision& precision) {
+  switch (kind) {
     case Kind::where: return choose(arguments[0], arguments[1], arguments[2]);
     case Kind::equal: return equality(true, arguments[0], arguments[1]);
     case Kind::not_equal: return equality(false, arguments[0], arguments[1]);
@@ -241,11 +244,11 @@ Estimate apply(const spec::Expression& node, std::span<Estimate> arguments, cons
     case Kind::complex: return joined(arguments[0], arguments[1]);
     default: break;
   }
-  if (domain == Domain::complex || node.kind == Kind::angle) {
-    return apply_to_complex(node.kind, arguments, precision);
+  if (domain == Domain::complex || kind == Kind::angle) {
+    return apply_to_complex(kind, arguments, precision);
   }
-  Estimate result = domain == Domain::integer ? apply_to_integers(node.kind, arguments)
-                                              : apply_to_reals(node.kind, arguments, precision);
+  Estimate result = domain == Domain::integer ? apply_to_integers(kind, arguments)
+                                              : apply_to_reals(kind, arguments, precision);
   // An argument that may be anything may also be NaN, which no corner shows.
   for (const Estimate& argument : arguments) {
     if (std::isinf(argument.radius)) result.radius = HUGE_VAL;

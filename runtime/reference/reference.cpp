@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "generator/support/check.hpp"
-#include "runtime/reference/arithmetic.hpp"
+#include "runtime/reference/formula.hpp"
 #include "runtime/reference/transform.hpp"
 #include "runtime/reference/views.hpp"
 
@@ -119,19 +119,13 @@ class Evaluator {
       position = broadcast_source(shapes_[op], coordinates);
     }
     Elements elements = after(op, sources);
+    const Formula formula(map.expression, precision_);
     for (size_t i = 0; i < elements.size(); ++i) {
       unravel(positions[i], shape, coordinates);
-      elements[i] = value_of(map.expression, {elements[i], coordinates, shape});
+      const Point point{elements[i], coordinates, shape};
+      elements[i] = formula.evaluate([&](const spec::Expression& leaf) { return leaf_of(leaf, point); });
     }
     return elements;
-  }
-
-  [[nodiscard]] Estimate value_of(const spec::Expression& expression, const Point& point) const {
-    return spec::fold<Estimate>(expression, [&](const spec::Expression& node, Elements arguments) {
-      if (!arguments.empty()) return apply(node, arguments, precision_);
-      const Estimate leaf = leaf_of(node, point);
-      return node.domain == spec::Domain::integer ? as_int64(leaf) : precision_.converted(leaf);
-    });
   }
 
   [[nodiscard]] Estimate leaf_of(const spec::Expression& node, const Point& point) const {
@@ -148,14 +142,6 @@ class Evaluator {
     }
     if (node.domain == spec::Domain::integer) return {static_cast<Real>(node.integer)};
     return {node.domain == spec::Domain::real ? Complex(node.number) : Complex(0, node.number)};
-  }
-
-  /// The upper half of uint64 wraps round.
-  static Estimate as_int64(const Estimate& element) {
-    const Real value = element.value.real();
-    const bool may_straddle = element.radius > 0 && std::abs(value - 0x1p63L) <= element.radius;
-    return Estimate::around(value >= 0x1p63L ? value - 0x1p64L : value,
-                            may_straddle ? HUGE_VAL : element.radius);
   }
 
   const spec::Pipeline& pipeline_;

@@ -5,7 +5,9 @@
 #include <fftw3.h>
 #include <fmt/core.h>
 
+#include <complex>
 #include <cstring>
+#include <numbers>
 
 #include "generator/spec/parse.hpp"
 #include "runtime/reference/compare.hpp"
@@ -45,6 +47,22 @@ Numbers result_of(std::string_view shape, std::string_view ops, const Numbers& v
 
 std::string map_op(std::string_view expression) {
   return fmt::format(R"({{"op": "map", "expr": "{}"}})", expression);
+}
+
+/// Whether the reference accepts `result(i0)` for an expression in float32, where `x` is `i0` and the float32
+/// scalar `f` is 0.2371.
+template <class Result>
+bool accepts_map(std::string_view expression, Result result) {
+  constexpr int64_t kCount = 1 << 25;
+  const spec::Pipeline pipeline = parse(fmt::format(
+      R"({{"input": {{"shape": [{}], "dtype": "float32"}}, "scalars": {{"f": "float32"}}, "ops": [{}]}})",
+      kCount, map_op(expression)));
+  const Inputs inputs{.input = [](int64_t i) { return encode(DType::float32, i); }, .scalars = {0.2371}};
+  const Comparison comparison = compare(
+      expect(pipeline, inputs, sample_positions(kCount, 200, 1)),
+      [&](int64_t i) { return encode(pipeline.output.dtype, Complex(result(static_cast<double>(i)))); });
+  CHECK(comparison.unchecked == 0);
+  return comparison.passed();
 }
 
 std::vector<Complex> fftw_transform(std::string_view op, const std::vector<int>& lengths,
@@ -180,6 +198,37 @@ TEST_SUITE("reference") {
     CHECK(result_of("2", map_op("x // 2 + x % 2"), {-3.5, 3.5}, "float32") == Numbers{-1.5, 2.5});
     CHECK(result_of("1", map_op("abs(complex(x, 4)) + imag(conj(2j) * x)"), {3}) == Numbers{-1});
     CHECK(std::isnan(result_of("1", map_op("min(1, sqrt(x))"), {-1})[0]));
+  }
+
+  TEST_CASE("a phase that is known at launch is held to float64 arithmetic") {
+    constexpr double kTurn = 2 * std::numbers::pi;
+    const auto narrow = [](double phase) { return double{static_cast<float>(phase)}; };
+    const auto check = [&](std::string_view expression, double rate, auto function) {
+      INFO(expression);
+      CHECK(accepts_map(expression, [&](double i) { return function(rate * i); }));
+      CHECK(!accepts_map(expression, [&](double i) { return function(narrow(rate * i)); }));
+    };
+    const auto cis = [](double phase) { return std::polar(1.0, phase); };
+    check("cis(2 * pi * i0 * 777777 / n0)", kTurn * 777777 / 0x1p25, cis);
+    check("cis(i0)", 1, cis);
+    check("sin(0.1 * i0)", 0.1, [](double phase) { return std::sin(phase); });
+    check("2 * cos(f * i0)", 0.2371F, [](double phase) { return 2 * std::cos(phase); });
+    check("exp(-2j * pi * i0 * 777777 / n0)", -kTurn * 777777 / 0x1p25, cis);
+    check("exp(complex(0, i0))", 1, cis);
+    CHECK(!accepts_map("cis(f * i0)", [&](double i) { return cis(0.2371 * i); }));
+
+    const std::string_view damped = "exp((0.3j - 1e-6) * i0)";
+    CHECK(accepts_map(damped, [&](double i) { return std::exp(narrow(-1e-6 * i)) * cis(0.3 * i); }));
+    CHECK(!accepts_map(damped, [&](double i) { return std::exp(-1e-6 * i) * cis(narrow(0.3 * i)); }));
+  }
+
+  TEST_CASE("any other argument is in the working precision") {
+    const auto tenth = [](double i) { return 0.1F * static_cast<float>(i); };
+    CHECK(accepts_map("sin(0.1 * x)", [&](double i) { return std::sin(tenth(i)); }));
+    CHECK(accepts_map("exp(0.1j * i0 + 0 * x)", [&](double i) { return std::polar(1.0F, tenth(i)); }));
+    CHECK(accepts_map("exp(0.1 * i0 - i0 / 10 + 1j)", [&](double i) {
+      return std::polar(std::exp(tenth(i) - static_cast<float>(i) / 10), 1.0F);
+    }));
   }
 
   TEST_CASE("an estimate holds the rounding of every value within its radius") {
