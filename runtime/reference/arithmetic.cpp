@@ -173,6 +173,7 @@ Estimate apply_to_reals(Kind kind, Arguments arguments, const Precision& precisi
 
 Estimate angle(const Estimate& z, const Precision& precision) {
   const Real size = magnitude(z.value);
+  if (z.exactly_real && size > z.radius) return precision.rounded(std::arg(z.value), 0, kRoundings * kPi);
   const bool on_the_cut = z.value.real() <= z.radius && std::abs(z.value.imag()) <= z.radius;
   const Real spread = on_the_cut || size <= z.radius ? 2 * kPi : std::asin(z.radius / size);
   return precision.rounded(std::arg(z.value), spread, kRoundings * kPi);

@@ -33,6 +33,7 @@ std::string describe_mismatch(const Expected& expected, size_t i, const Bits& bi
       "element {} is {}, not {}", describe_position(expected.positions[i], expected.shape),
       describe(expected.dtype, decode(expected.dtype, bits)), describe(expected.dtype, wanted.value));
   if (wanted.radius > 0) text += fmt::format(" within {:.2g}", wanted.radius);
+  if (wanted.exactly_real && is_complex(expected.dtype)) text += ", with an imaginary part of +0";
   if (wanted.bitwise) text += " bit for bit";
   return text;
 }
@@ -99,7 +100,8 @@ Comparison compare(const Expected& expected, const Source& result) {
     }
     const Real error =
         magnitude({distance(found.real(), wanted.value.real()), distance(found.imag(), wanted.value.imag())});
-    const bool right = wanted.bitwise ? bits == wanted.bits : error <= wanted.radius * kRadiusSlack;
+    const bool near = error <= wanted.radius * kRadiusSlack && !(wanted.exactly_real && bits[1] != 0);
+    const bool right = wanted.bitwise ? bits == wanted.bits : near;
     if (!right && comparison.wrong++ == 0) comparison.first_wrong = describe_mismatch(expected, i, bits);
     ++comparison.checked;
     comparison.exact = comparison.exact && wanted.radius == 0;

@@ -26,10 +26,13 @@ Estimate cast(const Estimate& element, DType dtype) {
   if (std::isinf(element.radius)) return Estimate::around(result.value, HUGE_VALL);
   Real spread = rounding_spread(component_of(dtype), element.value.real(), element.radius);
   if (is_complex(dtype)) spread += rounding_spread(component_of(dtype), element.value.imag(), element.radius);
-  return Estimate::around(result.value, spread);
+  result = Estimate::around(result.value, spread);
+  result.exactly_real = element.exactly_real;
+  return result;
 }
 
 Estimate part_of(const Estimate& element, int part) {
+  if (part == 1 && element.exactly_real && std::isfinite(element.radius)) return {.bitwise = true};
   return {part == 0 ? element.value.real() : element.value.imag(),
           element.radius,
           element.bitwise,
@@ -51,7 +54,11 @@ Precision::Precision(DType dtype) : complex_type_(complex_of(component_of(dtype)
 }
 
 Estimate Precision::converted(const Estimate& element) const {
-  if (element.radius > 0) return rounded(element.value, element.radius, magnitude(element.value));
+  if (element.radius > 0) {
+    Estimate result = rounded(element.value, element.radius, magnitude(element.value));
+    result.exactly_real = element.exactly_real;
+    return result;
+  }
   const Complex nearest = round_to(complex_type_, element.value);
   if (!is_finite(nearest)) return {nearest};
   return Estimate::around(element.value, magnitude(nearest - element.value));

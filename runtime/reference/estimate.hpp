@@ -18,6 +18,7 @@ struct Estimate {
   double radius = 0;     ///< Infinite where the spec promises nothing, as after an overflow.
   bool bitwise = false;  ///< Only views and casts made it, so a result must have exactly these `bits`.
   Bits bits{};
+  bool exactly_real = false;  ///< Whatever the radius, the imaginary part must be +0.
 
   static Estimate exactly(DType dtype, const Bits& bits) { return {decode(dtype, bits), 0, true, bits}; }
   static Estimate around(Complex value, Real radius) {

@@ -26,6 +26,7 @@ struct Pass {
   int64_t used = 0;  ///< The elements of a line that are not cropped.
   bool inverse = false;
   bool to_real = false;
+  bool real_ends = false;  ///< Bin 0, and the last bin of an even length, must be exactly real.
   Real scale = 1;
 
   [[nodiscard]] int64_t line_of(int64_t position) const {
@@ -49,6 +50,7 @@ std::vector<Pass> passes_of(const spec::Transform& transform, Extents shape) {
                       .used = std::min(shape[axis], to_real ? length / 2 + 1 : length),
                       .inverse = transform.inverse,
                       .to_real = to_real,
+                      .real_ends = halved && !to_real && count == 1,
                       .scale = scale_of(transform, length)});
     shape[axis] = passes.back().extent_after;
   }
@@ -84,8 +86,10 @@ void transform_line(const Pass& pass, const Fft& fft, const Estimate* source, co
   const bool may_overflow = peak * static_cast<Real>(pass.length) > precision.largest();
   const Real spread = may_overflow ? HUGE_VALL : (std::sqrt(squares) + kCoherentErrors * widest) * pass.scale;
   for (int64_t k = 0; k < pass.extent_after; ++k) {
-    const Complex value = (pass.to_real ? line[k].real() : line[k]) * pass.scale;
+    const bool real_end = pass.real_ends && 2 * k % pass.length == 0;
+    const Complex value = (pass.to_real || real_end ? line[k].real() : line[k]) * pass.scale;
     results.push_back(precision.rounded(value, spread, kPeakRoundings * peak * pass.scale));
+    results.back().exactly_real = real_end;
   }
 }
 

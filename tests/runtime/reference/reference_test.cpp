@@ -281,6 +281,35 @@ TEST_SUITE("reference") {
     CHECK(!compare(copy, array_of(DType::float32, {1}, {-0.0L})).passed());
   }
 
+  TEST_CASE("the ends of a real transform have an imaginary part of +0") {
+    const auto spectrum = [](int length, const std::string& then) {
+      Numbers samples(length, 0);
+      samples[0] = -3;  // Every bin is -3.
+      return expected_of(pipeline_of(std::to_string(length), "float32", R"({"op": "rfft"})" + then), samples);
+    };
+    const auto accepts = [](const Expected& expected, int64_t position, Complex value) {
+      HostArray result = expected.to_array();
+      result.set_value(position, value);
+      return compare(expected, result).passed();
+    };
+    for (const int length : {1, 2, 7, 8, 166}) {
+      const Expected bins = spectrum(length, "");
+      const Expected widened = spectrum(length, R"(, {"op": "cast", "dtype": "complex128"})");
+      const Expected parts = spectrum(length, R"(, {"op": "as_real"})");
+      const Expected angles = spectrum(length, ", " + map_op("angle(x)"));
+      for (int k = 0; k <= length / 2; ++k) {
+        INFO("bin ", k, " of ", length);
+        const bool is_end = k == 0 || 2 * k == length;
+        CHECK(accepts(bins, k, {-3, 0}));
+        CHECK(accepts(angles, k, std::numbers::pi));
+        CHECK(accepts(bins, k, {-3, -0.0L}) == !is_end);
+        CHECK(accepts(widened, k, {-3, 1e-20L}) == !is_end);
+        CHECK(accepts(parts, 2 * k + 1, -0.0L) == !is_end);
+        CHECK(accepts(angles, k, -std::numbers::pi) == !is_end);
+      }
+    }
+  }
+
   TEST_CASE("a sample agrees with the whole") {
     for (const test::Trial& trial : test::random_trials(100, {.transforms = 2, .most_elements = 512})) {
       INFO(trial.spec);
