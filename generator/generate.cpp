@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "generator/plan/cost.hpp"
 #include "generator/plan/plan.hpp"
 
 namespace heddle {
@@ -43,6 +44,11 @@ Program generate(const spec::Spec& spec, const Target& target, const GenerateOpt
   }
   program.recipe.setup = add_kernels(program, plan.setup, plan.tables, spec.name + "_setup");
   program.recipe.tables = plan.tables.release();
+  for (ir::Function& kernel : program.kernels) {
+    // Registers that are saved for blocks that shared memory cannot hold are saved for nothing.
+    const Work least{.threads = kernel.threads, .registers = 1, .shared_bytes = kernel.shared_bytes};
+    kernel.min_resident_blocks = std::min(kernel.min_resident_blocks, resident_blocks(least, target));
+  }
   return program;
 }
 

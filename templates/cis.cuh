@@ -76,5 +76,16 @@ __device__ __forceinline__ double2 cis(double a) {
       reduce(a, 1e9, 1.5707963267948966, 6.123233995736766e-17, -1.4973849048591698e-33));
 }
 
+// The same in single precision, with as few double-precision instructions as the reduction allows.
+__device__ __forceinline__ float2 narrow_cis(double a) {
+  constexpr double kRounder = 0x1.8p52;
+  const double shifted = fma(a, 0.6366197723675814, kRounder);
+  const double n = shifted - kRounder;
+  Angle<double> angle{fma(-n, 6.123233995736766e-17, fma(-n, 1.5707963267948966, a)),
+                      __double2loint(shifted)};
+  if ((__double2hiint(a) >> 20 & 2047) > 1023 + 40) angle = reduce_large(a);
+  return turn<float2, 10>(Angle<float>{float(angle.rest), angle.quarters});
+}
+
 }  // namespace heddle
 #endif

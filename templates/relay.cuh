@@ -11,25 +11,15 @@ __device__ __forceinline__ unsigned draw_ticket(unsigned* counter) {
   return ticket;
 }
 
-// Adds 1. With `kWrites` false, this only says that the block has done its reading.
-template <bool kWrites>
+// Adds 1, after all that the block has read and written before its last barrier.
 __device__ __forceinline__ void signal(unsigned* counter) {
-  if constexpr (kWrites) {
-    asm volatile("red.release.gpu.global.add.u32 [%0], 1;" : : "l"(counter) : "memory");
-  } else {
-    asm volatile("red.relaxed.gpu.global.add.u32 [%0], 1;" : : "l"(counter) : "memory");
-  }
+  asm volatile("red.release.gpu.global.add.u32 [%0], 1;" : : "l"(counter) : "memory");
 }
 
-// With `kWrites`, what the signalling blocks wrote is visible afterwards.
-template <bool kWrites>
+// Afterwards the block may read what the signalling blocks wrote, and overwrite what they read.
 __device__ __forceinline__ void await(const unsigned* counter, unsigned count) {
   for (unsigned seen = 0; seen < count;) {
-    if constexpr (kWrites) {
-      asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(seen) : "l"(counter) : "memory");
-    } else {
-      asm volatile("ld.relaxed.gpu.global.u32 %0, [%1];" : "=r"(seen) : "l"(counter) : "memory");
-    }
+    asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(seen) : "l"(counter) : "memory");
   }
 }
 

@@ -11,6 +11,7 @@
 #include "generator/device/fft_shape.hpp"
 #include "generator/device/routine_builder.hpp"
 #include "generator/kernel/chain.hpp"
+#include "generator/kernel/dead_slots.hpp"
 #include "generator/kernel/index_code.hpp"
 #include "generator/kernel/passes.hpp"
 #include "generator/kernel/pointwise.hpp"
@@ -137,7 +138,10 @@ class BlockFftBuilder {
     PassBuilder passes(kernel, exchanger, run, steps, kTileAxes, TwiddleSource::computed);
     std::vector<Site> sites = passes.input_sites();
     for (Site& site : sites) site.live = site.live && Condition::less(site.at[kPoint], length);
-    return passes.transform(move(exchanger, held, sites, length));
+    std::vector<Element> values = move(exchanger, held, sites, length);
+    for (size_t i = 0; i < sites.size(); ++i)
+      values[i] = zero_outside(kernel, Condition::less(sites[i].at[kPoint], length), values[i]);
+    return passes.transform(values);
   }
 
   /// The spectrum of the chirp that Bluestein's algorithm convolves with, and the inverse transform's scale.
@@ -230,6 +234,8 @@ class BlockFftBuilder {
     kernel.record({.kind = Stage::Kind::load, .taken = from});
     std::vector<Element> values =
         loads ? load_array(kernel, batch.array, present, ir::CacheHint::normal) : stored;
+    for (size_t i = 0; loads && i < values.size(); ++i)
+      values[i] = zero_outside(kernel, present[i].live, values[i]);
     values = move(exchanger, make_items(from, values), to, fft_.length);
     kernel.record({.kind = Stage::Kind::store, .given = to});
     if (!loads) {

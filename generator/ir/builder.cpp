@@ -57,6 +57,12 @@ Value Value::named(const std::string& name) const {
   return *this;
 }
 
+void Value::zero_its_loads() const {
+  Instruction& source = builder_->body_[id_];
+  source.zeroed = source.op == Op::load;
+  for (size_t k = 0; !source.zeroed && k < source.operands.size(); ++k) operand(k).zero_its_loads();
+}
+
 std::optional<Id> Builder::find_equal(const Instruction& instruction, std::uint64_t hash) const {
   for (auto [entry, end] = by_hash_.equal_range(hash); entry != end; ++entry) {
     const Instruction& other = body_[entry->second];
@@ -133,19 +139,19 @@ Value Builder::memoised(std::uint64_t key, const std::function<Value()>& make) {
   return made;
 }
 
-std::vector<Instruction> Builder::finish() const {
-  std::vector<bool> used(body_.size());
-  for (size_t id = body_.size(); id-- > 0;) {
-    if (!used[id] && !has_effect(body_[id])) continue;
+std::vector<Instruction> without_unused(const std::vector<Instruction>& body) {
+  std::vector<bool> used(body.size());
+  for (size_t id = body.size(); id-- > 0;) {
+    if (!used[id] && !has_effect(body[id])) continue;
     used[id] = true;
-    for (const Id operand : body_[id].operands) used[operand] = true;
+    for (const Id operand : body[id].operands) used[operand] = true;
   }
   std::vector<Instruction> kept;
-  std::vector<Id> new_id(body_.size());
-  for (size_t id = 0; id < body_.size(); ++id) {
+  std::vector<Id> new_id(body.size());
+  for (size_t id = 0; id < body.size(); ++id) {
     if (!used[id]) continue;
     new_id[id] = static_cast<Id>(kept.size());
-    kept.push_back(body_[id]);
+    kept.push_back(body[id]);
     for (Id& operand : kept.back().operands) operand = new_id[operand];
   }
   return kept;
@@ -178,11 +184,17 @@ Value operator-(Value a) {
 }
 
 Value operator&(Value a, Value b) {
+  if (b.number()) std::swap(a, b);
   if (a.type() == Type::boolean && a.number()) return a.number() != 0 ? b : a;
   return commutative(Op::bit_and, a, b);
 }
 
-Value operator|(Value a, Value b) { return commutative(Op::bit_or, a, b); }
+Value operator|(Value a, Value b) {
+  if (b.number()) std::swap(a, b);
+  if (a.type() == Type::boolean && a.number()) return a.number() != 0 ? a : b;
+  return commutative(Op::bit_or, a, b);
+}
+
 Value logical_not(Value a) { return apply(Op::bit_xor, a, a.builder().boolean(true)); }
 Value fma(Value a, Value b, Value c) { return a.builder().add(Op::fma, a.type(), {a, b, c}); }
 Value compare(Op op, Value a, Value b) { return a.builder().add(op, Type::boolean, {a, b}); }
@@ -190,6 +202,10 @@ Value compare(Op op, Value a, Value b) { return a.builder().add(op, Type::boolea
 Value select(Value condition, Value a, Value b) {
   if (const auto holds = condition.number()) return *holds != 0 ? a : b;
   return a == b ? a : a.builder().add(Op::select, a.type(), {condition, a, b});
+}
+
+Value confine(Value a, Value condition) {
+  return condition.number() == 1 || a.number() ? a : apply(Op::confine, a, condition);
 }
 
 Value convert(Value a, Type type) {

@@ -31,6 +31,8 @@ class Value {
   [[nodiscard]] Value like(double number) const;
   /// Suggests a name, unless there is one.
   Value named(const std::string& name) const;
+  /// Has the guarded loads that this value is copied or converted from give 0 where they read nothing.
+  void zero_its_loads() const;
 
   friend bool operator==(const Value&, const Value&) = default;
 
@@ -40,6 +42,9 @@ class Value {
 };
 
 using Values = std::vector<Value>;
+
+/// The instructions that have an effect, and those that they use.
+std::vector<Instruction> without_unused(const std::vector<Instruction>& body);
 
 class Builder {
  public:
@@ -63,8 +68,7 @@ class Builder {
   /// A value that was remembered under `key` and is still in scope; otherwise remembers what `make` returns.
   Value memoised(std::uint64_t key, const std::function<Value()>& make);
 
-  /// The instructions that have an effect, and those that they use.
-  [[nodiscard]] std::vector<Instruction> finish() const;
+  [[nodiscard]] std::vector<Instruction> finish() const { return without_unused(body_); }
 
  private:
   friend class Value;
@@ -91,6 +95,7 @@ Value logical_not(Value a);
 Value fma(Value a, Value b, Value c);
 Value compare(Op op, Value a, Value b);
 Value select(Value condition, Value a, Value b);
+Value confine(Value a, Value condition);
 Value convert(Value a, Type type);
 Value bitcast(Value a, Type type);
 

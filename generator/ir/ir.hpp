@@ -3,6 +3,9 @@
 // An instruction's value is named by its position in the list. There are no arrays, so nothing can be indexed
 // at run time and spill to local memory. Elements narrower than 32 bits travel as the bits of an i32.
 // A printer turns a function into CUDA source, and the simulator executes the same function.
+//
+// A value is dead in a thread if it stands for no element there, and so is whatever is computed from it. Only
+// `select` and `phi` can get rid of one. The simulator reports a dead value that reaches global memory.
 #pragma once
 
 #include <cstdint>
@@ -55,7 +58,7 @@ enum class Op : std::uint8_t {
   exp,
   log,
   log10,
-  sin,
+  sin,  ///< An f32 sine or cosine may take an f64, and then reduces it in that precision.
   cos,
   pow,
   atan2,
@@ -67,6 +70,8 @@ enum class Op : std::uint8_t {
   equal,
   not_equal,
   select,  ///< Boolean a ? b : c. Of numbers, `immediate` may be `kConditionalMove`.
+  /// The number a where the boolean b holds, and a dead value elsewhere. It is no instruction on a GPU.
+  confine,
 
   // Conversions from a's type to the instruction's. All round to nearest even.
   /// Among booleans, signed integers (truncating or sign-extending) and floats. Float to integer saturates
@@ -87,7 +92,7 @@ enum class Op : std::uint8_t {
   remote,   ///< Shared pointer a as it lies in the block of this cluster whose rank is the i32 b.
   /// Reads `bytes` bytes (1, 2, 4, 8 or 16, aligned to that) at pointer a plus `immediate` units, as one or
   /// more lanes of the instruction's type; fewer than 4 are zero-extended. Where the boolean b is false,
-  /// nothing is read and the lanes are 0. Only `lane` may use a load.
+  /// nothing is read, and the lanes are dead or, if `zeroed`, 0. Only `lane` may use a load.
   load,
   lane,  ///< Lane `immediate` of the load a.
   /// The converse of `load`, of the lanes that follow a and b as operands. It has no value.
@@ -107,8 +112,8 @@ enum class Op : std::uint8_t {
   cluster_arrive,
   cluster_wait,
 
-  // Counters, at the global pointer a, by which blocks wait for each other. `immediate` is 1 if a signal or a
-  // wait is to make writes visible, and 0 if it only says that memory may be overwritten.
+  // Counters, at the global pointer a, by which blocks wait for each other. A signal releases, and a wait
+  // acquires.
   ticket,  ///< i32: the counter's value before the block adds 1. All threads take part, once in a kernel.
   signal,  ///< Where boolean b holds, adds 1. It covers what the block did before its last block barrier.
   await,   ///< Where boolean b holds, waits for the i32 c. The block follows after its next block barrier.
@@ -153,6 +158,7 @@ struct Instruction {
   std::int64_t immediate = 0;
   int bytes = 0;
   CacheHint hint = CacheHint::normal;
+  bool zeroed = false;
   std::string text;  ///< Of an instruction with a value: a suggestion for its name, not necessarily unique.
 };
 

@@ -29,7 +29,11 @@ class Transfer {
     const std::vector<Vector> vectors = vectorise(live_accesses(), true);
     const std::vector<Values> words = load_words(vectors);
     for (size_t v = 0; v < vectors.size(); ++v) distribute(vectors[v], words[v], values);
-    for (size_t i = 0; i < values.size(); ++i) values[i] = values[twin_[i]];
+    for (size_t i = 0; i < values.size(); ++i) {
+      values[i] = values[twin_[i]];
+      const Condition& guard = accesses_[i].live;
+      if (!guard.is_always() && !guard.is_never()) kernel_.note_guard(values[i], guard);
+    }
     return values;
   }
 

@@ -92,23 +92,18 @@ void promote(const spec::Expression& node, Type precision, Arguments& arguments)
   for (Element& argument : promoted) argument.re = convert(argument.re, precision);
 }
 
+}  // namespace
+
 Element literal(ir::Builder& ir, const spec::Expression& node, Type precision) {
   if (node.domain == spec::Domain::integer) return {ir.integer(Type::i64, node.integer)};
   const Value number = ir.real(precision, node.number);
   return node.domain == spec::Domain::real ? Element{number} : Element{number.like(0), number};
 }
 
-}  // namespace
-
-Element evaluate(ir::Builder& ir, const spec::Expression& expression, Type precision,
-                 const std::function<Element(const spec::Expression&)>& leaf) {
-  return spec::fold<Element>(expression, [&](const spec::Expression& node, Arguments arguments) {
-    if (node.kind == Kind::literal) return literal(ir, node, precision);
-    if (arguments.empty()) return leaf(node);
-    promote(node, precision, arguments);
-    const Element result = operate(node.kind, arguments);
-    return node.domain == spec::Domain::complex ? as_complex(result) : result;
-  });
+Element apply_operator(const spec::Expression& node, Arguments arguments, Type precision) {
+  promote(node, precision, arguments);
+  const Element result = operate(node.kind, arguments);
+  return node.domain == spec::Domain::complex ? as_complex(result) : result;
 }
 
 }  // namespace heddle

@@ -6,9 +6,9 @@
 
 namespace heddle {
 
-/// Integers are i64, and other values have the type `precision`. `leaf` supplies the leaves other than
-/// literals.
-Element evaluate(ir::Builder& ir, const spec::Expression& expression, ir::Type precision,
-                 const std::function<Element(const spec::Expression&)>& leaf);
+/// Integers are i64, and other values have the type `precision`. Any argument may lack an imaginary part.
+Element apply_operator(const spec::Expression& node, std::vector<Element> arguments, ir::Type precision);
+
+Element literal(ir::Builder& ir, const spec::Expression& node, ir::Type precision);
 
 }  // namespace heddle

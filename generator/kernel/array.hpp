@@ -32,7 +32,6 @@ Buffer buffer_of(KernelBuilder& kernel, const Array& array, int plane, bool writ
 /// of the widest access. It must not be planar.
 Array drawn_back(KernelBuilder& kernel, Array array, bool written, int64_t elements);
 
-/// Elements that are not live are 0.
 std::vector<Element> load_array(KernelBuilder& kernel, const Array& array, const std::vector<Site>& sites,
                                 ir::CacheHint hint = ir::CacheHint::read_only);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "generator/kernel/dead_slots.hpp"
 #include "generator/kernel/half_spectrum.hpp"
 #include "generator/kernel/index_code.hpp"
 #include "generator/kernel/pointwise.hpp"
@@ -50,21 +51,28 @@ const View::Pad* constant_pad(const Step& step) {
   return pad && pad->mode == spec::PadMode::constant ? pad : nullptr;
 }
 
-/// Whether the 0 that stands for an element that was not fetched is still 0 after the step.
-bool keeps_zero(const Step& step) {
-  if (const auto* pad = constant_pad(step)) return pad->value_bits == 0;
-  return !is_pointwise(step) || step.as<Step::Cast>();
+void fill_padding(KernelBuilder& kernel, const Step& step, const std::vector<Site>& sites,
+                  std::vector<Element>& values) {
+  const Element fill = element_from_bits(kernel.ir(), step.to_dtype, constant_pad(step)->value_bits);
+  for (size_t i = 0; i < sites.size(); ++i)
+    values[i] = fill_outside(kernel, source_of(*step.as<View>(), sites[i].at).live, values[i], fill);
 }
 
-void fill_padding(KernelBuilder& kernel, Steps steps, const std::vector<Site>& sites,
-                  std::vector<Element>& values) {
-  const Step& step = steps.back();
-  const Element fill = element_from_bits(kernel.ir(), step.to_dtype, constant_pad(step)->value_bits);
-  const bool already_filled = std::ranges::all_of(steps, keeps_zero);
-  for (size_t i = 0; i < sites.size(); ++i) {
-    const Condition inside = source_of(*step.as<View>(), sites[i].at).live;
-    if (inside.is_never() || !already_filled) values[i] = select(emit(kernel, inside), values[i], fill);
+/// Pulls a site once, though it is listed several times in a row.
+std::vector<Element> pull_distinct(KernelBuilder& kernel, Steps steps, const std::vector<Site>& sites,
+                                   const Fetch& fetch) {
+  std::vector<Site> distinct;
+  std::vector<size_t> numbers;
+  for (const Site& site : sites) {
+    // The two parts of an element are asked for one after the other.
+    if (distinct.empty() || distinct.back().at != site.at || distinct.back().live != site.live)
+      distinct.push_back(site);
+    numbers.push_back(distinct.size() - 1);
   }
+  const std::vector<Element> pulled = pull(kernel, steps, distinct, fetch);
+  std::vector<Element> values;
+  for (const size_t number : numbers) values.push_back(pulled[number]);
+  return values;
 }
 
 }  // namespace
@@ -80,10 +88,11 @@ std::vector<Element> pull(KernelBuilder& kernel, Steps steps, const std::vector<
     sources.push_back(sources.back());
     sources.back().at.back() = 1;
   }
-  std::vector<Element> values = pull(kernel, steps.first(steps.size() - 1), sources, fetch);
+  std::vector<Element> values =
+      (step.as<Step::AsReal>() ? pull_distinct : pull)(kernel, steps.first(steps.size() - 1), sources, fetch);
 
   if (is_pointwise(step)) apply_pointwise(kernel, step, sites, values);
-  if (constant_pad(step)) fill_padding(kernel, steps, sites, values);
+  if (constant_pad(step)) fill_padding(kernel, step, sites, values);
   for (size_t i = 0; i < sites.size(); ++i) {
     if (step.as<Step::AsComplex>()) {
       values[i] = {values[2 * i].re, values[2 * i + 1].re};
@@ -104,6 +113,7 @@ std::vector<Item> push(KernelBuilder& kernel, Steps steps, std::vector<Item> ite
     std::vector<Item> moved;
     for (size_t i = 0; i < items.size(); ++i) {
       Item item{step_forward(step, items[i].site), values[i], items[i].unique};
+      if (item.site.live != items[i].site.live) item.value = confine(kernel, item.site.live, item.value);
       if (const auto* fold = step.as<Step::Fold>()) {
         const FoldedBin bin = bin_at(*fold, items[i].site.at);
         item.value = bin.fold(kernel, item.value);

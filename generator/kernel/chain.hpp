@@ -11,7 +11,7 @@
 
 namespace heddle {
 
-/// Supplies the elements at some sites, and 0 where they are not live.
+/// Supplies the elements at some sites.
 using Fetch = std::function<std::vector<Element>(const std::vector<Site>&)>;
 
 /// The result of `steps` at `sites`.

@@ -5,6 +5,7 @@
 
 #include "generator/kernel/access.hpp"
 #include "generator/kernel/chain.hpp"
+#include "generator/kernel/dead_slots.hpp"
 #include "generator/kernel/index_code.hpp"
 #include "generator/kernel/shuffle.hpp"
 #include "generator/layout/division.hpp"
@@ -91,10 +92,8 @@ std::optional<std::vector<Element>> Exchanger::rename(const std::vector<Item>& h
         first, last, [&](const auto& entry) { return wanted[slot].live.implies(entry.second->site.live); });
     if (match == last) return std::nullopt;
     const Item& item = *match->second;
-    // Where neither is live the value is 0 already, or is never stored.
-    values[slot] = item.site.live == wanted[slot].live
-                       ? item.value
-                       : select(emit(kernel_, wanted[slot].live), item.value, values[slot]);
+    const bool narrows = item.site.live != wanted[slot].live;
+    values[slot] = narrows ? confine(kernel_, wanted[slot].live, item.value) : item.value;
   }
   return values;
 }

@@ -34,7 +34,7 @@ class Exchanger {
   /// Complex elements that would need more than `shared_bytes` travel in two rounds, real parts first.
   Exchanger(KernelBuilder& kernel, int64_t shared_bytes) : kernel_(kernel), shared_bytes_(shared_bytes) {}
 
-  /// The elements at `wanted`, and 0 where those are not live.
+  /// The elements at `wanted`, each of which is held where it is live.
   std::vector<Element> exchange(const ExchangeSpace& space, const std::vector<Item>& held,
                                 const std::vector<Site>& wanted);
 

@@ -90,6 +90,11 @@ Value KernelBuilder::shared(int unit_bytes, int64_t bytes) {
   return ir_.add(Op::shared, Type::pointer, {}, unit_bytes);
 }
 
+const Condition* KernelBuilder::guard_of(Value value) const {
+  const auto noted = guards_.find(value.id());
+  return noted == guards_.end() ? nullptr : &noted->second;
+}
+
 BuiltKernel KernelBuilder::finish(const Size& teams) {
   built_.function.body = ir_.finish();
   built_.function.threads = built_.launch.threads = team_.threads;

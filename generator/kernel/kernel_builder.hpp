@@ -63,6 +63,11 @@ class KernelBuilder {
   /// A pointer to the block's shared memory, of which the first `bytes` bytes are going to be used.
   ir::Value shared(int unit_bytes, int64_t bytes);
 
+  /// Takes note that a value comes straight from a load under this guard.
+  void note_guard(ir::Value loaded, const Condition& guard) { guards_[loaded.id()] = guard; }
+  /// Null for any other value.
+  [[nodiscard]] const Condition* guard_of(ir::Value value) const;
+
   void record(Stage stage) { built_.stages.push_back(std::move(stage)); }
 
   BuiltKernel finish(const Size& teams);
@@ -77,6 +82,7 @@ class KernelBuilder {
   BuiltKernel built_;
   std::map<std::string, int64_t> parameter_numbers_;
   std::map<std::string, ir::Value> variables_;
+  std::unordered_map<ir::Id, Condition> guards_;
 };
 
 }  // namespace heddle

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "generator/kernel/arithmetic.hpp"
+#include "generator/kernel/evaluate.hpp"
 #include "generator/kernel/index_code.hpp"
 #include "generator/kernel/twiddle.hpp"
 #include "generator/layout/division.hpp"
@@ -29,20 +29,26 @@ class MapLeaves {
     }
   }
 
-  Element operator()(const spec::Expression& leaf, size_t element) {
+  [[nodiscard]] Leaves at(size_t element) {
+    return {kernel_.ir(), shape_, std::bind_front(&MapLeaves::value_of, this, element)};
+  }
+
+ private:
+  Element value_of(size_t element, const spec::Expression& leaf, ir::Type precision) {
     switch (leaf.kind) {
-      case Kind::current: return widened(current_[element], step_.from_dtype);
-      case Kind::operand: return widened(operand(leaf.index)[element], map_.operands[leaf.index].dtype);
-      case Kind::scalar: return scalar(leaf.index);
+      case Kind::current: return widened(current_[element], step_.from_dtype, precision);
+      case Kind::operand:
+        return widened(operand(leaf.index)[element], map_.operands[leaf.index].dtype, precision);
+      case Kind::scalar: return scalar(leaf.index, ir::bytes_of(precision));
       case Kind::coordinate: return {emit(kernel_, sites_[element].at[leaf.index], ir::Type::i64)};
       default: return {emit(kernel_, shape_[leaf.index], ir::Type::i64)};
     }
   }
 
- private:
-  [[nodiscard]] Element widened(const Element& value, DType dtype) const {
+  static Element widened(const Element& value, DType dtype, ir::Type precision) {
     if (is_integer(dtype)) return {widen_integer(value.re, dtype)};
-    return cast(value, dtype, is_complex(dtype) ? complex_of(map_.precision) : map_.precision);
+    const DType real = precision == ir::Type::f32 ? DType::float32 : DType::float64;
+    return cast(value, dtype, is_complex(dtype) ? complex_of(real) : real);
   }
 
   /// Loaded for all elements at once, so that the accesses merge.
@@ -55,9 +61,8 @@ class MapLeaves {
     return operands_[index] = load_array(kernel_, array, sites);
   }
 
-  Element scalar(int index) {
+  Element scalar(int index, int bytes) {
     const spec::Scalar& scalar = map_.scalars[index];
-    const int bytes = bytes_of(map_.precision);
     if (!is_complex(scalar.dtype)) return {kernel_.scalar({index, 0, bytes}, scalar.name)};
     return {kernel_.scalar({index, 0, bytes}, scalar.name + "_re"),
             kernel_.scalar({index, 1, bytes}, scalar.name + "_im")};
@@ -76,10 +81,8 @@ void apply_map(KernelBuilder& kernel, const Step& step, const std::vector<Site>&
                std::vector<Element>& values) {
   const Step::Map& map = *step.as<Step::Map>();
   MapLeaves leaves(kernel, step, sites, values);
-  for (size_t i = 0; i < values.size(); ++i) {
-    values[i] = evaluate(kernel.ir(), *map.expression, register_type(map.precision),
-                         [&](const spec::Expression& leaf) { return leaves(leaf, i); });
-  }
+  for (size_t i = 0; i < values.size(); ++i)
+    values[i] = evaluate(*map.expression, leaves.at(i), register_type(map.precision));
 }
 
 /// Slots whose k differ by a constant and that share j are taken four at a time: a root for each four, and
@@ -118,6 +121,20 @@ void apply_chirp(KernelBuilder& kernel, const Step& step, const std::vector<Site
   }
 }
 
+void apply_real_bins(KernelBuilder& kernel, const Step& step, const std::vector<Site>& sites,
+                     std::vector<Element>& values) {
+  for (size_t i = 0; i < values.size(); ++i) {
+    ir::Value is_real = kernel.ir().boolean(true);
+    for (const auto& [weights, length] : step.as<Step::RealBins>()->axes) {
+      const Index bin = dot(sites[i].at, weights);
+      const Condition is_middle =
+          length % 2 == 0 ? Condition::within(bin - length / 2, 1) : Condition::never();
+      is_real = is_real & (emit(kernel, Condition::less(bin, 1)) | emit(kernel, is_middle));
+    }
+    values[i].im = select(is_real, values[i].im.like(0), values[i].im);
+  }
+}
+
 }  // namespace
 
 void apply_pointwise(KernelBuilder& kernel, const Step& step, const std::vector<Site>& sites,
@@ -128,6 +145,8 @@ void apply_pointwise(KernelBuilder& kernel, const Step& step, const std::vector<
     apply_twiddle(kernel, step, sites, values);
   } else if (step.as<Step::Chirp>()) {
     apply_chirp(kernel, step, sites, values);
+  } else if (step.as<Step::RealBins>()) {
+    apply_real_bins(kernel, step, sites, values);
   } else {
     for (Element& value : values) value = cast(value, step.from_dtype, step.to_dtype);
   }

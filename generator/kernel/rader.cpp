@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "generator/kernel/index_code.hpp"
+#include "generator/kernel/dead_slots.hpp"
 
 namespace heddle {
 namespace {
@@ -64,10 +64,8 @@ std::vector<Item> rader_transform(KernelBuilder& kernel, const Step& step, int d
     bins[i].value = sum * factors[i];
     const Site origin = origin_of(bins[i].site);
     if (origin.live.is_never()) continue;
-    // Added to bin 0, element 0 reaches every output. Threads that hold other bins fetched nothing, of which
-    // a map or a pad may have made something.
-    const ir::Value zero = sum.re.like(0);
-    const Element first = select(emit(kernel, origin.live), *first_input++, Element{zero, zero});
+    // Added to bin 0, element 0 reaches every output. Threads that hold other bins fetched nothing.
+    const Element first = zero_outside(kernel, origin.live, *first_input++);
     totals.push_back({origin, (sum + first) * scale, {}});
     bins[i].value = bins[i].value + first * scale;
   }

@@ -70,20 +70,19 @@ class RelayBuilder {
                      (in_ring.remainder + counter_count(of, schedule_.ring)) * kCounterWords);
     };
     const Value leads = emit(kernel_, Condition::less(kernel_.team().thread(), 1));
-    const auto await = [&](size_t other, const Index& entries, bool for_writes) {
+    const auto await = [&](size_t other, const Index& entries) {
       const Value tiles = emit(kernel_, entries * laps_[other].tiles, Type::i32);
-      ir.add(Op::await, Type::none, {counter(other), leads, tiles}, for_writes ? 1 : 0);
+      ir.add(Op::await, Type::none, {counter(other), leads, tiles});
     };
-    const bool is_last = lap + 1 == laps_.size();
-    if (!is_last) await(lap + 1, in_ring.quotient, false);
-    if (lap > 0) await(lap - 1, in_ring.quotient + 1, true);
+    if (lap + 1 < laps_.size()) await(lap + 1, in_ring.quotient);
+    if (lap > 0) await(lap - 1, in_ring.quotient + 1);
     ir.add(Op::block_barrier, Type::none);
 
     kernel_.bind(laps_[lap].tile_number, emit(kernel_, entry * laps_[lap].tiles + place, Type::i32));
     laps_[lap].build(kernel_);
 
     ir.add(Op::block_barrier, Type::none);
-    ir.add(Op::signal, Type::none, {counter(lap), leads}, is_last ? 0 : 1);
+    ir.add(Op::signal, Type::none, {counter(lap), leads});
   }
 
   const std::vector<Lap>& laps_;

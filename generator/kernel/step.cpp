@@ -7,7 +7,8 @@
 namespace heddle {
 
 bool is_pointwise(const Step& step) {
-  return step.as<Step::Cast>() || step.as<Step::Map>() || step.as<Step::Twiddle>() || step.as<Step::Chirp>();
+  return step.as<Step::Cast>() || step.as<Step::Map>() || step.as<Step::Twiddle>() ||
+         step.as<Step::Chirp>() || step.as<Step::RealBins>();
 }
 
 bool can_push(const Step& step) {
@@ -29,12 +30,26 @@ double instructions_of(Steps steps) {
                        [&](const Step::Map& map) { return spec::fold<double>(*map.expression, of_node); },
                        [](const Step::Twiddle&) { return 16.0; },
                        [](const Step::Chirp&) { return 50.0; },
+                       [](const Step::RealBins&) { return 0.0; },
                        [](const Step::Transform&) { return 0.0; },
                        [](const auto&) { return 1.0; },
                    },
                    step.action);
   }
   return total;
+}
+
+double fan_in(Steps steps) {
+  double elements = 1;
+  double most = 1;
+  bool in_pairs = false;
+  for (auto step = steps.rbegin(); step != steps.rend(); ++step) {
+    if (step->as<Step::AsComplex>()) elements *= 2;
+    if (step->as<Step::AsReal>() && in_pairs) elements /= 2;
+    in_pairs = step->as<Step::AsComplex>() || (in_pairs && is_pointwise(*step));
+    most = std::max(most, elements);
+  }
+  return most;
 }
 
 std::vector<int64_t> KernelPlan::tile_at(const Dimensions& dimensions, std::vector<int64_t> tile,

@@ -41,6 +41,17 @@ struct Step {
     bool mirrored = false;
   };
 
+  /// Gives an imaginary part of +0 to the bins of a real signal's spectrum that are their own mirror images:
+  /// those at 0 or at half the length, along every transformed axis. Rounding leaves them a little of one.
+  struct RealBins {
+    /// A bin's number along it is a sum of coordinates times `weights`.
+    struct Axis {
+      std::vector<Size> weights;
+      int64_t length;
+    };
+    std::vector<Axis> axes;
+  };
+
   /// Axes [k2, k1], from `axis` on, become the stored half of a real signal's spectrum: see FoldedBin.
   struct Fold {
     int axis;
@@ -64,7 +75,8 @@ struct Step {
     Trip trip = Trip::if_it_fits;
   };
 
-  using Action = std::variant<View, AsReal, AsComplex, Cast, Map, Twiddle, Chirp, Fold, Unfold, Transform>;
+  using Action =
+      std::variant<View, AsReal, AsComplex, Cast, Map, Twiddle, Chirp, RealBins, Fold, Unfold, Transform>;
 
   Action action;
   // What it reads, and its result.
@@ -90,6 +102,9 @@ bool is_pointwise(const Step& step);
 
 /// About how many instructions the steps other than transforms take for one element.
 double instructions_of(Steps steps);
+
+/// The most elements that pulling one through the steps may fetch.
+double fan_in(Steps steps);
 
 /// What one kernel does: it loads through the first steps, holds a tile of the array that lies between them
 /// and the last steps, and stores through those.

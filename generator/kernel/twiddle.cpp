@@ -48,6 +48,20 @@ int64_t interleaved_rows(DType dtype) { return kWidestAccess / bytes_of(dtype); 
 
 }  // namespace
 
+Element cis_near_zero(Value angle) {
+  const Value square = angle * angle;
+  const Value cosine = fma(series_tail(square, 0), square, square.like(1));
+  return {cosine, fma(series_tail(square, 1) * square, angle, angle)};
+}
+
+Element turned(const Element& z, Value quarters) {
+  const auto has_bit = [&](int bit) {
+    return compare(Op::not_equal, quarters & quarters.like(bit), quarters.like(0));
+  };
+  const Element once = select(has_bit(1), Element{-z.im, z.re}, z);
+  return select(has_bit(2), Element{-once.re, -once.im}, once);
+}
+
 Element unit_root(KernelBuilder& kernel, const Index& exponent, int64_t order, Type type) {
   ir::Builder& ir = kernel.ir();
   if (exponent.is_constant()) {
@@ -64,16 +78,8 @@ Element unit_root(KernelBuilder& kernel, const Index& exponent, int64_t order, T
   const Value step_high = ir.real(type, static_cast<double>(step));
   const Value step_low = ir.real(type, static_cast<double>(step - step_high.number().value_or(0)));
   const Value angle = fma(steps, step_high, steps * step_low);
-  const Value square = angle * angle;
-  const Value cosine = fma(series_tail(square, 0), square, square.like(1));
-  const Value sine = fma(series_tail(square, 1) * square, angle, angle);
-
-  const Value quadrant = emit(kernel, quarters.quotient, Type::i32);
-  const auto has_bit = [&](int bit) {
-    return compare(Op::not_equal, quadrant & quadrant.like(bit), quadrant.like(0));
-  };
-  const Element turned = select(has_bit(1), Element{-sine, cosine}, Element{cosine, sine});
-  return select(has_bit(2), Element{-turned.re, -turned.im}, turned);
+  const Element near = cis_near_zero(angle);
+  return turned(near, emit(kernel, quarters.quotient, Type::i32));
 }
 
 PassTwiddles::PassTwiddles(KernelBuilder& kernel, int64_t radix, int64_t period, DType dtype,

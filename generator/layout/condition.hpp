@@ -39,7 +39,8 @@ class Condition {
   bool never_ = false;
 };
 
-/// An element of an array, and when it is meant at all. Where `live` is false, the coordinates are arbitrary.
+/// An element of an array, and when it is meant at all. Where `live` is false, the coordinates are arbitrary,
+/// and a slot that stands for the site is dead: it holds nothing, not even 0.
 struct Site {
   Coordinates at;
   Condition live;

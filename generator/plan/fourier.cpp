@@ -130,8 +130,21 @@ void Fourier::add(const spec::Transform& transform, long double scale, bool retu
   }
   if (!transform.real || !transform.inverse || transform.lengths.back() == 1) job_.cast(dtype_);
   if (transform.real && transform.inverse && is_complex(job_.dtype())) take_real_part(job_);
+  if (transform.real && !transform.inverse) make_end_bins_real(transform);
   last_transform_ = transform;
   last_legs_ = std::move(legs);
+}
+
+void Fourier::make_end_bins_real(const spec::Transform& transform) {
+  Step::RealBins bins;
+  for (const int axis : transform.axes) {
+    std::vector<Size> weights(job_.shape().size());
+    const std::vector<Size> strides = dense_strides(axes_.digit_extents(axis));
+    for (size_t digit = 0; digit < strides.size(); ++digit)
+      weights[axes_.digits(axis)[digit]] = strides[digit];
+    bins.axes.push_back({std::move(weights), length_of(transform, axis)});
+  }
+  job_.add_pointwise(std::move(bins));
 }
 
 /// Pads the axis and splits it into its digits.

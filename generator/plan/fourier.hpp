@@ -36,6 +36,7 @@ class Fourier {
   void add_leg(const spec::Transform& transform, const Legs& legs, size_t number, long double scale);
   void add_twiddle(const spec::Transform& transform, int axis, const Legs& own, size_t digit);
   void finish(const spec::Transform& transform, int axis, const Legs& own, bool precedes_trip);
+  void make_end_bins_real(const spec::Transform& transform);
 
   Axes& axes_;
   Job& job_;

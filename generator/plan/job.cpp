@@ -17,6 +17,11 @@ void Job::add(Step::Action action, Shape to, DType to_dtype) {
     source_ = dense_array(source_.name, to, to_dtype, source_.buffer);
     return;
   }
+  // Taking elements apart and putting them together undo each other.
+  if (!steps_.empty() &&
+      ((std::holds_alternative<Step::AsComplex>(action) && steps_.back().as<Step::AsReal>()) ||
+       (std::holds_alternative<Step::AsReal>(action) && steps_.back().as<Step::AsComplex>())))
+    return steps_.pop_back();
   steps_.push_back({std::move(action), shape(), dtype(), std::move(to), to_dtype, op_});
 }
 

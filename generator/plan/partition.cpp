@@ -12,6 +12,8 @@ namespace {
 constexpr int kMostTransformsInAKernel = 12;
 /// A thread repeats the steps for each of its elements, so costlier ones would take too long to compile.
 constexpr double kMostFusedInstructions = 400;
+/// Each `as_complex` doubles the elements that a thread loads, and a chain of them would do so without end.
+constexpr double kMostFanIn = 4;
 
 bool is_transform(const Step& step) { return step.as<Step::Transform>() != nullptr; }
 
@@ -73,6 +75,7 @@ class Partitioner {
 
   std::vector<Part> parts(const Array& destination) {
     for (size_t first = next_transform(0); first < steps_.size();) {
+      limit_fan_in(first);
       if (instructions_of(steps_.subspan(done_, first - done_)) > kMostFusedInstructions)
         add_remap(first, "one kernel would have too much code");
       size_t end = trip_end(first);
@@ -89,6 +92,7 @@ class Partitioner {
                  cut.empty() ? "the remaining steps repeat or add elements, or are long" : cut);
       first = next_transform(end);
     }
+    limit_fan_in(steps_.size());
     if (done_ < steps_.size() || parts_.empty()) add_remap(steps_.size(), "");
     parts_.back().plan.destination = destination;
     return std::move(parts_);
@@ -120,6 +124,14 @@ class Partitioner {
       if (must_push || cut == steps_.size() || bytes_before(cut) <= bytes_before(best)) best = cut;
     }
     return best;
+  }
+
+  /// Adds remaps until the steps before `end` can be folded into one load.
+  void limit_fan_in(size_t end) {
+    for (size_t next = done_; next < end; ++next) {
+      if (fan_in(steps_.subspan(done_, next + 1 - done_)) > kMostFanIn)
+        add_remap(next, "one element would be made of too many");
+    }
   }
 
   /// The tile is taken after the last view, so that every view is one of the load, and after any casts that

@@ -67,14 +67,15 @@ struct Expression {
 };
 
 /// Evaluates bottom up, as `visit(node, std::vector<Value> arguments)`. Prefer it to recursion: `a+a+a+...`
-/// may be 2,048 nodes deep.
-template <class Value, class Visit>
-Value fold(const Expression& root, Visit&& visit) {
+/// may be 2,048 nodes deep. A node that `is_opaque` is visited as a leaf.
+template <class Value, class Visit, class IsOpaque = bool (*)(const Expression&)>
+Value fold(
+    const Expression& root, Visit&& visit, IsOpaque is_opaque = [](const Expression&) { return false; }) {
   std::vector<std::pair<const Expression*, std::size_t>> path{{&root, 0}};  // Each with its next argument.
   std::vector<Value> values;
   while (!path.empty()) {
     const auto [node, next] = path.back();
-    if (next < node->arguments.size()) {
+    if (next < node->arguments.size() && (next > 0 || !is_opaque(*node))) {
       ++path.back().second;
       path.emplace_back(&node->arguments[next], 0);
       continue;

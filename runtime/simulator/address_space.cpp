@@ -109,6 +109,7 @@ void AddressSpace::keep_history(const Allocation& allocation, int granule_bytes)
 void AddressSpace::clear_shared() {
   std::fill(waits_owed_.begin(), waits_owed_.end(), 0);
   signals_.start_block();
+  holds_dead_values_ = false;
   for (std::size_t rank = 0; checked_ && rank < shared_.size(); ++rank) {
     const Region& region = regions_[kFirstSharedTag + rank];
     std::memset(region.flags, Allocation::kWritable, region.bytes);
@@ -176,7 +177,7 @@ inline void AddressSpace::check_load(const ir::Instruction& load, int thread, st
       if (read_only && history.write.reach != Stamp::kNobody) {
         fail(Cause::false_hint, thread, pointer, "is read-only, yet follows a write by", &history.write);
       }
-      if (!timeline.follows(history.write, thread) && !signals_.is_visible(history.write)) {
+      if (!timeline.follows(history.write, thread) && !signals_.follows(history.write)) {
         fail(Cause::race, thread, pointer, "races with a write by", &history.write);
       }
       Stamp reads = timeline.with_read(history.reads, thread);
@@ -206,14 +207,33 @@ inline void AddressSpace::check_store(int bytes, int thread, std::uint64_t point
     if (history.reads.read_only) {
       fail(Cause::false_hint, thread, pointer, "changes what was loaded as read-only by", &history.reads);
     }
-    if (!timeline.follows(history.write, thread) && !signals_.is_over(history.write)) {
+    if (!timeline.follows(history.write, thread) && !signals_.follows(history.write)) {
       fail(Cause::race, thread, pointer, "races with a write by", &history.write);
     }
-    if (!timeline.follows(history.reads, thread) && !signals_.is_over(history.reads)) {
+    if (!timeline.follows(history.reads, thread) && !signals_.follows(history.reads)) {
       fail(Cause::race, thread, pointer, "races with a read by", &history.reads);
     }
     history = {.write = timeline.now(thread), .reads = {}};
   }
+}
+
+void AddressSpace::store_dead(int thread, std::uint64_t pointer, unsigned bytes) {
+  if (bytes == 0) return;
+  if (tag_of(pointer) < kFirstSharedTag)
+    fail(Cause::dead_value, thread, pointer, "is of a value that comes from a dead slot");
+  holds_dead_values_ = true;
+  const Region& region = regions_[tag_of(pointer)];
+  for (; bytes != 0; bytes &= bytes - 1)
+    region.flags[address_of(pointer) - region.begin + std::countr_zero(bytes)] |= Allocation::kDead;
+}
+
+unsigned AddressSpace::dead_bytes(std::uint64_t pointer, int count) const {
+  if (tag_of(pointer) < kFirstSharedTag) return 0;
+  const Region& region = regions_[tag_of(pointer)];
+  const std::uint8_t* flags = region.flags + (address_of(pointer) - region.begin);
+  unsigned bytes = 0;
+  for (int k = 0; k < count; ++k) bytes |= ((flags[k] & Allocation::kDead) != 0 ? 1U : 0U) << k;
+  return bytes;
 }
 
 void AddressSpace::check_prefetch(int thread, std::uint64_t pointer, int bytes) const {

@@ -49,6 +49,12 @@ class AddressSpace {
 
   /// Checks, records and counts a load or a store, and gives the host address for each of its threads.
   void access(const Request& request, const Timeline& timeline, Counters& counters, std::byte** hosts);
+  [[nodiscard]] bool is_checked() const { return checked_; }
+  /// Takes note of the dead bytes among those just stored at `pointer`, a bit for each.
+  void store_dead(int thread, std::uint64_t pointer, unsigned bytes);
+  [[nodiscard]] bool holds_dead_values() const { return holds_dead_values_; }
+  /// A bit for each of the `count` bytes just loaded from there.
+  [[nodiscard]] unsigned dead_bytes(std::uint64_t pointer, int count) const;
   void check_prefetch(int thread, std::uint64_t pointer, int bytes) const;
 
  private:
@@ -83,6 +89,7 @@ class AddressSpace {
                          const Stamp* other = nullptr) const;
 
   bool checked_;
+  bool holds_dead_values_ = false;
   std::array<Region, kTags> regions_;
   std::deque<Allocation> shared_;
   std::vector<LazyArray<History>> histories_;

@@ -133,6 +133,14 @@ ColumnFunction floored(Op op) {
   return binary<T>([](T a, T b) { return scalar::floor_modulo(a, b); });
 }
 
+/// Goes by long double, since the C library reduces huge doubles less exactly than the GPU does.
+template <class Result, class Angle>
+ColumnFunction sine(Op op) {
+  if (op == Op::sin)
+    return unary<Result, Angle>([](Angle a) { return std::sin(static_cast<long double>(a)); });
+  return unary<Result, Angle>([](Angle a) { return std::cos(static_cast<long double>(a)); });
+}
+
 template <class F>
 ColumnFunction float_arithmetic(Op op) {
   switch (op) {
@@ -152,9 +160,8 @@ ColumnFunction float_arithmetic(Op op) {
     case Op::exp: return unary<F>([](F a) { return std::exp(a); });
     case Op::log: return unary<F>([](F a) { return std::log(a); });
     case Op::log10: return unary<F>([](F a) { return std::log10(a); });
-    // The C library reduces huge doubles less exactly than the GPU does.
-    case Op::sin: return unary<F>([](F a) { return static_cast<F>(std::sin(static_cast<long double>(a))); });
-    case Op::cos: return unary<F>([](F a) { return static_cast<F>(std::cos(static_cast<long double>(a))); });
+    case Op::sin:
+    case Op::cos: return sine<F, F>(op);
     case Op::pow: return binary<F>([](F a, F b) { return std::pow(a, b); });
     case Op::atan2: return binary<F>([](F a, F b) { return std::atan2(a, b); });
     case Op::hypot: return binary<F>([](F a, F b) { return std::hypot(a, b); });
@@ -237,6 +244,10 @@ ColumnFunction column_function(Op op, Type result, Type operand) {
     case Op::not_equal: return comparison(op, operand);
     case Op::convert: return conversion<i32, i64>(result, operand);
     case Op::convert_unsigned: return conversion<u32, u64>(result, operand);
+    case Op::sin:
+    case Op::cos:
+      return result == Type::f32 && operand == Type::f64 ? sine<float, double>(op) : arithmetic(op, result);
+    case Op::confine:
     case Op::bitcast: return wide ? conversion<u64, u64>() : conversion<u32, u32>();
     case Op::to_float16:
     case Op::to_bfloat16: return is_wide(operand) ? narrowing<double>(op) : narrowing<float>(op);

@@ -28,6 +28,7 @@ Block::Block(const ir::Function& kernel, const Code& code, AddressSpace& memory,
       counters_(counters),
       warps_((kernel.threads + kWarp - 1) / kWarp),
       storage_(static_cast<std::size_t>(code.columns) * warps_ * kWarp),
+      dead_(code.columns, warps_ * kWarp),
       masks_(code.branch_depth + 1) {
   for (int thread = 0; thread < kernel.threads; ++thread) masks_[0][thread / kWarp] |= 1U << thread % kWarp;
 }
@@ -85,6 +86,8 @@ void Block::execute(const Step& step) {
 void Block::compute(ColumnFunction function, const Step& step, std::int64_t immediate) {
   function({column<void>(step.results[0]), column<void>(step.operands[0]), column<void>(step.operands[1]),
             column<void>(step.operands[2]), immediate, warps_});
+  if (memory_.is_checked())
+    dead_.follow(step, column<std::uint32_t>(step.operands[step.op == Op::confine ? 1 : 0]));
 }
 
 /// The active lanes of a warp in which a boolean holds.
@@ -143,6 +146,7 @@ void Block::shuffle(const Step& step) {
   auto* results = column<std::uint32_t>(step.results[0]);
   const auto* values = column<std::uint32_t>(step.operands[0]);
   const auto* sources = column<std::uint32_t>(step.operands[1]);
+  dead_.revive(step.results[0]);
   for (int warp = 0; warp < warps_; ++warp) {
     if (active()[warp] == 0) continue;
     if (active()[warp] != kAllLanes) {
@@ -152,7 +156,9 @@ void Block::shuffle(const Step& step) {
     for (int t = first; t < first + kWarp; ++t) {
       const auto source =
           step.op == Op::shuffle ? sources[t] : static_cast<std::uint32_t>(t ^ step.immediate);
-      results[t] = values[first + source % kWarp];
+      const int from = first + static_cast<int>(source % kWarp);
+      results[t] = values[from];
+      dead_.kill(step.results[0], t, dead_.at(step.operands[0], from));
     }
     ++counters_.shuffles;
   }
@@ -161,6 +167,7 @@ void Block::shuffle(const Step& step) {
 void Block::point_at_remote(const Step& step) {
   const auto* pointers = column<std::uint64_t>(step.operands[0]);
   const auto* ranks = column<std::uint32_t>(step.operands[1]);
+  dead_.revive(step.results[0]);
   for (int t = 0; t < warps_ * kWarp; ++t) {
     // A wrong pointer is a fault only if it is used, and the tag 0 reaches nothing.
     const bool valid = ranks[t] < timeline_.cluster_blocks && tag_of(pointers[t]) >= kFirstSharedTag;
@@ -193,13 +200,13 @@ void Block::use_counter(const Step& step) {
       if (counter == nullptr) return;
       if (step.op == Op::signal) {
         ++*counter;
-        memory_.signals().signal(counter, step.immediate != 0, timeline_);
+        memory_.signals().signal(counter, timeline_);
         continue;
       }
       const std::uint32_t count = column<std::uint32_t>(step.operands[2])[thread];
       if (*counter < count)
         throw ThreadFault{Cause::deadlock, thread, "is for a block that may not have started"};
-      if (*counter == count) memory_.signals().await(counter, step.immediate != 0);
+      if (*counter == count) memory_.signals().await(counter);
     }
   }
 }
@@ -224,11 +231,35 @@ void Block::move(const Step& step, std::span<const int> threads, std::byte* cons
   }
 }
 
+void Block::move_dead_values(const Step& step, int warp, const Request& request) {
+  if (!memory_.is_checked()) return;
+  const int lane_bytes = request.instruction->bytes / step.lanes;
+  const bool loads = step.op == Op::load;
+  std::uint32_t idle = loads && !request.instruction->zeroed ? kAllLanes : 0;
+  for (const int thread : request.threads) idle &= ~(1U << thread % kWarp);
+  for (int lane = 0; lane < step.lanes; ++lane) {
+    const int values = loads ? step.results[lane] : step.operands[2 + lane];
+    for (std::uint32_t lanes = idle; lanes != 0; lanes &= lanes - 1)
+      dead_.kill(values, first_thread(warp, lanes), DeadValues::kAllBytes);
+    if (!(loads ? memory_.holds_dead_values() : dead_.any_in(values))) continue;
+    for (std::size_t k = 0; k < request.threads.size(); ++k) {
+      const int thread = request.threads[k];
+      const std::uint64_t pointer = request.pointers[k] + lane * lane_bytes;
+      if (loads) {
+        dead_.kill(values, thread, memory_.dead_bytes(pointer, lane_bytes));
+      } else {
+        memory_.store_dead(thread, pointer, dead_.at(values, thread) & ((1U << lane_bytes) - 1));
+      }
+    }
+  }
+}
+
 void Block::access(const Step& step) {
   const ir::Instruction& in = kernel_.body[step.id];
   const int lane_bytes = in.bytes / step.lanes;
   for (int lane = 0; step.op == Op::load && lane < step.lanes; ++lane) {
     std::memset(column<void>(step.results[lane]), 0, std::max<std::size_t>(lane_bytes, 4) * warps_ * kWarp);
+    dead_.revive(step.results[lane]);
   }
   const auto* bases = column<std::uint64_t>(step.operands[0]);
   std::array<int, kWarp> threads;
@@ -240,11 +271,15 @@ void Block::access(const Step& step) {
       threads[count] = first_thread(warp, lanes);
       pointers[count] = bases[threads[count]] + step.immediate;
     }
-    if (count == 0) continue;
+    const Request request{&in, {threads.data(), count}, {pointers.data(), count}};
+    if (count == 0) {
+      move_dead_values(step, warp, request);
+      continue;
+    }
     const int tag = tag_of(pointers[0]);
     reached_out_ |= tag >= kFirstSharedTag && tag != kFirstSharedTag + static_cast<int>(timeline_.rank);
-    const Request request{&in, {threads.data(), count}, {pointers.data(), count}};
     memory_.access(request, timeline_, counters_, hosts.data());
+    move_dead_values(step, warp, request);
     switch (lane_bytes) {
       case 1: move<std::uint32_t, 1>(step, request.threads, hosts.data()); break;
       case 2: move<std::uint32_t, 2>(step, request.threads, hosts.data()); break;

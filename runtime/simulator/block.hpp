@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "runtime/simulator/address_space.hpp"
+#include "runtime/simulator/dead_values.hpp"
 
 namespace heddle::sim {
 
@@ -46,6 +47,7 @@ class Block {
   void access(const Step& step);
   template <class Word, int kBytes>
   void move(const Step& step, std::span<const int> threads, std::byte* const* hosts);
+  void move_dead_values(const Step& step, int warp, const Request& request);
   [[nodiscard]] Fault locate(const ThreadFault& fault, const Step& step) const;
 
   const ir::Function& kernel_;
@@ -54,6 +56,7 @@ class Block {
   Counters& counters_;
   int warps_;
   std::vector<std::uint64_t> storage_;
+  DeadValues dead_;
   std::vector<Mask> masks_;  ///< One per depth of branches.
   int depth_ = 0;
   int active_warps_ = 0;

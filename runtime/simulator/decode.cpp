@@ -89,6 +89,7 @@ class Decoder {
       case Op::end_if: return link_branch(step);
       case Op::advance: step.immediate = unit_bytes_[step.id]; break;
       case Op::shared:
+      case Op::confine:
       case Op::bitcast:
       case Op::low_word:
       case Op::high_word:

@@ -14,6 +14,7 @@ class Fault : public Error {
     out_of_bounds,
     misaligned,
     unwritten_read,
+    dead_value,  ///< One that stands for no element is stored in global memory.
     race,
     false_hint,  ///< Bytes loaded as read-only are written by the same kernel.
     inactive_lane,

@@ -36,6 +36,7 @@ class Allocation {
   enum Flag : std::uint8_t {
     kDefined = 1,   ///< It may be read.
     kWritable = 2,  ///< It may be written.
+    kDead = 4,      ///< It holds part of a dead value, as only shared memory may.
   };
 
   /// Of the caller's memory. Inputs and tables are defined and scratch is writable; an output starts as

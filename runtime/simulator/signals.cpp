@@ -2,25 +2,18 @@
 
 namespace heddle::sim {
 
-void Signals::Knowledge::add(const Knowledge& other) {
-  const auto merge = [](Clocks& own, const Clocks& more) {
-    own.resize(std::max(own.size(), more.size()));
-    for (std::size_t block = 0; block < more.size(); ++block) own[block] = std::max(own[block], more[block]);
-  };
-  merge(over, other.over);
-  merge(visible, other.visible);
+void Signals::merge(Clocks& own, const Clocks& more) {
+  own.resize(std::max(own.size(), more.size()));
+  for (std::size_t block = 0; block < more.size(); ++block) own[block] = std::max(own[block], more[block]);
 }
 
-void Signals::signal(const void* counter, bool with_writes, const Timeline& timeline) {
+void Signals::signal(const void* counter, const Timeline& timeline) {
   Clocks own(timeline.block + 1);
   own.back() = static_cast<std::uint16_t>(timeline.block_synced);
-  counters_[counter].add(known_);
-  counters_[counter].add({own, with_writes ? own : Clocks()});
+  merge(counters_[counter], known_);
+  merge(counters_[counter], own);
 }
 
-void Signals::await(const void* counter, bool with_writes) {
-  const Knowledge& signalled = counters_[counter];
-  awaited_.add({signalled.over, with_writes ? signalled.visible : Clocks()});
-}
+void Signals::await(const void* counter) { merge(awaited_, counters_[counter]); }
 
 }  // namespace heddle::sim

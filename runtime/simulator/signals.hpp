@@ -16,35 +16,26 @@ class Signals {
  public:
   void start_block() { awaited_ = known_ = {}; }
   /// Vouches for the block's accesses up to its last block barrier, and for all that it knows of.
-  void signal(const void* counter, bool with_writes, const Timeline& timeline);
+  void signal(const void* counter, const Timeline& timeline);
   /// For a wait that needs every signal so far: one that fewer would satisfy says nothing of any of them.
-  void await(const void* counter, bool with_writes);
+  void await(const void* counter);
   /// What one thread has waited for, the whole block knows after a barrier.
-  void pass_barrier() { known_.add(awaited_); }
+  void pass_barrier() { merge(known_, awaited_); }
 
-  /// Whether this block may overwrite what another accessed...
-  [[nodiscard]] bool is_over(Stamp past) const { return covers(known_.over, past); }
-  /// ...and whether it may read what another wrote.
-  [[nodiscard]] bool is_visible(Stamp write) const { return covers(known_.visible, write); }
+  /// Whether another block's access is ordered before what this one does now.
+  [[nodiscard]] bool follows(Stamp past) const {
+    return past.block < known_.size() && past.clock < known_[past.block];
+  }
 
  private:
   /// For each block, the clock before which its accesses are covered.
   using Clocks = std::vector<std::uint16_t>;
 
-  struct Knowledge {
-    Clocks over;
-    Clocks visible;
+  static void merge(Clocks& own, const Clocks& more);
 
-    void add(const Knowledge& other);
-  };
-
-  static bool covers(const Clocks& clocks, Stamp past) {
-    return past.block < clocks.size() && past.clock < clocks[past.block];
-  }
-
-  std::map<const void*, Knowledge> counters_;
-  Knowledge awaited_;
-  Knowledge known_;
+  std::map<const void*, Clocks> counters_;
+  Clocks awaited_;
+  Clocks known_;
 };
 
 }  // namespace heddle::sim

@@ -159,9 +159,10 @@ class Validator {
       case Op::floor:
       case Op::exp:
       case Op::log:
-      case Op::log10:
+      case Op::log10: return takes(in, {t});
       case Op::sin:
-      case Op::cos: return takes(in, {t});
+      case Op::cos: return takes(in, {t}) || takes(in, {Type::f64});
+      case Op::confine: return takes(in, {t, Type::boolean}) && is_number(t);
       case Op::fma: return takes(in, {t, t, t});
       case Op::quotient:
       case Op::remainder:

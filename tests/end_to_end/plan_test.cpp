@@ -100,6 +100,23 @@ TEST_SUITE("end_to_end") {
     }
   }
 
+  TEST_CASE("launch bounds ask for no more blocks than a multiprocessor holds") {
+    for (const measure::Case& entry :
+         benchmark_cases({"transpose", "awkward", "c64_1024x1024", "c64_4096"})) {
+      for (const int arch : {75, 86, 120}) {
+        INFO(entry.name, " on sm_", arch);
+        const Target target = Target::for_arch(arch);
+        // From sm_80 on, CUDA keeps 1 KiB of each block's shared memory.
+        const int reserved = arch >= 80 ? 1024 : 0;
+        for (const ir::Function& kernel : generate(spec::parse(entry.spec), target).kernels) {
+          CHECK(kernel.min_resident_blocks * (kernel.shared_bytes + reserved) <=
+                target.processor_shared_bytes);
+          CHECK(kernel.min_resident_blocks * kernel.threads <= target.processor_threads);
+        }
+      }
+    }
+  }
+
   TEST_CASE("a volume whose plane fits on chip takes two trips") {
     check_kernels({"c64_64x64x64", "c64_128x128x128", "r2c_128x128x128", "c64_1024x1024"}, 2);
   }

@@ -107,11 +107,12 @@ TEST_SUITE("end_to_end") {
   }
 
   TEST_CASE("a relay with either of its waits removed is found to race") {
-    for (const int64_t for_writes : {0, 1}) {
+    for (const int removed : {0, 1}) {
       const auto remove_waits = [&](Program& program) {
         for (ir::Function& kernel : program.kernels) {
+          int waits = 0;
           for (ir::Instruction& in : kernel.body) {
-            if (in.op == ir::Op::await && in.immediate == for_writes) in = {.op = ir::Op::comment};
+            if (in.op == ir::Op::await && waits++ == removed) in = {.op = ir::Op::comment};
           }
         }
       };

@@ -153,4 +153,19 @@ END_TO_END_TEST("replay the trial in HEDDLE_TEST_TRIAL, or one that was printed"
   check_all({Trial::from_json(line)}, backend);
 }
 
+END_TO_END_TEST("long chains of as_real and as_complex plan in proportion to their length") {
+  std::vector<Trial> trials;
+  const std::string map = R"({"op": "map", "expr": "x + i2"}, )";
+  const std::string mix = R"({"op": "roll", "axes": [1, 2], "shift": 1}, {"op": "transpose"},
+      {"op": "reshape", "shape": [10, 10, 2]}, )";
+  for (const std::string& between : {std::string(), map, mix}) {
+    std::string ops;
+    for (int pair = 0; pair < 24; ++pair)
+      ops += R"({"op": "as_real"}, )" + between + R"({"op": "as_complex"}, )";
+    trials.push_back({pipeline_of("10, 10", "complex64", ops + R"({"op": "flip", "axis": 0})")});
+    CHECK(program_of(trials.back().spec).kernels.size() <= (between == mix ? 12 : 1));
+  }
+  check_all(trials, backend);
+}
+
 }  // namespace heddle::test

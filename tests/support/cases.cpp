@@ -4,6 +4,7 @@
 
 #include <stdexcept>
 
+#include "generator/spec/parse.hpp"
 #include "tests/support/files.hpp"
 
 namespace heddle::test {
@@ -45,6 +46,16 @@ std::string pipeline_of(std::string_view shape, std::string_view dtype, std::str
                         std::string_view more) {
   return fmt::format(R"({{"input": {{"shape": [{}], "dtype": "{}"}}, "ops": [{}]{}{}}})", shape, dtype, ops,
                      more.empty() ? "" : ", ", more);
+}
+
+bool is_valid(const std::string& spec) {
+  try {
+    spec::parse(spec);
+    return true;
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::invalid_spec) throw;
+    return false;
+  }
 }
 
 }  // namespace heddle::test

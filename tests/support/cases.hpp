@@ -22,4 +22,7 @@ std::vector<measure::Case> benchmark_cases(const std::vector<std::string>& group
 std::string pipeline_of(std::string_view shape, std::string_view dtype, std::string_view ops,
                         std::string_view more = "");
 
+/// Whether the parser accepts the spec.
+bool is_valid(const std::string& spec);
+
 }  // namespace heddle::test

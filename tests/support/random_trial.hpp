@@ -20,6 +20,9 @@ Trial random_trial(uint64_t seed, const Mix& mix);
 /// From the seed in the environment.
 std::vector<Trial> random_trials(int count, const Mix& mix);
 
+/// Jobs of the shape that filters have: a transform, some edits of the bins, and a transform back.
+std::vector<Trial> random_filters(int count);
+
 /// A `map` expression over these names. It may be ill-typed if some are complex.
 std::string random_expression(reference::Dice& dice, const std::vector<std::string>& names, int depth);
 

@@ -57,6 +57,7 @@ class RawKernel {
     int bytes = 4;
     Id guard = -1;  ///< By default always.
     ir::CacheHint hint = ir::CacheHint::normal;
+    bool zeroed = false;
   };
 
   /// Returns the lanes.
@@ -86,6 +87,7 @@ class RawKernel {
     const Id id = add(op, type, std::move(operands), how.offset);
     function.body[id].bytes = how.bytes;
     function.body[id].hint = how.hint;
+    function.body[id].zeroed = how.zeroed;
     return id;
   }
 };

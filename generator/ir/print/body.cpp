@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "generator/ir/confinement.hpp"
 #include "generator/ir/print/expression.hpp"
 #include "generator/ir/print/text.hpp"
 
@@ -174,7 +175,7 @@ class Printer {
 
   /// The sine and the cosine come as a pair, which adjacent instructions share.
   void print_sine(Id id, const Instruction& in) {
-    if (last_sine_ != id - 1 || body_[last_sine_].operands != in.operands) {
+    if (last_sine_ != id - 1 || !share_a_reduction(body_[last_sine_], in)) {
       sine_pair_ = names_.numbered("cis");
       pure_statement(
           id, fmt::format("const {}2 {} = {};", values_.type_of(id), sine_pair_, values_.compute(id).code));
@@ -333,6 +334,9 @@ class Printer {
 
 }  // namespace
 
-Body print_body(const Function& function, Caller caller) { return Printer(function, caller).run(); }
+Body print_body(const Function& function, Caller caller) {
+  const Function plain = drop_confinements(function);
+  return Printer(plain, caller).run();
+}
 
 }  // namespace heddle::ir::print

@@ -224,7 +224,8 @@ Text Expressions::float_arithmetic(const Instruction& in) {
     case Op::log: return math("log");
     case Op::log10: return math("log10");
     case Op::sin:
-    case Op::cos: return call(primitive("cis", "cis"), in);
+    case Op::cos:
+      return call(primitive("cis", body_[in.operands[0]].type == in.type ? "cis" : "narrow_cis"), in);
     case Op::pow: return math("pow");
     case Op::atan2: return math("atan2");
     case Op::hypot: return math("hypot");
@@ -301,11 +302,8 @@ std::string Expressions::effect(Id id) {
       return primitive("cluster", in.immediate == kSharedOnly ? "cluster_arrive_shared" : "cluster_arrive") +
              "();";
     case Op::cluster_wait: return primitive("cluster", "cluster_wait") + "();";
-    case Op::signal:
-      return fmt::format("{}<{}>({});", primitive("relay", "signal"), in.immediate != 0, operand(0));
-    case Op::await:
-      return fmt::format("{}<{}>({}, {});", primitive("relay", "await"), in.immediate != 0, operand(0),
-                         operand(2));
+    case Op::signal: return fmt::format("{}({});", primitive("relay", "signal"), operand(0));
+    case Op::await: return fmt::format("{}({}, {});", primitive("relay", "await"), operand(0), operand(2));
     default:
       if (in.immediate == kOneLine)
         return fmt::format("{}({});", primitive("prefetch", "prefetch_line"), operand(0));

@@ -10,6 +10,13 @@
 
 namespace heddle::ir::print {
 
+inline bool is_sine(const Instruction& in) { return in.op == Op::sin || in.op == Op::cos; }
+
+/// Whether one call of a primitive gives both, as its cosine and its sine.
+inline bool share_a_reduction(const Instruction& a, const Instruction& b) {
+  return is_sine(a) && is_sine(b) && a.operands == b.operands && a.type == b.type;
+}
+
 /// How tightly an expression binds, loosest first.
 enum class Binding { conditional, logical, bitwise, comparison, shift, sum, product, prefix, primary };
 

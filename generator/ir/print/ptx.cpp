@@ -16,6 +16,7 @@
 #include <utility>
 
 #include "generator/ir/bounds.hpp"
+#include "generator/ir/confinement.hpp"
 #include "generator/ir/print/expression.hpp"
 #include "generator/ir/sink.hpp"
 #include "generator/support/integer.hpp"
@@ -274,7 +275,7 @@ class PtxPrinter {
   }
 
   void print_in_cpp(Id id, const Instruction& in) {
-    if (is_sine(in) && id > 0 && is_sine(body_[id - 1]) && body_[id - 1].operands == in.operands)
+    if (id > 0 && share_a_reduction(body_[id - 1], in))
       return assign(id, sine_pair_ + (in.op == Op::cos ? ".x" : ".y"));
     for (const Id operand : std::set(in.operands.begin(), in.operands.end())) read(operand);
     switch (in.op) {
@@ -295,8 +296,6 @@ class PtxPrinter {
     statement(fmt::format("const auto {} = {};", sine_pair_, values_.compute(id).code));
     assign(id, sine_pair_ + (in.op == Op::cos ? ".x" : ".y"));
   }
-
-  static bool is_sine(const Instruction& in) { return in.op == Op::sin || in.op == Op::cos; }
 
   void open_branch(Id id, const Instruction& in) {
     Id end = id;
@@ -339,7 +338,7 @@ class PtxPrinter {
 }  // namespace
 
 Body print_ptx_body(const Function& kernel) {
-  const Function sunk = sink_into_guards(fold_comparisons(kernel));
+  const Function sunk = sink_into_guards(fold_comparisons(drop_confinements(kernel)));
   return PtxPrinter(sunk).run();
 }
 

@@ -165,6 +165,8 @@ void try_float_ops(Probe& k) {
   for (const Op op : {Op::sqrt, Op::floor}) k.keep(k.add(op, type, {k.a}));
   for (const Op op : {Op::exp, Op::log, Op::log10, Op::sin, Op::cos}) k.keep(k.add(op, type, {k.a}), 4);
   k.keep(k.add(Op::sin, type, {product}), 4);
+  for (const Op op : {Op::cos, Op::sin}) k.keep(k.add(op, Type::f32, {product}), 4);
+  k.keep(k.add(Op::confine, type, {k.a, k.integer(1, Type::boolean)}));
   for (const Op op : {Op::pow, Op::atan2, Op::hypot}) k.keep(k.add(op, type, {k.a, k.b}), 6);
   for (const double constant : {0.0, -0.0, 1.0 / 3, 1e-40, -1e30, HUGE_VAL}) {
     for (const Op op : {Op::add, Op::divide}) k.keep(k.add(op, type, {k.a, k.real(constant, type)}));
@@ -210,7 +212,7 @@ void try_accesses(Probe& k, Type lane, int bytes) {
   const Id guard = k.add(Op::less, Type::boolean, {k.a, k.b});
   std::vector<Id> lanes;
   for (const CacheHint hint : {CacheHint::normal, CacheHint::read_only, CacheHint::streaming}) {
-    lanes = k.load(source, lane, {.offset = 2, .bytes = bytes, .guard = guard, .hint = hint});
+    lanes = k.load(source, lane, {.offset = 2, .bytes = bytes, .guard = guard, .hint = hint, .zeroed = true});
     k.keep(lanes.back());
   }
   k.store(k.at(k.shared(16), k.thread()), lanes, {.bytes = bytes});

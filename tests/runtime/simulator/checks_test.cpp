@@ -250,6 +250,53 @@ TEST_SUITE("simulator") {
     CHECK(push(ir::kStarted) == Cause::malformed);
   }
 
+  TEST_CASE("a dead value may travel anywhere but to global memory") {
+    using Step = std::function<Id(Trial&, Id value, Id live)>;
+    const auto store = [](const Step& kill, const Step& then) {
+      Trial k;
+      const Id live = k.with(Op::less, k.t, 40);
+      k.store(k.at(k.out, k.t), then(k, kill(k, k.t, live), live));
+      return k.fault();
+    };
+    const auto loading = [](bool zeroed) -> Step {
+      return [=](Trial& k, Id value, Id live) {
+        return k.load(k.at(k.in, value), Type::i32, {.guard = live, .zeroed = zeroed})[0];
+      };
+    };
+    const Step confine = [](Trial& k, Id value, Id live) {
+      return k.add(Op::confine, Type::i32, {value, live});
+    };
+    const Step times_zero = [](Trial& k, Id value, Id) { return k.with(Op::multiply, value, 0); };
+    const Step fill = [](Trial& k, Id value, Id live) {
+      return k.add(Op::select, Type::i32, {live, value, k.t});
+    };
+    const auto bytes = [](int selector) -> Step {
+      return [=](Trial& k, Id value, Id) {
+        return k.add(Op::permute_bytes, Type::i32, {value, k.t}, selector);
+      };
+    };
+    // These fill the right threads only if the value stays where it is.
+    const auto shuffle = [&](int lanes) -> Step {
+      return [&, lanes](Trial& k, Id value, Id live) {
+        return fill(k, k.add(Op::shuffle_xor, Type::i32, {value}, lanes), live);
+      };
+    };
+    const auto through_shared = [&](int threads) -> Step {
+      return [&, threads](Trial& k, Id value, Id live) {
+        k.store(k.at(k.shared(), k.t), value);
+        k.add(Op::block_barrier);
+        return fill(k, k.load(k.at(k.shared(), k.with(Op::bit_xor, k.t, threads))), live);
+      };
+    };
+    for (const Step& kill : {confine, loading(false)}) {
+      for (const Step& harmless : {fill, bytes(0x7654), shuffle(1), through_shared(1)})
+        CHECK(store(kill, harmless) == kNoFault);
+      for (const Step& harmful : {times_zero, bytes(0x7254), shuffle(16), through_shared(32)})
+        CHECK(store(kill, harmful) == Cause::dead_value);
+    }
+    CHECK(store(loading(true), times_zero) == kNoFault);
+  }
+
   TEST_CASE("a block may wait for those with earlier tickets, and for no others") {
     const auto wait = [](int later) {
       Trial k;
@@ -257,8 +304,8 @@ TEST_SUITE("simulator") {
       const Id ticket = k.add(Op::ticket, Type::i32, {k.out});
       // The second word of the output starts as 1.
       const Id finished = k.at(k.out, k.integer(1));
-      k.add(Op::await, Type::none, {finished, leads, k.with(Op::add, ticket, 1 + later)}, 1);
-      k.add(Op::signal, Type::none, {finished, leads}, 1);
+      k.add(Op::await, Type::none, {finished, leads, k.with(Op::add, ticket, 1 + later)});
+      k.add(Op::signal, Type::none, {finished, leads});
       return k.fault(5);
     };
     CHECK(wait(0) == kNoFault);
