@@ -33,7 +33,8 @@ set_target_properties(heddle_shared PROPERTIES OUTPUT_NAME heddle EXPORT_NAME he
                       VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 target_link_libraries(heddle_shared PRIVATE heddle_runtime)
+# It is never unloaded, since the driver calls back into it when a graph that captured a plan goes.
 target_link_options(heddle_shared PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
-                                          LINKER:--gc-sections)
+                                          LINKER:--gc-sections LINKER:-z,nodelete)
 target_include_directories(heddle_shared INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(heddle_shared INTERFACE cxx_std_20)

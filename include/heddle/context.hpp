@@ -46,7 +46,7 @@ struct PlanOptions {
   /// first such launch, or at once if this is set, after which no launch compiles.
   bool prepare_generic = false;
   /// The ordinal of the GPU whose primary context is used. By default, the calling thread's current CUDA
-  /// context, or GPU 0 if it has none.
+  /// context, or GPU 0 if it has none. A green context counts as its GPU's primary one.
   int device = -1;
   /// If above 0, and the tuning file has no entry for this spec and GPU, about this long is spent on timing
   /// schedules, on data of Heddle's own. The winner is used and remembered.

@@ -75,7 +75,9 @@ HEDDLE_API heddle_status heddle_arguments_set_workspace(heddle_arguments* argume
                                                         size_t bytes);
 HEDDLE_API void heddle_arguments_destroy(heddle_arguments* arguments);
 
-/* `stream` is a cudaStream_t or a CUstream. */
+/* `stream` is a cudaStream_t or a CUstream. Null is the legacy default stream, even for code that is compiled
+ * with per-thread default streams: pass cudaStreamPerThread for those. A CUDA graph that captured a launch
+ * may outlive the plan. */
 HEDDLE_API heddle_status heddle_plan_launch(const heddle_plan* plan, const heddle_arguments* arguments,
                                             void* stream);
 

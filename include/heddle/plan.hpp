@@ -23,7 +23,9 @@ class PlanState;
 struct Access;
 }  // namespace runtime
 
-/// A `cudaStream_t` or a `CUstream`, which are one type. Null is the legacy default stream.
+/// A `cudaStream_t` or a `CUstream`, which are one type. Null is the legacy default stream, of the current
+/// green context if there is one. That holds for code that is compiled with per-thread default streams too,
+/// which should pass `cudaStreamPerThread`.
 using Stream = CUstream_st*;
 
 /// Values for a spec's named sizes.
@@ -62,8 +64,8 @@ class HEDDLE_API Arguments {
   std::size_t workspace_bytes_ = 0;
 };
 
-/// Copies share one plan, which any number of threads may launch at once. It may outlive its `Context`, and
-/// must outlive any CUDA graph that captured it.
+/// Copies share one plan, which any number of threads may launch at once. It may outlive its `Context`. A
+/// CUDA graph that captured it keeps what it needs, and may outlive the plan.
 class HEDDLE_API Plan {
  public:
   /// Checks the arguments, enqueues the kernels and returns. Throws `invalid_argument`, with nothing

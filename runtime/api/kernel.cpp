@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/api/kernel_state.hpp"
+#include "runtime/gpu/capture.hpp"
 
 namespace heddle {
 namespace runtime {
@@ -28,6 +29,7 @@ KernelState::KernelState(std::string name, const CompiledKernel& compiled, std::
       parameters_(parameters_of(compiled.binary->ptx, compiled.binary->symbol)),
       constants_(compiled.constants),
       device_(std::move(device)) {
+  release_after_captures();
   const Device::Scope scope(*device_);
   const RelaxedCapture relaxed;
   function_ = Function(*compiled.binary, compiled.binary->symbol, device_);
@@ -36,6 +38,8 @@ KernelState::KernelState(std::string name, const CompiledKernel& compiled, std::
                        function_.attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
   function_.allow_shared_bytes(most_shared_bytes_);
 }
+
+KernelState::~KernelState() { release_after_captures(); }
 
 void KernelState::refuse(const std::string& cause) const {
   throw Error(ErrorKind::invalid_argument, fmt::format("{}: {}", name_, cause));
@@ -78,7 +82,8 @@ void KernelState::launch(const LaunchConfig& config, std::span<const KernelArgum
   std::vector<void*> pointers(arguments.size());
   std::ranges::transform(arguments, pointers.begin(),
                          [](const KernelArgument& argument) { return const_cast<void*>(argument.data); });
-  const Device::Scope scope(*device_);
+  const Device::Scope scope(*device_, stream);
+  share_with_capture(stream, function_.module());
   const CUresult result = driver().cuLaunchKernel(function_.get(), grid.x, grid.y, grid.z, block.x, block.y,
                                                   block.z, shared_bytes, stream, pointers.data(), nullptr);
   if (result != CUDA_SUCCESS) throw_driver_error(result, ("launching " + name_).c_str());

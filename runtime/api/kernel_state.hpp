@@ -14,6 +14,7 @@ namespace heddle::runtime {
 class KernelState {
  public:
   KernelState(std::string name, const CompiledKernel& compiled, std::shared_ptr<Device> device);
+  ~KernelState();
 
   void launch(const LaunchConfig& config, std::span<const KernelArgument> arguments) const;
   [[nodiscard]] int constant(const std::string& name) const;

@@ -4,6 +4,7 @@
 
 #include "cache/finally.hpp"
 #include "runtime/api/plan_state.hpp"
+#include "runtime/gpu/capture.hpp"
 
 namespace heddle {
 namespace runtime {
@@ -18,6 +19,16 @@ bool is_choosy(const Recipe& recipe, const spec::Pipeline& pipeline) {
   };
   return !recipe.size_requirements.empty() || may_misalign(pipeline.input) || may_misalign(pipeline.output) ||
          std::ranges::any_of(pipeline.operands, may_misalign);
+}
+
+ProgramSource refusing_clusters(const ProgramSource& source) {
+  return [source](Variant variant) {
+    CompiledProgram program = source(variant);
+    for (const KernelLaunch& launch : program.recipe.launches) {
+      if (launch.cluster_blocks > 1) throw ClustersUnavailable(launch.cluster_blocks);
+    }
+    return program;
+  };
 }
 
 }  // namespace
@@ -38,20 +49,35 @@ PlanState::PlanState(spec::Spec spec, std::vector<ProgramSource> sources, std::s
       device_(std::move(device)),
       fast_(load(Variant::fast)) {}
 
+PlanState::~PlanState() { release_after_captures(); }
+
 std::unique_ptr<const PlanState::Loaded> PlanState::load(Variant variant) {
+  release_after_captures();
   return load_first(sources_, log_, [&](const ProgramSource& source) {
     return std::make_unique<const Loaded>(source(variant), device_);
   });
 }
 
-const PlanState::Loaded& PlanState::generic() {
+const std::shared_ptr<const PlanState::Loaded>& PlanState::generic() {
   if (!generic_) generic_ = load(Variant::generic);
-  return *generic_;
+  return generic_;
+}
+
+PlanState& PlanState::without_clusters() {
+  const std::lock_guard lock(loading_mutex_);
+  if (!without_clusters_) {
+    std::vector<ProgramSource> sources(sources_.size());
+    std::ranges::transform(sources_, sources.begin(), refusing_clusters);
+    without_clusters_ = std::make_unique<PlanState>(spec_, std::move(sources), device_, log_);
+  }
+  return *without_clusters_;
 }
 
 void PlanState::prepare_generic() {
-  const std::lock_guard lock(generic_mutex_);
-  if (is_choosy(fast().recipe(), pipeline())) generic();
+  std::unique_lock lock(loading_mutex_);
+  const LoadedProgram& other = is_choosy(fast().recipe(), pipeline()) ? generic()->program : fast();
+  lock.unlock();
+  if (!fast().fits(nullptr) || !other.fits(nullptr)) without_clusters().prepare_generic();
 }
 
 std::shared_ptr<PlanState::Geometry> PlanState::measure(const NamedSizes& given) const {
@@ -70,7 +96,7 @@ std::shared_ptr<PlanState::Geometry> PlanState::measure(const NamedSizes& given)
   geometry->footprint = check_sizes(pipeline(), geometry->sizes);
   if (geometry->footprint.output.empty()) return geometry;
   geometry->workspace_bytes = fast().recipe().workspace_bytes.evaluate(geometry->sizes);
-  if (fast().recipe().accepts(geometry->sizes)) geometry->fast_steps = fast().steps(geometry->sizes);
+  if (fast().recipe().accepts(geometry->sizes)) geometry->fast = work_of(fast_, geometry->sizes);
   return geometry;
 }
 
@@ -84,7 +110,24 @@ std::shared_ptr<PlanState::Geometry> PlanState::geometry(const NamedSizes& given
   return geometries_.front();
 }
 
-void PlanState::launch(const Arguments& arguments, CUstream stream) {
+PlanState::Work PlanState::work_of(const std::shared_ptr<const Loaded>& loaded, const SizeValues& sizes) {
+  return {loaded, loaded->program.steps(sizes), loaded->program.recipe().workspace_bytes.evaluate(sizes)};
+}
+
+const PlanState::Work& PlanState::work_for(Geometry& geometry, const Bindings& bindings) {
+  if (geometry.fast && accepts(fast().recipe(), bindings)) return *geometry.fast;
+  const std::lock_guard lock(loading_mutex_);
+  if (!geometry.generic) geometry.generic = work_of(generic(), geometry.sizes);
+  return *geometry.generic;
+}
+
+int64_t PlanState::workspace_bytes(const Arguments& arguments) {
+  const std::shared_ptr<Geometry> known = geometry(Access::sizes(arguments));
+  if (known->footprint.output.empty()) return 0;
+  return work_for(*known, Access::bindings(arguments, pipeline())).workspace_bytes;
+}
+
+void PlanState::launch(const Arguments& arguments, CUstream stream, const WorkspaceSource& source) {
   Bindings bindings = Access::bindings(arguments, pipeline());
   const std::shared_ptr<Geometry> known = geometry(Access::sizes(arguments));
   const int64_t needed = known->workspace_bytes;
@@ -96,36 +139,29 @@ void PlanState::launch(const Arguments& arguments, CUstream stream) {
     throw Error(ErrorKind::invalid_argument,
                 fmt::format("the workspace has {} bytes, and this launch needs {}", offered, needed));
   }
-  check_pointers(pipeline(), known->footprint, bindings, bindings.workspace != nullptr ? needed : 0);
-  if (known->footprint.output.empty()) return;
+  const int64_t bound_bytes = bindings.workspace != nullptr ? needed : 0;
+  check_pointers(pipeline(), known->footprint, bindings, bound_bytes);
+  if (!known->footprint.output.empty()) enqueue(*known, bindings, bound_bytes, stream, source);
+}
 
-  if (known->fast_steps && accepts(fast().recipe(), bindings)) {
-    run(*fast_, *known->fast_steps, needed, bindings, stream);
-  } else {
-    launch_generic(*known, bindings, stream);
+void PlanState::enqueue(Geometry& geometry, Bindings& bindings, int64_t bound_bytes, CUstream stream,
+                        const WorkspaceSource& source) {
+  const Work& work = work_for(geometry, bindings);
+  if (!work.loaded->program.fits(stream)) {
+    PlanState& other = without_clusters();
+    return other.enqueue(*other.geometry(geometry.given), bindings, bound_bytes, stream, source);
   }
-}
+  if (work.workspace_bytes > bound_bytes)
+    bindings.workspace = source ? source(work.workspace_bytes) : nullptr;
 
-void PlanState::launch_generic(Geometry& geometry, Bindings& bindings, CUstream stream) {
-  std::unique_lock lock(generic_mutex_);
-  const Loaded& loaded = generic();
-  if (!geometry.generic_steps) geometry.generic_steps = loaded.program.steps(geometry.sizes);
-  lock.unlock();
-  // If only one variant is tuned, or has clusters, this one may need more than the plan reported.
-  const int64_t needed = loaded.program.recipe().workspace_bytes.evaluate(geometry.sizes);
-  if (needed > geometry.workspace_bytes) bindings.workspace = nullptr;
-  run(loaded, *geometry.generic_steps, needed, bindings, stream);
-}
-
-void PlanState::run(const Loaded& loaded, const std::vector<Step>& steps, int64_t workspace_bytes,
-                    Bindings& bindings, CUstream stream) const {
-  const Device::Scope scope(*device_);
-  const bool pooled = workspace_bytes > 0 && bindings.workspace == nullptr;
-  if (pooled) bindings.workspace = loaded.pool->allocate(workspace_bytes, stream);
+  const Device::Scope scope(*device_, stream);
+  share_with_capture(stream, work.loaded);
+  const bool pooled = work.workspace_bytes > 0 && bindings.workspace == nullptr;
+  if (pooled) bindings.workspace = work.loaded->pool->allocate(work.workspace_bytes, stream);
   const Finally give_back([&] {
     if (pooled) Pool::free(bindings.workspace, stream);
   });
-  for (const Step& step : steps) loaded.program.launch(step, bindings, stream);
+  for (const Step& step : work.steps) work.loaded->program.launch(step, bindings, stream);
 }
 
 }  // namespace runtime

@@ -22,6 +22,16 @@ bool get_current_id(unsigned long long& id) {
   return has_context() && driver().cuCtxGetId(nullptr, &id) == CUDA_SUCCESS;
 }
 
+/// A driver that lacks the function has no green contexts.
+bool in_green_context() {
+  CUgreenCtx green = nullptr;
+  return has_context() && driver().cuStreamGetGreenCtx(nullptr, &green) == CUDA_SUCCESS && green != nullptr;
+}
+
+bool is_default(CUstream stream) {
+  return stream == nullptr || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
+}
+
 /// Retaining is also what restarts a primary context after a reset.
 CUcontext retain_primary(int ordinal) {
   int count = 0;
@@ -82,7 +92,8 @@ std::shared_ptr<Device> Device::current() {
     if (!has_context() || driver().cuCtxGetDevice(&ordinal) != CUDA_SUCCESS) ordinal = 0;
     check(driver().cuCtxSetCurrent(retain_primary(ordinal)), "making the primary context current");
   }
-  return of_current_context();
+  std::shared_ptr<Device> device = of_current_context();
+  return !device->primary_ && in_green_context() ? primary(device->handle_) : device;
 }
 
 std::shared_ptr<Device> Device::primary(int ordinal) {
@@ -116,14 +127,38 @@ int Device::attribute(CUdevice_attribute which) const {
   return value;
 }
 
-Device::Scope::Scope(const Device& device) {
+bool Device::owns(CUstream stream) const {
+  CUcontext context = nullptr;
+  check(driver().cuStreamGetCtx(stream, &context), "asking for a stream's context");
+  return context == context_;
+}
+
+bool Device::is_current() const {
   unsigned long long id = 0;
-  if (get_current_id(id) && id == device.id_) return;
+  return get_current_id(id) && id == id_;
+}
+
+bool Device::has_current_green_context() const {
+  CUdevice current = 0;
+  unsigned long long id = 0;  // It differs after a reset, and the green context is then another device's.
+  return primary_ && in_green_context() && driver().cuCtxGetDevice(&current) == CUDA_SUCCESS &&
+         current == handle_ && driver().cuCtxGetId(context_, &id) == CUDA_SUCCESS && id == id_;
+}
+
+Device::Scope::Scope(const Device& device) {
+  if (!device.is_current()) enter(device);
+}
+
+Device::Scope::Scope(const Device& device, CUstream stream) {
+  if (!device.is_current() && !(is_default(stream) && device.has_current_green_context())) enter(device);
+}
+
+void Device::Scope::enter(const Device& device) {
   if (!device.primary_) {
     throw Error(ErrorKind::driver, "the CUDA context that this was made in is not current, or was destroyed");
   }
   if (driver().cuCtxPushCurrent(device.context_) == CUDA_SUCCESS) {
-    pushed_ = get_current_id(id) && id == device.id_;
+    pushed_ = device.is_current();
     if (pushed_) return;
     pop_context();
   }

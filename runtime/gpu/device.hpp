@@ -17,7 +17,8 @@ namespace heddle::runtime {
 class Device {
  public:
   /// Of the thread's current context. If there is none, GPU 0's primary context becomes current, as it would
-  /// under the CUDA runtime API. Throws `no_gpu`.
+  /// under the CUDA runtime API. A green context counts as the primary one that it is a part of. Throws
+  /// `no_gpu`.
   static std::shared_ptr<Device> current();
   /// Of a GPU's primary context, which need not be current.
   static std::shared_ptr<Device> primary(int ordinal);
@@ -27,11 +28,16 @@ class Device {
   class Scope {
    public:
     explicit Scope(const Device& device);
+    /// For work on the caller's stream. A default stream is that of the current context, so for one of those,
+    /// a green context of this device stays current.
+    Scope(const Device& device, CUstream stream);
     ~Scope();
     Scope(const Scope&) = delete;
     Scope& operator=(const Scope&) = delete;
 
    private:
+    void enter(const Device& device);
+
     bool pushed_ = false;
   };
 
@@ -43,6 +49,9 @@ class Device {
   [[nodiscard]] Target target() const { return Target::for_arch(arch_); }
   [[nodiscard]] std::string name() const;
   [[nodiscard]] int attribute(CUdevice_attribute which) const;
+  /// Whether the stream is this context's own, where a green context's has only some of the multiprocessors.
+  /// Call it in the stream's scope.
+  [[nodiscard]] bool owns(CUstream stream) const;
 
   /// Runs `free` in this context: now if it can be made current, and otherwise when it next is. What a reset
   /// or the end of the process has freed already is never freed again.
@@ -50,6 +59,8 @@ class Device {
 
  private:
   static std::shared_ptr<Device> of_current_context();
+  [[nodiscard]] bool is_current() const;
+  [[nodiscard]] bool has_current_green_context() const;
   void release_deferred();
 
   CUcontext context_;

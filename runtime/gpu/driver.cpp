@@ -22,9 +22,15 @@ int version_of(const Driver& table) {
 }
 
 template <class... Parameters>
-void resolve(void* library, const char* symbol, CUresult (*&function)(Parameters...)) {
-  function = reinterpret_cast<CUresult (*)(Parameters...)>(dlsym(library, symbol));
-  if (function == nullptr) function = [](Parameters...) { return CUDA_ERROR_NOT_FOUND; };
+void resolve(PFN_cuGetProcAddress_v11030 find, const char* name, int version,
+             CUresult (*&function)(Parameters...)) {
+  void* address = nullptr;
+  if (find(name, &address, version, CU_GET_PROC_ADDRESS_LEGACY_STREAM) == CUDA_SUCCESS &&
+      address != nullptr) {
+    function = reinterpret_cast<CUresult (*)(Parameters...)>(address);
+  } else {
+    function = [](Parameters...) { return CUDA_ERROR_NOT_FOUND; };
+  }
 }
 
 std::string name_of(CUresult result, const Driver& table) {
@@ -60,16 +66,24 @@ struct SystemDriver {
 
 }  // namespace
 
+Driver bind_driver(PFN_cuGetProcAddress_v11030 find) {
+  Driver table;
+#define HEDDLE_RESOLVE(name, version) resolve(find, #name, version, table.name);
+  HEDDLE_DRIVER_FUNCTIONS(HEDDLE_RESOLVE)
+#undef HEDDLE_RESOLVE
+  return table;
+}
+
 Driver load_driver(const std::string& file) {
   void* library = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) {
     throw Error(ErrorKind::no_gpu, fmt::format("no GPU: the CUDA driver cannot be loaded ({})", dlerror()));
   }
-  Driver table;
-#define HEDDLE_QUOTE(expanded) #expanded
-#define HEDDLE_RESOLVE(name) resolve(library, HEDDLE_QUOTE(name), table.name);
-  HEDDLE_DRIVER_FUNCTIONS(HEDDLE_RESOLVE)
-  return table;
+  if (const auto find = reinterpret_cast<PFN_cuGetProcAddress_v11030>(dlsym(library, "cuGetProcAddress"))) {
+    const Driver table = bind_driver(find);
+    if (int version = 0; table.cuDriverGetVersion(&version) != CUDA_SUCCESS || version >= 12000) return table;
+  }
+  throw Error(ErrorKind::no_gpu, "no GPU: the CUDA driver is too old; Heddle needs one for CUDA 12 or later");
 }
 
 const Driver& driver() {

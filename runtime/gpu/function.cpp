@@ -70,6 +70,13 @@ void Function::allow_shared_bytes(int bytes) const {
 
 void Function::allow_clusters(int blocks, int threads, int shared_bytes) const {
   constexpr int kPortableBlocks = 8;
+  constexpr auto kLarge = CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED;
+  const bool allowed =
+      blocks <= kPortableBlocks || driver().cuFuncSetAttribute(function_, kLarge, 1) == CUDA_SUCCESS;
+  if (!allowed || !fits_cluster(blocks, threads, shared_bytes, nullptr)) throw ClustersUnavailable(blocks);
+}
+
+bool Function::fits_cluster(int blocks, int threads, int shared_bytes, CUstream stream) const {
   CUlaunchAttribute shape{.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION};
   shape.value.clusterDim = {static_cast<unsigned>(blocks), 1, 1};
   const CUlaunchConfig config{.gridDimX = static_cast<unsigned>(blocks),
@@ -79,15 +86,11 @@ void Function::allow_clusters(int blocks, int threads, int shared_bytes) const {
                               .blockDimY = 1,
                               .blockDimZ = 1,
                               .sharedMemBytes = static_cast<unsigned>(shared_bytes),
+                              .hStream = stream,
                               .attrs = &shape,
                               .numAttrs = 1};
-  CUresult result = CUDA_SUCCESS;
-  if (blocks > kPortableBlocks) {
-    result = driver().cuFuncSetAttribute(function_, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
-  }
   int clusters = 0;
-  if (result == CUDA_SUCCESS) result = driver().cuOccupancyMaxActiveClusters(&clusters, function_, &config);
-  if (result != CUDA_SUCCESS || clusters == 0) throw ClustersUnavailable(blocks);
+  return driver().cuOccupancyMaxActiveClusters(&clusters, function_, &config) == CUDA_SUCCESS && clusters > 0;
 }
 
 }  // namespace heddle::runtime

@@ -31,12 +31,16 @@ class Function {
   Function(const Binary& binary, const std::string& symbol, const std::shared_ptr<Device>& device);
 
   [[nodiscard]] CUfunction get() const { return function_; }
+  /// Keeps the code loaded.
+  [[nodiscard]] std::shared_ptr<const void> module() const { return module_; }
   [[nodiscard]] int attribute(CUfunction_attribute which) const;
 
   /// Opts in to this much dynamic shared memory.
   void allow_shared_bytes(int bytes) const;
   /// Opts in to clusters of this size. Throws `ClustersUnavailable`.
   void allow_clusters(int blocks, int threads, int shared_bytes) const;
+  /// Whether the multiprocessors that the stream may use have room for one such cluster.
+  [[nodiscard]] bool fits_cluster(int blocks, int threads, int shared_bytes, CUstream stream) const;
 
  private:
   CUresult load(const std::string& image, const std::string& symbol, const std::shared_ptr<Device>& device);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <bit>
 
 #include "generator/support/check.hpp"
@@ -91,6 +92,17 @@ void LoadedProgram::run_setup(const DeviceStream& stream) const {
     launch(evaluate(setup, {}), {.workspace = workspace.data()}, stream.get());
   }
   stream.synchronize();
+}
+
+bool LoadedProgram::fits(CUstream stream) const {
+  const auto unclustered = [](const KernelLaunch& launch) { return launch.cluster_blocks == 1; };
+  if (std::ranges::all_of(recipe_.launches, unclustered)) return true;
+  const Device::Scope scope(*device_, stream);
+  return device_->owns(stream) || std::ranges::all_of(recipe_.launches, [&](const KernelLaunch& launch) {
+           return unclustered(launch) ||
+                  functions_[launch.kernel].fits_cluster(launch.cluster_blocks, launch.threads,
+                                                         launch.shared_bytes, stream);
+         });
 }
 
 std::vector<Step> LoadedProgram::steps(const SizeValues& sizes) const {

@@ -32,9 +32,12 @@ class LoadedProgram {
   /// Of the code and the tables.
   [[nodiscard]] size_t device_bytes() const { return device_bytes_; }
 
+  /// Whether a launch on this stream has room for the clusters. One in a green context may not.
+  [[nodiscard]] bool fits(CUstream stream) const;
+
   /// One for each of `recipe().launches`. They point into this program.
   [[nodiscard]] std::vector<Step> steps(const SizeValues& sizes) const;
-  /// Enqueues one kernel. The program's context must be current, and the workspace bound if there is one.
+  /// Enqueues one kernel. The device's scope must be open, and the workspace bound if there is one.
   void launch(const Step& step, const Bindings& bindings, CUstream stream) const;
 
  private:

@@ -1,8 +1,5 @@
-// Exports the mock under the driver's names. Each is an indirect function, which the loader resolves to the
-// mock's own, so none needs a wrapper.
-#pragma GCC visibility push(default)
-#include <cuda.h>
-#pragma GCC visibility pop
+// Exports the mock as a driver does, through cuGetProcAddress.
+#include <string_view>
 
 #include "heddle/export.h"
 #include "tests/support/mock_cuda.hpp"
@@ -15,13 +12,15 @@ const heddle::test::MockCuda& mock = *new heddle::test::MockCuda;
 
 extern "C" {
 
-// NOLINTBEGIN(bugprone-macro-parentheses, readability-redundant-declaration)
-#define HEDDLE_EXPORT(name)                                                   \
-  decltype(&name) resolve_##name() { return heddle::runtime::driver().name; } \
-  decltype(name) name __attribute__((ifunc("resolve_" #name)));
-HEDDLE_DRIVER_FUNCTIONS(HEDDLE_EXPORT)
-// NOLINTEND(bugprone-macro-parentheses, readability-redundant-declaration)
+#undef cuGetProcAddress  // cuda.h renames it to a later version.
+HEDDLE_API CUresult cuGetProcAddress(const char* wanted, void** address, int, cuuint64_t) {
+#define HEDDLE_FIND(name, version) \
+  if (std::string_view(wanted) == #name) *address = reinterpret_cast<void*>(heddle::runtime::driver().name);
+  HEDDLE_DRIVER_FUNCTIONS(HEDDLE_FIND)
+  return CUDA_SUCCESS;
+}
 
 HEDDLE_API void* mock_last_stream() { return mock.launches.back().stream; }
 HEDDLE_API int mock_last_device() { return mock.launches.back().device; }
+HEDDLE_API int mock_pool_allocations() { return mock.pool_allocations; }
 }

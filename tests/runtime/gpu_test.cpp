@@ -12,8 +12,10 @@
 #include "cache/finally.hpp"
 #include "runtime/compile/encoding.hpp"
 #include "runtime/compile/nvrtc_file.hpp"
+#include "runtime/gpu/capture.hpp"
 #include "runtime/parallel.hpp"
 #include "tests/runtime/fixtures.hpp"
+#include "tests/support/captured_graph.hpp"
 #include "tests/support/files.hpp"
 
 namespace heddle::runtime {
@@ -115,25 +117,18 @@ void check_bundle_runs(const std::string& bundle) {
   CHECK(gathers(context));
 }
 
-/// Captures in the strictest mode, where a wait or a blocking allocation by any thread fails the capture.
 /// The graph must do all of the work, each time that it is launched.
 void check_captured(const std::function<void(CUstream)>& enqueue, const OnGpu& output,
                     const std::function<bool(const Floats&)>& is_right) {
   const DeviceStream stream;
-  CUgraph graph = nullptr;
-  CUgraphExec executable = nullptr;
-  REQUIRE(driver().cuStreamBeginCapture(stream.get(), CU_STREAM_CAPTURE_MODE_GLOBAL) == CUDA_SUCCESS);
-  CHECK_NOTHROW(enqueue(stream.get()));
-  REQUIRE(driver().cuStreamEndCapture(stream.get(), &graph) == CUDA_SUCCESS);
+  const auto graph = test::captured_graph(stream.get(), [&] { enqueue(stream.get()); });
   CHECK(!is_right(output.read(stream.get())));
-  REQUIRE(driver().cuGraphInstantiateWithFlags(&executable, graph, 0) == CUDA_SUCCESS);
   for (int replay = 0; replay < 2; ++replay) {
+    test::hand_plan();  // It would take the place of any code and tables that the graph had let go.
     output.buffer.fill(0xff, stream.get());
-    REQUIRE(driver().cuGraphLaunch(executable, stream.get()) == CUDA_SUCCESS);
+    REQUIRE(driver().cuGraphLaunch(graph.get(), stream.get()) == CUDA_SUCCESS);
     CHECK(is_right(output.read(stream.get())));
   }
-  driver().cuGraphExecDestroy(executable);
-  driver().cuGraphDestroy(graph);
 }
 
 /// Calls a function of one of CUDA's libraries by name, so that the tests link neither.
@@ -213,6 +208,49 @@ TEST_SUITE("gpu" * doctest::skip(!has_gpu())) {
     const HandLaunch hand(999, 3);
     check_captured([&](CUstream stream) { plan.launch(hand.arguments, stream); }, hand.output,
                    [&](const Floats& found) { return found == hand.expected; });
+  }
+
+  TEST_CASE("runtime: a graph outlives the plans and kernels that it captured") {
+    for (const int count : {1000, 999}) {
+      const HandLaunch hand(count, 3);
+      check_captured([&](CUstream stream) { test::hand_plan().launch(hand.arguments, stream); }, hand.output,
+                     [&](const Floats& found) { return found == hand.expected; });
+    }
+    const OnGpu output{Floats(32)};
+    const KernelSource source{"__global__ void fill(float* out) { out[threadIdx.x] = 7; }", "fill"};
+    const auto enqueue = [&](CUstream stream) {
+      Context({.memory_only = true}).kernel(source).launch({1, 32, 0, stream}, output.data());
+    };
+    check_captured(enqueue, output, [](const Floats& found) { return found == Floats(32, 7); });
+  }
+
+  TEST_CASE("runtime: what a graph kept is released after the graph") {
+    const DeviceStream stream;
+    std::weak_ptr<int> watched;
+    auto graph = test::captured_graph(stream.get(), [&] {
+      const auto resources = std::make_shared<int>();
+      watched = resources;
+      share_with_capture(stream.get(), resources);
+    });
+    release_after_captures();
+    CHECK(!watched.expired());
+    graph.reset();
+    for (int waits = 0; !watched.expired() && waits < 10000; ++waits) {  // The driver's thread may be late.
+      usleep(1000);
+      release_after_captures();
+    }
+    CHECK(watched.expired());
+  }
+
+  TEST_CASE("runtime: the driver has every function, in the version that is asked for") {
+    static void* const library = dlopen("libcuda.so.1", RTLD_NOW);
+    bind_driver([](const char* name, void** address, int version, cuuint64_t flags) {
+      const int result = call_in(library, "cuGetProcAddress", name, address, version, flags);
+      int supported = 0;
+      driver().cuDriverGetVersion(&supported);
+      CHECK_MESSAGE((version > supported || (result == 0 && *address != nullptr)), std::string(name));
+      return static_cast<CUresult>(result);
+    });
   }
 
   TEST_CASE("runtime: a pooled launch leaves another stream's capture alone") {

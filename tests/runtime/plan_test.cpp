@@ -4,6 +4,7 @@
 
 #include "runtime/parallel.hpp"
 #include "tests/runtime/fixtures.hpp"
+#include "tests/support/captured_graph.hpp"
 
 namespace heddle::runtime {
 namespace {
@@ -28,6 +29,10 @@ ProgramSource with_clusters(int blocks) {
     program.recipe.launches[1].cluster_blocks = blocks;
     return program;
   };
+}
+
+Plan plan_from(std::vector<ProgramSource> sources) {
+  return Access::plan(std::make_shared<PlanState>(test::hand_spec(), std::move(sources), Device::current()));
 }
 
 TEST_SUITE("runtime") {
@@ -61,8 +66,7 @@ TEST_SUITE("runtime") {
       program.recipe.launches[0].blocks = floor_div(Size::named("n"), Size(100));
       return program;
     };
-    const Plan plan =
-        Access::plan(std::make_shared<PlanState>(test::hand_spec(), std::vector{source}, Device::current()));
+    const Plan plan = plan_from({source});
     CHECK(plan.kernel_count() == 2);
     for (const auto& [n, kernels] : {std::pair{0, 0}, {8, 1}, {200, 2}}) {
       cuda.launches.clear();
@@ -145,6 +149,130 @@ TEST_SUITE("runtime") {
     cuda.misuses.pop_back();
   }
 
+  TEST_CASE_FIXTURE(Mocked, "a workspace source serves what the arguments lack, ahead of the pool") {
+    const Plan plan = plan_from({[](Variant variant) {
+      CompiledProgram program = test::hand_program(variant);
+      if (variant == Variant::generic) program.recipe.workspace_bytes = 4096;
+      return program;
+    }});
+    PlanState& state = Access::state(plan);
+    std::vector<size_t> asked;
+    const auto workspace_of = [&](const Arguments& arguments, CUdeviceptr offered) {
+      state.launch(arguments, nullptr, [&](size_t bytes) {
+        asked.push_back(bytes);
+        return pointer_to(offered);
+      });
+      return cuda.launches.back().arguments[0] - 16;
+    };
+    CHECK(workspace_of(arguments_for(8), kWorkspace) == kWorkspace);
+    CHECK(workspace_of(arguments_for(8).workspace(pointer_to(kWorkspace), 48), 2 * kWorkspace) == kWorkspace);
+    CHECK(workspace_of(arguments_for(7).workspace(pointer_to(kWorkspace), 48), 2 * kWorkspace) ==
+          2 * kWorkspace);
+    CHECK(asked == std::vector<size_t>{48, 4096});
+    CHECK(cuda.pool_allocations == 0);
+    workspace_of(arguments_for(8), 0);
+    CHECK(cuda.pool_allocations == 1);
+    CHECK((state.workspace_bytes(arguments_for(8)) == 48 && state.workspace_bytes(arguments_for(7)) == 4096));
+  }
+
+  TEST_CASE_FIXTURE(Mocked, "a graph keeps the code, tables and pool that it captured, and no longer") {
+    const DeviceStream stream;
+    for (const int n : {8, 7}) {  // For each variant.
+      auto graph =
+          test::captured_graph(stream.get(), [&] { hand_plan().launch(arguments_for(n), stream.get()); });
+      auto other =
+          test::captured_graph(stream.get(), [&] { hand_plan().launch(arguments_for(n), stream.get()); });
+      hand_plan();
+      CHECK((cuda.modules == 6 && cuda.allocations == 4 && cuda.pools == 1));
+      other.reset();
+      hand_plan();
+      CHECK(driver().cuGraphLaunch(graph.get(), stream.get()) == CUDA_SUCCESS);
+      CHECK((cuda.modules == 3 && cuda.allocations == 2 && cuda.pools == 1));
+      graph.reset();
+      hand_plan();
+      CHECK(cuda.modules + cuda.allocations + cuda.pools == 0);
+    }
+  }
+
+  TEST_CASE_FIXTURE(Mocked, "a plan that outlives its graphs is freed when it goes, and not by a launch") {
+    const DeviceStream stream;
+    const Plan plan = hand_plan();
+    const auto enqueue = [&] { plan.launch(arguments_for(8), stream.get()); };
+    test::captured_graph(stream.get(), enqueue);
+    auto graph =
+        test::captured_graph(stream.get(), [&] { hand_plan().launch(arguments_for(8), stream.get()); });
+    graph.reset();
+    const int blocking_calls = cuda.blocking_calls;
+    enqueue();
+    CHECK(cuda.blocking_calls == blocking_calls);
+  }
+
+  TEST_CASE_FIXTURE(Mocked, "the mock notices a graph whose code is gone") {
+    const DeviceStream stream;
+    const auto graph = test::captured_graph(stream.get(), [&] {
+      const LoadedProgram program(test::hand_program(Variant::fast));
+      program.launch(program.steps({{"n", 8}}).back(), {}, stream.get());
+    });
+    CHECK(driver().cuGraphLaunch(graph.get(), stream.get()) != CUDA_SUCCESS);
+    cuda.misuses.clear();
+  }
+
+  TEST_CASE_FIXTURE(Mocked, "a default stream is that of the current green context") {
+    const Plan before = hand_plan();
+    const Plan elsewhere = hand_plan(Device::primary(1));
+    const DeviceStream whole;
+    driver().cuCtxPushCurrent(cuda.create_green_context(0));
+    const Plan within = hand_plan();
+    const auto runs_green = [&](const Plan& plan, CUstream stream) {
+      plan.launch(arguments_for(8), stream);
+      return cuda.launches.back().green;
+    };
+    for (CUstream stream : {CUstream{}, CU_STREAM_LEGACY}) {
+      CHECK((runs_green(before, stream) && runs_green(within, stream) && !runs_green(elsewhere, stream)));
+    }
+    CHECK(!runs_green(before, whole.get()));
+    driver().cuCtxPopCurrent(nullptr);
+    CHECK(!runs_green(within, nullptr));
+    driver().cuDevicePrimaryCtxReset(0);
+    Device::current();
+    driver().cuCtxPushCurrent(cuda.create_green_context(0));
+    CHECK_REFUSED(driver, before.launch(arguments_for(8)), "has been reset");
+  }
+
+  TEST_CASE_FIXTURE(Mocked, "a green stream that cannot hold the clusters gets a plan without them") {
+    const Plan plan = plan_from({with_clusters(16), with_clusters(1)});
+    CUstream green = nullptr;
+    driver().cuCtxPushCurrent(cuda.create_green_context(0));
+    driver().cuStreamCreate(&green, CU_STREAM_NON_BLOCKING);
+    driver().cuCtxPopCurrent(nullptr);
+    const auto tables_for = [&](int n, CUstream stream) {  // They tell the loaded programs apart.
+      plan.launch(arguments_for(n), stream);
+      return cuda.launches.back().arguments[1];
+    };
+    for (const int n : {8, 7}) {
+      const uint64_t clustered = tables_for(n, nullptr);
+      cuda.green_cluster_blocks = 16;
+      CHECK(tables_for(n, green) == clustered);
+      cuda.green_cluster_blocks = 8;
+      CHECK(tables_for(n, green) != clustered);
+      CHECK(tables_for(n, nullptr) == clustered);
+    }
+    cuda.launches.clear();
+    CHECK_REFUSED(driver, plan_from({with_clusters(16)}).launch(arguments_for(8), green),
+                  "cluster of 16 blocks");
+    CHECK(cuda.launches.back().entry == "fill");
+  }
+
+  TEST_CASE_FIXTURE(Mocked, "a plan that is prepared in a green context loads nothing at a launch there") {
+    Device::current();
+    driver().cuCtxPushCurrent(cuda.create_green_context(0));
+    const Plan plan = plan_from({with_clusters(16), with_clusters(1)});
+    Access::state(plan).prepare_generic();
+    const int blocking_calls = cuda.blocking_calls;
+    for (const int n : {8, 7}) plan.launch(arguments_for(n));
+    CHECK((cuda.launches.back().green && cuda.blocking_calls == blocking_calls));
+  }
+
   TEST_CASE_FIXTURE(Mocked, "a GPU that cannot hold the clusters gets the next plan") {
     const auto cluster_blocks = [](std::vector<ProgramSource> sources) {
       return PlanState(test::hand_spec(), std::move(sources), Device::current())
@@ -211,6 +339,19 @@ TEST_SUITE("runtime") {
     cuda.arch = 61;
     CHECK_REFUSED(no_gpu, Device::current(), "Mock is sm_61");
     CHECK_REFUSED(no_gpu, load_driver("libno-such-driver.so"), "the CUDA driver cannot be loaded");
+    CHECK_REFUSED(no_gpu, load_driver("libc.so.6"), "the CUDA driver is too old");
+  }
+
+  TEST_CASE("a driver for CUDA 12.0 has every function but the one for green contexts") {
+    static std::vector<std::string> missing;
+    missing.clear();
+    const Driver oldest = bind_driver([](const char* name, void**, int version, cuuint64_t flags) {
+      CHECK(flags == CU_GET_PROC_ADDRESS_LEGACY_STREAM);
+      if (version > 12000) missing.emplace_back(name);
+      return CUDA_ERROR_INVALID_VALUE;
+    });
+    CHECK(missing == std::vector<std::string>{"cuStreamGetGreenCtx"});
+    CHECK(oldest.cuStreamGetGreenCtx(nullptr, nullptr) == CUDA_ERROR_NOT_FOUND);
   }
 }
 

@@ -2,6 +2,7 @@
 #include <bit>
 
 #include "tests/runtime/fixtures.hpp"
+#include "tests/support/captured_graph.hpp"
 
 namespace heddle::runtime {
 namespace {
@@ -54,6 +55,20 @@ TEST_SUITE("runtime") {
     CHECK_REFUSED(invalid_argument, shaped({1, 32, 1 << 20}), "dynamic shared memory");
     shaped({0, 32});
     CHECK(cuda.launches.size() == 1);
+  }
+
+  TEST_CASE_FIXTURE(Mocked,
+                    "a user's kernel lives as long as its graph, and runs in the current green context") {
+    const KernelSource source{"__global__ void f() {}", "f"};
+    const DeviceStream stream;
+    const auto enqueue = [&] { kernel_of(source).launch({.stream = stream.get()}); };
+    auto graph = test::captured_graph(stream.get(), enqueue);
+    const Kernel kernel = kernel_of(source);
+    CHECK(driver().cuGraphLaunch(graph.get(), stream.get()) == CUDA_SUCCESS);
+    graph.reset();
+    driver().cuCtxPushCurrent(cuda.create_green_context(0));
+    kernel.launch({});
+    CHECK(cuda.launches.back().green);
   }
 
   TEST_CASE("parameters are read from the PTX of every architecture") {

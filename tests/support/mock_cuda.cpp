@@ -18,6 +18,7 @@ constexpr int kOptInSharedBytes = 227 << 10;
 struct Context {
   int device = 0;
   unsigned long long id = 0;  ///< 0 while it is not active.
+  bool green = false;
 };
 
 struct Module {
@@ -26,6 +27,18 @@ struct Module {
   std::string entry;
   int shared_limit = 48 << 10;
   bool large_clusters = false;
+  int cluster_blocks = 1;  ///< The mock reads no code, so it is the size that was last asked about.
+};
+
+struct Graph {
+  std::vector<CUfunction> functions;
+  std::vector<CUuserObject> objects;
+};
+
+struct UserObject {
+  void* pointer = nullptr;
+  CUhostFn destroy = nullptr;
+  unsigned references = 0;
 };
 
 struct Thread {
@@ -39,6 +52,10 @@ struct World {
   std::list<Context> contexts = {};
   std::map<const void*, Module> modules = {};
   std::map<void*, unsigned long long> memory = {};  ///< To the id of its context.
+  std::map<CUstream, Context*> streams = {};
+  std::map<CUstream, CUgraph> captures = {};
+  std::map<CUgraph, Graph> graphs = {};
+  std::map<CUuserObject, UserObject> objects = {};
   std::map<std::thread::id, Thread> threads = {};
 };
 
@@ -50,6 +67,15 @@ Thread& thread() { return world->threads[std::this_thread::get_id()]; }
 Context* current() { return thread().stack.empty() ? nullptr : thread().stack.back(); }
 unsigned long long current_id() { return current() != nullptr ? current()->id : 0; }
 Context* unwrap(CUcontext context) { return reinterpret_cast<Context*>(context); }
+
+/// A default stream is that of the current context.
+Context* context_of(CUstream stream) {
+  return world->streams.contains(stream) ? world->streams[stream] : current();
+}
+
+int largest_cluster(CUstream stream) {
+  return context_of(stream)->green ? world->state.green_cluster_blocks : world->state.cluster_blocks;
+}
 
 CUresult misuse(const char* what) {
   world->state.misuses.emplace_back(what);
@@ -144,8 +170,17 @@ void define_contexts(runtime::Driver& cuda) {
   });
   define(cuda.cuThreadExchangeStreamCaptureMode,
          [](CUstreamCaptureMode* mode) { std::swap(*mode, thread().mode); });
-  define(cuda.cuStreamCreate, [](CUstream* stream, unsigned) { new_handle(stream); });
-  define(cuda.cuStreamDestroy, [](CUstream) {});
+  define(cuda.cuStreamCreate, [](CUstream* stream, unsigned) {
+    new_handle(stream);
+    world->streams[*stream] = current();
+  });
+  define(cuda.cuStreamDestroy, [](CUstream stream) { world->streams.erase(stream); });
+  define(cuda.cuStreamGetCtx, [](CUstream stream, CUcontext* context) {
+    *context = reinterpret_cast<CUcontext>(context_of(stream));
+  });
+  define(cuda.cuStreamGetGreenCtx, [](CUstream stream, CUgreenCtx* green) {
+    *green = context_of(stream)->green ? reinterpret_cast<CUgreenCtx>(context_of(stream)) : nullptr;
+  });
   define(cuda.cuStreamSynchronize, [](CUstream) { return check_blocking_call(); });
 }
 
@@ -201,14 +236,19 @@ void define_memory(runtime::Driver& cuda) {
 CUresult launch(CUfunction function, unsigned blocks, unsigned, unsigned, unsigned threads, unsigned,
                 unsigned, unsigned shared_bytes, CUstream stream, void** parameters, void**) {
   const auto found = world->modules.find(function);
-  if (found == world->modules.end() || found->second.context != current_id()) {
+  const Context* context = context_of(stream);
+  if (context == nullptr) return misuse("launching with no context");
+  const unsigned long long owner = context->green ? world->primaries[context->device].id : current_id();
+  if (found == world->modules.end() || found->second.context != owner) {
     return misuse("launching a function of another context");
   }
   const Module& module = found->second;
   if (blocks == 0 || static_cast<int>(shared_bytes) > module.shared_limit)
     return misuse("a wrong launch shape");
-  MockLaunch record{module.entry, module.from_ptx,   blocks, threads, shared_bytes,
-                    stream,       current()->device, {}};
+  if (module.cluster_blocks > largest_cluster(stream)) return misuse("launching a cluster that has no room");
+  if (world->captures.contains(stream)) world->graphs[world->captures[stream]].functions.push_back(function);
+  MockLaunch record{module.entry, module.from_ptx, blocks,         threads, shared_bytes,
+                    stream,       context->device, context->green, {}};
   for (const int bytes : world->state.parameter_bytes[module.entry]) {
     std::memcpy(&record.arguments.emplace_back(), *parameters++, bytes);
   }
@@ -251,19 +291,78 @@ void define_modules(runtime::Driver& cuda) {
   define(cuda.cuOccupancyMaxActiveClusters,
          [](int* clusters, CUfunction function, const CUlaunchConfig* config) {
            const int blocks = static_cast<int>(config->attrs->value.clusterDim.x);
-           *clusters = blocks <= world->state.cluster_blocks ? 4 : 0;
+           world->modules.at(function).cluster_blocks = blocks;
+           *clusters = blocks <= largest_cluster(config->hStream) ? 4 : 0;
            return blocks <= 8 || world->modules.at(function).large_clusters ? CUDA_SUCCESS
                                                                             : CUDA_ERROR_INVALID_CLUSTER_SIZE;
          });
   define(cuda.cuLaunchKernel, [](auto... arguments) { return launch(arguments...); });
 }
 
+/// A destructor that called CUDA, which is forbidden, would hang on the mock's lock.
+void release(CUuserObject handle, unsigned count) {
+  UserObject& object = world->objects.at(handle);
+  object.references -= count;
+  if (object.references == 0) object.destroy(object.pointer);
+}
+
+void retain(CUgraph graph, CUuserObject object, unsigned count) {
+  std::vector<CUuserObject>& objects = world->graphs.at(graph).objects;
+  objects.insert(objects.end(), count, object);
+  world->objects.at(object).references += count;
+}
+
+void destroy(CUgraph graph) {
+  for (CUuserObject object : world->graphs.at(graph).objects) release(object, 1);
+  world->graphs.erase(graph);
+}
+
+/// An executable graph is a copy of its graph.
+void define_graphs(runtime::Driver& cuda) {
+  define(cuda.cuStreamBeginCapture, [](CUstream stream, CUstreamCaptureMode) {
+    new_handle(&world->captures[stream]);
+    world->graphs[world->captures[stream]] = {};
+  });
+  define(cuda.cuStreamEndCapture,
+         [](CUstream stream, CUgraph* graph) { *graph = world->captures.extract(stream).mapped(); });
+  define(cuda.cuStreamGetCaptureInfo, [](CUstream stream, CUstreamCaptureStatus* status, cuuint64_t*,
+                                         CUgraph* graph, const CUgraphNode**, size_t*) {
+    const bool active = world->captures.contains(stream);
+    *status = active ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
+    if (active) *graph = world->captures[stream];
+  });
+  define(cuda.cuGraphInstantiateWithFlags, [](CUgraphExec* executable, CUgraph graph, unsigned long long) {
+    new_handle(executable);
+    auto* const copy = reinterpret_cast<CUgraph>(*executable);
+    world->graphs[copy].functions = world->graphs.at(graph).functions;
+    for (CUuserObject object : world->graphs.at(graph).objects) retain(copy, object, 1);
+  });
+  define(cuda.cuGraphLaunch, [](CUgraphExec executable, CUstream) {
+    for (CUfunction function : world->graphs.at(reinterpret_cast<CUgraph>(executable)).functions) {
+      if (!world->modules.contains(function)) return misuse("launching a graph whose code is unloaded");
+    }
+    return CUDA_SUCCESS;
+  });
+  define(cuda.cuGraphDestroy, [](CUgraph graph) { destroy(graph); });
+  define(cuda.cuGraphExecDestroy,
+         [](CUgraphExec executable) { destroy(reinterpret_cast<CUgraph>(executable)); });
+  define(cuda.cuUserObjectCreate,
+         [](CUuserObject* object, void* pointer, CUhostFn destructor, unsigned references, unsigned) {
+           new_handle(object);
+           world->objects[*object] = {pointer, destructor, references};
+         });
+  define(cuda.cuUserObjectRelease, [](CUuserObject object, unsigned count) { release(object, count); });
+  define(cuda.cuGraphRetainUserObject,
+         [](CUgraph graph, CUuserObject object, unsigned count, unsigned) { retain(graph, object, count); });
+}
+
 runtime::Driver make_driver() {
   runtime::Driver cuda =
-      runtime::load_driver("libc.so.6");  // So that every function starts as a missing one.
+      runtime::bind_driver([](const char*, void**, int, cuuint64_t) { return CUDA_ERROR_NOT_FOUND; });
   define_contexts(cuda);
   define_memory(cuda);
   define_modules(cuda);
+  define_graphs(cuda);
   return cuda;
 }
 
@@ -284,6 +383,11 @@ MockCuda::~MockCuda() {
 CUcontext MockCuda::create_context(int device) {
   const std::lock_guard lock(mutex);
   return reinterpret_cast<CUcontext>(&world->contexts.emplace_back(Context{device, ++last_id}));
+}
+
+CUcontext MockCuda::create_green_context(int device) {
+  const std::lock_guard lock(mutex);
+  return reinterpret_cast<CUcontext>(&world->contexts.emplace_back(Context{device, ++last_id, true}));
 }
 
 }  // namespace heddle::test

@@ -1,6 +1,6 @@
 // A stand-in for the CUDA driver, so that the launcher can be tested with no GPU. It runs no kernel, but
 // keeps host memory for device memory, records launches, and is strict about the driver's rules: contexts,
-// opt-ins, and what may be called during stream capture.
+// opt-ins, what may be called during stream capture, and what a graph needs in order to run.
 #pragma once
 
 #include <cstdint>
@@ -21,6 +21,7 @@ struct MockLaunch {
   unsigned shared_bytes = 0;
   CUstream stream = nullptr;
   int device = 0;
+  bool green = false;  ///< Whether it ran in a green context.
   std::vector<std::uint64_t> arguments;
 };
 
@@ -30,6 +31,7 @@ struct MockState {
   int driver_version = CUDA_VERSION;
   std::deque<CUresult> load_failures;  ///< The next modules fail to load, each with one of these.
   int cluster_blocks = 16;
+  int green_cluster_blocks = 8;
   bool has_pools = true;
   size_t largest_allocation = 1 << 28;
   bool capturing = false;                                   ///< Blocking calls then count as `misuses`.
@@ -56,6 +58,8 @@ class MockCuda : public MockState {
 
   /// As `cuCtxCreate`, without making it current.
   CUcontext create_context(int device);
+  /// The same for a part of the GPU's primary context, whose modules and memory it shares.
+  CUcontext create_green_context(int device);
 };
 
 }  // namespace heddle::test
