@@ -6,7 +6,8 @@ from typing import Any, TypeVar
 
 from . import _native
 from ._frameworks import framework_of
-from ._plan import Backend, Plan, plan
+from ._plan import Backend, Plan, joined, plan
+from ._spec import fingerprint
 
 Array = TypeVar("Array")
 
@@ -15,11 +16,11 @@ _plans: dict[Hashable, Plan] = {}
 
 
 def _layout(value: Any, role: str) -> Hashable:
-    return type(value) if isinstance(value, Number) else framework_of(value, role).layout(value)
+    return type(value) if isinstance(value, Number) else framework_of(value, role).layout(value, role)
 
 
 def _describe(array: Any, role: str) -> dict[str, Any]:
-    shape, dtype, strides = _native.describe(framework_of(array, role).export(array), role)
+    shape, dtype, strides = _native.describe(framework_of(array, role).export(array, role), role)
     described: dict[str, Any] = {"shape": shape, "dtype": dtype}
     # Dense arrays leave their strides out, to share the cache's and bundles' entries with written specs.
     dense = 1
@@ -59,6 +60,7 @@ def _plan(spec: dict[str, Any], backend: Backend) -> Plan:
 def apply(
     x: Array,
     ops: Sequence[Mapping[str, Any]],
+    named: Mapping[str, Any] | None = None,
     /,
     *,
     out: Array | None = None,
@@ -68,13 +70,18 @@ def apply(
     """Runs ops on an array, whose shape, dtype and strides describe the input. The plan is remembered.
 
     Other arrays, by name, are operands, and numbers are scalars. The result is cast to the dtype of `out`,
-    and `out=x` runs in place.
+    and `out=x` runs in place. `named` holds more values, such as one named `out` or `backend`.
     """
+    if named is not None:
+        values = joined(named, values)
     framework = framework_of(x, "input")
+    if framework.is_tracing():
+        return framework.untraced(apply)(x, ops, values, out=out, backend=backend)
     key = (
-        repr(ops),
+        fingerprint(ops),
         backend,
-        framework.layout(x),
+        framework,
+        framework.layout(x, "input"),
         None if out is None else out is x or _layout(out, "output"),
         tuple([(name, _layout(value, name)) for name, value in values.items()]) if values else (),
     )

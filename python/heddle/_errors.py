@@ -12,7 +12,7 @@ class SpecError(Error, ValueError):
 
 
 class ArgumentError(Error, ValueError):
-    """An array, a value or a file does not suit the plan."""
+    """An array, a value, an option or a file does not suit the plan."""
 
 
 class NoGpuError(Error):

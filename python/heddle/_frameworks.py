@@ -4,13 +4,23 @@ No library is imported here until one of its arrays arrives.
 """
 
 import sys
-from collections.abc import Hashable
-from typing import Any
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
 
 from . import _native
-from ._errors import ArgumentError
+from ._errors import ArgumentError, OutOfMemoryError
+
+Function = TypeVar("Function")
 
 _LEGACY_STREAM = 1  # DLPack's number for CUDA's legacy default stream, and CUDA's own handle for it.
+
+
+def _not_lent(role: str, error: Exception) -> ArgumentError:
+    return ArgumentError(f"{role} cannot be shared through DLPack: {error}")
+
+
+def _no_workspace(size: int) -> OutOfMemoryError:
+    return OutOfMemoryError(f"a workspace of {size} bytes does not fit on the GPU")
 
 
 class Framework:
@@ -18,14 +28,21 @@ class Framework:
 
     waits = True
 
-    def export(self, array: Any) -> object:
-        """Returns what the extension reads, with no copy."""
-        on_gpu = array.__dlpack_device__()[0] in (2, 13)
-        return array.__dlpack__(stream=_LEGACY_STREAM) if on_gpu else array.__dlpack__()
+    def export(self, array: Any, role: str) -> object:
+        """Returns what the extension reads, with no copy. `role` is what errors call the array."""
+        try:
+            options = {"stream": _LEGACY_STREAM} if array.__dlpack_device__()[0] in (2, 13) else {}
+            try:
+                # Only from this version on can DLPack say that an array is read-only.
+                return array.__dlpack__(max_version=(1, 0), copy=False, **options)
+            except (TypeError, NotImplementedError):
+                return array.__dlpack__(**options)
+        except Exception as error:
+            raise _not_lent(role, error) from error
 
     def lend(self, array: Any) -> object:
         """As `export`, for an array from `empty`, which needs no checks."""
-        return self.export(array)
+        return self.export(array, "output")
 
     def stream(self, array: Any) -> int:
         return _LEGACY_STREAM
@@ -33,17 +50,35 @@ class Framework:
     def empty(self, shape: tuple[int, ...], dtype: str, like: Any) -> Any:
         raise ArgumentError(f"Heddle cannot make a new {type(like).__name__}; pass one as out=")
 
-    def layout(self, array: Any) -> Hashable:
+    def workspace(self, size: int, like: Any) -> object:
+        """Lends this many bytes to one launch on the current stream. None leaves that to Heddle's pool."""
+        return None
+
+    def mark_written(self, array: Any) -> None:
+        """Tells the library that one of its arrays, or a pair of them, has changed behind its back."""
+
+    def is_tracing(self) -> bool:
+        """Whether the library is recording its own operations, among which Heddle's would be missing."""
+        return False
+
+    def untraced(self, function: Function) -> Function:
+        """Has the function run outside of that record, each time, or else refuses."""
+        return function
+
+    def layout(self, array: Any, role: str) -> Hashable:
         """Differs whenever the shape, the dtype or the strides do."""
-        return array.shape, array.dtype, array.strides
+        return _native.describe(self.export(array, role), role)
 
 
 class NumPy(Framework):
-    def export(self, array: Any) -> object:
+    def export(self, array: Any, role: str) -> object:
         return array
 
     def empty(self, shape: tuple[int, ...], dtype: str, like: Any) -> Any:
         return sys.modules["numpy"].empty(shape, "uint16" if dtype == "bfloat16" else dtype)
+
+    def layout(self, array: Any, role: str) -> Hashable:
+        return array.shape, array.dtype, array.strides
 
 
 class PyTorch(Framework):
@@ -58,13 +93,21 @@ class PyTorch(Framework):
             "_cuda_getCurrentRawStream",
             lambda device: torch.cuda.current_stream(device).cuda_stream,
         )
+        self._is_compiling: Callable[[], bool] = getattr(torch.compiler, "is_dynamo_compiling", lambda: False)
+        self._is_jit_tracing = torch._C._is_tracing
+        self._dispatch_modes = torch._C._len_torch_dispatch_stack
+        self._function_modes = torch._C._len_torch_function_stack
+        self._increment_version = torch.autograd.graph.increment_version
 
-    def export(self, array: Any) -> object:
+    def export(self, array: Any, role: str) -> object:
         if array.is_conj() or array.is_neg():
-            raise ArgumentError("a tensor is a lazy conjugate or negation; call resolve_conj().resolve_neg()")
+            raise ArgumentError(f"{role} is a lazy conjugate or negation; call resolve_conj().resolve_neg()")
         if array.requires_grad and self._torch.is_grad_enabled():
-            raise ArgumentError("a tensor requires a gradient, which Heddle does not compute; call detach()")
-        return self._to_dlpack(array)
+            raise ArgumentError(f"{role} requires a gradient, which Heddle does not compute; call detach()")
+        try:
+            return self._to_dlpack(array)
+        except (BufferError, RuntimeError) as error:
+            raise _not_lent(role, error) from error
 
     def lend(self, array: Any) -> object:
         return self._to_dlpack(array)
@@ -75,8 +118,42 @@ class PyTorch(Framework):
     def empty(self, shape: tuple[int, ...], dtype: str, like: Any) -> Any:
         return like.new_empty(size=shape, dtype=getattr(self._torch, dtype))  # By keyword, it parses faster.
 
-    def layout(self, array: Any) -> Hashable:
-        return array.shape, array.dtype, array.stride()
+    def workspace(self, size: int, like: Any) -> object:
+        try:
+            return self.lend(self.empty((size,), "uint8", like))
+        except self._torch.cuda.OutOfMemoryError as error:
+            raise _no_workspace(size) from error
+
+    def mark_written(self, array: Any) -> None:
+        for plane in array if type(array) is tuple else (array,):
+            self._increment_version(plane)
+
+    def is_tracing(self) -> bool:
+        return self._is_compiling() or self._is_tracing_blindly()
+
+    def _is_tracing_blindly(self) -> bool:
+        """Unlike `torch.compile`, these tracers cannot stop for a call, since they do not see it."""
+        if self._is_jit_tracing():
+            return True
+        if not (self._dispatch_modes() or self._function_modes()):  # Quicker than the question below.
+            return False
+        fx_tracer = getattr(sys.modules.get("torch.fx.experimental.proxy_tensor"), "get_proxy_mode", None)
+        return fx_tracer is not None and fx_tracer() is not None
+
+    def untraced(self, function: Function) -> Function:
+        if self._is_tracing_blindly():
+            raise ArgumentError(
+                "torch.jit.trace, torch.export and make_fx cannot record a call, and would leave it out; "
+                "call it outside the traced function, or capture a CUDA graph"
+            )
+        hidden: Function = self._torch.compiler.disable(function)
+        return hidden
+
+    def layout(self, array: Any, role: str) -> Hashable:
+        try:
+            return array.shape, array.dtype, array.stride()
+        except RuntimeError as error:
+            raise _not_lent(role, error) from error
 
 
 class CuPy(Framework):
@@ -85,7 +162,19 @@ class CuPy(Framework):
     def __init__(self) -> None:
         self._cupy = sys.modules["cupy"]
 
-    def export(self, array: Any) -> object:
+    def export(self, array: Any, role: str) -> object:
+        # DLPack counts strides in elements, and CuPy would round these.
+        if not array.flags.c_contiguous and any(
+            extent > 1 and stride % array.itemsize
+            for extent, stride in zip(array.shape, array.strides, strict=True)
+        ):
+            raise ArgumentError(f"{role} must be an array with whole-element strides")
+        try:
+            return self.lend(array)
+        except (BufferError, ValueError) as error:
+            raise _not_lent(role, error) from error
+
+    def lend(self, array: Any) -> object:
         return array.__dlpack__(stream=-1)  # No waiting, since the launch is on the array's own stream.
 
     def stream(self, array: Any) -> int:
@@ -97,14 +186,26 @@ class CuPy(Framework):
         with like.device:
             return self._cupy.ndarray(shape, dtype)
 
+    def workspace(self, size: int, like: Any) -> object:
+        # CuPy's pool knows nothing of graphs, and would give away memory that each replay writes to.
+        if self._cupy.cuda.get_current_stream(like.data.device_id).is_capturing():
+            return None
+        try:
+            return self.lend(self.empty((size,), "uint8", like))
+        except MemoryError as error:
+            raise _no_workspace(size) from error
+
+    def layout(self, array: Any, role: str) -> Hashable:
+        return array.shape, array.dtype, array.strides
+
 
 class Jax(Framework):
     """JAX neither shows its stream nor lets an array be written, so its calls go through `_jax`."""
 
-    def export(self, array: Any) -> object:
+    def export(self, array: Any, role: str) -> object:
         return _native.Outline(array.shape, array.dtype.name)
 
-    def layout(self, array: Any) -> Hashable:
+    def layout(self, array: Any, role: str) -> Hashable:
         return array.shape, array.dtype
 
 
@@ -143,4 +244,4 @@ def export(framework: Framework, value: Any, role: str) -> object:
         return tuple(export(framework, part, role) for part in value)
     if framework_of(value, role) is not framework:
         raise ArgumentError(f"{role} is a {type(value).__name__} of another library than the input's")
-    return framework.export(value)
+    return framework.export(value, role)

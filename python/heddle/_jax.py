@@ -23,12 +23,14 @@ def _outline(array: Any) -> object:
 
 
 def _trace(
-    plans: _native.Plans, x: Any, operands: dict[str, Any], numbers: tuple[tuple[str, Any], ...]
+    plans: _native.Plans, x: Any, operands: dict[str, Any], numbers: tuple[tuple[str, Any, str], ...]
 ) -> Any:
     dtype = plans.stored_output_dtype
     if jax.dtypes.canonicalize_dtype(dtype).name != dtype:
         raise ArgumentError(f"the result is {dtype}, for which JAX needs jax_enable_x64")
-    values = {name: _outline(array) for name, array in operands.items()} | dict(numbers)
+    values = {name: _outline(array) for name, array in operands.items()} | {
+        name: number for name, number, _ in numbers
+    }
     device = jax.local_devices()[0].local_hardware_id or 0
     shape, workspace_bytes, words = plans.trace(_outline(x), values, device)
 
@@ -57,6 +59,7 @@ def caller(plans: _native.Plans) -> Callable[[Any, dict[str, Any]], Any]:
         for name, value in values.items():
             if not isinstance(value, Number):
                 raise ArgumentError(f"'{name}' is no operand, so it must be a plain number")
-        return compiled(x, operands, tuple(values.items()))
+        # JAX reuses a trace for equal numbers, and only their text tells 0.0 from -0.0.
+        return compiled(x, operands, tuple([(name, value, str(value)) for name, value in values.items()]))
 
     return call

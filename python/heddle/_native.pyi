@@ -1,10 +1,11 @@
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 version: str
 xla_gpu_handler: object
 xla_host_handler: object
 
 def describe(array: object, role: str, /) -> tuple[tuple[int, ...], str, tuple[int, ...]]: ...
+def is_plain(value: object, /) -> bool: ...
 def run_tool(arguments: Sequence[bytes], /) -> int: ...
 def add_nvrtc_folder(folder: bytes, /) -> None: ...
 
@@ -15,7 +16,7 @@ class Spec:
     @staticmethod
     def from_file(path: bytes, /) -> Spec: ...
     @staticmethod
-    def from_text(json: str, /) -> Spec: ...
+    def from_text(json: bytes, /) -> Spec: ...
 
 class Context:
     def __init__(
@@ -42,7 +43,14 @@ class Plans:
         self, context: Context, spec: Spec, sizes: Mapping[str, int], simulated: bool, /
     ) -> None: ...
     def run(
-        self, input: object, output: object, values: dict[str, object], stream: int, wait: bool, /
+        self,
+        input: object,
+        output: object,
+        values: dict[str, object],
+        new_workspace: Callable[[int], object],
+        stream: int,
+        wait: bool,
+        /,
     ) -> None: ...
     def trace(
         self, input: object, values: Mapping[str, object], device: int, /

@@ -1,23 +1,15 @@
 """Contexts and plans."""
 
-import json
-import math
-import os
-import re
 from collections.abc import Callable, Iterable, Mapping
-from numbers import Real
 from typing import Any, Literal
 
 from . import _native
-from ._errors import ArgumentError, SpecError
+from ._errors import ArgumentError
 from ._frameworks import Framework, Jax, export, framework_of
+from ._options import Path, as_device, as_flag, as_limit, as_named, as_path, as_paths, as_size
+from ._spec import Spec, read
 
 Backend = Literal["gpu", "sim"]
-Path = str | os.PathLike[str]
-Spec = Mapping[str, Any] | Path
-
-# A brace or a comment, perhaps behind a byte-order mark. No usual path starts so.
-_JSON_START = re.compile(r"\ufeff?\s*(\{|//[^\n]*\n|/\*)")
 
 
 class Plan:
@@ -39,16 +31,23 @@ class Plan:
         """A plan never changes, so copies of a model that holds one can share it."""
         return self
 
-    def prepare(self, device: int = 0) -> None:
-        """Compiles and loads now whatever any call on this GPU could need."""
-        self._native.prepare(device)
+    def prepare(self, device: object = 0) -> None:
+        """Compiles and loads now whatever any call on this GPU could need.
 
-    def __call__(self, x: Any, /, *, out: Any = None, **values: Any) -> Any:
+        `device` is its number, a name like "cuda:0", or a device of PyTorch, CuPy or JAX.
+        """
+        self._native.prepare(as_device(device))
+
+    def __call__(
+        self, x: Any, named: Mapping[str, Any] | None = None, /, *, out: Any = None, **values: Any
+    ) -> Any:
         """Runs on the framework's current stream, and returns `out` or a new array like `x`.
 
         Operands and scalars go by name. Named sizes are read off the arrays, or else go by name too.
-        A planar array is a pair (real, imaginary).
+        A planar array is a pair (real, imaginary). `named` holds more values, such as one named `out`.
         """
+        if named is not None:
+            values = joined(named, values)
         like = x[0] if type(x) is tuple and len(x) > 0 else x
         return self._call(framework_of(like, "input"), like, x, out, values)
 
@@ -57,11 +56,14 @@ class Plan:
             if out is not None:
                 raise ArgumentError("JAX's arrays are immutable, so they cannot be out=")
             return (self._call_jax or self._meet_jax())(x, values)
+        if framework.is_tracing():
+            return framework.untraced(self._call)(framework, like, x, out, values)
         for name in self._operands:
             if name in values:
                 values[name] = export(framework, values[name], name)
         if out is None and self._in_place:
             out = x
+        overwritten = out
 
         def allocate(shape: tuple[int, ...]) -> object:
             nonlocal out
@@ -72,12 +74,17 @@ class Plan:
             return export(framework, out, "output")
 
         self._run(
-            framework.export(x) if x is like else export(framework, x, "input"),
+            framework.export(x, "input") if x is like else export(framework, x, "input"),
             allocate if out is None else export(framework, out, "output"),
             values,
+            lambda size: framework.workspace(size, like),
             framework.stream(like),
             framework.waits,
         )
+        if overwritten is not None:
+            framework.mark_written(overwritten)
+            if self._in_place and x is not overwritten:
+                framework.mark_written(x)
         return out
 
     def _meet_jax(self) -> Callable[[Any, dict[str, Any]], Any]:
@@ -87,42 +94,14 @@ class Plan:
         return self._call_jax
 
 
-def _plain(value: Any) -> Any:
-    """Turns into what JSON can hold the numbers, lists and dtypes of Python and of array libraries."""
-    if isinstance(value, float):
-        return value if math.isfinite(value) else str(value)
-    if value is None or isinstance(value, int | str):
-        return value
-    if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple | range):
-        return [_plain(item) for item in value]
-    if any(value is builtin for builtin in (int, float, complex)):
-        raise SpecError(
-            f"libraries differ on the width of Python's {value.__name__}; name a dtype that has one"
-        )
-    if hasattr(value, "tolist") and not isinstance(value, type):
-        return _plain(value.tolist())
-    if isinstance(value, type) or type(value).__name__.lower().endswith("dtype"):
-        return getattr(value, "__name__", str(value)).removeprefix("torch.")
-    raise SpecError(f"a spec cannot hold {value!r}")
-
-
-def _read(spec: Spec) -> _native.Spec:
-    if isinstance(spec, Mapping):
-        return _native.Spec.from_text(json.dumps(_plain(spec)))
-    if isinstance(spec, str) and _JSON_START.match(spec):
-        return _native.Spec.from_text(spec)
-    if isinstance(spec, str | os.PathLike):
-        return _native.Spec.from_file(os.fsencode(spec))
-    raise ArgumentError(f"a spec is a dict, JSON text or a path, not a {type(spec).__name__}")
-
-
-def _size(name: str, value: Any) -> int:
-    is_number: bool = isinstance(value, Real)
-    if not (is_number and abs(value) < 2**63 and value % 1 == 0):
-        raise ArgumentError(f"size '{name}' must be a 64-bit integer, not {value!r}")
-    return int(value)
+def joined(named: object, values: dict[str, Any]) -> dict[str, Any]:
+    """The values of a call that has a dict of them beside its keywords."""
+    if hasattr(named, "__dlpack__") or isinstance(named, tuple):
+        raise ArgumentError("only the input goes by position: operands go by name, and the result to out=")
+    others = as_named(named, "the values")
+    if twice := others.keys() & values.keys():
+        raise ArgumentError(f"'{min(twice)}' is given twice")
+    return others | values
 
 
 class Context:
@@ -134,35 +113,32 @@ class Context:
         cache_dir: Path = "",
         shared_cache_dirs: Iterable[Path] = (),
         memory_only: bool = False,
-        disk_limit_bytes: int | None = None,
-        memory_limit_bytes: int | None = None,
+        disk_limit_bytes: float | None = None,
+        memory_limit_bytes: float | None = None,
         compile: bool = True,
         tuning_file: Path = "",
     ) -> None:
-        if isinstance(shared_cache_dirs, str | os.PathLike):
-            shared_cache_dirs = [shared_cache_dirs]
-        if min(disk_limit_bytes or 0, memory_limit_bytes or 0) < 0:
-            raise ArgumentError("a limit cannot be negative")
         self._native = _native.Context(
-            os.fsencode(cache_dir),
-            [os.fsencode(folder) for folder in shared_cache_dirs],
-            memory_only,
-            disk_limit_bytes,
-            memory_limit_bytes,
-            compile,
-            os.fsencode(tuning_file),
+            as_path(cache_dir, "cache_dir"),
+            as_paths(shared_cache_dirs, "shared_cache_dirs"),
+            as_flag(memory_only, "memory_only"),
+            as_limit(disk_limit_bytes, "disk_limit_bytes"),
+            as_limit(memory_limit_bytes, "memory_limit_bytes"),
+            as_flag(compile, "compile"),
+            as_path(tuning_file, "tuning_file"),
         )
 
     def load_bundle(self, path: Path) -> None:
         """Adds what `heddle precompile` wrote."""
-        self._native.load_bundle(os.fsencode(path))
+        self._native.load_bundle(as_path(path, "the bundle's path"))
 
     def plan(self, spec: Spec, *, sizes: Mapping[str, int] | None = None, backend: Backend = "gpu") -> Plan:
         """As `heddle.plan`."""
         if backend not in ("gpu", "sim"):
             raise ArgumentError(f'backend is "gpu" or "sim", not {backend!r}')
-        fixed = {name: _size(name, value) for name, value in (sizes or {}).items()}
-        return Plan(_native.Plans(self._native, _read(spec), fixed, backend == "sim"))
+        given = {} if sizes is None else as_named(sizes, "sizes")
+        fixed = {name: as_size(value, f"size '{name}'") for name, value in given.items()}
+        return Plan(_native.Plans(self._native, read(spec), fixed, backend == "sim"))
 
 
 _context: Context | None = None

@@ -58,13 +58,22 @@ std::string_view dtype_name(const View& view) {
   return {};
 }
 
+std::vector<int64_t> strides_of(const View& view) {
+  std::vector<int64_t> strides(view.ndim());
+  for (size_t axis = 0; axis < strides.size(); ++axis) strides[axis] = stride_of(view, axis);
+  return strides;
+}
+
 Call::Call(const spec::Spec& spec, bool on_host, nb::handle input, const nb::dict& values)
     : spec_(spec), pipeline_(std::get<spec::Pipeline>(spec.body)), on_host_(on_host) {
   bound_.reserve(pipeline_.operands.size() + 2);
   bind_array(pipeline_.input, input);
   for (const auto [name, value] : values) bind_value(nb::cast<std::string>(name), value);
   for (const spec::Array& operand : pipeline_.operands) {
-    if (!values.contains(operand.name.c_str())) refuse(fmt::format("operand '{}' is missing", operand.name));
+    if (values.contains(operand.name.c_str())) continue;
+    refuse(fmt::format(
+        "operand '{}' is missing{}", operand.name,
+        operand.name == "out" ? "; out= is the result's place, so call plan(x, {\"out\": ...})" : ""));
   }
 }
 
@@ -156,7 +165,7 @@ void Call::infer_sizes() {
     if (progress) continue;  // Extents come first: a stride that is wrong must not decide one.
     for (const auto& [array, planes] : bound_) {
       for (size_t axis = 0; axis < array->shape.size(); ++axis) {
-        if (planes[0].shape(axis) > 1) progress |= solve(array->strides[axis], planes[0].stride(axis));
+        if (planes[0].shape(axis) > 1) progress |= solve(array->strides[axis], stride_of(planes[0], axis));
       }
     }
   }
@@ -189,11 +198,11 @@ void Call::check_layout(const spec::Array& array, const View& view) const {
                        listed(view.shape_ptr(), view.ndim()), wanted(array.shape)));
   }
   for (size_t axis = 0; axis < view.ndim() && !is_empty(view); ++axis) {
-    if (view.shape(axis) == 1 || array.strides[axis].evaluate(sizes_) == view.stride(axis)) continue;
+    if (view.shape(axis) == 1 || array.strides[axis].evaluate(sizes_) == stride_of(view, axis)) continue;
     refuse(
         fmt::format("{} has strides {}, in elements, where the spec has {}; pass a contiguous copy, or put "
                     "the strides in the spec",
-                    array.name, listed(view.stride_ptr(), view.ndim()), wanted(array.strides)));
+                    array.name, listed(strides_of(view).data(), view.ndim()), wanted(array.strides)));
   }
 }
 

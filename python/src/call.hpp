@@ -28,6 +28,14 @@ View view_of(nb::handle array, const std::string& role, bool written = false);
 /// Empty if Heddle has no such type.
 std::string_view dtype_name(const View& view);
 
+/// In elements. CuPy 14 divides a negative stride in bytes as if it were unsigned, and multiplying back
+/// undoes that.
+inline int64_t stride_of(const View& view, size_t axis) {
+  const uint64_t bytes = static_cast<uint64_t>(view.stride(axis)) * view.itemsize();
+  return static_cast<int64_t>(bytes) / static_cast<int64_t>(view.itemsize());
+}
+std::vector<int64_t> strides_of(const View& view);
+
 /// Of each plane.
 inline DType stored_type(const spec::Array& array) {
   return array.planar ? component_of(array.dtype) : array.dtype;

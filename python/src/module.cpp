@@ -7,12 +7,14 @@
 #include <nanobind/stl/vector.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <iostream>
 
 #include "heddle/heddle.h"
 #include "heddle/heddle.hpp"
 #include "python/src/call.hpp"
 #include "python/src/xla.hpp"
+#include "runtime/api/plan_state.hpp"
 #include "runtime/compile/nvrtc_file.hpp"
 #include "runtime/gpu/device.hpp"
 #include "tools/cli/command_line.hpp"
@@ -26,9 +28,10 @@ nb::tuple tuple_of(const int64_t* numbers, size_t count) {
   return nb::tuple(list);
 }
 
-/// `output` is an array, or else a function from a shape to one.
-void run(Plans& plans, nb::handle input, nb::handle output, const nb::dict& values, std::uintptr_t stream,
-         bool wait) {
+/// `output` is an array, or else a function from a shape to one. `new_workspace` is a function from a count
+/// of bytes to an array, or to None for Heddle's own pool.
+void run(Plans& plans, nb::handle input, nb::handle output, const nb::dict& values, nb::handle new_workspace,
+         std::uintptr_t stream, bool wait) {
   Call call(plans.parsed(), plans.simulated(), input, values);
   if (PyCallable_Check(output.ptr()) != 0) {
     const std::vector<int64_t> shape = call.new_output_shape();
@@ -36,12 +39,20 @@ void run(Plans& plans, nb::handle input, nb::handle output, const nb::dict& valu
   } else {
     call.bind_output(output);
   }
+  View workspace;  // The framework gets it back once the kernels are in its stream.
+  const auto take_workspace = [&](size_t bytes) -> void* {
+    const nb::gil_scoped_acquire locked;
+    const nb::object array = new_workspace(bytes);
+    if (array.is_none()) return nullptr;
+    workspace = view_of(array, "the workspace", true);
+    return const_cast<void*>(static_cast<const void*>(workspace.data()));
+  };
   const nb::gil_scoped_release unlocked;
   if (plans.simulated()) return plans.simulate(call.arguments());
   const auto handle = static_cast<Stream>(runtime::pointer_to(stream));
-  plans.on_device(call.device()).launch(call.arguments(), handle);
+  runtime::Access::state(plans.on_device(call.device())).launch(call.arguments(), handle, take_workspace);
   if (!wait) return;
-  const runtime::Device::Scope scope(*runtime::Device::primary(call.device()));
+  const runtime::Device::Scope scope(*runtime::Device::primary(call.device()), handle);
   runtime::check(runtime::driver().cuStreamSynchronize(handle), "waiting for the result");
 }
 
@@ -57,7 +68,7 @@ nb::tuple trace(const std::shared_ptr<Plans>& plans, nb::handle input, const nb:
   size_t workspace_bytes = 0;
   if (!plans->simulated()) {
     const nb::gil_scoped_release unlocked;
-    workspace_bytes = plans->on_device(device).workspace_bytes(call.sizes());
+    workspace_bytes = runtime::Access::state(plans->on_device(device)).workspace_bytes(call.arguments());
   }
   return nb::make_tuple(tuple_of(shape.data(), shape.size()), workspace_bytes,
                         encode_call(plans, call.arguments(), workspace_bytes));
@@ -68,10 +79,28 @@ nb::tuple describe(nb::handle array, const std::string& role) {
   if (dtype_name(view).empty())
     throw Error(ErrorKind::invalid_argument, role + " has a dtype that Heddle lacks");
   return nb::make_tuple(tuple_of(view.shape_ptr(), view.ndim()), dtype_name(view),
-                        tuple_of(view.stride_ptr(), view.ndim()));
+                        tuple_of(strides_of(view).data(), view.ndim()));
 }
 
-/// Paths and command lines come as bytes, since they may be in any encoding.
+/// Whether it is made of Python's own numbers, strings and containers alone, and so has an exact `repr`.
+bool is_plain(nb::handle value, int depth_left) {
+  PyObject* const object = value.ptr();
+  if (PyDict_CheckExact(object)) {
+    for (const auto [key, item] : nb::borrow<nb::dict>(value)) {
+      if (depth_left == 0 || !is_plain(key, 0) || !is_plain(item, depth_left - 1)) return false;
+    }
+    return true;
+  }
+  if (PyList_CheckExact(object) || PyTuple_CheckExact(object)) {
+    PyObject** const items = PySequence_Fast_ITEMS(object);
+    return depth_left > 0 && std::all_of(items, items + PySequence_Fast_GET_SIZE(object),
+                                         [&](PyObject* item) { return is_plain(item, depth_left - 1); });
+  }
+  return PyUnicode_CheckExact(object) || PyLong_CheckExact(object) || PyFloat_CheckExact(object) ||
+         PyBool_Check(object) || value.is_none();
+}
+
+/// Paths, specs and command lines come as bytes, since they may be in any encoding.
 std::string string_of(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
 
 std::vector<std::string> strings_of(const std::vector<nb::bytes>& list) {
@@ -130,6 +159,9 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
   nb::set_leak_warnings(false);  // Frameworks keep modules, and so plans, alive past the interpreter's end.
   module.attr("version") = heddle_version();
   module.def("describe", describe).def("run_tool", run_tool);
+  constexpr int kDeeperThanOps = 8;
+  module.def(
+      "is_plain", [](nb::handle value) { return is_plain(value, kDeeperThanOps); }, "value"_a.none());
   module.def("add_nvrtc_folder",
              [](const nb::bytes& folder) { runtime::add_nvrtc_folder(string_of(folder)); });
   module.attr("xla_gpu_handler") = nb::capsule(reinterpret_cast<void*>(handle_on_gpu));
@@ -138,7 +170,7 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
   nb::class_<Outline>(module, "Outline").def(nb::init<std::vector<size_t>, std::string>());
   nb::class_<Spec>(module, "Spec")
       .def_static("from_file", [](const nb::bytes& path) { return Spec::from_file(string_of(path)); })
-      .def_static("from_text", &Spec::from_text);
+      .def_static("from_text", [](const nb::bytes& json) { return Spec::from_text(string_of(json)); });
   nb::class_<Context>(module, "Context")
       .def(nb::new_(&make_context), "cache_dir"_a, "shared_cache_dirs"_a, "memory_only"_a,
            "disk_limit_bytes"_a.none(), "memory_limit_bytes"_a.none(), "compile"_a, "tuning_file"_a)

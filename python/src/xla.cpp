@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "generator/support/check.hpp"
+#include "runtime/api/plan_state.hpp"
 #include "runtime/gpu/device.hpp"
 
 namespace heddle::python {
@@ -55,10 +56,13 @@ Arguments decode_call(const xla::CallFrame& frame, const spec::Pipeline& pipelin
   std::ranges::for_each(pipeline.operands, bind);
   buffer = frame.results.items;
   bind(pipeline.output);
-  if (const int64_t workspace_bytes = words.data[1]; workspace_bytes > 0) {
-    arguments.workspace((*buffer)->data, workspace_bytes);
-  }
   return arguments;
+}
+
+/// It was sized for the GPU that the call was traced on, so another kind of GPU may need more.
+void* workspace_of(const xla::CallFrame& frame, size_t bytes) {
+  const bool enough = static_cast<int64_t>(bytes) <= frame.attributes.items[0]->data[1];
+  return enough ? frame.results.items[frame.results.count - 1]->data : nullptr;
 }
 
 xla::Error* execute(const xla::CallFrame& frame, bool on_host) {
@@ -76,16 +80,19 @@ xla::Error* execute(const xla::CallFrame& frame, bool on_host) {
   xla::StreamRequest request{.context = frame.context};
   if (xla::Error* error = frame.api->get_stream(&request)) return error;
   // XLA has made the GPU's primary context current.
-  plans.on_device(runtime::Device::current()->handle())
-      .launch(arguments, static_cast<Stream>(request.stream));
+  runtime::Access::state(plans.on_device(runtime::Device::current()->handle()))
+      .launch(arguments, static_cast<Stream>(request.stream),
+              [&](size_t bytes) { return workspace_of(frame, bytes); });
   return nullptr;
 }
 
 xla::Error* handle(const xla::CallFrame& frame, bool on_host) {
   if (xla::Extension* query = frame.header.extensions;
       query != nullptr && query->type == xla::kMetadataExtension) {
-    // Every minor version has all that is used here.
-    query->metadata->version = {{}, xla::kMajorVersion, frame.api->version.minor_version};
+    // XLA refuses a version that is newer than its own, or so old that it has dropped it.
+    const int minor =
+        std::clamp(frame.api->version.minor_version, xla::kOldestMinorVersion, xla::kNewestMinorVersion);
+    query->metadata->version = {{}, xla::kMajorVersion, minor};
     query->metadata->traits = 0;
     return nullptr;
   }

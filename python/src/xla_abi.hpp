@@ -9,6 +9,9 @@
 namespace heddle::xla {
 
 inline constexpr int kMajorVersion = 0;
+/// The versions that this layout is known to suit. Raise the newest once the tests pass with a later header.
+inline constexpr int kOldestMinorVersion = 1;
+inline constexpr int kNewestMinorVersion = 6;
 inline constexpr int kMetadataExtension = 1;
 inline constexpr int kInvalidArgument = 3;
 inline constexpr int kInternalError = 13;

@@ -1,5 +1,7 @@
 """PyTorch, CuPy and JAX: on the GPU, and with host arrays on the simulator."""
 
+import contextlib
+import ctypes
 import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -45,6 +47,7 @@ def using(*names: str) -> pytest.MarkDecorator:
 TORCH = ("torch-sim", "torch-gpu")
 JAX = ("jax-sim", "jax-gpu")
 MUTABLE = (*TORCH, "cupy-gpu")
+GREEN_CONTEXTS = []  # PyTorch's allocator goes on using their streams, so they are kept.
 
 
 @using(*MUTABLE, *JAX)
@@ -119,6 +122,69 @@ def test_torch_s_lazy_tensors_and_gradients_are_refused(library: Library) -> Non
         assert_close(library.get(plan(x)), np.fft.fft(library.get(x.detach())))
 
 
+@using(*TORCH)
+def test_torch_notices_that_a_tensor_was_written(library: Library) -> None:
+    torch, ops = library.module, [{"op": "map", "expr": "x * 10"}]
+    spec = {"input": {"shape": [4], "dtype": "float32"}, "ops": ops}
+    in_place, planar = library.plan({**spec, "in_place": True}), {"planar": True, "dtype": "complex64"}
+    for write in (
+        lambda x: heddle.apply(x, ops, out=x, backend=library.backend),
+        lambda x: library.plan(spec)(x + 1, out=x),
+        lambda x: library.plan({**spec, "output": planar})(x + 1, out=(x + 1, x)),
+        in_place,
+        lambda x: in_place(x, out=x.data),
+    ):
+        x, weights = library.put(sample(4)), library.put(sample(4)).requires_grad_()
+        loss = (weights * x).sum()
+        write(x)
+        with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+            loss.backward()
+    loss = (weights * x).sum()
+    library.plan(spec)(x)
+    with pytest.raises(heddle.ArgumentError):
+        library.plan(spec)(x[1:], out=x)
+    loss.backward()
+    assert_array_equal(library.get(weights.grad), library.get(x))
+    with torch.inference_mode():
+        assert_array_equal(library.get(in_place(library.put(sample(4)))), 10 * sample(4))
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@using(*TORCH)
+def test_torch_s_tracers_are_refused(library: Library) -> None:
+    from torch.fx.experimental.proxy_tensor import make_fx
+
+    plan, x = library.plan(ROWS), library.put(sample((3, 16), "complex64"))
+    for call in (lambda x: plan(x), lambda x: heddle.apply(x, ROWS["ops"], backend=library.backend)):
+        call(x)
+        with pytest.raises(heddle.ArgumentError, match="cannot record"):
+            library.module.jit.trace(call, x, check_trace=False)
+        for options in ({}, {"tracing_mode": "fake"}, {"pre_dispatch": True}):
+            with pytest.raises(heddle.ArgumentError, match="cannot record"):
+                make_fx(call, **options)(x)
+        model = library.module.nn.Module()
+        model.forward = call
+        with pytest.raises(heddle.ArgumentError, match="cannot record"):
+            library.module.export.export(model, (x,), strict=False)
+    with pytest.raises(heddle.ArgumentError, match="input cannot be shared through DLPack"):
+        library.module.vmap(plan)(x[None])
+
+
+@using(*TORCH)
+def test_torch_compiles_around_a_call(library: Library) -> None:
+    torch, plan, graphs = library.module, library.plan(ROWS), []
+
+    def model(x):
+        y = plan(x * 2)
+        return heddle.apply(y + 1, [{"op": "flip", "axis": 0}], out=y, backend=library.backend) * y
+
+    compiled = torch.compile(model, backend=lambda graph, _: graphs.append(graph.code) or graph)
+    for batch in (3, 3, 5, 8):
+        x = sample((batch, 16), "complex64") + batch
+        assert_close(library.get(compiled(library.put(x))), (np.fft.fft(2 * x) + 1)[::-1] ** 2)
+    assert graphs and not any("empty" in code for code in graphs)
+
+
 @using(*TORCH, *JAX)
 def test_bfloat16(library: Library) -> None:
     x = sample((3, 5))
@@ -167,6 +233,124 @@ def test_cupy_s_current_stream_is_used(library: Library) -> None:
         assert_close(library.get(out), np.fft.fft(x))
 
 
+@using("torch-gpu")
+def test_a_graph_outlives_the_plan_that_it_captured(library: Library) -> None:
+    torch, x = library.module, sample((2, 1 << 20), "complex64")  # It takes tables and a workspace.
+    array, graph = library.put(0 * x), torch.cuda.CUDAGraph()
+
+    def plan(op):
+        return heddle.Context().plan({"input": {"shape": x.shape, "dtype": "complex64"}, "ops": [{"op": op}]})
+
+    with torch.cuda.graph(graph):
+        y = plan("fft")(array)
+    for _ in range(2):
+        others = [plan("ifft")(array).fill_(1) for _ in range(4)]
+        array.copy_(library.put(x))
+        graph.replay()
+        assert_close(library.get(y), np.fft.fft(x))
+        assert all(bool((other == 1).all()) for other in others)
+
+
+LONG_ROWS = {**ROWS, "input": {"shape": ["batch", 1 << 20], "dtype": "complex64"}}
+
+
+@using("torch-gpu")
+def test_torch_s_allocator_gives_the_workspace(library: Library) -> None:
+    cuda, x = library.module.cuda, sample((4, 1 << 20), "complex64")
+    plan, array, out = library.plan(LONG_ROWS), library.put(x), library.put(x)
+    cuda.reset_peak_memory_stats()
+    before = cuda.memory_allocated()
+    assert_close(library.get(plan(array, out=out)), np.fft.fft(x))
+    assert cuda.max_memory_allocated() > before == cuda.memory_allocated()
+    cuda.empty_cache()
+    cuda.set_per_process_memory_fraction(0.0)
+    try:
+        with pytest.raises(heddle.OutOfMemoryError, match="a workspace of"), cuda.stream(cuda.Stream()):
+            plan(array, out=out)
+    finally:
+        cuda.set_per_process_memory_fraction(1.0)
+
+
+@using("cupy-gpu")
+def test_cupy_s_allocator_gives_the_workspace_except_to_a_graph(library: Library) -> None:
+    cupy, x = library.module, sample((4, 1 << 20), "complex64")
+    plan, array, out = library.plan(LONG_ROWS), library.put(x), library.put(x)
+    pool = cupy.cuda.MemoryPool()
+    cupy.cuda.Device().synchronize()
+    with cupy.cuda.using_allocator(pool.malloc), cupy.cuda.Stream(non_blocking=True) as stream:
+        stream.begin_capture()
+        plan(array, out=out)
+        stream.end_capture().launch(stream)
+        assert_close(library.get(out), np.fft.fft(x))
+        assert pool.total_bytes() == 0
+        pool.set_limit(1024)
+        with pytest.raises(heddle.OutOfMemoryError, match="a workspace of"):
+            plan(array, out=out)
+        pool.set_limit(0)
+        out.fill(0)
+        assert_close(library.get(plan(array, out=out)), np.fft.fft(x))
+        assert pool.total_bytes() > pool.used_bytes() == 0
+
+
+@using("cupy-gpu")
+def test_cupy_s_strides_are_taken_exactly(library: Library) -> None:
+    x = sample((4, 9))
+    y = heddle.apply(library.put(x)[::-1, ::-2], [{"op": "transpose"}])
+    assert_array_equal(library.get(y), x[::-1, ::-2].T)
+    uneven = library.module.ndarray((4, 4), "complex64", library.put(x).data, strides=(36, 8))
+    with pytest.raises(heddle.ArgumentError, match="whole-element strides"):
+        heddle.apply(uneven, [{"op": "transpose"}])
+
+
+@pytest.mark.parametrize("length", [512, 32768, 65536])  # The longer ones take clusters.
+@pytest.mark.parametrize("own_stream", [False, True])
+@using("torch-gpu")
+def test_a_call_keeps_its_turn_in_a_green_context(library: Library, length: int, own_stream: bool) -> None:
+    torch, x = library.module, sample((64, length), "complex64")
+    plan = heddle.Context().plan({**ROWS, "input": {"shape": ["batch", length], "dtype": "complex64"}})
+    source, array = library.put(x), library.put(0 * x)
+    green = pytest.importorskip("torch.cuda.green_contexts").GreenContext.create(num_sms=8, device_id=0)
+    GREEN_CONTEXTS.append(green)
+    with contextlib.ExitStack() as stack:
+        if own_stream:
+            stack.enter_context(torch.cuda.stream(green.Stream()))
+        else:
+            green.set_context()
+            stack.callback(green.pop_context)
+        for delay in (0, 100_000_000):  # The first call loads the kernels, and so waits.
+            array.zero_()
+            torch.cuda._sleep(delay)
+            y = plan(array.copy_(source))
+            assert_close(library.get(y), np.fft.fft(x))
+    assert_close(library.get(plan(source)), np.fft.fft(x))
+
+
+@using("torch-gpu")
+def test_a_green_stream_is_captured(library: Library) -> None:
+    torch, x = library.module, sample((64, 65536), "complex64")
+    green = pytest.importorskip("torch.cuda.green_contexts").GreenContext.create(num_sms=8, device_id=0)
+    GREEN_CONTEXTS.append(green)
+    array, graph = library.put(x), torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph, stream=green.Stream()):
+        y = heddle.apply(array, ROWS["ops"])
+    graph.replay()
+    assert_close(library.get(y), np.fft.fft(x))
+
+
+@using("torch-gpu", "cupy-gpu", "jax-gpu")
+def test_a_plan_is_prepared_for_an_array_s_device(library: Library) -> None:
+    plan = heddle.Context(memory_only=True, compile=False).plan(ROWS)
+    with pytest.raises(heddle.NoCompilerError):
+        plan.prepare(library.put(sample(1)).device)
+
+
+@using(*JAX)
+def test_jax_tells_the_zeros_apart(library: Library) -> None:
+    x, h, plan = library.put(sample((3, 8)) + 1), library.put(sample(8) + 1), library.plan(FILTER)
+    for gain in (0.0, -0.0):
+        assert_array_equal(np.signbit(library.get(plan(x, h=h, gain=gain))), np.signbit(gain))
+
+
 @using(*JAX)
 def test_jax_compiles_a_plan_into_its_functions(library: Library) -> None:
     jax, x = library.module, sample((2, 3, 16), "complex64")
@@ -201,6 +385,20 @@ def test_jax_devices_must_suit_the_plan(library: Library) -> None:
         library.plan(ROWS)(jax.device_put(x, jax.devices("cpu")[0])).block_until_ready()
     with pytest.raises(Exception, match="must be in host memory"):
         heddle.plan(ROWS, backend="sim")(library.put(x)).block_until_ready()
+
+
+@pytest.mark.parametrize(("of_xla", "claimed"), [(0, 1), (1, 1), (3, 3), (6, 6), (99, 6)])
+def test_the_xla_handler_claims_only_versions_that_it_knows(of_xla: int, claimed: int) -> None:
+    def struct(*words):
+        return (ctypes.c_uint64 * 16)(*words)
+
+    api, metadata = struct(0, 0, 0, 0, of_xla << 32), struct()
+    extension = struct(0, 1, 0, ctypes.addressof(metadata))
+    frame = struct(0, ctypes.addressof(extension), ctypes.addressof(api))
+    find = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+    address = find(("PyCapsule_GetPointer", ctypes.pythonapi))(heddle._native.xla_gpu_handler, None)
+    assert ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p)(address)(frame) is None
+    assert metadata[3] == claimed << 32
 
 
 @using("jax-sim")

@@ -1,6 +1,7 @@
 """The binding on the simulator, against numpy and einops."""
 
 import copy
+import ctypes
 import gc
 import json
 import sys
@@ -42,12 +43,21 @@ def test_a_spec_is_a_dict_a_text_or_a_path(tmp_path: Path) -> None:
     path.write_text(json.dumps(ROWS))
     by_numpy = {"input": {"shape": ("batch", np.int64(16)), "dtype": np.complex64}}
     by_numpy["ops"] = [{"op": "fft", "axes": range(1, 2)}]
-    texts = [start + json.dumps(ROWS) for start in ("", "\ufeff", "// Rows.\n", " /* Rows. */ ")]
+    starts = ("", "\ufeff", "// Rows.\n", " /* Rows. */ ", "\n# Rows.\n", "// Rows.\r", "\xa0#\udcff\r\n")
+    texts = [start + json.dumps(ROWS) for start in starts]
     x = sample((3, 16), "complex64")
     for spec in (ROWS, *texts, path, str(path), by_numpy):
         y = simulated(spec)(x)
         assert type(y) is np.ndarray and y.dtype == np.complex64
         assert_close(y, np.fft.fft(x))
+
+
+def test_a_path_may_start_as_a_comment_does(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.chdir(tmp_path)
+    Path("#1.json").write_text(json.dumps(ROWS))
+    x = sample((3, 16), "complex64")
+    for path in ("#1.json", f"/{tmp_path}/#1.json"):
+        assert_close(simulated(path)(x), np.fft.fft(x))
 
 
 @pytest.mark.parametrize(
@@ -150,6 +160,101 @@ def test_apply_remembers_the_latest_plans(monkeypatch: pytest.MonkeyPatch) -> No
     assert [spec["input"]["shape"][0] for spec in made] == [1, 2, 3, 2]
 
 
+def test_apply_tells_apart_ops_that_print_alike() -> None:
+    x = sample(4, "float64")
+    with np.printoptions(precision=2, threshold=2, edgeitems=1):
+        for value in (0.501, 0.502):
+            ops = [{"op": "pad", "axis": 0, "after": 1, "value": np.array(value)}]
+            assert heddle.apply(x, ops, backend="sim")[-1] == value
+        x = sample((2, 3, 4, 5))
+        for axes in ([0, 1, 2, 3], [0, 2, 1, 3]):
+            y = heddle.apply(x, [{"op": "transpose", "axes": np.array(axes)}], backend="sim")
+            assert_array_equal(y, x.transpose(axes))
+
+
+def test_a_value_may_have_a_keyword_s_name() -> None:
+    x, h, y = sample((3, 8)), sample(8), np.empty((3, 8), "float32")
+    ops = [{"op": "map", "expr": "x * out * backend + named"}]
+    assert heddle.apply(x, ops, {"out": h, "backend": 2}, named=1, out=y, backend="sim") is y
+    assert_array_equal(y, x * h * 2 + 1)
+    scalars = {"backend": "float32", "named": "float32"}
+    plan = simulated({**FILTER, "operands": {"out": FILTER["operands"]["h"]}, "scalars": scalars, "ops": ops})
+    assert_array_equal(plan(x, values := {"out": h}, backend=3, named=0), x * h * 3)
+    assert values["out"] is h
+    with pytest.raises(heddle.ArgumentError, match=r'call plan\(x, {"out"'):
+        plan(x, out=h, backend=3, named=0)
+    with pytest.raises(heddle.ArgumentError, match="'backend' is given twice"):
+        plan(x, {"out": h, "backend": 2}, backend=3, named=0)
+    with pytest.raises(heddle.ArgumentError, match="only the input goes by position"):
+        plan(x, y)
+
+
+class Bare:
+    """An array with nothing but DLPack."""
+
+    def __init__(self, array):
+        self.array = array
+
+    def __dlpack_device__(self):
+        return self.array.__dlpack_device__()
+
+    def __dlpack__(self, **options):
+        return self.array.__dlpack__(**options)
+
+
+class Unversioned(Bare):
+    def __dlpack__(self, stream=None):
+        return self.array.__dlpack__()
+
+
+@pytest.mark.parametrize("wrap", [Bare, Unversioned, lambda array: Bare(read_only(array.view()))])
+def test_an_array_needs_only_dlpack(wrap: Any) -> None:
+    ops = [{"op": "map", "expr": "x * h"}]
+    for x in (sample((8, 8)), sample((8, 8)).T, sample((8, 8))[::-1], sample((8, 8), "float64")):
+        h, y = sample(8), np.empty((8, 8), "float32")
+        heddle.apply(wrap(x), ops, h=wrap(h), out=Bare(y), backend="sim")
+        assert_array_equal(y, x * h)
+
+
+def test_what_dlpack_cannot_lend_is_refused() -> None:
+    plan, x, y = simulated(ROWS), sample((3, 16), "complex64"), read_only(np.zeros((3, 16), "complex64"))
+    with pytest.raises(heddle.ArgumentError, match="output must be a writable array"):
+        plan(Bare(x), out=Bare(y))
+    with pytest.raises(heddle.ArgumentError, match="output cannot be shared through DLPack.*readonly"):
+        plan(Bare(x), out=Unversioned(y))
+    with pytest.raises(heddle.ArgumentError, match="input cannot be shared through DLPack"):
+        heddle.apply(Bare(x.astype(object)), ROWS["ops"], out=Bare(x), backend="sim")
+    with pytest.raises(heddle.ArgumentError, match="cannot make a new Bare"):
+        heddle.apply(Bare(x), ROWS["ops"], backend="sim")
+    assert_array_equal(y, 0)
+
+
+class UnsignedStrides(Unversioned):
+    """Gives strides as CuPy 14 does."""
+
+    def __dlpack__(self, stream=None):
+        capsule = self.array.__dlpack__()
+        find = ctypes.pythonapi.PyCapsule_GetPointer
+        find.restype, find.argtypes = ctypes.POINTER(ctypes.c_void_p), [ctypes.py_object, ctypes.c_char_p]
+        strides = ctypes.cast(find(capsule, b"dltensor")[4], ctypes.POINTER(ctypes.c_uint64))
+        for axis, stride in enumerate(self.array.strides):
+            strides[axis] = stride % 2**64 // self.array.itemsize
+        return capsule
+
+
+@pytest.mark.parametrize("dtype", list("behfdD"))
+def test_negative_strides_may_come_unsigned(dtype: str) -> None:
+    x, y = sample((4, 8), dtype)[::-1, ::-2], np.empty((4, 4), dtype)
+    heddle.apply(UnsignedStrides(x), [{"op": "transpose"}], out=UnsignedStrides(y[::-1]), backend="sim")
+    assert_array_equal(y[::-1], x.T)
+    spec = {
+        "input": {"shape": [4, 4], "dtype": x.dtype, "strides": ["pitch", -2]},
+        "ops": [{"op": "transpose"}],
+    }
+    simulated(spec)(UnsignedStrides(x), out=UnsignedStrides(y))
+    assert_array_equal(y, x.T)
+
+
 def test_named_sizes_are_read_off_the_arrays() -> None:
     spec = {
         "input": {"shape": ["rows", "columns"], "dtype": "float32", "strides": ["pitch", 1], "offset": 3},
@@ -236,6 +341,35 @@ def test_a_wrong_request_is_refused(tmp_path: Path) -> None:
         heddle.plan(ROWS)(sample((1, 16), "complex64"))
     with pytest.raises(heddle.ArgumentError, match="as out="):
         simulated({**ROWS, "output": {"strides": [32, 2]}})(sample((2, 16), "complex64"))
+
+
+@pytest.mark.parametrize(
+    ("option", "wrong"),
+    [
+        ("disk_limit_bytes", ["1G", 0.5, -1, 2**64, float("nan"), float("inf")]),
+        ("memory_limit_bytes", [[1], 1j]),
+        ("memory_only", ["no", 2, None]),
+        ("compile", ["yes"]),
+        ("cache_dir", [None, 1, "a\0b", "\ud800"]),
+        ("shared_cache_dirs", [None, [1]]),
+        ("tuning_file", [False]),
+    ],
+)
+def test_a_wrong_option_is_named(option: str, wrong: list[Any]) -> None:
+    for value in wrong:
+        with pytest.raises(heddle.ArgumentError, match=f"{option} must be"):
+            heddle.Context(**{option: value})
+
+
+def test_other_wrong_arguments_are_named() -> None:
+    for device in ("cpu", "cuda:x", "cuda:-1", 0.5, -2, 2**31, None):
+        with pytest.raises(heddle.ArgumentError, match="device must be"):
+            simulated(ROWS).prepare(device)
+    for sizes in ([3], {0: 3}):
+        with pytest.raises(heddle.ArgumentError, match="sizes must be a dict"):
+            simulated(ROWS, sizes=sizes)
+    with pytest.raises(heddle.ArgumentError, match="the bundle's path must be"):
+        heddle.Context().load_bundle(None)
 
 
 def test_a_call_keeps_no_array() -> None:

@@ -83,12 +83,12 @@ def test_a_context_has_the_options_of_the_cache(with_driver: Run) -> None:
     with_driver(
         PRELUDE
         + """
-heddle.Context(cache_dir="small", disk_limit_bytes=100).plan(spec).prepare()
+heddle.Context(cache_dir="small", disk_limit_bytes=1e2).plan(spec).prepare()
 assert os.listdir("small") == []
 with pytest.raises(heddle.NoCompilerError, match="switched off"):
     heddle.Context(cache_dir="small", compile=False).plan(spec).prepare()
 heddle.Context(cache_dir="shared").plan(spec).prepare()
-heddle.Context(shared_cache_dirs="shared", memory_only=True, compile=False).plan(spec).prepare()
+heddle.Context(shared_cache_dirs="shared", memory_only=1, compile=False).plan(spec).prepare()
 with pytest.raises(heddle.ArgumentError, match="negative"):
     heddle.Context(memory_limit_bytes=-1)
 """
@@ -133,8 +133,8 @@ def test_any_dlpack_array_runs_on_its_own_gpu(with_driver: Run) -> None:
 import ctypes, numpy
 
 class OnGpu:
-    def __init__(self, device):
-        self.array, self.device = numpy.zeros((3, 16), "complex64"), device
+    def __init__(self, device, shape=(3, 16)):
+        self.array, self.device = numpy.zeros(shape, "complex64"), device
 
     def __dlpack_device__(self):
         return 2, self.device
@@ -151,6 +151,20 @@ plan, mock = heddle.plan(spec), ctypes.CDLL("libcuda.so.1")
 for device in (1, 0):
     plan(OnGpu(device), out=OnGpu(device))
     assert (mock.mock_last_device(), mock.mock_last_stream()) == (device, 1)
+for device in ("cuda:2", 2.0, numpy.int8(2)):
+    with pytest.raises(heddle.ArgumentError, match="there is no GPU 2"):
+        plan.prepare(device)
+plan.prepare("cuda:1"), plan.prepare("cuda")
+
+# The workspace is the framework's, if it has any to give.
+long_rows = heddle.plan({**spec, "input": {"shape": ["batch", 1 << 20], "dtype": "complex64"}})
+arrays, asked = [OnGpu(0, (1, 1 << 20)) for _ in range(3)], []
+long_rows(arrays[0], out=arrays[1])
+assert mock.mock_pool_allocations() == 1
+heddle._frameworks.Framework.workspace = lambda _, size, like: asked.append(size) or arrays[2].__dlpack__(1)
+long_rows(arrays[0], out=arrays[1])
+assert (mock.mock_pool_allocations(), asked) == (1, [8 << 20])
+
 with pytest.raises(heddle.ArgumentError, match="output is on GPU 1, and input is on GPU 0"):
     plan(OnGpu(0), out=OnGpu(1))
 with pytest.raises(heddle.ArgumentError, match="cannot make a new OnGpu"):
