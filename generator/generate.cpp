@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "generator/plan/cost.hpp"
-#include "generator/plan/plan.hpp"
+#include "generator/cost/cost.hpp"
+#include "generator/plan.hpp"
 
 namespace heddle {
 namespace {

@@ -8,13 +8,13 @@
 #include <algorithm>
 #include <numeric>
 
+#include "generator/builders/dead_slots.hpp"
+#include "generator/builders/index_code.hpp"
 #include "generator/device/fft_shape.hpp"
 #include "generator/device/routine_builder.hpp"
-#include "generator/kernel/chain.hpp"
-#include "generator/kernel/dead_slots.hpp"
-#include "generator/kernel/index_code.hpp"
-#include "generator/kernel/passes.hpp"
-#include "generator/kernel/pointwise.hpp"
+#include "generator/emit/chain.hpp"
+#include "generator/emit/passes.hpp"
+#include "generator/emit/pointwise.hpp"
 #include "generator/layout/division.hpp"
 
 namespace heddle::device {

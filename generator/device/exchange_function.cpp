@@ -6,11 +6,11 @@
 #include <algorithm>
 #include <numeric>
 
+#include "generator/builders/exchange.hpp"
+#include "generator/builders/index_code.hpp"
+#include "generator/builders/warp_slots.hpp"
 #include "generator/device/routine_builder.hpp"
-#include "generator/kernel/chain.hpp"
-#include "generator/kernel/exchange.hpp"
-#include "generator/kernel/index_code.hpp"
-#include "generator/kernel/warp_slots.hpp"
+#include "generator/emit/chain.hpp"
 #include "generator/layout/division.hpp"
 
 namespace heddle::device {

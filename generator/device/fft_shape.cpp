@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <bit>
 
-#include "generator/kernel/butterfly.hpp"
-#include "generator/kernel/twiddle.hpp"
+#include "generator/builders/butterfly.hpp"
+#include "generator/builders/twiddle.hpp"
 #include "heddle/error.hpp"
 
 namespace heddle::device {

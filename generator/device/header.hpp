@@ -6,8 +6,8 @@
 
 #include <map>
 
+#include "generator/builders/stage.hpp"
 #include "generator/ir/ir.hpp"
-#include "generator/kernel/stage.hpp"
 #include "generator/recipe.hpp"
 #include "generator/spec/spec.hpp"
 #include "generator/target.hpp"

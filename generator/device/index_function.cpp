@@ -5,13 +5,13 @@
 
 #include <algorithm>
 
+#include "generator/builders/index_code.hpp"
 #include "generator/device/routine_builder.hpp"
+#include "generator/emit/chain.hpp"
+#include "generator/fuse/assumptions.hpp"
 #include "generator/ir/print/text.hpp"
-#include "generator/kernel/chain.hpp"
-#include "generator/kernel/index_code.hpp"
 #include "generator/layout/division.hpp"
-#include "generator/plan/assumptions.hpp"
-#include "generator/plan/lower.hpp"
+#include "generator/lower/lower.hpp"
 #include "generator/support/check.hpp"
 
 namespace heddle::device {

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "generator/builders/element.hpp"
+#include "generator/builders/kernel_builder.hpp"
 #include "generator/device/header.hpp"
-#include "generator/kernel/element.hpp"
-#include "generator/kernel/kernel_builder.hpp"
 
 namespace heddle::device {
 

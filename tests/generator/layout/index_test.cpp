@@ -1,7 +1,7 @@
 // Random index expressions, built both symbolically and on plain numbers.
 #include <doctest/doctest.h>
 
-#include "generator/kernel/access.hpp"
+#include "generator/builders/access.hpp"
 #include "generator/layout/division.hpp"
 #include "generator/layout/evaluator.hpp"
 #include "runtime/reference/dice.hpp"

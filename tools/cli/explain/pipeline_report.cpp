@@ -2,8 +2,8 @@
 
 #include <future>
 
-#include "generator/kernel/chain.hpp"
-#include "generator/plan/plan.hpp"
+#include "generator/emit/chain.hpp"
+#include "generator/plan.hpp"
 #include "runtime/simulator/simulator.hpp"
 #include "tools/cli/explain/digit_formula.hpp"
 #include "tools/cli/explain/report.hpp"

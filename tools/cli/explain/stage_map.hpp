@@ -4,7 +4,7 @@
 #include <functional>
 #include <span>
 
-#include "generator/kernel/stage.hpp"
+#include "generator/builders/stage.hpp"
 #include "generator/layout/distribution.hpp"
 #include "generator/layout/tiling.hpp"
 #include "runtime/reference/host_array.hpp"

@@ -1,0 +1,91 @@
+#include "generator/builders/array.hpp"
+
+#include "generator/builders/index_code.hpp"
+#include "generator/layout/division.hpp"
+
+namespace heddle {
+namespace {
+
+int parts_per_plane(const Array& array) { return is_complex(array.dtype) && !array.planar ? 2 : 1; }
+
+void append_accesses(const Array& array, const Coordinates& at, const Condition& live,
+                     std::vector<Access>& accesses) {
+  const int parts = parts_per_plane(array);
+  const Index first = live.is_never() ? Index() : array.offset_of(at) * parts;
+  for (int part = 0; part < parts; ++part) accesses.push_back({first + part, live});
+}
+
+}  // namespace
+
+Index Array::offset_of(const Coordinates& at) const {
+  if (ring == 0) return dot(at, strides) + offset;
+  Coordinates wrapped = at;
+  wrapped.front() = divide(at.front(), ring).remainder;
+  return dot(wrapped, strides) + offset;
+}
+
+Array dense_array(std::string name, const Shape& shape, DType dtype, BufferArgument buffer) {
+  return {{std::move(name), shape, dtype, dense_strides(shape)}, std::move(buffer)};
+}
+
+Buffer buffer_of(KernelBuilder& kernel, const Array& array, int plane, bool written, ir::CacheHint hint) {
+  BufferArgument argument = array.buffer;
+  argument.plane = plane;
+  const ir::Type type = register_type(array.dtype);
+  const ir::Parameter parameter{.name = array.name + (!array.planar ? ""
+                                                      : plane == 0  ? "_re"
+                                                                    : "_im"),
+                                .unit_bytes = bytes_of(component_of(array.dtype)),
+                                .unit_is_float = is_float(type),
+                                .written = written,
+                                .aliased = array.aliased};
+  if (array.aliased && hint != ir::CacheHint::streaming) hint = ir::CacheHint::normal;
+  const ir::Value pointer =
+      advance(kernel, kernel.pointer(argument, parameter), -array.phase * parts_per_plane(array));
+  return {pointer, parameter.unit_bytes, type, array.alignment, hint};
+}
+
+Array drawn_back(KernelBuilder& kernel, Array array, bool written, int64_t elements) {
+  const int bytes = array.contiguous_bytes();
+  const int64_t count = std::max<int64_t>(elements, kWidestAccess / bytes);
+  const ir::Value pointer = buffer_of(kernel, array, 0, written, ir::CacheHint::normal).pointer;
+  const ir::Value address = kernel.ir().add(ir::Op::low_word, ir::Type::i32, {pointer});
+  array.phase = Index::variable(written ? "store_phase" : "load_phase", count, kByLaunch);
+  kernel.bind(array.phase, apply(ir::Op::remainder, apply(ir::Op::quotient, address, address.like(bytes)),
+                                 address.like(static_cast<double>(count))));
+  array.alignment = kWidestAccess;
+  return array;
+}
+
+std::vector<Element> load_array(KernelBuilder& kernel, const Array& array, const std::vector<Site>& sites,
+                                ir::CacheHint hint) {
+  std::vector<Access> accesses;
+  for (const Site& site : sites) append_accesses(array, site.at, site.live, accesses);
+  const auto load_plane = [&](int plane) {
+    return load(kernel, buffer_of(kernel, array, plane, false, hint), accesses);
+  };
+  const ir::Values first = load_plane(0);
+  const ir::Values second = array.planar ? load_plane(1) : ir::Values(sites.size());
+  std::vector<Element> elements;
+  for (size_t i = 0; i < sites.size(); ++i) {
+    elements.push_back(parts_per_plane(array) == 2 ? Element{first[2 * i], first[2 * i + 1]}
+                                                   : Element{first[i], second[i]});
+  }
+  return elements;
+}
+
+void store_array(KernelBuilder& kernel, const Array& array, const std::vector<Item>& items,
+                 ir::CacheHint hint) {
+  std::vector<Access> accesses;
+  std::array<ir::Values, 2> planes;
+  for (const Item& item : items) {
+    append_accesses(array, item.site.at, item.site.live && item.unique, accesses);
+    planes[0].push_back(item.value.re);
+    if (item.value.im) planes[array.planar ? 1 : 0].push_back(item.value.im);
+  }
+  for (int plane = 0; plane < (array.planar ? 2 : 1); ++plane) {
+    store(kernel, buffer_of(kernel, array, plane, true, hint), accesses, planes[plane]);
+  }
+}
+
+}  // namespace heddle

@@ -1,0 +1,215 @@
+// A transform of length R1 * R2 * ... takes its most significant digit first. A pass multiplies input r of
+// each butterfly by w^(r * k), where k is the part of the frequency that earlier passes have settled, and
+// leaves the digit where it is with its weight reversed. The last digit thus ends as the most significant,
+// just where an inverse transform with the radices in reverse wants it: the two then meet with no exchange.
+#include "generator/emit/passes.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "generator/builders/butterfly.hpp"
+#include "generator/emit/chain.hpp"
+#include "generator/layout/division.hpp"
+
+namespace heddle {
+namespace {
+
+using TransformKind = Step::Transform::Kind;
+
+/// Items that differ only along `axis`, in order of appearance.
+std::vector<std::vector<const Item*>> lines_along(int axis, const std::vector<Item>& items) {
+  std::vector<std::vector<const Item*>> lines;
+  std::unordered_map<uint64_t, size_t> numbers;
+  for (const Item& item : items) {
+    uint64_t key = 0;
+    for (int other = 0; other < std::ssize(item.site.at); ++other) {
+      if (other != axis) key = mix_hash(key, item.site.at[other].hash());
+    }
+    const size_t number = numbers.emplace(key, lines.size()).first->second;
+    if (number == lines.size()) lines.emplace_back();
+    lines[number].push_back(&item);
+  }
+  return lines;
+}
+
+}  // namespace
+
+PassBuilder::PassBuilder(KernelBuilder& kernel, Exchanger& exchanger, const Run& run, Steps steps,
+                         size_t dimensions, TwiddleSource twiddles)
+    : kernel_(kernel),
+      exchanger_(exchanger),
+      run_(run),
+      steps_(steps),
+      dimensions_(dimensions),
+      twiddles_(twiddles),
+      dtype_(complex_of(component_of(steps[run.first_step].to_dtype))) {}
+
+const Step::Transform& PassBuilder::transform_of(const Factor& factor) const {
+  return *steps_[factor.step].as<Step::Transform>();
+}
+
+std::vector<Site> PassBuilder::pass_sites(size_t pass) const {
+  return run_.passes[pass].sites(kernel_.team(), run_.factors.size());
+}
+
+std::vector<Digit> PassBuilder::factors_as_digits(bool at_output) const {
+  std::vector<Digit> digits;
+  for (const Factor& factor : run_.factors) {
+    digits.push_back(
+        {factor.dimension, factor.radix, at_output ? factor.output_weight : factor.input_weight});
+  }
+  return digits;
+}
+
+const Factor* PassBuilder::halved_factor(TransformKind kind) const {
+  const auto halved = std::ranges::find_if(run_.factors, &Factor::halved);
+  return halved != run_.factors.end() && transform_of(*halved).kind == kind ? &*halved : nullptr;
+}
+
+FoldedBin PassBuilder::bin_of(const Factor& halved, const Coordinates& digits, bool at_output) const {
+  Index k2;
+  for (size_t f = 0; f < digits.size(); ++f) {
+    const Factor& factor = run_.factors[f];
+    if (factor.dimension != halved.dimension || factor.halved) continue;
+    k2 = k2 + digits[f] * ((at_output ? factor.output_weight : factor.input_weight) / halved.radix);
+  }
+  return {digits[&halved - run_.factors.data()], recombine(k2), halved.radix, transform_of(halved).length};
+}
+
+std::vector<Site> PassBuilder::input_sites() const {
+  std::vector<Site> sites = pass_sites(0);
+  const std::vector<Digit> digits = factors_as_digits(false);
+  const Factor* halved = halved_factor(TransformKind::to_real);
+  for (Site& site : sites) {
+    Coordinates at = join_digits(digits, site.at, dimensions_);
+    if (halved) at[halved->dimension] = bin_of(*halved, site.at, false).position();
+    site.at = std::move(at);
+  }
+  return sites;
+}
+
+std::vector<Site> PassBuilder::output_sites() const {
+  std::vector<Site> sites = pass_sites(run_.passes.size() - 1);
+  for (Site& site : sites) site.at = join_digits(factors_as_digits(true), site.at, dimensions_);
+  return sites;
+}
+
+ExchangeSpace PassBuilder::space_before(size_t pass, DType dtype) const {
+  const Distribution& reader = run_.passes[pass];
+  // The reader's digits, in the order in which some pass spreads them over its threads or its registers.
+  const auto ordered_as = [&](size_t model, bool registers_first) {
+    const Distribution& other = run_.passes[model];
+    std::vector<Digit> digits = reader.thread_digits();
+    std::ranges::stable_sort(digits, {}, [&](const Digit& digit) {
+      const auto place =
+          std::ranges::find(other.order, digit.axis, [&](int d) { return other.digits[d].axis; });
+      const bool in_registers = run_.factors[digit.axis].pass == static_cast<int>(model);
+      return std::pair(in_registers != registers_first, place);
+    });
+    return digits;
+  };
+  const size_t writer = pass == 0 ? 0 : pass - 1;
+  ExchangeSpace space{dtype, {ordered_as(writer, false)}, reader.rank_digits(), pass > 1};
+  // Between blocks, only long contiguous writes are fast.
+  if (space.rank_digits != run_.passes[writer].rank_digits()) return space;
+  for (auto order : {ordered_as(pass, false), ordered_as(pass, true), ordered_as(writer, true)}) {
+    if (std::ranges::find(space.orders, order) == space.orders.end())
+      space.orders.push_back(std::move(order));
+  }
+  return space;
+}
+
+std::vector<Element> PassBuilder::fetch_by_digits(std::vector<Item> held, DType dtype) {
+  const std::vector<Digit> digits = factors_as_digits(false);
+  for (Item& item : held) item.site.at = split_digits(digits, item.site.at);
+  return exchanger_.exchange(space_before(0, dtype), held, pass_sites(0));
+}
+
+std::vector<Element> PassBuilder::hand_over(std::vector<Item> held, std::vector<Site> wanted, DType dtype) {
+  const std::vector<Digit> digits = factors_as_digits(true);
+  for (Item& item : held) item.site.at = split_digits(digits, item.site.at);
+  for (Site& site : wanted) site.at = split_digits(digits, site.at);
+  const Distribution& last = run_.passes.back();
+  ExchangeSpace space{dtype, {last.thread_digits()}, last.rank_digits()};
+  std::ranges::stable_sort(space.orders.front(), {}, [&](const Digit& digit) {
+    return run_.factors[digit.axis].pass != Factor::kNoPass;
+  });
+  return exchanger_.exchange(space, held, wanted);
+}
+
+std::vector<Item> PassBuilder::butterflies(int axis, const std::vector<Item>& items) {
+  const Factor& factor = run_.factors[axis];
+  const Step::Transform& transform = transform_of(factor);
+  const bool inverse =
+      run_.role == Run::Role::plain ? transform.inverse : run_.role == Run::Role::rader_inverse;
+  const long double scale = factor.input_weight == 1 && run_.role == Run::Role::plain ? transform.scale : 1;
+  PassTwiddles twiddles(kernel_, factor.radix, factor.output_weight, dtype_, twiddles_);
+
+  std::vector<Item> results;
+  for (const std::vector<const Item*>& line : lines_along(axis, items)) {
+    std::vector<Element> values(line.size());
+    for (const Item* item : line) values[item->site.at[axis].constant()] = item->value;
+    Site site = line.front()->site;
+    Index settled;
+    for (size_t f = 0; f < run_.factors.size(); ++f) {
+      const Factor& earlier = run_.factors[f];
+      if (earlier.dimension == factor.dimension && earlier.pass < factor.pass)
+        settled = settled + site.at[f] * earlier.output_weight;
+    }
+    twiddles.apply(values, recombine(settled), site.live, inverse);
+
+    if (factor.halved && transform.kind == TransformKind::to_real) {
+      values = real_inverse_butterfly(values, factor.radix, scale);
+    } else {
+      values = butterfly(values, inverse, scale);
+      if (factor.halved) values.resize(factor.radix / 2 + 1);
+    }
+    for (int64_t k = 0; k < std::ssize(values); ++k) {
+      site.at[axis] = k;
+      results.push_back({site, values[k], {}});
+    }
+  }
+  return results;
+}
+
+std::vector<Item> PassBuilder::transform(const std::vector<Element>& values) {
+  std::vector<Item> items = make_items(pass_sites(0), values);
+  if (const Factor* halved = halved_factor(TransformKind::to_real)) {
+    for (Item& item : items) item.value = bin_of(*halved, item.site.at, false).unfold(kernel_, item.value);
+  }
+  for (size_t pass = 0; pass < run_.passes.size(); ++pass) {
+    if (pass > 0) {
+      kernel_.ir().comment("Exchange.");
+      const std::vector<Site> sites = pass_sites(pass);
+      items = make_items(sites, exchanger_.exchange(space_before(pass, dtype_), items, sites));
+    }
+    if (pass + 1 < run_.passes.size() &&
+        run_.passes[pass].rank_digits() != run_.passes[pass + 1].rank_digits())
+      exchanger_.release_to_cluster();
+    for (int f = 0; f < std::ssize(run_.factors); ++f) {
+      const Factor& factor = run_.factors[f];
+      if (factor.pass != static_cast<int>(pass)) continue;
+      kernel_.ir().comment(fmt::format("Pass {} of {}: radix {} of the length {}.", pass + 1,
+                                       run_.passes.size(), factor.radix, transform_of(factor).length));
+      items = butterflies(f, items);
+    }
+    kernel_.forget_tables();
+  }
+
+  const std::vector<Digit> digits = factors_as_digits(true);
+  const Factor* halved = halved_factor(TransformKind::from_real);
+  for (Item& item : items) {
+    Coordinates at = join_digits(digits, item.site.at, dimensions_);
+    if (halved) {
+      const FoldedBin bin = bin_of(*halved, item.site.at, true);
+      at[halved->dimension] = bin.position();
+      item.value = bin.fold(kernel_, item.value);
+      item.unique = bin.unique();
+    }
+    item.site.at = std::move(at);
+  }
+  return items;
+}
+
+}  // namespace heddle

@@ -1,0 +1,49 @@
+// The passes of a run of transforms: butterflies on the digits that threads hold in registers, with an
+// exchange between one pass and the next.
+#pragma once
+
+#include "generator/builders/exchange.hpp"
+#include "generator/builders/half_spectrum.hpp"
+#include "generator/graph/step.hpp"
+#include "generator/tile/schedule.hpp"
+
+namespace heddle {
+
+class PassBuilder {
+ public:
+  /// `steps` are those that the run's factors refer to, and `dimensions` is how many the tile has.
+  PassBuilder(KernelBuilder& kernel, Exchanger& exchanger, const Run& run, Steps steps, size_t dimensions,
+              TwiddleSource twiddles);
+
+  /// The elements that the first pass needs, by their coordinates in the tile.
+  [[nodiscard]] std::vector<Site> input_sites() const;
+  /// Those that the last pass leaves.
+  [[nodiscard]] std::vector<Site> output_sites() const;
+
+  /// Brings the first pass's elements from anywhere in the team. Each of `held` must be one of them.
+  std::vector<Element> fetch_by_digits(std::vector<Item> held, DType dtype);
+  /// The converse: any elements at `wanted`, from those that the last pass left in the same block.
+  std::vector<Element> hand_over(std::vector<Item> held, std::vector<Site> wanted, DType dtype);
+
+  /// From the values at `input_sites` to the results, by their coordinates in the tile.
+  std::vector<Item> transform(const std::vector<Element>& values);
+
+ private:
+  [[nodiscard]] const Step::Transform& transform_of(const Factor& factor) const;
+  [[nodiscard]] std::vector<Site> pass_sites(size_t pass) const;
+  [[nodiscard]] std::vector<Digit> factors_as_digits(bool at_output) const;
+  [[nodiscard]] const Factor* halved_factor(Step::Transform::Kind kind) const;
+  [[nodiscard]] FoldedBin bin_of(const Factor& halved, const Coordinates& digits, bool at_output) const;
+  [[nodiscard]] ExchangeSpace space_before(size_t pass, DType dtype) const;
+  std::vector<Item> butterflies(int axis, const std::vector<Item>& items);
+
+  KernelBuilder& kernel_;
+  Exchanger& exchanger_;
+  const Run& run_;
+  Steps steps_;
+  size_t dimensions_;
+  TwiddleSource twiddles_;
+  DType dtype_;  ///< The complex type of the work.
+};
+
+}  // namespace heddle

@@ -1,0 +1,93 @@
+#include "generator/fuse/assumptions.hpp"
+
+#include <numeric>
+
+namespace heddle {
+namespace {
+
+/// Leaves room to round up to a whole tile.
+constexpr int64_t kLargestFastSize = (int64_t{1} << 31) - (int64_t{1} << 20);
+constexpr int64_t kLargestExtent = int64_t{1} << 48;
+
+}  // namespace
+
+Assumptions::Assumptions(const spec::Pipeline& pipeline, Variant variant)
+    : variant_(variant), extents_(element_count(pipeline.output.shape).names()) {
+  if (variant == Variant::generic) return;
+  for (const std::string& name : pipeline.launch_sizes) {
+    requirements_[name] = {name, extents_.contains(name) ? 0 : -kLargestFastSize, kLargestFastSize};
+  }
+  std::vector<spec::Array> arrays{pipeline.input, pipeline.output};
+  arrays.insert(arrays.end(), pipeline.operands.begin(), pipeline.operands.end());
+  for (const spec::Array& array : arrays) {
+    if (array.strides.empty()) continue;
+    for (const std::string& name : array.strides.back().names()) {
+      if (!extents_.contains(name)) requirements_[name] = {name, 1, 1};
+    }
+  }
+  for (const spec::Array& array : arrays) {
+    const int bytes = bytes_of(array.planar ? component_of(array.dtype) : array.dtype);
+    for (size_t axis = array.strides.size(); axis-- > 0;) assume_aligned(array.strides[axis] * bytes);
+    assume_aligned(array.offset * bytes);
+  }
+}
+
+void Assumptions::assume_aligned(const Size& bytes) {
+  const Size known = rewritten(bytes);
+  const std::set<std::string> names = known.names();
+  if (!names.empty())
+    requirements_[*names.begin()].multiple *= kWidestAccess / std::gcd(kWidestAccess, known.content());
+}
+
+Size Assumptions::rewritten(const Size& size) const {
+  if (size.is_constant()) return size;
+  return size.substitute([&](const std::string& name) {
+    const bool is_extent = extents_.contains(name);
+    const auto found = requirements_.find(name);
+    if (found == requirements_.end())
+      return Size::named(name, is_extent ? Range{1, kLargestExtent} : Range{});
+    const auto& [_, least, most, multiple] = found->second;
+    if (least == most) return Size(least);
+    const Size named = Size::named(name, {is_extent ? multiple : least, most});
+    return multiple == 1 ? named : floor_div(named, Size(multiple)) * multiple;
+  });
+}
+
+void Assumptions::rewrite(Shape& sizes) const {
+  for (Size& size : sizes) size = rewritten(size);
+}
+
+void Assumptions::rewrite(Array& array) const {
+  rewrite(array.shape);
+  rewrite(array.strides);
+  array.offset = rewritten(array.offset);
+  if (variant_ == Variant::fast) array.alignment = kWidestAccess;
+}
+
+void Assumptions::rewrite(View& view) const {
+  rewrite(view.from);
+  rewrite(view.to);
+  if (auto* stride = std::get_if<View::Stride>(&view.action)) stride->start = rewritten(stride->start);
+  if (auto* rotation = std::get_if<View::Rotate>(&view.action)) rotation->shift = rewritten(rotation->shift);
+}
+
+void Assumptions::apply(KernelPlan& kernel) const {
+  rewrite(kernel.source);
+  rewrite(kernel.destination);
+  for (Step& step : kernel.steps) {
+    rewrite(step.from);
+    rewrite(step.to);
+    if (auto* view = std::get_if<View>(&step.action)) rewrite(*view);
+    if (auto* map = std::get_if<Step::Map>(&step.action)) {
+      for (Array& operand : map->operands) rewrite(operand);
+      for (View& view : map->lens) rewrite(view);
+    }
+  }
+}
+
+void Assumptions::state(Recipe& recipe) const {
+  if (variant_ == Variant::fast) recipe.pointer_alignment = kWidestAccess;
+  for (const auto& entry : requirements_) recipe.size_requirements.push_back(entry.second);
+}
+
+}  // namespace heddle

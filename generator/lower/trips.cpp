@@ -1,0 +1,175 @@
+#include "generator/lower/trips.hpp"
+
+#include <fmt/core.h>
+
+#include <bit>
+#include <cmath>
+
+namespace heddle {
+namespace {
+
+using Trip = Step::Transform::Trip;
+
+constexpr double kNever = 1e9;
+constexpr size_t kKeptTripPlans = 12;
+/// Kernels grow with every transform that they hold.
+constexpr size_t kMostAxesInATrip = 12;
+
+/// The time of a trip with wide rows, in copies. The fewer blocks share a multiprocessor, the less of
+/// their arithmetic hides behind each other's transfers.
+double tile_cost(double bytes, int64_t points, bool is_contiguous, bool may_cluster, const Target& target) {
+  const auto capacity = static_cast<double>(block_capacity(target));
+  if (bytes <= capacity)
+    return 1.01 + (target.bulk_prefetch && is_contiguous ? 0.1 : 0.3) * std::pow(bytes / capacity, 1.5);
+  double best = kNever;
+  for (int64_t blocks = 2; may_cluster && blocks <= target.cluster_blocks; ++blocks) {
+    // The blocks are numbered by one digit before their exchange and by another after it.
+    const double share = bytes / static_cast<double>(blocks) / capacity;
+    // Unless each sends each of the others whole lines, their packets are small.
+    const double scatter =
+        std::has_single_bit(static_cast<uint64_t>(blocks)) && points % (blocks * blocks * 16) == 0 ? 0 : 0.9;
+    if (points % (blocks * blocks) == 0 && share <= 0.8)
+      best =
+          std::min(best, 1.3 + 0.008 * static_cast<double>(blocks) + 1.35 * std::pow(share, 1.5) + scatter);
+  }
+  return best;
+}
+
+/// What accesses of this many contiguous bytes cost over long ones.
+double narrowness(double bytes) { return std::pow(19 / bytes, 1.5); }
+
+class TripPlanner {
+ public:
+  TripPlanner(const std::vector<TripAxis>& axes, DType dtype, bool returns, const Target& target)
+      : axes_(axes), element_bytes_(bytes_of(dtype)), returns_(returns), target_(target) {}
+
+  /// The ways to go on when `left` of axis number `first` remains, each by the best way after its first trip.
+  std::vector<Candidate<Legs>> plans_from(size_t first, int64_t left) {
+    std::vector<Candidate<Legs>> plans;
+    Legs trip;
+    for (size_t i = first; i < axes_.size() && trip.size() < kMostAxesInATrip; ++i) {
+      const int64_t length = i == first ? left : axes_[i].length;
+      trip.push_back({axes_[i].axis, 0, trip.empty() ? Trip::begins : Trip::continues});
+      for (const int64_t radix : divisors(length)) {
+        trip.back().radix = radix;
+        const double cost = radix == 1 ? kNever : trip_cost(first, left, trip) + (radix < length ? 0.04 : 0);
+        if (cost >= kNever) continue;
+        const Candidate<Legs>& rest = best_from(i, length / radix);
+        plans.push_back({trip, cost + rest.cost, rest.answer.size() + trip.size()});
+        plans.back().answer.insert(plans.back().answer.end(), rest.answer.begin(), rest.answer.end());
+      }
+      if (reorders_at_end(i, length)) break;
+    }
+    shortlist(plans, kKeptTripPlans);
+    std::erase_if(plans,
+                  [&](const auto& plan) { return plan.cost >= std::min(plans.front().cost + 1, kNever); });
+    return plans;
+  }
+
+ private:
+  const Candidate<Legs>& best_from(size_t axis, int64_t left) {
+    if (const auto known = best_.find({axis, left}); known != best_.end()) return known->second;
+    if (left == 1)
+      return axis + 1 < axes_.size() ? best_from(axis + 1, axes_[axis + 1].length) : best_[{axis, 1}];
+    const std::vector<Candidate<Legs>> plans = plans_from(axis, left);
+    return best_[{axis, left}] = plans.empty() ? Candidate<Legs>{{}, kNever} : plans.front();
+  }
+
+  /// Whether the trip that finishes the axis has to put its digits in order as it stores.
+  [[nodiscard]] bool reorders_at_end(size_t axis, int64_t left) const {
+    const TripAxis& along = axes_[axis];
+    return left < along.length && (along.real || along.inner_elements * element_bytes_ < kNarrowBytes);
+  }
+
+  [[nodiscard]] double trip_cost(size_t first, int64_t left, const Legs& trip) const {
+    const TripAxis& along = axes_[first];
+    const int64_t radix = trip.front().radix;
+    double bytes = element_bytes_;
+    int64_t points = 1;
+    for (const Leg& leg : trip) {
+      bytes *= static_cast<double>(leg.radix);
+      points *= bytes < kNever ? leg.radix : 1;
+    }
+    const bool is_real = along.real && left == along.length;
+    // A real digit keeps radix / 2 + 1 branches, which the next trip has to move too.
+    const double kept = is_real ? static_cast<double>(radix / 2 + 1) / static_cast<double>(radix) : 1;
+    const double excess = is_real && radix < left ? 4 * kept - 2 : 0;
+    bytes *= kept;
+
+    const bool turns_back = returns_ && first + trip.size() == axes_.size() &&
+                            trip.back().radix == (trip.size() == 1 ? left : axes_.back().length);
+    const double unit = is_real ? element_bytes_ / 2 : element_bytes_;
+    const double below = along.inner_elements * static_cast<double>(left / radix);
+    const bool transposes = radix == left && reorders_at_end(first, left) && !turns_back;
+    const double available = transposes ? below * static_cast<double>(along.length / left) : below;
+    // The blocks of a cluster keep the lines of a real transform whole, and share out the other axes.
+    const bool is_real_plane = is_real && trip.size() > 1;
+    if (is_real_plane) points /= radix;
+    double best = kNever;
+    for (double columns = 1; columns * unit <= 256; columns *= 2) {
+      const bool contiguous = columns >= available;
+      const double taken = std::min(columns, available);
+      const double waste = std::ceil(available / taken) * taken / available;
+      // Half a spectrum has rows of odd length.
+      const bool straddles = std::fmod(available * unit, 32) != 0 || (transposes && along.real);
+      const double accesses =
+          contiguous ? 0 : narrowness(taken * unit) + (straddles ? 16 / (taken * unit) : 0);
+      // Alone, its odd number of branches fills a large cluster so badly that two trips are faster.
+      const bool fills_cluster =
+          is_real_plane ||
+          (axes_.size() == 1 && bytes * taken < 2.0 * static_cast<double>(block_capacity(target_)));
+      const bool may_cluster = !is_real || (fills_cluster && radix == left && !turns_back);
+      const double tile = tile_cost(bytes * taken, points, contiguous || transposes, may_cluster, target_);
+      // The last trip of a convolution is also the first of its inverse, which hides best behind small tiles.
+      const double share = bytes * taken / static_cast<double>(block_capacity(target_));
+      const double shared = !turns_back || share > 1 ? 0 : share > 0.4 ? 0.17 : 0.42;
+      // The blocks of a cluster each take a part of the rows, and so feel their shortness more.
+      best = std::min(best, (tile - shared + (share > 1 ? 1.8 : 1) * accesses * (transposes ? 0.45 : 1)) *
+                                std::pow(waste, 0.3));
+      if (contiguous) break;
+    }
+    return best + excess;
+  }
+
+  const std::vector<TripAxis>& axes_;
+  double element_bytes_;
+  bool returns_;
+  const Target& target_;
+  std::map<std::pair<size_t, int64_t>, Candidate<Legs>> best_;
+};
+
+}  // namespace
+
+int64_t block_capacity(const Target& target) {
+  // The tile lives in registers, of which a third go on everything else. It crosses shared memory in two
+  // halves if need be, and needs some padding there.
+  return std::min(int64_t{target.processor_registers} * 4 * 21 / 32,
+                  int64_t{target.block_shared_bytes} * 8 / 5);
+}
+
+std::vector<Candidate<Legs>> plan_trips(const std::vector<TripAxis>& axes, DType dtype, bool returns,
+                                        const Target& target) {
+  std::vector<Candidate<Legs>> plans =
+      TripPlanner(axes, dtype, returns, target).plans_from(0, axes.front().length);
+  for (Candidate<Legs>& plan : plans) plan.answer.front().trip = Trip::if_it_fits;
+  return plans;
+}
+
+Legs mirrored(const Legs& legs) {
+  Legs mirror(legs.rbegin(), legs.rend());
+  for (size_t i = 0; i < legs.size(); ++i) mirror[i].trip = legs[(legs.size() - i) % legs.size()].trip;
+  return mirror;
+}
+
+std::string to_string(const Legs& legs) {
+  std::string text;
+  for (const Leg& leg : legs) {
+    if (!text.empty()) text += leg.trip == Trip::begins ? " | " : " x ";
+    text += std::to_string(leg.radix);
+    if (leg.rader) text += " by Rader";
+    if (leg.padded_length != 0) text += fmt::format(" by Bluestein in {}", leg.padded_length);
+  }
+  return text;
+}
+
+}  // namespace heddle

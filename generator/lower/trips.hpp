@@ -1,0 +1,48 @@
+// Sharing the work of a transform among trips through memory.
+//
+// Axes are taken in order, and each digit by digit from the top. A trip takes as many whole axes as pay, and
+// may end with the top digit of one more. If it does not hold the array's rows, it needs columns side by
+// side, and its tile grows with their width.
+#pragma once
+
+#include "generator/choice/chooser.hpp"
+#include "generator/graph/step.hpp"
+
+namespace heddle {
+
+/// The bytes of complex data that one block can transform.
+int64_t block_capacity(const Target& target);
+
+/// Below this many bytes, what lies inside an axis is too narrow to serve as its columns.
+inline constexpr double kNarrowBytes = 128;
+
+struct TripAxis {
+  int axis;
+  int64_t length;
+  double inner_elements;  ///< Between neighbours along the axis.
+  bool real = false;
+};
+
+/// One digit of one axis: a leg of a trip.
+struct Leg {
+  int axis;
+  int64_t radix;
+  Step::Transform::Trip trip = Step::Transform::Trip::if_it_fits;
+  bool rader = false;
+  int64_t padded_length = 0;  ///< For Bluestein's algorithm.
+};
+
+using Legs = std::vector<Leg>;
+
+/// Best first, with the time of each in copies of the array. No length has a large prime factor. `returns`
+/// says that the inverse transform follows.
+std::vector<Candidate<Legs>> plan_trips(const std::vector<TripAxis>& axes, DType dtype, bool returns,
+                                        const Target& target);
+
+/// The same trips, last first: what an inverse transform does to meet the forward one.
+Legs mirrored(const Legs& legs);
+
+/// As in `512 x 4 | 128`.
+std::string to_string(const Legs& legs);
+
+}  // namespace heddle

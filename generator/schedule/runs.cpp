@@ -1,0 +1,142 @@
+#include "generator/schedule/runs.hpp"
+
+#include <numeric>
+
+namespace heddle {
+namespace {
+
+/// The end of the leader that touches the run.
+Side near_end(const Run& leader, const RunOutline& outline) {
+  return leader.first_step > outline.first_step ? kLoad : kStore;
+}
+
+std::vector<Factor> list_factors(const RunOutline& outline, const Radices& radices, Extents tile,
+                                 const Run* leader) {
+  std::vector<Factor> factors;
+  for (size_t i = 0; i < outline.lines.size(); ++i) {
+    const RunOutline::Line& line = outline.lines[i];
+    int64_t done = 1;
+    for (int pass = 0; pass < std::ssize(radices); ++pass) {
+      const int64_t radix = radices[pass][i];
+      if (radix == 1) continue;
+      const int64_t left = line.length / done / radix;
+      const bool halved = outline.kind == Step::Transform::Kind::from_real
+                              ? done == 1
+                              : outline.kind == Step::Transform::Kind::to_real && left == 1;
+      factors.push_back({line.dimension, radix, left, done, pass, line.step, halved});
+      done *= radix;
+    }
+    tile[line.dimension] = 1;
+  }
+  for (const Factor& led : leader ? std::span(leader->factors) : std::span<const Factor>()) {
+    if (led.pass == Factor::kNoPass ||
+        std::ranges::count(outline.lines, led.dimension, &RunOutline::Line::dimension) > 0)
+      continue;
+    const int64_t weight = near_end(*leader, outline) == kLoad ? led.input_weight : led.output_weight;
+    factors.push_back({led.dimension, led.radix, weight, weight});
+    tile[led.dimension] = 1;
+  }
+  for (int dimension = 0; dimension < std::ssize(tile); ++dimension) {
+    if (tile[dimension] > 1) factors.push_back({dimension, tile[dimension]});
+  }
+  return factors;
+}
+
+/// Positions in `factors`, from the nearest neighbours in a side's memory, by their weights at one end of the
+/// run.
+std::vector<int> nearest_first(const Geometry& geometry, const std::vector<Factor>& factors, Side memory,
+                               Side end) {
+  std::vector<int> order(factors.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](int f) {
+    return std::pair(std::ranges::find(geometry.order(memory), factors[f].dimension),
+                     end == kLoad ? factors[f].input_weight : factors[f].output_weight);
+  });
+  return order;
+}
+
+/// For each factor, how many blocks share it. The farthest are split first, so that blocks keep long rows.
+std::optional<Extents> share_among_blocks(const Geometry& geometry, const std::vector<Factor>& factors,
+                                          Spread spread, Side end) {
+  Extents shares(factors.size(), 1);
+  const std::vector<int> order = nearest_first(geometry, factors, kLoad, end);
+  int64_t left = spread.blocks;
+  for (auto f = order.rbegin(); f != order.rend(); ++f) {
+    const Factor& factor = factors[*f];
+    const bool is_idle = factor.pass == Factor::kNoPass
+                             ? geometry.dimensions()[factor.dimension].whole
+                             : (factor.pass >= static_cast<int>(spread.turning_pass)) == (end == kLoad);
+    if (!is_idle || factor.halved) continue;
+    shares[*f] = std::gcd(left, factor.radix);
+    left /= shares[*f];
+  }
+  return left == 1 ? std::optional(shares) : std::nullopt;
+}
+
+/// The same where the blocks are told apart by given digits, along the dimensions.
+std::optional<Extents> share_as(const std::vector<Digit>& rank_digits, const std::vector<Factor>& factors) {
+  Extents shares(factors.size(), 1);
+  for (const Digit& digit : rank_digits) {
+    const auto shared = std::ranges::find_if(factors, [&](const Factor& factor) {
+      return factor.pass == Factor::kNoPass && factor.dimension == digit.axis &&
+             factor.input_weight * factor.radix == digit.weight * digit.extent;
+    });
+    if (shared == factors.end()) return std::nullopt;
+    shares[shared - factors.begin()] = digit.extent;
+  }
+  return shares;
+}
+
+}  // namespace
+
+std::optional<Run> build_run(const Geometry& geometry, const RunOutline& outline, const Radices& radices,
+                             const Extents& tile, Spread spread, bool stores) {
+  Run run{outline.first_step, outline.end_step, outline.role,
+          list_factors(outline, radices, geometry.tile_at(tile, outline.first_step), spread.leader)};
+  for (int pass = 0; pass < std::ssize(radices); ++pass) {
+    const Side end = pass < static_cast<int>(spread.turning_pass) ? kLoad : kStore;
+    const std::optional<Extents> shares =
+        spread.leader
+            ? share_as(end_of(*spread.leader, near_end(*spread.leader, outline)).rank_digits(), run.factors)
+            : share_among_blocks(geometry, run.factors, spread, end);
+    if (!shares) return std::nullopt;
+    // Lanes follow the inputs while they can, which makes twiddles uniform, and the outputs in the last pass.
+    const bool is_last =
+        pass + 1 == std::ssize(radices) && (pass > 0 || outline.first_step != geometry.plan().load_end);
+    std::vector<int> order =
+        nearest_first(geometry, run.factors, is_last && stores ? kStore : kLoad, is_last ? kStore : kLoad);
+    std::stable_partition(order.begin(), order.end(), [&](int f) { return run.factors[f].pass == pass; });
+
+    Distribution& distribution = run.passes.emplace_back();
+    for (const int f : order) {
+      const Factor& factor = run.factors[f];
+      const bool is_real = pass == 0 && outline.kind == Step::Transform::Kind::from_real;
+      const int64_t extent = (factor.halved && !is_real ? factor.radix / 2 + 1 : factor.radix) / (*shares)[f];
+      if (factor.pass == pass) distribution.run *= extent;
+      distribution.order.push_back(static_cast<int>(distribution.digits.size()));
+      distribution.digits.push_back({f, extent, 1});
+    }
+    for (const int f : nearest_first(geometry, run.factors, kLoad, end)) {
+      if ((*shares)[f] == 1) continue;
+      distribution.rank_order.push_back(static_cast<int>(distribution.digits.size()));
+      distribution.digits.push_back({f, (*shares)[f], run.factors[f].radix / (*shares)[f]});
+    }
+  }
+  return run;
+}
+
+Distribution along_dimensions(const Run& run, size_t pass, Side side) {
+  Distribution distribution = run.passes[pass];
+  for (Digit& digit : distribution.digits) {
+    const Factor& factor = run.factors[digit.axis];
+    digit = {factor.dimension, digit.extent,
+             digit.weight * (side == kLoad ? factor.input_weight : factor.output_weight)};
+  }
+  return distribution;
+}
+
+Distribution end_of(const Run& run, Side side) {
+  return along_dimensions(run, side == kLoad ? 0 : run.passes.size() - 1, side);
+}
+
+}  // namespace heddle

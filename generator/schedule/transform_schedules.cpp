@@ -1,0 +1,378 @@
+// The search runs over radices, then columns, then the team and how many lines it takes. The best of those
+// are varied in the settings that matter less.
+#include "generator/schedule/transform_schedules.hpp"
+
+#include <cmath>
+#include <numeric>
+#include <set>
+#include <utility>
+
+#include "generator/cost/transform_work.hpp"
+#include "generator/emit/prefetch.hpp"
+#include "generator/lower/trips.hpp"
+#include "generator/schedule/runs.hpp"
+
+namespace heddle {
+namespace {
+
+constexpr size_t kKeptRadices = 5;
+constexpr size_t kVaried = 12;
+constexpr size_t kKeptTransforms = 64;
+/// Smaller tiles leave room for two blocks on a multiprocessor, and gain nothing from a cluster.
+constexpr int64_t kLeastClusterBytes = 96 * 1024;
+/// Asking for many short rows costs more than it saves.
+constexpr double kLeastPrefetchRowBytes = 512;
+/// Smaller tiles are so many that some are always loading.
+constexpr int64_t kLeastPrefetchTileBytes = 16 * 1024;
+/// For each multiprocessor: enough to outlast memory's latency, and little enough to stay in L2.
+constexpr double kPrefetchLeadBytes = 36 * 1024;
+constexpr int64_t kLeastBlockBytes = 12 * 1024;
+
+/// For each run.
+using AllRadices = std::vector<Radices>;
+
+class TransformSearch {
+ public:
+  TransformSearch(const Geometry& geometry, const Target& target)
+      : geometry_(geometry),
+        plan_(geometry.plan()),
+        target_(target),
+        outlines_(outline_runs(geometry)),
+        complex_bytes_(2 * bytes_of(component_of(plan_.steps[plan_.load_end].to_dtype))) {}
+
+  std::vector<Candidate<Schedule>> search() {
+    std::set<Extents> tiles;
+    for (const int64_t bytes : {1, 16, 32, 64, 128, 256}) {
+      tiles.insert({geometry_.tile_for({bytes, bytes}), geometry_.tile_for({bytes / 2, bytes})});
+    }
+    for (const AllRadices& radices : all_radices()) {
+      for (const Extents& tile : tiles) {
+        const int64_t bytes = tile_bytes(tile);
+        const auto is_needlessly_narrow = [&](const Extents& wider) {
+          return volume(wider) >= 4 * volume(tile) && tile_bytes(wider) <= 64 * 1024 &&
+                 tile_bytes(wider) <= block_capacity(target_);
+        };
+        if (std::ranges::any_of(tiles, is_needlessly_narrow)) continue;
+        if (bytes <= block_capacity(target_) * 9 / 8) add_blocks(radices, tile);
+        if (bytes > std::min(kLeastClusterBytes, block_capacity(target_)) && may_cluster())
+          add_clusters(radices, tile);
+      }
+    }
+    shortlist(found_, kKeptTransforms);
+    for (size_t i = 0, count = std::min(kVaried, found_.size()); i < count; ++i)
+      add_variations(TransformSchedule(found_[i].answer));
+    shortlist(found_, kKeptTransforms);
+    std::vector<Candidate<Schedule>> kept;
+    for (auto& [schedule, cost, family] : found_) {
+      set_limits(schedule);
+      geometry_.complete(schedule.tiling);
+      kept.push_back({std::move(schedule), cost, family});
+    }
+    return kept;
+  }
+
+ private:
+  [[nodiscard]] int64_t tile_bytes(const Extents& tile) const {
+    int64_t most = 0;
+    for (size_t position = plan_.load_end + 1; position <= plan_.store_begin; ++position) {
+      most = std::max(
+          most, volume(geometry_.tile_at(tile, position)) * std::max(bytes_of(plan_.dtype_at(position)), 4));
+    }
+    return most;
+  }
+
+  [[nodiscard]] std::set<AllRadices> all_radices() const {
+    std::set<AllRadices> all;
+    for (const int64_t thread_bytes : {96, 128, 200, 256, 512}) {
+      std::vector<std::vector<Candidate<Radices>>> options;
+      for (size_t i = 0; i < outlines_.size(); ++i) {
+        const bool mirrors = i > 0 && outlines_[i].mirrors(outlines_[i - 1]);
+        options.push_back(
+            mirrors ? options.back()
+                    : factorise(geometry_, outlines_[i], thread_bytes / complex_bytes_, kKeptRadices));
+        for (Candidate<Radices>& option : options.back()) {
+          if (mirrors) option.answer = mirror_radices(option.answer, outlines_[i - 1], outlines_[i]);
+        }
+      }
+      for (size_t rank = 0; rank < kKeptRadices; ++rank) {
+        AllRadices radices;
+        for (const auto& of_run : options) radices.push_back(of_run[rank % of_run.size()].answer);
+        all.insert(std::move(radices));
+      }
+    }
+    return all;
+  }
+
+  /// Of a real run and a complex one, the latter, which leads in a cluster.
+  [[nodiscard]] std::optional<size_t> leading_run() const {
+    if (outlines_.size() != 2) return std::nullopt;
+    using enum Step::Transform::Kind;
+    const std::pair kinds{outlines_[0].kind, outlines_[1].kind};
+    if (kinds == std::pair(from_real, complex)) return 1;
+    return kinds == std::pair(complex, to_real) ? std::optional<size_t>(0) : std::nullopt;
+  }
+
+  /// Across blocks an element can only be sent to where it is needed, so every step must push.
+  [[nodiscard]] bool may_cluster() const {
+    const auto pushes = [&](const Step& step) {
+      const auto* transform = step.as<Step::Transform>();
+      if (transform == nullptr) return is_pointwise(step);
+      const bool bins_meet_memory =
+          &step == &plan_.steps[transform->inverse ? plan_.load_end : plan_.store_begin - 1];
+      return !transform->rader &&
+             (transform->kind == Step::Transform::Kind::complex || bins_meet_memory || leading_run());
+    };
+    return std::ranges::all_of(plan_.tile_steps(), pushes);
+  }
+
+  /// `spread` is that of the first run, or of the leading one.
+  [[nodiscard]] std::optional<TransformSchedule> outline_schedule(const AllRadices& radices,
+                                                                  const Extents& tile, Spread spread) const {
+    TransformSchedule schedule;
+    schedule.tiling.tile = tile;
+    schedule.team.blocks = spread.blocks;
+    schedule.runs.resize(outlines_.size());
+    const std::optional<size_t> leader = spread.blocks > 1 ? leading_run() : std::nullopt;
+    const size_t first = leader.value_or(0);
+    for (size_t built = 0; built < outlines_.size(); ++built) {
+      const size_t i = (first + built) % outlines_.size();
+      const size_t passes = radices[i].size();
+      if (built > 0 && leader) {
+        spread.leader = &schedule.runs[first];
+      } else if (built > 0) {
+        spread.turning_pass =
+            outlines_[i].mirrors(outlines_[i - 1]) ? passes - spread.turning_pass : passes / 2;
+      }
+      std::optional<Run> run =
+          build_run(geometry_, outlines_[i], radices[i], tile, spread, i + 1 == outlines_.size());
+      if (!run) return std::nullopt;
+      schedule.runs[i] = std::move(*run);
+    }
+    return schedule;
+  }
+
+  /// The fewest threads that hold no more than so many registers of values in any pass, or one butterfly.
+  [[nodiscard]] int64_t threads_for(const TransformSchedule& schedule, int64_t registers) const {
+    int64_t threads = 1;
+    for (const Run& run : schedule.runs) {
+      for (size_t pass = 0; pass < run.passes.size(); ++pass) {
+        const int64_t rounds = std::max<int64_t>(registers / butterfly_registers(geometry_, run, pass), 1);
+        threads = std::max(threads, ceil_div(run.passes[pass].elements() / run.passes[pass].run, rounds));
+      }
+    }
+    return threads;
+  }
+
+  /// How many registers of values a thread might hold.
+  [[nodiscard]] std::set<int64_t> register_loads(const TransformSchedule& schedule) const {
+    int64_t widest = 24;
+    for (const Run& run : schedule.runs) {
+      for (size_t pass = 0; pass < run.passes.size(); ++pass)
+        widest = std::max(widest, butterfly_registers(geometry_, run, pass));
+    }
+    std::set<int64_t> loads{widest, widest * 4 / 3};
+    if (widest <= 48) loads.insert(widest * 2 + 4);
+    while (threads_for(schedule, *loads.rbegin()) > kMostThreads / 2) loads.insert(*loads.rbegin() * 5 / 4);
+    return loads;
+  }
+
+  void add_blocks(const AllRadices& radices, const Extents& tile) {
+    const TransformSchedule least = *outline_schedule(radices, tile, {});
+    std::set<std::pair<Extents, int64_t>> teams;
+    for (const int64_t registers : register_loads(least)) {
+      // As if there were many tiles to share a team, since one of them alone may not need a whole thread.
+      TransformSchedule many = least;
+      for (Run& run : many.runs) {
+        for (Distribution& pass : run.passes) pass.digits[pass.order.front()].extent *= kWarp;
+      }
+      for (const int64_t threads : {64, 128, 256}) {
+        const Extents grown =
+            geometry_.repeated(tile, std::max<int64_t>(threads * kWarp / threads_for(many, registers), 1));
+        if (grown != tile && tile_bytes(grown) > block_capacity(target_) / 2) continue;
+        TransformSchedule schedule = grown == tile ? least : *outline_schedule(radices, grown, {});
+        schedule.team.threads = static_cast<int>(round_up(threads_for(schedule, registers), kWarp));
+        if (teams.emplace(grown, schedule.team.threads).second) add_staged(std::move(schedule));
+      }
+    }
+    if (teams.empty()) {
+      TransformSchedule schedule = least;
+      schedule.team.threads =
+          static_cast<int>(round_up(threads_for(least, *register_loads(least).rbegin()), kWarp));
+      add_staged(std::move(schedule));
+    }
+  }
+
+  void add_clusters(const AllRadices& radices, const Extents& tile) {
+    for (int blocks = 2; blocks <= target_.cluster_blocks; ++blocks) {
+      const int64_t share = tile_bytes(tile) / blocks;
+      if (share > block_capacity(target_) || share < std::min(kLeastBlockBytes, block_capacity(target_) / 4))
+        continue;
+      for (size_t turn = 0; turn < radices[leading_run().value_or(0)].size(); ++turn) {
+        std::optional<TransformSchedule> schedule = outline_schedule(radices, tile, {blocks, turn});
+        if (!schedule) continue;
+        for (const int64_t registers : register_loads(*schedule)) {
+          const auto threads = static_cast<int>(round_up(threads_for(*schedule, registers), kWarp));
+          if (std::exchange(schedule->team.threads, threads) != threads ||
+              registers == *register_loads(*schedule).begin())
+            add_staged(*schedule);
+        }
+      }
+    }
+  }
+
+  int64_t width_of(const Extents& tile, Side side) {
+    const auto [entry, is_new] = widths_.try_emplace({tile, side});
+    if (is_new) entry->second = geometry_.vector_width(tile, side);
+    return entry->second;
+  }
+
+  /// Lets a thread take neighbouring butterflies where it has several anyway, so that its accesses are
+  /// vectors.
+  void pair_up(TransformSchedule& schedule, Side side) {
+    Run& run = side == kLoad ? schedule.runs.front() : schedule.runs.back();
+    Distribution& pass = side == kLoad ? run.passes.front() : run.passes.back();
+    const auto lanes = std::ranges::find_if(pass.order, [&](int d) {
+      return run.factors[pass.digits[d].axis].pass != (side == kLoad ? 0 : std::ssize(run.passes) - 1);
+    });
+    if (lanes == pass.order.end() ||
+        run.factors[pass.digits[*lanes].axis].dimension != geometry_.order(side).front())
+      return;
+    // Mirrored bins lie the other way round, so they make no vectors, and pairs would only leave gaps.
+    if (std::ranges::any_of(run.factors, &Factor::halved) && is_complex(plan_.dtype_at(plan_.edge(side))))
+      return;
+    if (run.passes.size() == 1 && (side == kStore || schedule.runs.size() > 1)) return;
+    pass.run *= std::gcd(std::gcd(width_of(schedule.tiling.tile, side), pass.rounds(schedule.team.threads)),
+                         pass.digits[*lanes].extent);
+  }
+
+  [[nodiscard]] bool must_stage(const TransformSchedule& schedule, Side side) const {
+    return (side == kLoad ? schedule.runs.front() : schedule.runs.back()).role != Run::Role::plain;
+  }
+
+  [[nodiscard]] bool may_skew_store(const TransformSchedule& schedule) const {
+    const Extents tile = geometry_.tile_at(schedule.tiling.tile, plan_.store_begin);
+    const int64_t bytes = volume(tile) * geometry_.element_bytes(kStore);
+    const Array& array = plan_.destination;
+    return bytes % kSectorBytes != 0 && schedule.distributions[kStore].takers == 0 &&
+           geometry_.contiguous_bytes(tile, kStore) == static_cast<double>(bytes) &&
+           array.alignment == kWidestAccess && array.strides == dense_strides(array.shape) &&
+           array.offset == 0 && std::ranges::all_of(plan_.store_steps(), is_pointwise);
+  }
+
+  /// Decides for each side whether it goes straight to its pass.
+  void add_staged(TransformSchedule schedule) {
+    if (schedule.team.threads > kMostThreads) return;
+    schedule.twiddles = TwiddleSource::products;
+    schedule.shared_bytes = shared_budget(1, target_);
+    for (const Side side : {kLoad, kStore}) {
+      Distribution& staging = schedule.distributions[side];
+      staging = geometry_.distribution(geometry_.tile_at(schedule.tiling.tile, plan_.edge(side)), side);
+      // Odd rows end within a vector, which would take a branch.
+      staging.run = std::gcd(width_of(schedule.tiling.tile, side), staging.digits.front().extent);
+      keep_to_rows(staging, schedule.team.threads);
+      schedule.staged[side] = must_stage(schedule, side);
+      if (!schedule.staged[side]) pair_up(schedule, side);
+    }
+    schedule.skews_store = may_skew_store(schedule);
+    const Work passes = passes_work(geometry_, schedule);
+    double cost = cost_of(schedule, passes);
+    for (const Side side : {kStore, kLoad}) {
+      if (schedule.staged[side] || schedule.team.blocks > 1) continue;
+      schedule.staged[side] = true;
+      const double staged_cost = cost_of(schedule, passes);
+      schedule.staged[side] = staged_cost < cost;
+      cost = std::min(cost, staged_cost);
+    }
+    keep(std::move(schedule), cost);
+  }
+
+  Work whole_work(const TransformSchedule& schedule, Work work) {
+    for (const Side side : {kLoad, kStore})
+      add_end(work, geometry_, schedule, side, width_of(schedule.tiling.tile, side));
+    return work;
+  }
+
+  /// With room for padding; empty if it does not fit.
+  std::optional<Work> padded_work(const TransformSchedule& schedule, const Work& passes) {
+    Work work = whole_work(schedule, passes);
+    if (work.shared_bytes > schedule.shared_bytes) return std::nullopt;
+    work.shared_bytes = std::min(work.shared_bytes * 17 / 16, shared_budget(1, target_));
+    return work;
+  }
+
+  double cost_of(const TransformSchedule& schedule, const Work& passes) {
+    const std::optional<Work> work = padded_work(schedule, passes);
+    if (!work) return HUGE_VAL;
+    return kernel_cycles(*work, geometry_, schedule, target_) *
+           handicap(geometry_, schedule, *work, resident_blocks(*work, target_));
+  }
+
+  /// Sets the limits that keep as many blocks resident as the model counted on.
+  void set_limits(TransformSchedule& schedule) {
+    const Work work = padded_work(schedule, passes_work(geometry_, schedule)).value();
+    schedule.min_resident_blocks = resident_blocks(work, target_);
+    schedule.shared_bytes =
+        std::min(schedule.shared_bytes, shared_budget(schedule.min_resident_blocks, target_));
+  }
+
+  void keep(TransformSchedule schedule, double cost) {
+    if (cost == HUGE_VAL) return;
+    uint64_t family = mix_hash(schedule.team.blocks, schedule.prefetch_distance > 0 ? 1 : 0);
+    family = mix_hash(
+        family, schedule.runs.front().passes.size() * 64 + std::ilogb(tile_bytes(schedule.tiling.tile)));
+    found_.push_back({std::move(schedule), cost, family});
+  }
+
+  void add_variations(const TransformSchedule& base) {
+    const auto vary = [&](const auto& change) {
+      TransformSchedule schedule = base;
+      change(schedule);
+      const double cost = cost_of(schedule, passes_work(geometry_, schedule));
+      keep(std::move(schedule), cost);
+    };
+    // A cluster barrier empties L1, so each block would fetch its tables anew.
+    if (base.team.blocks == 1) vary([](TransformSchedule& s) { s.twiddles = TwiddleSource::table; });
+    vary([](TransformSchedule& s) { s.twiddles = TwiddleSource::computed; });
+    for (const Side side : {kLoad, kStore}) {
+      if (base.team.blocks == 1 && !must_stage(base, side))
+        vary([&](TransformSchedule& s) { s.staged[side] = !s.staged[side]; });
+    }
+    const int64_t shared = whole_work(base, passes_work(geometry_, base)).shared_bytes;
+    if (shared > 24 * 1024) vary([&](TransformSchedule& s) { s.shared_bytes = shared * 5 / 8; });
+    if (may_prefetch(base)) vary([&](TransformSchedule& s) { s.prefetch_distance = prefetch_distance(s); });
+  }
+
+  [[nodiscard]] bool may_prefetch(const TransformSchedule& schedule) {
+    const Extents& tile = schedule.tiling.tile;
+    if (!target_.bulk_prefetch || !can_prefetch(plan_) || tile_bytes(tile) < kLeastPrefetchTileBytes ||
+        geometry_.contiguous_bytes(tile, kLoad) < kLeastPrefetchRowBytes ||
+        geometry_.tile_count(tile) <= prefetch_distance(schedule))
+      return false;
+    // A cluster asks line by line, which pays only if other blocks use the time that it takes.
+    return schedule.team.blocks == 1 ||
+           resident_blocks(whole_work(schedule, passes_work(geometry_, schedule)), target_) > 2;
+  }
+
+  [[nodiscard]] int prefetch_distance(const TransformSchedule& schedule) const {
+    const double bytes = static_cast<double>(volume(geometry_.tile_at(schedule.tiling.tile, plan_.load_end)) *
+                                             geometry_.element_bytes(kLoad)) *
+                         plan_.loaded_share();
+    return static_cast<int>(std::ceil(kPrefetchLeadBytes * target_.processors / std::max(bytes, 1.0)));
+  }
+
+  const Geometry& geometry_;
+  const KernelPlan& plan_;
+  const Target& target_;
+  std::vector<RunOutline> outlines_;
+  int complex_bytes_;
+  std::map<std::pair<Extents, Side>, int64_t> widths_;
+  std::vector<Candidate<TransformSchedule>> found_;
+};
+
+}  // namespace
+
+std::vector<Candidate<Schedule>> transform_schedules(const KernelPlan& plan, const Target& target) {
+  return TransformSearch(Geometry(plan), target).search();
+}
+
+}  // namespace heddle
