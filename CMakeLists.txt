@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(heddle VERSION 0.1.0 LANGUAGES C CXX)
+project(heddle VERSION 0.2.0 LANGUAGES C CXX)
 
 option(HEDDLE_BUILD_TOOLS "Build heddle and heddle-bench" ${PROJECT_IS_TOP_LEVEL})
 option(HEDDLE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})

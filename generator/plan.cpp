@@ -32,10 +32,12 @@ std::optional<PipelinePlan> try_to_plan(const spec::Pipeline& pipeline, const Ta
   std::vector<SetupJob> setup;
   const Job job = lower(pipeline, {assumed, chooser, plan.tables, setup});
   std::vector<Part> parts =
-      partition(job, user_array(pipeline.output, BufferArgument::Role::output), assumed);
-  const std::optional<RelayRoom> room = relay_room(parts, pipeline.in_place, target);
+      partition(job, user_array(pipeline.outputs.front(), BufferArgument::Role::output), assumed);
+  const std::optional<RelayRoom> room =
+      relay_room(parts, pipeline.outputs.front().overwrites.has_value(), target);
   std::vector<Part> laps = room ? parts : std::vector<Part>();
-  Size& workspace_bytes = plan.recipe.workspace_bytes = place_intermediates(parts, pipeline.in_place);
+  Size& workspace_bytes = plan.recipe.workspace_bytes =
+      place_intermediates(parts, pipeline.outputs.front().overwrites.has_value());
   if (room)
     workspace_bytes = max(workspace_bytes, room->is_used(laps.back().plan.source.shape[0]) * room->bytes);
 
@@ -46,9 +48,9 @@ std::optional<PipelinePlan> try_to_plan(const spec::Pipeline& pipeline, const Ta
   const std::optional<AllSchedules> schedules = schedule_all(parts, target, chooser, plan.kernels);
   if (!schedules) return std::nullopt;
   if (room) {
-    plan.relay =
-        chooser.choose(list_relays(laps, *schedules, *room, pipeline.in_place, target),
-                       [](const std::optional<Relay>& relay) { return relay ? describe(*relay) : kApart; });
+    plan.relay = chooser.choose(
+        list_relays(laps, *schedules, *room, pipeline.outputs.front().overwrites.has_value(), target),
+        [](const std::optional<Relay>& relay) { return relay ? describe(*relay) : kApart; });
   }
   plan.choices = chooser.choices();
 
@@ -72,7 +74,7 @@ Target more_modest(Target target) {
 
 PipelinePlan plan_pipeline(const spec::Pipeline& pipeline, const Target& target,
                            const GenerateOptions& options) {
-  if (element_count(pipeline.output.shape) == 0) return {};
+  if (element_count(pipeline.outputs.front().shape) == 0) return {};
   // Kernels are cut on the hope that a tile divides among a cluster's blocks, and that its exchanges need
   // little more room than it does. Where that fails, they are cut again with less hope.
   for (Target assumed = target;; assumed = more_modest(assumed)) {

@@ -22,7 +22,7 @@ struct BufferArgument {
   enum class Role { input, output, operand, workspace, table };
 
   Role role = Role::input;
-  int index = 0;     ///< Which operand or table.
+  int index = 0;     ///< Which operand, output or table. An output that overwrites an array has its pointer.
   int plane = 0;     ///< 1 for the imaginary parts of a planar array.
   Size byte_offset;  ///< From the bound pointer. An array's own `offset` is applied by the kernel.
 };
@@ -69,14 +69,14 @@ struct SizeRequirement {
 struct Recipe {
   // A launch that misses any of these needs the generic variant, which has none.
   std::vector<SizeRequirement> size_requirements;
-  int pointer_alignment = 1;  ///< Of the input, the output and the operands.
+  int pointer_alignment = 1;  ///< Of the input, the outputs and the operands.
 
   std::vector<Table> tables;
   /// Run once, when the plan is made, with a workspace of their own. They touch no user array.
   std::vector<KernelLaunch> setup;
   int64_t setup_workspace_bytes = 0;
 
-  /// Run in order on the caller's stream. The launcher runs none if the output has no elements.
+  /// Run in order on the caller's stream. The launcher runs none if every output is empty.
   std::vector<KernelLaunch> launches;
   Size workspace_bytes;  ///< Aligned to 16 bytes, with any contents.
 

@@ -12,6 +12,7 @@
 #include "generator/ir/print/text.hpp"
 #include "generator/layout/division.hpp"
 #include "generator/lower/lower.hpp"
+#include "generator/spec/graph.hpp"
 #include "generator/support/check.hpp"
 
 namespace heddle::device {
@@ -33,11 +34,15 @@ void require_views(const std::string& name, const spec::Pipeline& pipeline) {
   const auto refuse = [&](const std::string& cause) {
     throw Error(ErrorKind::invalid_spec, fmt::format("'{}' has no index function: {}", name, cause));
   };
-  for (size_t k = 0; k < pipeline.ops.size(); ++k) {
-    const spec::Op& op = pipeline.ops[k];
+  for (const spec::Op& op : pipeline.ops) {
+    const std::string place = op.position == spec::Op::kImplied
+                                  ? std::string("the output's dtype (cast)")
+                                  : fmt::format("ops[{}] ({})", op.position, op.name);
     if (is_any_of<spec::Cast, spec::Map, spec::Transform>(op))
-      refuse(fmt::format("ops[{}] ({}) changes values, and only views can be indexed", k, op.name));
+      refuse(place + " changes values, and only views can be indexed");
+    if (is_any_of<spec::Concatenate>(op)) refuse(place + " joins arrays, which one offset cannot tell apart");
   }
+  if (!spec::is_chain(pipeline)) refuse("only a single output that is a view of the input can be indexed");
   if (pipeline.input.planar && splits_or_joins_parts(pipeline))
     refuse("the parts of a planar input lie in two arrays, which one offset cannot tell apart");
 }
@@ -160,7 +165,7 @@ Header index_header(const std::string& name, const spec::Pipeline& pipeline, con
   header.contract = {
       fmt::format("{}_index takes a position in the output {}, counted in C order, and gives the offset of "
                   "its value from the input's pointer, in elements.{}{}",
-                  name, to_string(pipeline.output.shape),
+                  name, to_string(pipeline.outputs.front().shape),
                   in_parts ? " A complex element counts as two, in both arrays." : "",
                   pads ? fmt::format(" For a constant of padding it gives {}_padding.", name) : ""),
       "Callers: any thread, alone or not. Block: any shape.", "Shared memory: none. Barriers: none."};

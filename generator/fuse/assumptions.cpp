@@ -12,12 +12,12 @@ constexpr int64_t kLargestExtent = int64_t{1} << 48;
 }  // namespace
 
 Assumptions::Assumptions(const spec::Pipeline& pipeline, Variant variant)
-    : variant_(variant), extents_(element_count(pipeline.output.shape).names()) {
+    : variant_(variant), extents_(element_count(pipeline.outputs.front().shape).names()) {
   if (variant == Variant::generic) return;
   for (const std::string& name : pipeline.launch_sizes) {
     requirements_[name] = {name, extents_.contains(name) ? 0 : -kLargestFastSize, kLargestFastSize};
   }
-  std::vector<spec::Array> arrays{pipeline.input, pipeline.output};
+  std::vector<spec::Array> arrays{pipeline.input, pipeline.outputs.front()};
   arrays.insert(arrays.end(), pipeline.operands.begin(), pipeline.operands.end());
   for (const spec::Array& array : arrays) {
     if (array.strides.empty()) continue;

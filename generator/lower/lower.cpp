@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <numeric>
 
+#include "generator/spec/graph.hpp"
+#include "generator/support/check.hpp"
+
 namespace heddle {
 namespace {
 
@@ -39,6 +42,10 @@ class OpLowerer {
     transpose(op.axes);
     reshape(op_->shape);
   }
+
+  void operator()(const spec::Repeat& /*op*/) { ensure(false, "the planner lowers repeat"); }
+  void operator()(const spec::Pick& /*op*/) { ensure(false, "the planner lowers unstack"); }
+  void operator()(const spec::Concatenate& /*op*/) { ensure(false, "the planner lowers concatenate"); }
 
   void operator()(const spec::Flip& op) {
     for (const int axis : op.axes) {
@@ -105,14 +112,18 @@ class OpLowerer {
   void operator()(const spec::Cast& /*op*/) { job_.cast(op_->dtype); }
 
   void operator()(const spec::Map& op) {
+    ensure(!op.axis, "the planner lowers lists of expressions");
     if (axes_.shape() != op_->shape) in_order([&] { job_.add_view(View::Broadcast{}, op_->shape); });
     // The pipeline outlives the plan, so the expression is borrowed.
-    Step::Map map{
-        {std::shared_ptr<void>(), &op.expression}, {}, pipeline_.scalars, pipeline_.precision, axes_.lens()};
-    for (const spec::Array& operand : pipeline_.operands) {
+    Step::Map map{{std::shared_ptr<void>(), &op.expressions.front()},
+                  {},
+                  pipeline_.scalars,
+                  pipeline_.precision,
+                  axes_.lens()};
+    map.operands.resize(1);  // The place of `x`.
+    for (const spec::ValueId operand : std::span(op_->arguments).subspan(1))
       map.operands.push_back(
-          user_array(operand, BufferArgument::Role::operand, static_cast<int>(map.operands.size())));
-    }
+          user_array(pipeline_.array(operand), BufferArgument::Role::operand, operand - 1));
     job_.add(std::move(map), job_.shape(), op_->dtype);
   }
 
@@ -230,6 +241,9 @@ Array user_array(const spec::Array& array, BufferArgument::Role role, int index)
 }
 
 Job lower(const spec::Pipeline& pipeline, const Lowering& lowering) {
+  ensure(
+      spec::is_chain(pipeline) && pipeline.outputs.front().overwrites.value_or(spec::kInput) == spec::kInput,
+      "the planner is given a chain");
   return OpLowerer(pipeline, lowering).lower();
 }
 

@@ -17,7 +17,7 @@ struct Expression {
     // Leaves.
     literal,     ///< `integer` in that domain; `number` if real (`pi` too); `number` times i if complex.
     current,     ///< `x`
-    operand,     ///< `index` into the pipeline's operands.
+    operand,     ///< A named value: `index`, which is never 0, into the op's arguments.
     scalar,      ///< `index` into the pipeline's scalars.
     coordinate,  ///< Along axis `index` of the result.
     extent,      ///< Of axis `index` of the result.

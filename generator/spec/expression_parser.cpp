@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <deque>
 #include <numbers>
 
 #include "generator/spec/limits.hpp"
@@ -95,16 +96,16 @@ std::vector<Expression> moved(Parts... parts) {
   return all;
 }
 
-Shape broadcast(const Node& source, const Shape& shape, const Array& operand) {
-  Shape result(std::max(shape.size(), operand.shape.size()), 1);
+Shape broadcast(const Node& source, const Shape& shape, std::string_view name, const Shape& named) {
+  Shape result(std::max(shape.size(), named.size()), 1);
   std::ranges::copy_backward(shape, result.end());
-  auto extent = result.end() - std::ssize(operand.shape);
-  for (const Size& other : operand.shape) {
+  auto extent = result.end() - std::ssize(named);
+  for (const Size& other : named) {
     if (*extent == 1) *extent = other;
     if (other != 1 && other != *extent) {
       fail_unequal(source,
-                   fmt::format("the shape {} of {} must broadcast against {}", to_string(operand.shape),
-                               quote(operand.name), to_string(shape)),
+                   fmt::format("the shape {} of {} must broadcast against {}", to_string(named), quote(name),
+                               to_string(shape)),
                    *extent, other);
     }
     ++extent;
@@ -112,20 +113,22 @@ Shape broadcast(const Node& source, const Shape& shape, const Array& operand) {
   return result;
 }
 
+/// Adds one expression to a map, along with the values that it names.
 class Parser {
  public:
-  Parser(const Node& source, Shape shape, DType dtype, const Pipeline& pipeline, const Names& names)
-      : tokens_(source), shape_(std::move(shape)), dtype_(dtype), pipeline_(pipeline), names_(names) {}
+  Parser(const Node& source, ParsedMap& map, const Pipeline& pipeline, const Names& names)
+      : tokens_(source), map_(map), pipeline_(pipeline), names_(names) {}
 
-  ParsedExpression parse() {
-    Expression expression = binary(kComparison);
+  void parse() {
+    map_.expressions.push_back(binary(kComparison));
     if (tokens_.peek().kind != Token::Kind::end) fail_expecting("an operator");
-    // Only now is the rank known, since a later operand may have raised it.
-    if (highest_axis_ >= std::ssize(shape_)) {
-      tokens_.fail(highest_axis_token_, fmt::format("{} names no axis of the result, whose shape is {}",
-                                                    highest_axis_token_.describe(), to_string(shape_)));
-    }
-    return {std::move(expression), shape_};
+  }
+
+  /// It waits for the whole map, since any value that is named may raise the rank.
+  void check_axes() const {
+    if (highest_axis_ < std::ssize(map_.shape)) return;
+    tokens_.fail(highest_axis_token_, fmt::format("{} names no axis of the result, whose shape is {}",
+                                                  highest_axis_token_.describe(), to_string(map_.shape)));
   }
 
  private:
@@ -253,7 +256,7 @@ class Parser {
 
   Expression variable(const Token& token) {
     const std::string_view name = token.text;
-    if (name == "x") return {.kind = Kind::current, .domain = domain_of(dtype_)};
+    if (name == "x") return argument(name, map_.arguments.front());
     if (name == "pi") return {.kind = Kind::literal, .domain = kReal, .number = std::numbers::pi};
     if (is_numbered(name, 'i') || is_numbered(name, 'n')) {
       int axis = kMaxRank;  // Stays so if the number is too long.
@@ -261,21 +264,28 @@ class Parser {
       if (axis > highest_axis_) std::tie(highest_axis_, highest_axis_token_) = std::pair(axis, token);
       return {.kind = name[0] == 'i' ? Kind::coordinate : Kind::extent, .index = axis};
     }
-    const auto& operands = pipeline_.operands;
-    if (const auto found = std::ranges::find(operands, name, &Array::name); found != operands.end()) {
-      if (operands_seen_.insert(name).second) shape_ = broadcast(tokens_.source(), shape_, *found);
-      return {
-          .kind = Kind::operand, .domain = domain_of(found->dtype), .index = int(found - operands.begin())};
-    }
+    if (const auto value = names_.find_value(name)) return argument(name, *value);
     const auto& scalars = pipeline_.scalars;
     const auto found = std::ranges::lower_bound(scalars, name, {}, &Scalar::name);
     if (found == scalars.end() || found->name != name) fail_unknown(token);
     return {.kind = Kind::scalar, .domain = domain_of(found->dtype), .index = int(found - scalars.begin())};
   }
 
+  Expression argument(std::string_view name, ValueId value) {
+    std::vector<ValueId>& arguments = map_.arguments;
+    const auto index = static_cast<int>(std::ranges::find(arguments, value) - arguments.begin());
+    if (index == std::ssize(arguments)) {
+      arguments.push_back(value);
+      map_.shape = broadcast(tokens_.source(), map_.shape, name, pipeline_.shape_of(value));
+    }
+    return {.kind = index == 0 ? Kind::current : Kind::operand,
+            .domain = domain_of(pipeline_.dtype_of(value)),
+            .index = index};
+  }
+
   [[noreturn]] void fail_unknown(const Token& token) const {
     Words known{"x", "pi"};
-    for (const Array& operand : pipeline_.operands) known.push_back(operand.name);
+    for (const std::string_view value : names_.values()) known.push_back(value);
     for (const Scalar& scalar : pipeline_.scalars) known.push_back(scalar.name);
     std::string advice = suggestion(token.text, known);
     if (!advice.ends_with('?'))
@@ -284,15 +294,14 @@ class Parser {
     if (token.text == "np" || token.text == "math") advice = "functions and pi need no prefix";
     if (find_operation(token.text, kCall) != nullptr) advice = "a function needs arguments in parentheses";
     if (names_.is_size(token.text)) advice = "it is a size, and an expression reads extents as n0, n1, ...";
+    if (std::string later = names_.later_definition(token.text); !later.empty()) advice = std::move(later);
     tokens_.fail(token, fmt::format("unknown name {}; {}", token.describe(), advice));
   }
 
   Tokens tokens_;
-  Shape shape_;
-  DType dtype_;
+  ParsedMap& map_;
   const Pipeline& pipeline_;
   const Names& names_;
-  std::set<std::string_view> operands_seen_;
   int depth_ = 0;
   int highest_axis_ = -1;
   Token highest_axis_token_;
@@ -300,13 +309,19 @@ class Parser {
 
 }  // namespace
 
-ParsedExpression parse_expression(const Node& source, const Shape& shape, DType dtype,
-                                  const Pipeline& pipeline, const Names& names) {
-  if (read_string(source).size() > kMaxExpressionLength) {
-    source.fail(
-        fmt::format("the expression is longer than the limit of {} characters", kMaxExpressionLength));
+ParsedMap parse_expressions(const std::vector<Node>& sources, ValueId current, const Pipeline& pipeline,
+                            const Names& names) {
+  ParsedMap map{.arguments = {current}, .shape = pipeline.shape_of(current)};
+  std::deque<Parser> parsers;
+  for (const Node& source : sources) {
+    if (read_string(source).size() > kMaxExpressionLength) {
+      source.fail(
+          fmt::format("the expression is longer than the limit of {} characters", kMaxExpressionLength));
+    }
+    parsers.emplace_back(source, map, pipeline, names).parse();
   }
-  return Parser(source, shape, dtype, pipeline, names).parse();
+  for (const Parser& parser : parsers) parser.check_axes();
+  return map;
 }
 
 }  // namespace heddle::spec

@@ -1,17 +1,18 @@
 #pragma once
 
-#include "generator/spec/sizes.hpp"
+#include "generator/spec/names.hpp"
 #include "generator/spec/spec.hpp"
 
 namespace heddle::spec {
 
-struct ParsedExpression {
-  Expression expression;
-  Shape shape;  ///< That of `x`, broadcast against the operands that the expression names.
+struct ParsedMap {
+  std::vector<Expression> expressions;
+  std::vector<ValueId> arguments;  ///< `x`, and then each other value that the expressions name.
+  Shape shape;                     ///< Those of the arguments, broadcast against each other.
 };
 
-/// Parses and type-checks the string `source`, with `x` of the given shape and type.
-ParsedExpression parse_expression(const Node& source, const Shape& shape, DType dtype,
-                                  const Pipeline& pipeline, const Names& names);
+/// Parses and type-checks the strings `sources`, in which `x` is the value `current`.
+ParsedMap parse_expressions(const std::vector<Node>& sources, ValueId current, const Pipeline& pipeline,
+                            const Names& names);
 
 }  // namespace heddle::spec

@@ -92,6 +92,12 @@ std::vector<Node> read_keys(const Node& object) {
   return object.children();
 }
 
+std::vector<Node> sorted_keys(const std::optional<Node>& object) {
+  std::vector<Node> keys = object ? read_keys(*object) : std::vector<Node>();
+  std::ranges::sort(keys, {}, &Node::text);
+  return keys;
+}
+
 std::optional<Node> peek(const Node& object, std::string_view key) {
   for (const Node& written : read_keys(object)) {
     if (written.text() == key && !written.value().is(Type::null)) return written.value();

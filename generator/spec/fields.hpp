@@ -14,6 +14,8 @@ namespace heddle::spec {
 
 /// The keys of an object, each with its `value()`.
 std::vector<Node> read_keys(const Node& object);
+/// The same for an object that may be absent, sorted because the order of its members means nothing.
+std::vector<Node> sorted_keys(const std::optional<Node>& object);
 /// The value of one key, before it is known which others the object may have.
 std::optional<Node> peek(const Node& object, std::string_view key);
 

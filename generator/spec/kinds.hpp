@@ -3,7 +3,7 @@
 #pragma once
 
 #include "generator/spec/canonical.hpp"
-#include "generator/spec/sizes.hpp"
+#include "generator/spec/names.hpp"
 #include "generator/spec/spec.hpp"
 
 namespace heddle::spec {

@@ -11,6 +11,10 @@ inline constexpr int kMaxNesting = 64;  ///< Of JSON, and of an expression.
 inline constexpr int kMaxRank = 32;
 inline constexpr int kMaxOps = 256;
 inline constexpr int kMaxOperands = 16;
+inline constexpr int kMaxOutputs = 16;
+inline constexpr int kMaxNamedValues = 1024;
+/// Of the expressions of a `map`, the names of an `unstack`, and the `with` of a `concatenate`.
+inline constexpr int kMaxListLength = 64;
 inline constexpr int kMaxExpressionLength = 4096;
 inline constexpr int kMaxNameLength = 255;
 /// How many names may be multiplied in one shape. Merging and broadcasting in turn can pile them up.

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "generator/spec/limits.hpp"
+
 namespace heddle::spec {
 
 std::vector<int> OpReader::read_axes(const Node& node) const {
@@ -60,6 +62,15 @@ std::vector<int64_t> OpReader::per_axis(std::string_view key, size_t count, Boun
   values.reserve(count);
   for (const Node& element : elements) values.push_back(names.read_constant(element, bounds));
   return values;
+}
+
+std::vector<Node> OpReader::list(std::string_view key) const {
+  const Node node = fields.at(key);
+  std::vector<Node> elements = read_list(node);
+  if (elements.empty()) node.fail(fmt::format("the list is empty; {} needs at least one entry", name));
+  if (elements.size() > kMaxListLength)
+    node.fail(fmt::format("{} entries are above the limit of {} entries", elements.size(), kMaxListLength));
+  return elements;
 }
 
 int64_t OpReader::constant_extent(int axis) const {

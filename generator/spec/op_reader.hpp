@@ -1,9 +1,10 @@
 // What the functions that read each op share. Such a function validates the op's keys, turns `shape` and
-// `dtype` from those of the op's argument into those of its result, and returns the action.
+// `dtype` from those of the op's first argument into those of its result, adds any other arguments, and
+// returns the action.
 #pragma once
 
 #include "generator/spec/canonical.hpp"
-#include "generator/spec/sizes.hpp"
+#include "generator/spec/names.hpp"
 #include "generator/spec/spec.hpp"
 
 namespace heddle::spec {
@@ -11,11 +12,12 @@ namespace heddle::spec {
 using Action = decltype(Op::action);
 
 struct OpReader {
-  const Pipeline& pipeline;  ///< For its operands, scalars and precision.
+  const Pipeline& pipeline;  ///< It holds the ops before this one.
   Names& names;
   std::string_view name;     ///< Canonical.
   std::string written_name;  ///< In lower case. `fft2` and `fftn` imply axes.
   Fields fields;
+  std::vector<ValueId> arguments;
   Shape shape;
   DType dtype;
   Canonical canonical;
@@ -34,6 +36,8 @@ struct OpReader {
   int64_t required_integer(std::string_view key, Bounds bounds);
   /// Reads a constant for each of `count` axes: a list of them, or one for all.
   std::vector<int64_t> per_axis(std::string_view key, std::size_t count, Bounds bounds = {});
+  /// The elements of the list under `key`, of which there are from 1 to `kMaxListLength`.
+  [[nodiscard]] std::vector<Node> list(std::string_view key) const;
   /// Refuses the spec unless the extent is constant.
   [[nodiscard]] int64_t constant_extent(int axis) const;
 };
@@ -45,12 +49,15 @@ Action read_flip(OpReader& op);
 Action read_roll(OpReader& op);
 Action read_fftshift(OpReader& op);
 Action read_slice(OpReader& op);
+Action read_unstack(OpReader& op);
+Action read_concatenate(OpReader& op);
 Action read_frame(OpReader& op);
 Action read_checkerboard(OpReader& op);
 Action read_uncheckerboard(OpReader& op);
 
 // In rearrange.cpp and pad.cpp
 Action read_rearrange(OpReader& op);
+Action read_repeat(OpReader& op);
 Action read_pad(OpReader& op);
 
 // In value_ops.cpp

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "generator/spec/canonical.hpp"
-#include "generator/spec/sizes.hpp"
+#include "generator/spec/names.hpp"
 #include "generator/spec/spec.hpp"
 
 namespace heddle::spec {
@@ -9,7 +9,8 @@ namespace heddle::spec {
 /// The elements of a spec's `ops`, each an object.
 std::vector<Node> read_op_list(const Node& list);
 
-/// Reads the op that comes after those already in `pipeline`, appends it, and returns its canonical form.
-Canonical append_op(const Node& node, Pipeline& pipeline, Names& names);
+/// Reads those into a pipeline that has no ops yet, and records them. Returns the result of the last, or the
+/// input if there are none.
+ValueId read_ops(const std::vector<Node>& ops, Pipeline& pipeline, Names& names, Canonical& canonical);
 
 }  // namespace heddle::spec

@@ -1,9 +1,11 @@
-// Reads `rearrange`, whose patterns are those of einops (Rogozhnikov, 2022). Each side of `b (h w) -> w b h`
-// is a list of groups, one per axis of the array, and each group is a list of elementary axes. The left side
-// gives the split and its extents, and the right side their new order and how they merge.
+// Reads `rearrange` and `repeat`, whose patterns are those of einops (Rogozhnikov, 2022). Each side of
+// `b (h w) -> w b h` is a list of groups, one per axis of the array, and each group is a list of elementary
+// axes. The left side gives the split and its extents, and the right side their new order and how they merge.
+// In `repeat` the right side may have new axes too, as names or as numbers.
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <charconv>
 
 #include "generator/spec/limits.hpp"
 #include "generator/spec/op_reader.hpp"
@@ -17,7 +19,7 @@ constexpr std::string_view kEllipsis = "...";
 constexpr int kMaxPatternAxes = 2 * kMaxRank;
 
 struct Group {
-  std::vector<Token> axes;  ///< Names and `...`. A `1` leaves no trace.
+  std::vector<Token> axes;  ///< Names, `...` and the numbers of a repeat. A `1` leaves no trace.
   Token start;
 
   /// Whether it stands for any number of the array's axes.
@@ -27,7 +29,7 @@ struct Group {
 using Side = std::vector<Group>;
 
 /// Reads up to the `->` or the end.
-Side parse_side(Tokens& tokens) {
+Side parse_side(Tokens& tokens, bool takes_numbers = false) {
   Side side;
   Words seen;
   bool in_group = false;
@@ -42,8 +44,11 @@ Side parse_side(Tokens& tokens) {
       seen.push_back(token.text);
       side.back().axes.push_back(token);
     } else if (token.kind == Token::Kind::number && token.text != "1") {
-      tokens.fail(token,
-                  R"(the only number allowed is 1; name this axis, and give its extent under "sizes")");
+      if (!takes_numbers)
+        tokens.fail(token,
+                    R"(the only number allowed is 1; name this axis, and give its extent under "sizes")");
+      seen.push_back(token.text);
+      side.back().axes.push_back(token);
     } else if (token.text != "1") {
       tokens.fail(token, fmt::format("expected a name, 1, ... or \"{}\", found {}", in_group ? ')' : '(',
                                      token.describe()));
@@ -69,17 +74,18 @@ std::string to_string(const Side& side) {
 
 class Rearranger {
  public:
-  explicit Rearranger(OpReader& op) : op_(op), tokens_(op.fields.at("pattern")), left_(parse_side(tokens_)) {
+  Rearranger(OpReader& op, bool repeats)
+      : op_(op), repeats_(repeats), tokens_(op.fields.at("pattern")), left_(parse_side(tokens_)) {
     tokens_.expect("->");
-    right_ = parse_side(tokens_);
+    right_ = parse_side(tokens_, repeats);
     if (tokens_.peek().kind != Token::Kind::end)
       tokens_.fail(tokens_.peek(), R"(a pattern has only one "->")");
     op_.canonical.add("pattern", to_string(left_) + " -> " + to_string(right_));
   }
 
-  Rearrange resolve() {
-    require_all_in(right_, left_, "left");
-    require_all_in(left_, right_, "right");
+  Repeat resolve() {
+    require_all_in(right_, left_, "left", repeats_);
+    require_all_in(left_, right_, "right", false);
     read_sizes();
     split();
     merge();
@@ -95,13 +101,16 @@ class Rearranger {
     return names;
   }
 
-  void require_all_in(const Side& side, const Side& other, std::string_view other_name) const {
+  void require_all_in(const Side& side, const Side& other, std::string_view other_name,
+                      bool may_be_new) const {
     const Words names = names_in(other);
     for (const Group& group : side) {
       for (const Token& axis : group.axes) {
-        if (std::ranges::find(names, axis.text) != names.end()) continue;
-        tokens_.fail(axis, fmt::format("{} is not on the {} side; every axis must be on both",
-                                       axis.describe(), other_name));
+        if (std::ranges::find(names, axis.text) != names.end() || (may_be_new && axis.text != kEllipsis))
+          continue;
+        tokens_.fail(axis, fmt::format("{} is not on the {} side; {}", axis.describe(), other_name,
+                                       repeats_ ? "repeat only adds axes, by name or by number"
+                                                : "every axis must be on both"));
       }
     }
   }
@@ -109,8 +118,8 @@ class Rearranger {
   void read_sizes() {
     const auto node = op_.fields.find("sizes");
     if (!node) return;
-    Words names = names_in(left_);
-    std::erase(names, kEllipsis);
+    Words names = names_in(repeats_ ? right_ : left_);
+    std::erase_if(names, [](std::string_view name) { return !is_identifier(name); });
     for (const Node& key : read_keys(*node)) {
       if (std::ranges::find(names, key.text()) == names.end()) {
         key.fail(
@@ -174,16 +183,41 @@ class Rearranger {
     result_.split.push_back(extent);
   }
 
+  [[nodiscard]] Size new_extent(const Token& axis) const {
+    if (const auto given = sizes_.find(axis.text); given != sizes_.end()) return given->second;
+    if (axis.kind == Token::Kind::name)
+      tokens_.fail(axis, fmt::format(R"({} is a new axis; give its extent under "sizes")", axis.describe()));
+    int64_t extent = 0;
+    const char* const last = axis.text.data() + axis.text.size();
+    if (std::from_chars(axis.text.data(), last, extent).ptr != last || extent < 1)
+      tokens_.fail(axis,
+                   fmt::format("{} is no extent; write a whole number from 1 to 2^48", axis.describe()));
+    return extent;
+  }
+
+  /// The axes of the split that one word on the right stands for. A new one is added to it.
+  std::vector<int> axes_for(const Token& word) {
+    std::vector<int> axes;
+    for (int i = 0; i < std::ssize(split_names_); ++i) {
+      if (split_names_[i] == word.text) axes.push_back(i);
+    }
+    if (!axes.empty() || word.text == kEllipsis) return axes;
+    result_.split.emplace_back(1);
+    result_.repeated.push_back(new_extent(word));
+    check_element_count(tokens_.source(), result_.repeated);
+    return {static_cast<int>(result_.split.size()) - 1};
+  }
+
   void merge() {
     check_element_count(tokens_.source(), result_.split);
+    result_.repeated = result_.split;
     op_.shape.clear();
     for (const Group& group : right_) {
       Shape extents;
-      for (const Token& axis : group.axes) {
-        for (int i = 0; i < std::ssize(split_names_); ++i) {
-          if (split_names_[i] != axis.text) continue;
-          result_.axes.push_back(i);
-          extents.push_back(result_.split[i]);
+      for (const Token& word : group.axes) {
+        for (const int axis : axes_for(word)) {
+          result_.axes.push_back(axis);
+          extents.push_back(result_.repeated[axis]);
         }
       }
       if (!group.is_ellipsis()) extents = {element_count(extents)};
@@ -192,16 +226,22 @@ class Rearranger {
   }
 
   OpReader& op_;
+  bool repeats_;
   Tokens tokens_;
   Side left_;
   Side right_;
   std::map<std::string_view, Size> sizes_;
-  Words split_names_;  ///< Of each axis of the split.
-  Rearrange result_;
+  Words split_names_;  ///< Of each axis of the split that the left side gives.
+  Repeat result_;
 };
 
 }  // namespace
 
-Action read_rearrange(OpReader& op) { return Rearranger(op).resolve(); }
+Action read_rearrange(OpReader& op) {
+  Repeat once = Rearranger(op, false).resolve();
+  return Rearrange{std::move(once.split), std::move(once.axes)};
+}
+
+Action read_repeat(OpReader& op) { return Rearranger(op, true).resolve(); }
 
 }  // namespace heddle::spec

@@ -10,13 +10,6 @@
 namespace heddle::spec {
 namespace {
 
-constexpr std::string_view kSizeRole = "a size";
-
-bool is_reserved(std::string_view name) {
-  return name == "x" || name == "pi" || name == "input" || name == "output" || is_numbered(name, 'i') ||
-         is_numbered(name, 'n');
-}
-
 /// Two monomials without the names that they share.
 std::pair<Size, Size> cancel_names(Size a, Size b) {
   for (const std::string& text : a.names()) {
@@ -46,47 +39,6 @@ std::pair<Size, Size> cancel_names(Size a, Size b) {
 }
 
 }  // namespace
-
-void Names::declare(const Node& node, std::string_view role) {
-  const std::string_view name = read_identifier(node);
-  if (is_reserved(name)) {
-    node.fail(
-        fmt::format("{} cannot name {}: x, pi, input, output, and i or n followed by digits are reserved",
-                    quote(name), role));
-  }
-  const std::string_view taken_by = roles_.emplace(name, role).first->second;
-  if (taken_by != role)
-    node.fail(fmt::format("{} cannot name {}: it already names {}", quote(name), role, taken_by));
-}
-
-bool Names::is_size(std::string_view name) const {
-  const auto found = roles_.find(name);
-  return found != roles_.end() && found->second == kSizeRole;
-}
-
-Size Names::read_size(const Node& node, Bounds bounds) {
-  if (whole_number(node)) return read_integer(node, bounds);
-  if (!node.is(Node::Type::string) || !is_identifier(node.text()))
-    node.fail_expecting("an integer or a name");
-  declare(node, kSizeRole);
-  const std::string name(node.text());
-  const auto given = given_.find(name);
-  if (given == given_.end()) return Size::named(*open_.insert(name).first);
-  const int64_t value = given->second;
-  if (value < bounds.least || value > bounds.most) {
-    node.fail(fmt::format("{} is set to {}, but must be at {} {} here", name, value,
-                          value < bounds.least ? "least" : "most",
-                          std::clamp(value, bounds.least, bounds.most)));
-  }
-  fixed_.insert(*given);
-  return value;
-}
-
-int64_t Names::read_constant(const Node& node, Bounds bounds) {
-  const Size size = read_size(node, bounds);
-  if (!size.is_constant()) fail_unfixed(node, "this must be a constant integer", size);
-  return size.constant();
-}
 
 void fail_unfixed(const Node& node, std::string_view cause, const Size& size) {
   fail_for_names(node, cause, size.names());

@@ -1,8 +1,13 @@
 // A validated spec. Defaults are filled in, axes are non-negative, every op knows its result, and sizes that
 // were fixed when the plan was made are constants: any name that remains is given at launch.
+//
+// A pipeline is a graph of values. Its arrays and then its ops' results are numbered in one sequence:
+//
+//     0 input    1 b    2 = fft(1)    3 = fft(0)    4 = map(3, 2)    5 = ifft(4)    output = 5
 #pragma once
 
 #include <complex>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -13,13 +18,24 @@
 
 namespace heddle::spec {
 
+/// Numbers the values of a pipeline: the input is 0, then come the operands, and then the result of each op.
+using ValueId = int;
+inline constexpr ValueId kInput = 0;
+
 struct Array {
-  std::string name;  ///< `input`, `output` or the operand's.
+  std::string name;  ///< `input`, or that of the operand or the output.
   Shape shape;       ///< Each extent is a constant, or a constant times a product of names.
   DType dtype = DType::float32;
   std::vector<Size> strides;  ///< In elements, one per axis.
   Size offset;
   bool planar = false;
+};
+
+struct Output : Array {
+  ValueId value = kInput;  ///< It has the output's shape and type, and may be the input or an operand itself.
+  /// The input or operand whose pointer it shares. It shares the shape, type and layout too, unless the
+  /// pipeline `is_in_place`.
+  std::optional<ValueId> overwrites;
 };
 
 struct Scalar {
@@ -46,6 +62,14 @@ struct Rearrange {
   std::vector<int> axes;
 };
 
+/// Reshape to `split`, which ends in a 1 for each new axis; broadcast to `repeated`; transpose by `axes`;
+/// reshape to the result.
+struct Repeat {
+  Shape split;
+  Shape repeated;
+  std::vector<int> axes;
+};
+
 struct Flip {
   std::vector<int> axes;
 };
@@ -61,6 +85,17 @@ struct Slice {
   int axis = 0;
   int64_t start = 0;
   int64_t step = 1;
+};
+
+/// One slice, without its axis. `unstack` becomes one of these for each name.
+struct Pick {
+  int axis = 0;
+  int64_t index = 0;
+};
+
+/// Joins all of the op's arguments, in order, along an axis on which each has a constant extent.
+struct Concatenate {
+  int axis = 0;
 };
 
 enum class PadMode { constant, reflect, edge, wrap };
@@ -94,8 +129,13 @@ struct AsReal {};
 struct AsComplex {};
 struct Cast {};
 
+/// The op's arguments broadcast against each other. The first is `x`, and counts even if it is not read.
 struct Map {
-  Expression expression;
+  /// Each is in its own domain, and is promoted to the type of the result.
+  std::vector<Expression> expressions;
+  /// For a list, even of one, the axis of the result along which they are stacked. Their coordinates and
+  /// extents are those before stacking.
+  std::optional<int> axis;
 };
 
 enum class Norm { backward, ortho, forward };
@@ -110,23 +150,47 @@ struct Transform {
 };
 
 struct Op {
-  std::variant<Reshape, Transpose, Rearrange, Flip, Roll, Slice, Pad, Frame, Checkerboard, Uncheckerboard,
-               AsReal, AsComplex, Cast, Map, Transform>
+  /// The position of a cast that an output's type asks for.
+  static constexpr int kImplied = -1;
+
+  std::variant<Reshape, Transpose, Rearrange, Repeat, Flip, Roll, Slice, Pick, Concatenate, Pad, Frame,
+               Checkerboard, Uncheckerboard, AsReal, AsComplex, Cast, Map, Transform>
       action;
-  std::string name;  ///< The op's canonical name in the spec format.
-  Shape shape;       ///< Of the result.
+  std::vector<ValueId> arguments;  ///< Earlier values. The first is the one that `from` names.
+  std::string name;                ///< The op's canonical name in the spec format.
+  std::string label;               ///< Its `as`, or empty.
+  int position = kImplied;         ///< In the spec's `ops`.
+  Shape shape;                     ///< Of the result.
   DType dtype = DType::float32;
 };
 
 struct Pipeline {
   Array input;
-  Array output;
   std::vector<Array> operands;  ///< Sorted by name.
   std::vector<Scalar> scalars;  ///< Sorted by name.
-  std::vector<Op> ops;          ///< Ends in a `cast` if the output's type asks for one.
+  std::vector<Op> ops;          ///< Only those that an output needs.
+  std::vector<Output> outputs;  ///< Sorted by name, and never empty.
+  /// Otherwise the one output is called `output`, and is the result of the last op.
+  bool has_named_outputs = false;
   DType precision = DType::float32;
-  bool in_place = false;
   std::vector<std::string> launch_sizes;  ///< Every name left to the launch, sorted.
+
+  /// How many values are arrays that a launch gives: the input and the operands.
+  [[nodiscard]] int array_count() const { return 1 + static_cast<int>(operands.size()); }
+  [[nodiscard]] int value_count() const { return array_count() + static_cast<int>(ops.size()); }
+  [[nodiscard]] bool is_array(ValueId value) const { return value < array_count(); }
+  [[nodiscard]] const Array& array(ValueId value) const {
+    return value == kInput ? input : operands[value - 1];
+  }
+  [[nodiscard]] const Op& op_of(ValueId value) const { return ops[value - array_count()]; }
+  [[nodiscard]] const Shape& shape_of(ValueId value) const {
+    return is_array(value) ? array(value).shape : op_of(value).shape;
+  }
+  [[nodiscard]] DType dtype_of(ValueId value) const {
+    return is_array(value) ? array(value).dtype : op_of(value).dtype;
+  }
+  /// Whether the spec says `in_place`, under which the output may differ from the input in shape and layout.
+  [[nodiscard]] bool is_in_place() const { return !has_named_outputs && outputs.front().overwrites; }
 };
 
 struct Exchange {

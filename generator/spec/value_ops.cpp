@@ -42,6 +42,18 @@ std::vector<int64_t> transform_lengths(OpReader& op, const Transform& transform)
   return lengths;
 }
 
+/// The axis is numbered as in the result, and is by default its last.
+int add_stacking_axis(OpReader& op, int64_t extent) {
+  op.shape.emplace_back(extent);
+  if (!op.fields.find("axis")) {
+    op.canonical.add("axis", op.rank() - 1);
+    return op.rank() - 1;
+  }
+  const int axis = op.axis();
+  std::rotate(op.shape.begin() + axis, op.shape.end() - 1, op.shape.end());
+  return axis;
+}
+
 }  // namespace
 
 Action read_as_real(OpReader& op) {
@@ -79,18 +91,27 @@ Action read_cast(OpReader& op) {
 }
 
 Action read_map(OpReader& op) {
-  const Node source = op.fields.at("expr");
-  ParsedExpression parsed = parse_expression(source, op.shape, op.dtype, op.pipeline, op.names);
+  const bool stacks = op.fields.at("expr").is(Node::Type::list);
+  const std::vector<Node> sources = stacks ? op.list("expr") : std::vector{op.fields.at("expr")};
+  ParsedMap parsed = parse_expressions(sources, op.arguments.front(), op.pipeline, op.names);
+  op.arguments = std::move(parsed.arguments);
   op.shape = std::move(parsed.shape);
-  switch (parsed.expression.domain) {
+  switch (std::ranges::max_element(parsed.expressions, {}, &Expression::domain)->domain) {
     case Domain::integer: op.dtype = DType::int64; break;
     case Domain::real: op.dtype = op.pipeline.precision; break;
     case Domain::complex: op.dtype = complex_of(op.pipeline.precision); break;
   }
-  std::string text(source.text());
-  std::erase_if(text, is_space);  // No two tokens of a valid expression can run together.
-  op.canonical.add("expr", text);
-  return Map{std::move(parsed.expression)};
+  std::vector<std::string> texts;
+  // No two tokens of a valid expression can run together.
+  for (const Node& source : sources) std::erase_if(texts.emplace_back(source.text()), is_space);
+  if (stacks) {
+    op.canonical.add("expr", texts);
+    return Map{std::move(parsed.expressions), add_stacking_axis(op, std::ssize(texts))};
+  }
+  if (const auto axis = op.fields.find("axis"))
+    axis->fail(R"(only a list of expressions is stacked along an "axis")");
+  op.canonical.add("expr", texts.front());
+  return Map{std::move(parsed.expressions)};
 }
 
 Action read_transform(OpReader& op) {

@@ -103,6 +103,47 @@ Action read_slice(OpReader& op) {
   return Slice{axis, count > 0 ? start : 0, count > 1 ? step : 1};
 }
 
+Action read_unstack(OpReader& op) {
+  const int axis = op.axis();
+  const int64_t extent = op.constant_extent(axis);
+  if (const int64_t count = std::ssize(op.list("as")); count != extent) {
+    op.fields.at("as").fail(
+        fmt::format("expected a name for each of the {} slices along axis {} of {}, found {}", extent, axis,
+                    to_string(op.shape), count));
+  }
+  op.shape.erase(op.shape.begin() + axis);
+  return Pick{axis};
+}
+
+Action read_concatenate(OpReader& op) {
+  const int axis = op.axis();
+  const Shape first = op.shape;
+  int64_t extent = op.constant_extent(axis);
+  Words others;
+  for (const Node& name : op.list("with")) {
+    const ValueId value = op.names.read_value(name);
+    const Shape& shape = op.pipeline.shape_of(value);
+    if (const DType dtype = op.pipeline.dtype_of(value); dtype != op.dtype) {
+      name.fail(fmt::format("{} is {}, and cannot join {}; cast one of them first", quote(name.text()),
+                            name_of(dtype), name_of(op.dtype)));
+    }
+    const std::string cause = fmt::format("the shape {} of {} must equal {} on every axis but {}",
+                                          to_string(shape), quote(name.text()), to_string(first), axis);
+    if (shape.size() != first.size()) name.fail(cause);
+    for (int k = 0; k < op.rank(); ++k) {
+      if (k != axis && shape[k] != first[k]) fail_unequal(name, cause, shape[k], first[k]);
+    }
+    if (!shape[axis].is_constant())
+      fail_unfixed(name, fmt::format("concatenate needs the extent of axis {}", axis), shape[axis]);
+    extent += shape[axis].constant();
+    op.arguments.push_back(value);
+    others.push_back(name.text());
+  }
+  op.canonical.add("with", others);
+  op.shape[axis] = extent;
+  return Concatenate{axis};
+}
+
 Action read_frame(OpReader& op) {
   const int axis = op.axis();
   const int64_t extent = op.constant_extent(axis);

@@ -65,6 +65,9 @@ HEDDLE_API heddle_status heddle_arguments_set_input(heddle_arguments* arguments,
                                                     const void* imaginary);
 HEDDLE_API heddle_status heddle_arguments_set_output(heddle_arguments* arguments, void* data,
                                                      void* imaginary);
+/* One of the spec's "outputs". If it overwrites an array, only one of the two need be set. */
+HEDDLE_API heddle_status heddle_arguments_set_named_output(heddle_arguments* arguments, const char* name,
+                                                           void* data, void* imaginary);
 HEDDLE_API heddle_status heddle_arguments_set_operand(heddle_arguments* arguments, const char* name,
                                                       const void* data, const void* imaginary);
 HEDDLE_API heddle_status heddle_arguments_set_scalar(heddle_arguments* arguments, const char* name,
@@ -89,6 +92,15 @@ HEDDLE_API heddle_status heddle_plan_workspace_bytes(const heddle_plan* plan,
                                                      const heddle_arguments* arguments, size_t* bytes);
 /* As the spec format names it, such as "complex64". The text is never freed. */
 HEDDLE_API heddle_status heddle_plan_output_dtype(const heddle_plan* plan, const char** dtype);
+
+/* For plans with several outputs, which have no one shape or dtype. The names come in alphabetical order, are
+ * null past the last one, and live as long as the plan. A spec without "outputs" has one, called "output". */
+HEDDLE_API heddle_status heddle_plan_output_name(const heddle_plan* plan, size_t index, const char** name);
+HEDDLE_API heddle_status heddle_plan_shape_of(const heddle_plan* plan, const char* output,
+                                              const heddle_arguments* arguments, int* rank,
+                                              int64_t extents[HEDDLE_MAX_RANK]);
+HEDDLE_API heddle_status heddle_plan_dtype_of(const heddle_plan* plan, const char* output,
+                                              const char** dtype);
 
 #ifdef __cplusplus
 }

@@ -36,8 +36,10 @@ using Sizes = std::map<std::string, std::int64_t, std::less<>>;
 class HEDDLE_API Arguments {
  public:
   Arguments& input(const void* data, const void* imaginary = nullptr);
-  /// An in-place plan needs only one of the input and the output.
+  /// The plan's only output. An in-place plan needs only one of the input and the output.
   Arguments& output(void* data, void* imaginary = nullptr);
+  /// One of the spec's `outputs`. If it overwrites an array, only one of the two need be given.
+  Arguments& output(std::string_view name, void* data, void* imaginary = nullptr);
   Arguments& operand(std::string_view name, const void* data, const void* imaginary = nullptr);
   Arguments& scalar(std::string_view name, std::complex<double> value);
   Arguments& size(std::string_view name, std::int64_t value);
@@ -57,6 +59,7 @@ class HEDDLE_API Arguments {
 
   Planes input_;
   Planes output_;
+  Named<Planes> outputs_;
   Named<Planes> operands_;
   Named<std::complex<double>> scalars_;
   Named<std::int64_t> sizes_;
@@ -69,14 +72,20 @@ class HEDDLE_API Arguments {
 class HEDDLE_API Plan {
  public:
   /// Checks the arguments, enqueues the kernels and returns. Throws `invalid_argument`, with nothing
-  /// launched, for a missing or unknown name, a null or misaligned pointer, or an output that overlaps an
-  /// input.
+  /// launched, for a missing or unknown name, a null or misaligned pointer, or an output that overlaps
+  /// another, or an input that it does not overwrite.
   void launch(const Arguments& arguments, Stream stream = nullptr) const;
   void launch(const void* input, void* output, Stream stream = nullptr) const;
 
+  /// In alphabetical order. A spec without `outputs` has one, called `output`.
+  [[nodiscard]] std::vector<std::string> output_names() const;
   /// `sizes` are those that the plan leaves to the launch.
+  [[nodiscard]] std::vector<std::int64_t> shape_of(std::string_view output, const Sizes& sizes = {}) const;
+  [[nodiscard]] DType dtype_of(std::string_view output) const;
+  /// The same for the plan's only output. They throw `invalid_argument` if it has several.
   [[nodiscard]] std::vector<std::int64_t> output_shape(const Sizes& sizes = {}) const;
   [[nodiscard]] DType output_dtype() const;
+
   [[nodiscard]] std::size_t workspace_bytes(const Sizes& sizes = {}) const;
   /// How many kernels the plan holds. It may hold some for small launches and others for large ones.
   [[nodiscard]] int kernel_count() const;

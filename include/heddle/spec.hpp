@@ -77,6 +77,8 @@ class HEDDLE_API Pipeline {
   Pipeline& scalar(const std::string& name, DType dtype);
   Pipeline& op(const std::string& name, const Keys& keys = {});
   Pipeline& output(const Keys& keys);
+  /// Adds the value of this name, which an op's `as` gave it, to `outputs`.
+  Pipeline& output(const std::string& name, const Keys& keys);
   /// Sets a top-level key, such as `name`, `precision` or `in_place`.
   Pipeline& set(const std::string& key, const SpecValue& value);
 
@@ -86,6 +88,7 @@ class HEDDLE_API Pipeline {
   Keys top_;
   Keys operands_;
   Keys scalars_;
+  Keys outputs_;
   std::vector<SpecValue> ops_;
 };
 

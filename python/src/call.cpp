@@ -107,7 +107,7 @@ void Call::bind_array(const spec::Array& array, nb::handle value) {
   Bound& bound = bound_.emplace_back(Bound{&array, {}});
   for (int plane = 0; plane < (pair ? 2 : 1); ++plane) {
     const nb::object part = pair ? nb::object(value[plane]) : nb::borrow(value);
-    bound.planes[plane] = view_of(part, array.name, &array == &pipeline_.output);
+    bound.planes[plane] = view_of(part, array.name, &array == &pipeline_.outputs.front());
     if (!nb::isinstance<Outline>(part)) check_device(array, bound.planes[plane]);
     check_kind(array, bound.planes[plane]);
   }
@@ -218,7 +218,7 @@ void Call::place(const Bound& bound) {
 }
 
 std::vector<int64_t> Call::new_output_shape() {
-  const spec::Array& output = pipeline_.output;
+  const spec::Array& output = pipeline_.outputs.front();
   infer_sizes();
   for (const Bound& bound : bound_) place(bound);
   std::vector<int64_t> shape(output.shape.size());
@@ -234,7 +234,7 @@ std::vector<int64_t> Call::new_output_shape() {
 }
 
 void Call::bind_output(nb::handle output) {
-  bind_array(pipeline_.output, output);
+  bind_array(pipeline_.outputs.front(), output);
   infer_sizes();
   for (const Bound& bound : bound_) place(bound);
   for (const auto& [name, value] : sizes_) arguments_.size(name, value);

@@ -60,7 +60,7 @@ void run(Plans& plans, nb::handle input, nb::handle output, const nb::dict& valu
 nb::tuple trace(const std::shared_ptr<Plans>& plans, nb::handle input, const nb::dict& values, int device) {
   Call call(plans->parsed(), plans->simulated(), input, values);
   const std::vector<int64_t> shape = call.new_output_shape();
-  const spec::Array& output = plans->pipeline().output;
+  const spec::Array& output = plans->pipeline().outputs.front();
   const nb::object plane =
       nb::cast(Outline{{shape.begin(), shape.end()}, std::string(name_of(stored_type(output)))});
   call.bind_output(output.planar ? nb::object(nb::make_tuple(plane, plane)) : plane);
@@ -193,12 +193,13 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
           },
           Unlocked())
       .def_prop_ro("name", [](const Plans& plans) { return plans.parsed().name; })
-      .def_prop_ro("in_place", [](const Plans& plans) { return plans.pipeline().in_place; })
+      .def_prop_ro("in_place", [](const Plans& plans) { return plans.pipeline().is_in_place(); })
       .def_prop_ro("is_double",
                    [](const Plans& plans) { return plans.pipeline().precision == DType::float64; })
-      .def_prop_ro("output_is_planar", [](const Plans& plans) { return plans.pipeline().output.planar; })
+      .def_prop_ro("output_is_planar",
+                   [](const Plans& plans) { return plans.pipeline().outputs.front().planar; })
       .def_prop_ro("stored_output_dtype",
-                   [](const Plans& plans) { return name_of(stored_type(plans.pipeline().output)); })
+                   [](const Plans& plans) { return name_of(stored_type(plans.pipeline().outputs.front())); })
       .def_prop_ro("operands", [](const Plans& plans) {
         std::vector<std::string> names;
         for (const spec::Array& operand : plans.pipeline().operands) names.push_back(operand.name);

@@ -47,7 +47,7 @@ void point_at(Arguments& arguments, const spec::Pipeline& pipeline, const spec::
   }
   if (&array == &pipeline.input) {
     arguments.input(pointers[0], pointers[1]);
-  } else if (&array == &pipeline.output) {
+  } else if (&array == &pipeline.outputs.front()) {
     arguments.output(pointers[0], pointers[1]);
   } else {
     arguments.operand(array.name, pointers[0], pointers[1]);

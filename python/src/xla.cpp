@@ -55,7 +55,7 @@ Arguments decode_call(const xla::CallFrame& frame, const spec::Pipeline& pipelin
   bind(pipeline.input);
   std::ranges::for_each(pipeline.operands, bind);
   buffer = frame.results.items;
-  bind(pipeline.output);
+  bind(pipeline.outputs.front());
   return arguments;
 }
 

@@ -15,7 +15,7 @@ namespace heddle::runtime {
 using NamedSizes = std::vector<std::pair<std::string, int64_t>>;
 
 struct Access {
-  /// Puts operands and scalars in the spec's order. Throws `invalid_argument` for a missing or unknown name.
+  /// Puts arrays and scalars in the spec's order. Throws `invalid_argument` for a missing or unknown name.
   static Bindings bindings(const Arguments& arguments, const spec::Pipeline& pipeline);
   /// The converse, less the workspace.
   static Arguments arguments(const spec::Pipeline& pipeline, const Bindings& bound, const SizeValues& sizes);
@@ -27,6 +27,11 @@ struct Access {
   static PlanState& state(const Plan& plan) { return *plan.state_; }
   static ContextState& state(const Context& context) { return *context.state_; }
 };
+
+/// The place of an output in the pipeline's list. Throws `invalid_argument` if there is none of that name.
+size_t output_index(const spec::Pipeline& pipeline, std::string_view name);
+/// Throws `invalid_argument` if the pipeline has several outputs, so that one must be named.
+void require_one_output(const spec::Pipeline& pipeline);
 
 /// As `spec::parse`, with the spec's file named in errors.
 spec::Spec parse(const Spec& spec, const SizeValues& fixed_sizes = {});

@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include "generator/spec/graph.hpp"
+#include "generator/spec/text.hpp"
 #include "heddle/error.hpp"
 #include "runtime/api/access.hpp"
 
@@ -23,20 +25,33 @@ void assign(Named& named, std::string_view name, const Value& value) {
   }
 }
 
-/// Calls `take` with each thing that the spec declares, in order, and the value given for it.
-template <class Declared, class Named, class Take>
-void match(const Declared& declared, const Named& given, const char* what, Take take) {
+template <class Declared, class Named>
+void refuse_unknown(const Declared& declared, const Named& given, const char* what) {
   for (const auto& member : given) {
     if (std::ranges::any_of(declared, [&](const auto& item) { return item.name == member.first; })) continue;
     throw Error(ErrorKind::invalid_argument, fmt::format("the spec has no {} '{}'", what, member.first));
   }
+}
+
+[[noreturn]] void refuse_missing(const char* what, const std::string& name) {
+  throw Error(ErrorKind::invalid_argument, fmt::format("{} '{}' is missing", what, name));
+}
+
+/// Calls `take` with each thing that the spec declares, in order, and the value given for it.
+template <class Declared, class Named, class Take>
+void match(const Declared& declared, const Named& given, const char* what, Take take) {
+  refuse_unknown(declared, given, what);
   for (const auto& item : declared) {
     const auto place = find_named(given, item.name);
-    if (place == given.end()) {
-      throw Error(ErrorKind::invalid_argument, fmt::format("{} '{}' is missing", what, item.name));
-    }
+    if (place == given.end()) refuse_missing(what, item.name);
     take(item, place->second);
   }
+}
+
+std::string quoted_outputs(const spec::Pipeline& pipeline) {
+  std::vector<std::string> names;
+  for (const spec::Output& output : pipeline.outputs) names.push_back("'" + output.name + "'");
+  return spec::listed(spec::Words(names.begin(), names.end()), "and");
 }
 
 }  // namespace
@@ -48,6 +63,12 @@ Arguments& Arguments::input(const void* data, const void* imaginary) {
 
 Arguments& Arguments::output(void* data, void* imaginary) {
   output_ = {data, imaginary};
+  return *this;
+}
+
+Arguments& Arguments::output(std::string_view name, void* data, void* imaginary) {
+  if (name == "output") return output(data, imaginary);
+  assign(outputs_, name, Planes{data, imaginary});
   return *this;
 }
 
@@ -72,17 +93,53 @@ Arguments& Arguments::workspace(void* data, std::size_t bytes) {
   return *this;
 }
 
+size_t runtime::output_index(const spec::Pipeline& pipeline, std::string_view name) {
+  const auto found = std::ranges::find(pipeline.outputs, name, &spec::Output::name);
+  if (found != pipeline.outputs.end()) return found - pipeline.outputs.begin();
+  throw Error(ErrorKind::invalid_argument,
+              fmt::format("the spec has no output '{}', only {}", name, quoted_outputs(pipeline)));
+}
+
+void runtime::require_one_output(const spec::Pipeline& pipeline) {
+  if (pipeline.outputs.size() == 1) return;
+  throw Error(
+      ErrorKind::invalid_argument,
+      fmt::format("the spec has the outputs {}, so say by name which is meant", quoted_outputs(pipeline)));
+}
+
 runtime::Bindings runtime::Access::bindings(const Arguments& arguments, const spec::Pipeline& pipeline) {
   const auto planes = [](const Arguments::Planes& given) {
     return Bindings::Planes{const_cast<void*>(given.real), const_cast<void*>(given.imaginary)};
   };
   Bindings bound{.input = planes(arguments.input_),
-                 .output = planes(arguments.output_),
+                 .outputs = std::vector<Bindings::Planes>(pipeline.outputs.size()),
+                 .operands = std::vector<Bindings::Planes>(pipeline.operands.size()),
                  .workspace = arguments.workspace_};
-  if (pipeline.in_place && bound.input[0] == nullptr) bound.input = bound.output;
-  if (pipeline.in_place && bound.output[0] == nullptr) bound.output = bound.input;
-  match(pipeline.operands, arguments.operands_, "operand",
-        [&](const spec::Array&, const Arguments::Planes& given) { bound.operands.push_back(planes(given)); });
+  if (arguments.output_.real != nullptr) require_one_output(pipeline);
+  bound.outputs.front() = planes(arguments.output_);
+  for (const auto& [name, given] : arguments.outputs_)
+    bound.outputs[output_index(pipeline, name)] = planes(given);
+
+  refuse_unknown(pipeline.operands, arguments.operands_, "operand");
+  for (spec::ValueId value = 1; value < pipeline.array_count(); ++value) {
+    const std::string& name = pipeline.array(value).name;
+    if (const auto given = find_named(arguments.operands_, name); given != arguments.operands_.end()) {
+      bound.array(value) = planes(given->second);
+    } else if (spec::overwriter_of(pipeline, value) == nullptr && spec::needed_values(pipeline)[value]) {
+      refuse_missing("operand", name);
+    }
+  }
+  for (size_t k = 0; k < pipeline.outputs.size(); ++k) {
+    const spec::Output& output = pipeline.outputs[k];
+    if (output.overwrites) {
+      Bindings::Planes& array = bound.array(*output.overwrites);
+      if (array[0] == nullptr) array = bound.outputs[k];
+      if (bound.outputs[k][0] == nullptr) bound.outputs[k] = array;
+    } else if (pipeline.outputs.size() > 1 &&
+               find_named(arguments.outputs_, output.name) == arguments.outputs_.end()) {
+      refuse_missing("output", output.name);
+    }
+  }
   match(pipeline.scalars, arguments.scalars_, "scalar",
         [&](const spec::Scalar& scalar, std::complex<double> value) {
           if (value.imag() != 0 && !is_complex(scalar.dtype)) {
@@ -98,7 +155,9 @@ runtime::Bindings runtime::Access::bindings(const Arguments& arguments, const sp
 Arguments runtime::Access::arguments(const spec::Pipeline& pipeline, const Bindings& bound,
                                      const SizeValues& sizes) {
   Arguments arguments;
-  arguments.input(bound.input[0], bound.input[1]).output(bound.output[0], bound.output[1]);
+  arguments.input(bound.input[0], bound.input[1]);
+  for (size_t i = 0; i < pipeline.outputs.size(); ++i)
+    arguments.output(pipeline.outputs[i].name, bound.outputs[i][0], bound.outputs[i][1]);
   for (size_t i = 0; i < pipeline.operands.size(); ++i)
     arguments.operand(pipeline.operands[i].name, bound.operands[i][0], bound.operands[i][1]);
   for (size_t i = 0; i < pipeline.scalars.size(); ++i)

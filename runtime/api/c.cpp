@@ -7,7 +7,7 @@
 #include "generator/spec/limits.hpp"
 #include "heddle/heddle.h"
 #include "heddle/heddle.hpp"
-#include "runtime/api/access.hpp"
+#include "runtime/api/plan_state.hpp"
 #include "runtime/bundle/catalog.hpp"
 
 struct heddle_options {
@@ -119,6 +119,12 @@ heddle::Sizes sizes_of(const heddle_arguments* arguments) {
   return {sizes.begin(), sizes.end()};
 }
 
+void give_shape(const std::vector<int64_t>& shape, int* rank, int64_t* extents) {
+  GIVEN(rank);
+  std::ranges::copy(shape, GIVEN(extents));
+  *rank = static_cast<int>(shape.size());
+}
+
 }  // namespace
 
 const char* heddle_version() { return HEDDLE_VERSION; }
@@ -189,6 +195,11 @@ heddle_status heddle_arguments_set_output(heddle_arguments* arguments, void* dat
   return guarded([&] { GIVEN(arguments)->output(data, imaginary); });
 }
 
+heddle_status heddle_arguments_set_named_output(heddle_arguments* arguments, const char* name, void* data,
+                                                void* imaginary) {
+  return guarded([&] { GIVEN(arguments)->output(GIVEN(name), data, imaginary); });
+}
+
 heddle_status heddle_arguments_set_operand(heddle_arguments* arguments, const char* name, const void* data,
                                            const void* imaginary) {
   return guarded([&] { GIVEN(arguments)->operand(GIVEN(name), data, imaginary); });
@@ -215,12 +226,7 @@ heddle_status heddle_plan_launch(const heddle_plan* plan, const heddle_arguments
 
 heddle_status heddle_plan_output_shape(const heddle_plan* plan, const heddle_arguments* arguments, int* rank,
                                        int64_t* extents) {
-  return guarded([&] {
-    const std::vector<int64_t> shape = GIVEN(plan)->output_shape(sizes_of(arguments));
-    GIVEN(rank);
-    std::ranges::copy(shape, GIVEN(extents));
-    *rank = static_cast<int>(shape.size());
-  });
+  return guarded([&] { give_shape(GIVEN(plan)->output_shape(sizes_of(arguments)), rank, extents); });
 }
 
 heddle_status heddle_plan_workspace_bytes(const heddle_plan* plan, const heddle_arguments* arguments,
@@ -230,4 +236,21 @@ heddle_status heddle_plan_workspace_bytes(const heddle_plan* plan, const heddle_
 
 heddle_status heddle_plan_output_dtype(const heddle_plan* plan, const char** dtype) {
   return guarded([&] { *GIVEN(dtype) = heddle::name_of(GIVEN(plan)->output_dtype()).data(); });
+}
+
+heddle_status heddle_plan_output_name(const heddle_plan* plan, size_t index, const char** name) {
+  return guarded([&] {
+    const auto& outputs = heddle::runtime::Access::state(*GIVEN(plan)).pipeline().outputs;
+    *GIVEN(name) = index < outputs.size() ? outputs[index].name.c_str() : nullptr;
+  });
+}
+
+heddle_status heddle_plan_shape_of(const heddle_plan* plan, const char* output,
+                                   const heddle_arguments* arguments, int* rank, int64_t* extents) {
+  return guarded(
+      [&] { give_shape(GIVEN(plan)->shape_of(GIVEN(output), sizes_of(arguments)), rank, extents); });
+}
+
+heddle_status heddle_plan_dtype_of(const heddle_plan* plan, const char* output, const char** dtype) {
+  return guarded([&] { *GIVEN(dtype) = heddle::name_of(GIVEN(plan)->dtype_of(GIVEN(output))).data(); });
 }

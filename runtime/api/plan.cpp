@@ -17,7 +17,8 @@ bool is_choosy(const Recipe& recipe, const spec::Pipeline& pipeline) {
   const auto may_misalign = [&](const spec::Array& array) {
     return bytes_of(array.planar ? component_of(array.dtype) : array.dtype) < recipe.pointer_alignment;
   };
-  return !recipe.size_requirements.empty() || may_misalign(pipeline.input) || may_misalign(pipeline.output) ||
+  return !recipe.size_requirements.empty() || may_misalign(pipeline.input) ||
+         std::ranges::any_of(pipeline.outputs, may_misalign) ||
          std::ranges::any_of(pipeline.operands, may_misalign);
 }
 
@@ -94,7 +95,7 @@ std::shared_ptr<PlanState::Geometry> PlanState::measure(const NamedSizes& given)
     }
   }
   geometry->footprint = check_sizes(pipeline(), geometry->sizes);
-  if (geometry->footprint.output.empty()) return geometry;
+  if (geometry->footprint.writes_nothing()) return geometry;
   geometry->workspace_bytes = fast().recipe().workspace_bytes.evaluate(geometry->sizes);
   if (fast().recipe().accepts(geometry->sizes)) geometry->fast = work_of(fast_, geometry->sizes);
   return geometry;
@@ -123,7 +124,7 @@ const PlanState::Work& PlanState::work_for(Geometry& geometry, const Bindings& b
 
 int64_t PlanState::workspace_bytes(const Arguments& arguments) {
   const std::shared_ptr<Geometry> known = geometry(Access::sizes(arguments));
-  if (known->footprint.output.empty()) return 0;
+  if (known->footprint.writes_nothing()) return 0;
   return work_for(*known, Access::bindings(arguments, pipeline())).workspace_bytes;
 }
 
@@ -141,7 +142,7 @@ void PlanState::launch(const Arguments& arguments, CUstream stream, const Worksp
   }
   const int64_t bound_bytes = bindings.workspace != nullptr ? needed : 0;
   check_pointers(pipeline(), known->footprint, bindings, bound_bytes);
-  if (!known->footprint.output.empty()) enqueue(*known, bindings, bound_bytes, stream, source);
+  if (!known->footprint.writes_nothing()) enqueue(*known, bindings, bound_bytes, stream, source);
 }
 
 void PlanState::enqueue(Geometry& geometry, Bindings& bindings, int64_t bound_bytes, CUstream stream,
@@ -172,11 +173,30 @@ void Plan::launch(const void* input, void* output, Stream stream) const {
   launch(Arguments().input(input).output(output), stream);
 }
 
-std::vector<std::int64_t> Plan::output_shape(const Sizes& sizes) const {
-  return state_->geometry({sizes.begin(), sizes.end()})->footprint.output_shape;
+std::vector<std::string> Plan::output_names() const {
+  std::vector<std::string> names;
+  for (const spec::Output& output : state_->pipeline().outputs) names.push_back(output.name);
+  return names;
 }
 
-DType Plan::output_dtype() const { return state_->pipeline().output.dtype; }
+std::vector<std::int64_t> Plan::shape_of(std::string_view output, const Sizes& sizes) const {
+  const size_t index = runtime::output_index(state_->pipeline(), output);
+  return state_->geometry({sizes.begin(), sizes.end()})->footprint.outputs[index].shape;
+}
+
+DType Plan::dtype_of(std::string_view output) const {
+  return state_->pipeline().outputs[runtime::output_index(state_->pipeline(), output)].dtype;
+}
+
+std::vector<std::int64_t> Plan::output_shape(const Sizes& sizes) const {
+  runtime::require_one_output(state_->pipeline());
+  return shape_of(state_->pipeline().outputs.front().name, sizes);
+}
+
+DType Plan::output_dtype() const {
+  runtime::require_one_output(state_->pipeline());
+  return state_->pipeline().outputs.front().dtype;
+}
 
 std::size_t Plan::workspace_bytes(const Sizes& sizes) const {
   return state_->geometry({sizes.begin(), sizes.end()})->workspace_bytes;
@@ -186,7 +206,7 @@ int Plan::kernel_count() const { return static_cast<int>(state_->fast().recipe()
 
 int Plan::kernel_count(const Sizes& sizes) const {
   const auto geometry = state_->geometry({sizes.begin(), sizes.end()});
-  if (geometry->footprint.output.empty()) return 0;
+  if (geometry->footprint.writes_nothing()) return 0;
   const auto runs = [&](const KernelLaunch& step) { return step.blocks.evaluate(geometry->sizes) > 0; };
   return static_cast<int>(std::ranges::count_if(state_->fast().recipe().launches, runs));
 }

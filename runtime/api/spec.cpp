@@ -76,6 +76,11 @@ Pipeline& Pipeline::op(const std::string& name, const Keys& keys) {
 
 Pipeline& Pipeline::output(const Keys& keys) { return set("output", SpecValue::object(keys)); }
 
+Pipeline& Pipeline::output(const std::string& name, const Keys& keys) {
+  outputs_.emplace_back(name, SpecValue::object(keys));
+  return *this;
+}
+
 Pipeline& Pipeline::set(const std::string& key, const SpecValue& value) {
   std::erase_if(top_, [&](const auto& member) { return member.first == key; });
   top_.emplace_back(key, value);
@@ -87,6 +92,7 @@ Pipeline::operator Spec() const {
   if (!operands_.empty()) all.emplace_back("operands", SpecValue::object(operands_));
   if (!scalars_.empty()) all.emplace_back("scalars", SpecValue::object(scalars_));
   all.emplace_back("ops", ops_);
+  if (!outputs_.empty()) all.emplace_back("outputs", SpecValue::object(outputs_));
   return Spec::from_text(SpecValue::object(all).json());
 }
 

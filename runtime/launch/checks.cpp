@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "generator/spec/collision.hpp"
+#include "generator/spec/graph.hpp"
 #include "generator/spec/limits.hpp"
 #include "generator/support/check.hpp"
 
@@ -17,11 +18,6 @@ using Planes = Bindings::Planes;
 template <class... Values>
 [[noreturn]] void refuse(fmt::format_string<const Values&...> format, const Values&... values) {
   throw Error(ErrorKind::invalid_argument, fmt::format(format, values...));
-}
-
-std::string describe(const spec::Array& array) {
-  return array.name == "input" || array.name == "output" ? "the " + array.name
-                                                         : "operand '" + array.name + "'";
 }
 
 int unit_bytes(const spec::Array& array) { return bytes_of(array.dtype) / (array.planar ? 2 : 1); }
@@ -54,7 +50,9 @@ void check_shape(const Shape& shape, const SizeValues& sizes, const std::string&
   if (count > spec::kMaxElements) refuse("with these sizes {} passes the limit of 2^48 elements", owner);
 }
 
-ByteRange range_of(const spec::Array& array, const SizeValues& sizes) {
+/// `Described` is the kind of array that `describe` is to take it for.
+template <class Described>
+ByteRange range_of(const Described& array, const SizeValues& sizes) {
   check_shape(array.shape, sizes, describe(array));
   const std::vector<int64_t> shape = evaluate(array.shape, sizes);
   if (std::ranges::count(shape, 0) > 0) return {};
@@ -95,7 +93,8 @@ struct Placed {
   }
 };
 
-void check_array(const spec::Array& array, const Placed& placed) {
+template <class Described>
+void check_array(const Described& array, const Placed& placed) {
   if (placed.range.empty()) return;
   const Planes& planes = placed.planes;
   if (planes[0] == nullptr) refuse("the pointer to {} is null", describe(array));
@@ -111,56 +110,100 @@ void check_array(const spec::Array& array, const Placed& placed) {
 }
 
 /// The two planes may interleave, so their distance is searched as one more axis.
-void check_output_planes(const spec::Array& output, const Footprint& footprint, const Planes& planes) {
-  if (!output.planar || !Placed{{planes[0]}, footprint.output}.meets({{planes[1]}, footprint.output})) return;
-  std::vector<int64_t> shape = footprint.output_shape;
-  std::vector<int64_t> strides = footprint.output_strides;
+void check_output_planes(const spec::Output& output, const OutputFootprint& footprint, const Planes& planes) {
+  if (!output.planar || !Placed{{planes[0]}, footprint.range}.meets({{planes[1]}, footprint.range})) return;
+  std::vector<int64_t> shape = footprint.shape;
+  std::vector<int64_t> strides = footprint.strides;
   shape.push_back(2);
   strides.push_back(static_cast<int64_t>(address(planes[1]) - address(planes[0])) / unit_bytes(output));
-  if (spec::find_collision(shape, strides)) refuse("the output's real and imaginary parts overlap");
+  if (spec::find_collision(shape, strides)) refuse("{}'s real and imaginary parts overlap", describe(output));
+}
+
+OutputFootprint footprint_of(const spec::Output& output, const SizeValues& sizes) {
+  OutputFootprint footprint{range_of(output, sizes), evaluate(output.shape, sizes)};
+  if (footprint.range.empty()) return footprint;
+  footprint.strides = evaluate(output.strides, sizes);
+  if (const auto collision = spec::find_collision(footprint.shape, footprint.strides))
+    refuse("{}'s strides are refused: {}", describe(output), collision->describe());
+  return footprint;
+}
+
+[[noreturn]] void refuse_overlap(const spec::Pipeline& pipeline, const spec::Output& output,
+                                 spec::ValueId value) {
+  const spec::Array& array = pipeline.array(value);
+  std::string advice;
+  if (pipeline.has_named_outputs && !output.overwrites) {
+    advice = fmt::format(R"(; if that is meant, give it "overwrites": "{}" in the spec)", array.name);
+  } else if (!pipeline.has_named_outputs && value == spec::kInput) {
+    advice = R"(; if that is meant, put "in_place": true in the spec)";
+  }
+  refuse("{} overlaps {}{}", describe(output), describe(array), advice);
+}
+
+/// Holds the output `k` against the arrays that are read, and the outputs before it.
+void check_overlaps(const spec::Pipeline& pipeline, const Footprint& footprint, const Bindings& bindings,
+                    size_t k) {
+  const spec::Output& output = pipeline.outputs[k];
+  const Placed placed{bindings.outputs[k], footprint.outputs[k].range};
+  for (spec::ValueId value = 0; value < pipeline.array_count(); ++value) {
+    if (output.overwrites != value && placed.meets({bindings.array(value), footprint.arrays[value]}))
+      refuse_overlap(pipeline, output, value);
+  }
+  for (size_t other = 0; other < k; ++other) {
+    if (placed.meets({bindings.outputs[other], footprint.outputs[other].range}))
+      refuse("{} overlaps {}", describe(output), describe(pipeline.outputs[other]));
+  }
+  if (!output.overwrites || bindings.array(*output.overwrites) == placed.planes) return;
+  if (pipeline.is_in_place()) refuse("the plan is in place, so the input and the output must be one pointer");
+  refuse("{} overwrites {}, so they must be one pointer", describe(output),
+         describe(pipeline.array(*output.overwrites)));
 }
 
 }  // namespace
 
+std::string describe(const spec::Array& array) {
+  return array.name == "input" ? "the input" : "operand '" + array.name + "'";
+}
+
+std::string describe(const spec::Output& output) {
+  return output.name == "output" ? "the output" : "output '" + output.name + "'";
+}
+
 Footprint check_sizes(const spec::Pipeline& pipeline, const SizeValues& sizes) {
   check_names(pipeline, sizes);
-  Footprint footprint{.input = range_of(pipeline.input, sizes)};
-  for (const spec::Array& operand : pipeline.operands) footprint.operands.push_back(range_of(operand, sizes));
-  for (const spec::Op& op : pipeline.ops) check_shape(op.shape, sizes, "the result of " + op.name);
-  footprint.output = range_of(pipeline.output, sizes);
-  footprint.output_shape = evaluate(pipeline.output.shape, sizes);
-  if (footprint.output.empty()) return footprint;
-  footprint.output_strides = evaluate(pipeline.output.strides, sizes);
-  if (const auto collision = spec::find_collision(footprint.output_shape, footprint.output_strides)) {
-    refuse("the output's strides are refused: {}", collision->describe());
+  Footprint footprint;
+  for (spec::ValueId value = 0; value < pipeline.array_count(); ++value)
+    footprint.arrays.push_back(range_of(pipeline.array(value), sizes));
+  for (const spec::Op& op : pipeline.ops) {
+    check_shape(op.shape, sizes, "the result of " + op.name);
   }
+  for (const spec::Output& output : pipeline.outputs)
+    footprint.outputs.push_back(footprint_of(output, sizes));
   return footprint;
 }
 
 void check_pointers(const spec::Pipeline& pipeline, const Footprint& footprint, const Bindings& bindings,
                     int64_t workspace_bytes) {
-  ensure(bindings.operands.size() == pipeline.operands.size(), "every operand is bound");
+  ensure(bindings.operands.size() == pipeline.operands.size() &&
+             bindings.outputs.size() == pipeline.outputs.size(),
+         "every operand and output is bound");
   const Planes scratch{bindings.workspace};
   const Placed workspace{scratch, {0, workspace_bytes}};
-  const Placed output{bindings.output, footprint.output};
-  const auto check_read = [&](const spec::Array& array, const Placed& placed, bool may_meet_output) {
-    check_array(array, placed);
-    if (placed.meets(workspace)) refuse("the workspace overlaps {}", describe(array));
-    if (may_meet_output || !placed.meets(output)) return;
-    refuse("the output overlaps {}{}", describe(array),
-           &array == &pipeline.input ? "; if that is meant, put \"in_place\": true in the spec" : "");
-  };
-
-  check_array(pipeline.output, output);
-  check_output_planes(pipeline.output, footprint, bindings.output);
-  check_read(pipeline.input, {bindings.input, footprint.input}, pipeline.in_place);
-  for (size_t i = 0; i < pipeline.operands.size(); ++i) {
-    check_read(pipeline.operands[i], {bindings.operands[i], footprint.operands[i]}, false);
+  for (size_t k = 0; k < pipeline.outputs.size(); ++k) {
+    check_array(pipeline.outputs[k], {bindings.outputs[k], footprint.outputs[k].range});
+    check_output_planes(pipeline.outputs[k], footprint.outputs[k], bindings.outputs[k]);
   }
-  if (pipeline.in_place && bindings.input != bindings.output) {
-    refuse("the plan is in place, so the input and the output must be one pointer");
+  for (spec::ValueId value = 0; value < pipeline.array_count(); ++value) {
+    const Placed placed{bindings.array(value), footprint.arrays[value]};
+    if (placed.planes == Planes{} && !spec::needed_values(pipeline)[value]) continue;
+    check_array(pipeline.array(value), placed);
+    if (placed.meets(workspace)) refuse("the workspace overlaps {}", describe(pipeline.array(value)));
   }
-  if (output.meets(workspace)) refuse("the workspace overlaps the output");
+  for (size_t k = 0; k < pipeline.outputs.size(); ++k) {
+    check_overlaps(pipeline, footprint, bindings, k);
+    if (workspace.meets({bindings.outputs[k], footprint.outputs[k].range}))
+      refuse("the workspace overlaps {}", describe(pipeline.outputs[k]));
+  }
   if (workspace_bytes > 0 && !is_aligned(bindings.workspace, 16))
     refuse("the workspace is not aligned to 16 bytes");
 }
@@ -169,7 +212,7 @@ bool accepts(const Recipe& recipe, const Bindings& bindings) {
   const auto aligned = [&](const Planes& planes) {
     return is_aligned(planes[0], recipe.pointer_alignment) && is_aligned(planes[1], recipe.pointer_alignment);
   };
-  return aligned(bindings.input) && aligned(bindings.output) &&
+  return aligned(bindings.input) && std::ranges::all_of(bindings.outputs, aligned) &&
          std::ranges::all_of(bindings.operands, aligned);
 }
 

@@ -2,6 +2,7 @@
 // Those that depend on the sizes alone are apart from those on pointers, so that a plan can remember them.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <complex>
 #include <vector>
@@ -16,10 +17,18 @@ struct Bindings {
   using Planes = std::array<void*, 2>;  ///< The second is for the imaginary parts of a planar array.
 
   Planes input{};
-  Planes output{};
+  std::vector<Planes> outputs;  ///< One that overwrites an array has that array's pointers.
   std::vector<Planes> operands;
   std::vector<std::complex<double>> scalars;
   void* workspace = nullptr;
+
+  /// The input or an operand. It may be null if no output needs it.
+  [[nodiscard]] Planes& array(spec::ValueId value) {
+    return value == spec::kInput ? input : operands[value - 1];
+  }
+  [[nodiscard]] const Planes& array(spec::ValueId value) const {
+    return value == spec::kInput ? input : operands[value - 1];
+  }
 };
 
 /// The bytes from an array's lowest element to the end of its highest, counted from its pointer.
@@ -30,20 +39,32 @@ struct ByteRange {
   [[nodiscard]] bool empty() const { return begin == end; }
 };
 
-struct Footprint {
-  ByteRange input;
-  ByteRange output;
-  std::vector<ByteRange> operands;
-  std::vector<int64_t> output_shape;
-  std::vector<int64_t> output_strides;
+struct OutputFootprint {
+  ByteRange range;
+  std::vector<int64_t> shape;
+  std::vector<int64_t> strides;
 };
+
+struct Footprint {
+  std::vector<ByteRange> arrays;  ///< The input, and then the operands.
+  std::vector<OutputFootprint> outputs;
+
+  /// Then nothing is launched.
+  [[nodiscard]] bool writes_nothing() const {
+    return std::ranges::all_of(outputs, [](const OutputFootprint& output) { return output.range.empty(); });
+  }
+};
+
+/// As messages call them: `the input` or `operand 'h'`, and `the output` or `output 'peak'`.
+std::string describe(const spec::Array& array);
+std::string describe(const spec::Output& output);
 
 /// Throws `invalid_argument` for a missing or unknown size, a negative extent, an array beyond the limits, or
 /// output strides that collide.
 Footprint check_sizes(const spec::Pipeline& pipeline, const SizeValues& sizes);
 
-/// Throws `invalid_argument` for a null or misaligned pointer, or an output that meets what is read.
-/// The workspace is checked too if there is one, as `workspace_bytes` long.
+/// Throws `invalid_argument` for a null or misaligned pointer, or an output that meets another or an array
+/// that it does not overwrite. The workspace is checked too if there is one, as `workspace_bytes` long.
 void check_pointers(const spec::Pipeline& pipeline, const Footprint& footprint, const Bindings& bindings,
                     int64_t workspace_bytes = 0);
 

@@ -38,7 +38,9 @@ const void* base_of(const BufferArgument& buffer, const Bindings& bindings,
                     const std::vector<DeviceBuffer>& tables) {
   switch (buffer.role) {
     case BufferArgument::Role::input: return bindings.input[buffer.plane];
-    case BufferArgument::Role::output: return bindings.output[buffer.plane];
+    case BufferArgument::Role::output:
+      ensure(buffer.index < std::ssize(bindings.outputs), "a recipe's outputs are bound");
+      return bindings.outputs[buffer.index][buffer.plane];
     case BufferArgument::Role::operand:
       ensure(buffer.index < std::ssize(bindings.operands), "a recipe's operands are bound");
       return bindings.operands[buffer.index][buffer.plane];

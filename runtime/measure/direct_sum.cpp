@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "generator/spec/graph.hpp"
 #include "runtime/reference/random.hpp"
 #include "runtime/reference/transform.hpp"
 
@@ -53,7 +54,7 @@ reference::Estimate total_of(const double* shares, int64_t count, const spec::Pi
   Complex sum;
   Real energy = 0;
   for (int64_t i = 0; i < count; ++i, shares += 3) {
-    sum += Complex(shares[0], is_complex(pipeline.output.dtype) ? shares[1] : 0);
+    sum += Complex(shares[0], is_complex(pipeline.outputs.front().dtype) ? shares[1] : 0);
     energy += shares[2];
   }
   return reference::Precision(pipeline.precision)
@@ -63,7 +64,8 @@ reference::Estimate total_of(const double* shares, int64_t count, const spec::Pi
 }  // namespace
 
 bool can_sum_directly(const spec::Pipeline& pipeline) {
-  return pipeline.ops.size() == 1 && std::holds_alternative<spec::Transform>(pipeline.ops.front().action) &&
+  return spec::is_chain(pipeline) && pipeline.ops.size() == 1 &&
+         std::holds_alternative<spec::Transform>(pipeline.ops.front().action) &&
          pipeline.input.dtype >= DType::float32 && element_count(pipeline.input.shape) != 0;
 }
 
@@ -73,7 +75,7 @@ reference::Expected sum_directly(Testbed& testbed) {
   const Region input = testbed.problem().input();
   const int64_t terms = reference::count_of(transform.lengths);
 
-  reference::Expected expected{pipeline.output.dtype, testbed.problem().output().placement.shape};
+  reference::Expected expected{pipeline.outputs.front().dtype, testbed.problem().output(0).placement.shape};
   expected.positions = reference::sample_positions(
       reference::count_of(expected.shape), std::clamp(kTermBudget / terms, kFewestPoints, kMostPoints), 1);
   const int64_t points = std::ssize(expected.positions);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "generator/spec/graph.hpp"
 #include "heddle/error.hpp"
 #include "runtime/launch/checks.hpp"
 #include "runtime/reference/random.hpp"
@@ -46,19 +47,23 @@ Problem::Problem(spec::Spec pipeline_spec, SizeValues launch_sizes)
   runtime::check_sizes(pipeline(), sizes_);
 }
 
-Region Problem::input() const {
-  const spec::Pipeline& p = pipeline();
-  return {{p.input, sizes_}, {p.in_place ? p.output : p.input, sizes_}, 0};
+Region Problem::array(spec::ValueId value) const {
+  const spec::Array& own = pipeline().array(value);
+  const spec::Array* sharer = spec::overwriter_of(pipeline(), value);
+  return {{own, sizes_}, {sharer != nullptr ? *sharer : own, sizes_}, static_cast<uint64_t>(value)};
 }
 
-Region Problem::output() const {
-  const spec::Pipeline& p = pipeline();
-  return {{p.output, sizes_}, {p.in_place ? p.input : p.output, sizes_}, 0};
+Region Problem::output(size_t index) const {
+  const spec::Output& own = pipeline().outputs.at(index);
+  const spec::Array* sharer = own.overwrites ? &pipeline().array(*own.overwrites) : &own;
+  return {{own, sizes_}, {*sharer, sizes_}, 0};
 }
 
-Region Problem::operand(size_t index) const {
-  const Placement placement(pipeline().operands.at(index), sizes_);
-  return {placement, placement, 1 + index};
+reference::Inputs Problem::inputs() const {
+  reference::Inputs data{.input = input().source(), .scalars = scalars(), .sizes = sizes_};
+  for (spec::ValueId value = 1; value < pipeline().array_count(); ++value)
+    data.operands.push_back(array(value).source());
+  return data;
 }
 
 std::vector<std::complex<double>> Problem::scalars() const {
@@ -73,8 +78,11 @@ int64_t Problem::copy_bytes() const {
   const auto bytes = [&](const spec::Array& array) {
     return element_count(array.shape).evaluate(sizes_) * bytes_of(array.dtype);
   };
-  int64_t total = bytes(pipeline().input) + bytes(pipeline().output);
-  for (const spec::Array& operand : pipeline().operands) total += bytes(operand);
+  const std::vector<bool> needed = spec::needed_values(pipeline());
+  int64_t total = 0;
+  for (spec::ValueId value = 0; value < pipeline().array_count(); ++value)
+    total += needed[value] ? bytes(pipeline().array(value)) : 0;
+  for (const spec::Output& output : pipeline().outputs) total += bytes(output);
   return total / 2;
 }
 

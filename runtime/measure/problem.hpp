@@ -12,7 +12,7 @@ namespace heddle::measure {
 
 /// One allocation: each plane of an array, with a margin around it.
 struct Region {
-  /// Holds `other` too, which an in-place pipeline keeps in the same memory.
+  /// Holds `other` too, which shares its pointer if one of them overwrites the other.
   Region(const reference::Placement& array, const reference::Placement& other, uint64_t data_seed);
 
   reference::Placement placement;
@@ -39,12 +39,15 @@ class Problem {
   [[nodiscard]] const spec::Pipeline& pipeline() const { return std::get<spec::Pipeline>(spec_.body); }
   [[nodiscard]] const SizeValues& sizes() const { return sizes_; }
 
-  [[nodiscard]] Region input() const;
-  [[nodiscard]] Region output() const;
-  [[nodiscard]] Region operand(size_t index) const;
+  /// The input or an operand.
+  [[nodiscard]] Region array(spec::ValueId value) const;
+  [[nodiscard]] Region input() const { return array(spec::kInput); }
+  [[nodiscard]] Region output(size_t index) const;
+  /// The data, for the reference.
+  [[nodiscard]] reference::Inputs inputs() const;
   [[nodiscard]] std::vector<std::complex<double>> scalars() const;
 
-  /// Of the copy that moves as much as the pipeline must: half of its input, operands and output.
+  /// Of the copy that moves as much as the pipeline must: half of the arrays that it reads and writes.
   [[nodiscard]] int64_t copy_bytes() const;
 
  private:

@@ -18,6 +18,11 @@ int encoding_of(DType dtype) {
   return reference::format_of(dtype).exponent_bits;
 }
 
+runtime::Bindings::Planes planes_in(std::byte* memory, const Region& region) {
+  std::byte* pointer = memory + region.pointer_offset;
+  return {pointer, region.placement.planes == 2 ? pointer + region.plane_bytes : nullptr};
+}
+
 }  // namespace
 
 Testbed::Testbed(runtime::Compiler& compiler)
@@ -30,8 +35,8 @@ Testbed::Testbed(runtime::Compiler& compiler)
 
 bool Testbed::healthy() const { return driver().cuStreamSynchronize(stream()) == CUDA_SUCCESS; }
 
-const runtime::DeviceBuffer& Testbed::borrow(Use use, int64_t bytes) {
-  runtime::DeviceBuffer& buffer = buffers_[use];
+const runtime::DeviceBuffer& Testbed::borrow(Use use, int64_t bytes, size_t index) {
+  runtime::DeviceBuffer& buffer = buffers_[{use, index}];
   if (buffer.data() == nullptr || static_cast<int64_t>(buffer.size()) < bytes) {
     stream_.synchronize();
     buffer = {};  // First, so that the old and the new need not fit together.
@@ -56,37 +61,42 @@ void Testbed::fill(std::byte* data, int64_t bytes, DType dtype, uint64_t seed) {
   launch("fill", {}, data, bytes / part_bytes, part_bytes, seed, pattern.keep, pattern.set);
 }
 
-void Testbed::fill(Use use, const Region& region) {
-  fill(borrow(use, region.bytes()).data(), region.bytes(), region.placement.dtype, region.seed);
+std::byte* Testbed::array_memory(spec::ValueId value) {
+  return borrow(Use::input, problem_->array(value).bytes(), value).data();
 }
 
-void Testbed::set_bytes(Use use, int64_t bytes, unsigned char value) {
-  if (bytes == 0) return;
-  check(driver().cuMemsetD8Async(address_of(borrow(use, bytes).data()), value, bytes, stream()),
-        "filling a buffer");
+std::byte* Testbed::output_memory(size_t output) {
+  const std::optional<spec::ValueId> overwritten = problem_->pipeline().outputs[output].overwrites;
+  return overwritten ? array_memory(*overwritten)
+                     : borrow(Use::output, problem_->output(output).bytes(), output).data();
 }
 
-runtime::Bindings::Planes Testbed::place(Use use, const Region& region) {
-  std::byte* pointer = borrow(use, region.bytes()).data() + region.pointer_offset;
-  return {pointer, region.placement.planes == 2 ? pointer + region.plane_bytes : nullptr};
+void Testbed::fill_array(spec::ValueId value) {
+  const Region region = problem_->array(value);
+  fill(array_memory(value), region.bytes(), region.placement.dtype, region.seed);
+}
+
+void Testbed::set_bytes(std::byte* data, int64_t bytes, unsigned char value) const {
+  if (bytes > 0)
+    check(driver().cuMemsetD8Async(address_of(data), value, bytes, stream()), "filling a buffer");
 }
 
 void Testbed::mount(const Problem& problem) {
   problem_ = &problem;
-  bindings_ = {.input = place(Use::input, problem.input()),
-               .output = place(output_use(), problem.output()),
+  const spec::Pipeline& pipeline = problem.pipeline();
+  bindings_ = {.operands = std::vector<runtime::Bindings::Planes>(pipeline.operands.size()),
                .scalars = problem.scalars()};
-  fill(Use::input, problem.input());
-  for (size_t i = 0; i < problem.pipeline().operands.size(); ++i) {
-    const auto use = static_cast<Use>(static_cast<size_t>(Use::first_operand) + i);
-    bindings_.operands.push_back(place(use, problem.operand(i)));
-    fill(use, problem.operand(i));
+  for (spec::ValueId value = 0; value < pipeline.array_count(); ++value) {
+    bindings_.array(value) = planes_in(array_memory(value), problem.array(value));
+    fill_array(value);
   }
+  for (size_t k = 0; k < pipeline.outputs.size(); ++k)
+    bindings_.outputs.push_back(planes_in(output_memory(k), problem.output(k)));
 }
 
 std::vector<Work> Testbed::kernels(const runtime::LoadedProgram& program) {
   std::vector<Work> work;
-  if (reference::count_of(problem_->output().placement.shape) == 0) return work;
+  if (runtime::check_sizes(problem_->pipeline(), problem_->sizes()).writes_nothing()) return work;
   runtime::Bindings bound = bindings_;
   bound.workspace =
       borrow(Use::workspace, program.recipe().workspace_bytes.evaluate(problem_->sizes())).data();
@@ -97,36 +107,42 @@ std::vector<Work> Testbed::kernels(const runtime::LoadedProgram& program) {
 }
 
 void Testbed::run(const runtime::LoadedProgram& program, unsigned char poison) {
-  if (problem_->pipeline().in_place) {
-    fill(Use::input, problem_->input());
-  } else {
-    set_bytes(Use::output, problem_->output().bytes(), poison);
+  for (size_t k = 0; k < bindings_.outputs.size(); ++k) {
+    if (const std::optional<spec::ValueId> overwritten = problem_->pipeline().outputs[k].overwrites) {
+      fill_array(*overwritten);
+    } else {
+      set_bytes(output_memory(k), problem_->output(k).bytes(), poison);
+    }
   }
-  set_bytes(Use::workspace, program.recipe().workspace_bytes.evaluate(problem_->sizes()), poison);
+  const int64_t workspace_bytes = program.recipe().workspace_bytes.evaluate(problem_->sizes());
+  set_bytes(borrow(Use::workspace, workspace_bytes).data(), workspace_bytes, poison);
   for (const Work& kernel : kernels(program)) kernel();
   stream_.synchronize();
 }
 
-void Testbed::keep_output() {
-  const int64_t bytes = problem_->output().bytes();
-  check(driver().cuMemcpyDtoDAsync(address_of(borrow(Use::kept, bytes).data()),
-                                   address_of(buffers_[output_use()].data()), bytes, stream()),
-        "keeping a result");
+void Testbed::keep_outputs() {
+  for (size_t k = 0; k < bindings_.outputs.size(); ++k) {
+    const int64_t bytes = problem_->output(k).bytes();
+    check(driver().cuMemcpyDtoDAsync(address_of(borrow(Use::kept, bytes, k).data()),
+                                     address_of(output_memory(k)), bytes, stream()),
+          "keeping a result");
+  }
 }
 
-Difference Testbed::difference_from_kept() {
-  const Region region = problem_->output();
+Difference Testbed::difference_from_kept(size_t output) {
+  const Region region = problem_->output(output);
   std::array<double, 3> sums{};
-  set_bytes(Use::results, sizeof sums, 0);
-  launch("difference", {}, buffers_[output_use()].data(), buffers_[Use::kept].data(),
+  const runtime::DeviceBuffer& results = borrow(Use::results, sizeof sums);
+  set_bytes(results.data(), sizeof sums, 0);
+  launch("difference", {}, output_memory(output), borrow(Use::kept, 0, output).data(),
          region.bytes() / region.part_bytes(), region.part_bytes(), encoding_of(region.placement.dtype),
-         buffers_[Use::results].data());
-  buffers_[Use::results].download(sums.data(), sizeof sums, 0, stream());
+         results.data());
+  results.download(sums.data(), sizeof sums, 0, stream());
   return {static_cast<int64_t>(sums[0]), sums[1] == 0 ? 0 : std::sqrt(sums[1] / sums[2])};
 }
 
-std::vector<reference::Bits> Testbed::kept_elements(const reference::Positions& positions) {
-  const Region region = problem_->output();
+std::vector<reference::Bits> Testbed::kept_elements(size_t output, const reference::Positions& positions) {
+  const Region region = problem_->output(output);
   // Each index is replaced by the bits that it names. A real element's second part is simply ignored.
   std::vector<reference::Bits> elements;
   for (const int64_t position : positions) {
@@ -136,8 +152,8 @@ std::vector<reference::Bits> Testbed::kept_elements(const reference::Positions& 
   const int64_t bytes = std::ssize(elements) * int64_t{sizeof(reference::Bits)};
   const runtime::DeviceBuffer& buffer = borrow(Use::results, bytes);
   buffer.upload(elements.data(), bytes, 0, stream());
-  launch("gather", {.x = 16}, buffer.data(), int64_t{2} * std::ssize(elements), buffers_[Use::kept].data(),
-         region.part_bytes());
+  launch("gather", {.x = 16}, buffer.data(), int64_t{2} * std::ssize(elements),
+         borrow(Use::kept, 0, output).data(), region.part_bytes());
   buffer.download(elements.data(), bytes, 0, stream());
   if (region.parts_per_element() == 1) {
     for (reference::Bits& element : elements) element[1] = 0;

@@ -12,7 +12,7 @@
 
 namespace heddle::measure {
 
-/// Between the output's whole region and the copy that was kept of it.
+/// Between an output's whole region and the copy that was kept of it.
 struct Difference {
   int64_t parts = 0;  ///< Whose bits differ.
   double error = 0;   ///< Relative L2.
@@ -21,8 +21,9 @@ struct Difference {
 /// The context that was current when it was made must be current for every call.
 class Testbed {
  public:
-  /// Memory that can be borrowed. `spare` and `other_spare` are for the caller.
-  enum class Use { input, output, kept, workspace, arguments, results, spare, other_spare, first_operand };
+  /// Memory that can be borrowed. `spare` and `other_spare` are for the caller. There is an `input` for each
+  /// of a problem's arrays, and an `output` and a `kept` for each of its outputs.
+  enum class Use { input, output, kept, workspace, arguments, results, spare, other_spare };
 
   /// What an output holds before a run.
   static constexpr unsigned char kPoison = 0xff;
@@ -42,15 +43,15 @@ class Testbed {
 
   /// One piece of work for each kernel. They are valid until the next call, while the program lives.
   std::vector<Work> kernels(const runtime::LoadedProgram& program);
-  /// Runs once from scratch: on fresh input, with the output and the workspace poisoned.
+  /// Runs once from scratch: on fresh input, with the outputs and the workspace poisoned.
   void run(const runtime::LoadedProgram& program, unsigned char poison = kPoison);
 
-  void keep_output();
-  Difference difference_from_kept();
-  std::vector<reference::Bits> kept_elements(const reference::Positions& positions);
+  void keep_outputs();
+  Difference difference_from_kept(size_t output);
+  std::vector<reference::Bits> kept_elements(size_t output, const reference::Positions& positions);
 
   /// At least this many bytes. Asking for more than before loses the contents.
-  const runtime::DeviceBuffer& borrow(Use use, int64_t bytes);
+  const runtime::DeviceBuffer& borrow(Use use, int64_t bytes, size_t index = 0);
   void fill(std::byte* data, int64_t bytes, DType dtype, uint64_t seed);
 
   struct Grid {
@@ -68,17 +69,18 @@ class Testbed {
 
  private:
   void launch_with(CUfunction kernel, Grid grid, void** arguments) const;
-  runtime::Bindings::Planes place(Use use, const Region& region);
-  void fill(Use use, const Region& region);
-  void set_bytes(Use use, int64_t bytes, unsigned char value);
-  [[nodiscard]] Use output_use() const { return problem_->pipeline().in_place ? Use::input : Use::output; }
+  /// Where the region of the input or an operand starts, and where that of an output does.
+  std::byte* array_memory(spec::ValueId value);
+  std::byte* output_memory(size_t output);
+  void fill_array(spec::ValueId value);
+  void set_bytes(std::byte* data, int64_t bytes, unsigned char value) const;
 
   std::shared_ptr<runtime::Device> device_;
   runtime::DeviceStream stream_;
   Stopwatch stopwatch_;
   std::shared_ptr<const runtime::Binary> binary_;
   std::map<std::string, runtime::Function> functions_;
-  std::map<Use, runtime::DeviceBuffer> buffers_;
+  std::map<std::pair<Use, size_t>, runtime::DeviceBuffer> buffers_;
   const Problem* problem_ = nullptr;
   runtime::Bindings bindings_;
 };

@@ -3,8 +3,8 @@
 // every element is written, nothing around or between them is, and the bits repeat.
 #pragma once
 
-#include <optional>
 #include <string>
+#include <vector>
 
 #include "runtime/measure/testbed.hpp"
 
@@ -12,7 +12,7 @@ namespace heddle::measure {
 
 struct Verdict {
   std::string failure;  ///< Empty if the program passed.
-  double error = 0;     ///< Relative L2, over the samples.
+  double error = 0;     ///< Relative L2, over the samples of the output where it is largest.
 };
 
 class Verifier {
@@ -24,7 +24,7 @@ class Verifier {
   [[nodiscard]] Verdict verify(Testbed& testbed, const runtime::LoadedProgram& program) const;
 
  private:
-  std::optional<reference::Expected> expected_;  ///< Unless the GPU works it out.
+  std::vector<reference::Expected> expected_;  ///< For each output, unless the GPU works it out.
 };
 
 }  // namespace heddle::measure

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "generator/spec/graph.hpp"
 #include "heddle/error.hpp"
 
 namespace heddle::reference {
@@ -38,24 +39,25 @@ Buffer::Buffer(int64_t begin, int64_t end, int64_t misalignment)
 }
 
 Memory::Memory(const spec::Pipeline& pipeline, const SizeValues& sizes, int misalignment) {
-  const auto allocate = [&](const Placement& a, const Placement& b) {
+  // `sharer` has the same pointer, and may be the array itself.
+  const auto allocate = [&](const spec::Array& array, const spec::Array& sharer) {
+    const Placement a(array, sizes);
+    const Placement b(sharer, sizes);
+    const size_t first_buffer = buffers_.size();
     for (int plane = 0; plane < a.planes; ++plane) {
       buffers_.emplace_back(std::min(a.begin, b.begin), std::max(a.end, b.end),
                             misalignment * std::max(a.unit_bytes, b.unit_bytes));
     }
+    return Slot{array.name, a, first_buffer};
   };
-  const auto add_slot = [&](const spec::Array& array, size_t first_buffer) {
-    slots_.push_back({array.name, Placement(array, sizes), first_buffer});
-    return slots_.back().placement;
-  };
-
-  const Placement in = add_slot(pipeline.input, 0);
-  const Placement out = add_slot(pipeline.output, pipeline.in_place ? 0 : in.planes);
-  allocate(in, pipeline.in_place ? out : in);
-  if (!pipeline.in_place) allocate(out, out);
-  for (const spec::Array& array : pipeline.operands) {
-    const Placement placement = add_slot(array, buffers_.size());
-    allocate(placement, placement);
+  for (spec::ValueId value = 0; value < pipeline.array_count(); ++value) {
+    const spec::Array* sharer = spec::overwriter_of(pipeline, value);
+    arrays_.push_back(allocate(pipeline.array(value), sharer != nullptr ? *sharer : pipeline.array(value)));
+  }
+  for (const spec::Output& output : pipeline.outputs) {
+    outputs_.push_back(output.overwrites ? Slot{output.name, Placement(output, sizes),
+                                                arrays_[*output.overwrites].first_buffer}
+                                         : allocate(output, output));
   }
 }
 
@@ -66,15 +68,18 @@ runtime::Bindings Memory::bindings() {
 }
 
 runtime::Bindings Memory::bindings_in(const std::vector<std::byte*>& copies) const {
-  std::vector<runtime::Bindings::Planes> bound;
-  for (const Slot& slot : slots_) {
-    runtime::Bindings::Planes& planes = bound.emplace_back();
+  const auto planes_of = [&](const Slot& slot) {
+    runtime::Bindings::Planes planes{};
     for (int plane = 0; plane < slot.placement.planes; ++plane) {
       const size_t buffer = slot.first_buffer + plane;
       planes[plane] = copies[buffer] + buffers_[buffer].pointer_offset();
     }
-  }
-  return {.input = bound[0], .output = bound[1], .operands = {bound.begin() + 2, bound.end()}};
+    return planes;
+  };
+  runtime::Bindings bound{.input = planes_of(input())};
+  std::ranges::transform(outputs_, std::back_inserter(bound.outputs), planes_of);
+  std::transform(arrays_.begin() + 1, arrays_.end(), std::back_inserter(bound.operands), planes_of);
+  return bound;
 }
 
 void Memory::write(const Slot& slot, const HostArray& array) {
@@ -99,17 +104,24 @@ HostArray Memory::read(const Slot& slot) const {
   return array;
 }
 
+std::optional<std::string> Memory::change_in(const Slot& slot, const Memory& allowed) const {
+  for (int plane = 0; plane < slot.placement.planes; ++plane) {
+    const Buffer& buffer = buffers_[slot.first_buffer + plane];
+    const std::byte* wanted = allowed.buffers_[slot.first_buffer + plane].data();
+    if (std::memcmp(buffer.data(), wanted, buffer.size()) == 0) continue;
+    const std::byte* changed = std::mismatch(buffer.data(), buffer.data() + buffer.size(), wanted).first;
+    return fmt::format("byte {} from the pointer of '{}'{} changed, and is no part of the output",
+                       changed - buffer.pointer(), slot.name, plane == 1 ? " (imaginary parts)" : "");
+  }
+  return std::nullopt;
+}
+
 std::optional<std::string> Memory::stray_write(const Memory& before) const {
   Memory allowed = before;
-  allowed.write(output(), read(output()));
-  for (const Slot& slot : slots_) {
-    for (int plane = 0; plane < slot.placement.planes; ++plane) {
-      const Buffer& buffer = buffers_[slot.first_buffer + plane];
-      const std::byte* wanted = allowed.buffers_[slot.first_buffer + plane].data();
-      if (std::memcmp(buffer.data(), wanted, buffer.size()) == 0) continue;
-      const std::byte* changed = std::mismatch(buffer.data(), buffer.data() + buffer.size(), wanted).first;
-      return fmt::format("byte {} from the pointer of '{}'{} changed, and is no part of the output",
-                         changed - buffer.pointer(), slot.name, plane == 1 ? " (imaginary parts)" : "");
+  for (const Slot& output : outputs_) allowed.write(output, read(output));
+  for (const auto* slots : {&arrays_, &outputs_}) {
+    for (const Slot& slot : *slots) {
+      if (auto change = change_in(slot, allowed)) return change;
     }
   }
   return std::nullopt;

@@ -1,6 +1,6 @@
-// The buffers of one launch in host memory, laid out as the spec's strides, offsets, planes and `in_place`
-// say. Every byte that holds no element is a guard byte, so a copy taken before a launch shows up stray
-// writes.
+// The buffers of one launch in host memory, laid out as the spec's strides, offsets, planes and overwriting
+// outputs say. Every byte that holds no element is a guard byte, so a copy taken before a launch shows up
+// stray writes.
 #pragma once
 
 #include <optional>
@@ -48,9 +48,10 @@ class Memory {
   /// Each pointer lies `misalignment` of its own elements past an aligned address.
   Memory(const spec::Pipeline& pipeline, const SizeValues& sizes, int misalignment = 0);
 
-  [[nodiscard]] const Slot& input() const { return slots_[0]; }
-  [[nodiscard]] const Slot& output() const { return slots_[1]; }
-  [[nodiscard]] const Slot& operand(size_t index) const { return slots_.at(2 + index); }
+  /// The input, and then the operands.
+  [[nodiscard]] const std::vector<Slot>& arrays() const { return arrays_; }
+  [[nodiscard]] const std::vector<Slot>& outputs() const { return outputs_; }
+  [[nodiscard]] const Slot& input() const { return arrays_.front(); }
   [[nodiscard]] std::vector<Buffer>& buffers() { return buffers_; }
   /// Of these buffers, with no scalars and no workspace.
   [[nodiscard]] runtime::Bindings bindings();
@@ -62,11 +63,14 @@ class Memory {
   void write(const Slot& slot, const HostArray& array);
   [[nodiscard]] HostArray read(const Slot& slot) const;
 
-  /// Describes the first byte outside the output's elements that differs from `before`, if any does.
+  /// Describes the first byte outside the outputs' elements that differs from `before`, if any does.
   [[nodiscard]] std::optional<std::string> stray_write(const Memory& before) const;
 
  private:
-  std::vector<Slot> slots_;
+  [[nodiscard]] std::optional<std::string> change_in(const Slot& slot, const Memory& allowed) const;
+
+  std::vector<Slot> arrays_;
+  std::vector<Slot> outputs_;
   std::vector<Buffer> buffers_;
 };
 

@@ -1,7 +1,8 @@
 // The CPU reference: what a spec should give, computed plainly and in long double.
 //
-// It works backwards from the output positions that are asked for, so a sample of a huge array costs only
-// what that sample depends on. It shares no index code with the generator.
+// It works backwards from the output positions that are asked for, to find which elements of each value they
+// depend on, and then computes those forwards, each once. So a sample of a huge array costs only what that
+// sample depends on. It shares no index code with the generator.
 #pragma once
 
 #include <complex>
@@ -27,6 +28,10 @@ struct Inputs {
   std::vector<Source> operands;  ///< In the pipeline's order, like `scalars`.
   std::vector<std::complex<double>> scalars;
   SizeValues sizes;
+
+  [[nodiscard]] const Source& array(spec::ValueId value) const {
+    return value == spec::kInput ? input : operands[value - 1];
+  }
 };
 
 /// Some or all of the elements of a result.
@@ -40,7 +45,12 @@ struct Expected {
   [[nodiscard]] HostArray to_array() const;
 };
 
-/// The whole output. It needs about 200 bytes of memory for each element.
+/// Every output, whole. It needs about 200 bytes of memory for each element.
+std::vector<Expected> expect_outputs(const spec::Pipeline& pipeline, const Inputs& inputs);
+/// Every output, at its own list of positions.
+std::vector<Expected> expect_outputs(const spec::Pipeline& pipeline, const Inputs& inputs,
+                                     std::vector<Positions> positions);
+/// The same for a pipeline with one output.
 Expected expect(const spec::Pipeline& pipeline, const Inputs& inputs);
 Expected expect(const spec::Pipeline& pipeline, const Inputs& inputs, Positions positions);
 

@@ -93,15 +93,32 @@ void transform_line(const Pass& pass, const Fft& fft, const Estimate* source, co
   }
 }
 
-std::vector<Estimate> transform_lines(const Pass& pass, const Positions& lines, const Supplier& source,
-                                      const Precision& precision) {
+/// The lines that these positions of the pass's result lie in, rising.
+Positions lines_at(const Pass& pass, const Positions& positions) {
+  Positions lines;
+  for (const int64_t position : positions) {
+    if (const int64_t line = pass.line_of(position); lines.empty() || lines.back() != line) {
+      lines.push_back(line);
+    }
+  }
+  std::sort(lines.begin(), lines.end());
+  lines.erase(std::unique(lines.begin(), lines.end()), lines.end());
+  return lines;
+}
+
+Positions sources_of(const Pass& pass, const Positions& lines) {
   Positions needed;
   needed.reserve(lines.size() * pass.used);
   for (const int64_t line : lines) {
     const int64_t first = line / pass.inner * pass.extent_before * pass.inner + line % pass.inner;
     for (int64_t k = 0; k < pass.used; ++k) needed.push_back(first + k * pass.inner);
   }
-  const std::vector<Estimate> elements = source(needed);
+  return needed;
+}
+
+std::vector<Estimate> transform_lines(const Pass& pass, const Positions& lines, const Supplier& source,
+                                      const Precision& precision) {
+  const std::vector<Estimate> elements = source(sources_of(pass, lines));
   const Fft fft(pass.length);
   std::vector<Estimate> results;
   results.reserve(lines.size() * pass.extent_after);
@@ -114,15 +131,7 @@ std::vector<Estimate> transform_lines(const Pass& pass, const Positions& lines, 
 std::vector<Estimate> apply_pass(const Pass& pass, const Supplier& source, const Precision& precision,
                                  const Positions& positions) {
   if (positions.empty()) return {};
-  Positions lines;
-  for (const int64_t position : positions) {
-    if (const int64_t line = pass.line_of(position); lines.empty() || lines.back() != line) {
-      lines.push_back(line);
-    }
-  }
-  std::sort(lines.begin(), lines.end());
-  lines.erase(std::unique(lines.begin(), lines.end()), lines.end());
-
+  const Positions lines = lines_at(pass, positions);
   const std::vector<Estimate> whole_lines = transform_lines(pass, lines, source, precision);
   std::vector<Estimate> results;
   results.reserve(positions.size());
@@ -138,6 +147,12 @@ std::vector<Estimate> apply_pass(const Pass& pass, const Supplier& source, const
 Real scale_of(const spec::Transform& transform, int64_t length) {
   if (transform.norm == spec::Norm::ortho) return 1 / std::sqrt(static_cast<Real>(length));
   return transform.inverse == (transform.norm == spec::Norm::backward) ? 1 / static_cast<Real>(length) : 1;
+}
+
+Positions transform_sources(const spec::Transform& transform, const Extents& shape, Positions positions) {
+  const std::vector<Pass> passes = passes_of(transform, shape);
+  for (size_t k = passes.size(); k-- > 0;) positions = sources_of(passes[k], lines_at(passes[k], positions));
+  return positions;
 }
 
 std::vector<Estimate> transformed(const spec::Transform& transform, const Extents& shape,

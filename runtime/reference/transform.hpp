@@ -17,6 +17,9 @@ std::vector<Estimate> transformed(const spec::Transform& transform, const Extent
                                   const Supplier& source, const Precision& precision,
                                   const Positions& positions);
 
+/// The positions that `transformed` asks its source for.
+Positions transform_sources(const spec::Transform& transform, const Extents& shape, Positions positions);
+
 /// What the transform multiplies its sums by along an axis of this length.
 Real scale_of(const spec::Transform& transform, int64_t length);
 

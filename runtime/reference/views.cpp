@@ -43,6 +43,13 @@ Rule slice_rule(const spec::Slice& slice) {
   };
 }
 
+Rule pick_rule(const spec::Pick& pick) {
+  return [&](Extents& at) {
+    at.insert(at.begin() + pick.axis, pick.index);
+    return true;
+  };
+}
+
 Rule pad_rule(const spec::Pad& pad, int64_t n) {
   return [&pad, n](Extents& at) {
     int64_t& i = at[pad.axis];
@@ -97,7 +104,26 @@ Positions follow(const Rule& rule, const Extents& before, const Extents& after, 
   Extents at;
   for (int64_t& position : positions) {
     unravel(position, after, at);
-    position = rule(at) ? ravel(at, before) : kPadding;
+    position = rule(at) ? ravel(at, before) : kNoSource;
+  }
+  return positions;
+}
+
+/// Through a transpose of an array of shape `before`.
+Positions transposed_sources(const std::vector<int>& axes, const Extents& before, Positions positions) {
+  Extents after;
+  for (const int axis : axes) after.push_back(before[axis]);
+  return follow(transpose_rule(axes), before, after, std::move(positions));
+}
+
+Positions repeat_sources(const spec::Repeat& repeat, const SizeValues& sizes, Positions positions) {
+  const Extents split = evaluate(repeat.split, sizes);
+  const Extents repeated = evaluate(repeat.repeated, sizes);
+  positions = transposed_sources(repeat.axes, repeated, std::move(positions));
+  Extents at;
+  for (int64_t& position : positions) {
+    unravel(position, repeated, at);
+    position = broadcast_source(split, at);
   }
   return positions;
 }
@@ -107,17 +133,16 @@ Positions follow(const Rule& rule, const Extents& before, const Extents& after, 
 Positions view_sources(const spec::Op& op, const Extents& before, const SizeValues& sizes,
                        Positions positions) {
   if (std::holds_alternative<spec::Reshape>(op.action)) return positions;
-  if (const auto* rearrange = std::get_if<spec::Rearrange>(&op.action)) {
-    const Extents split = evaluate(rearrange->split, sizes);
-    Extents permuted;
-    for (const int axis : rearrange->axes) permuted.push_back(split[axis]);
-    return follow(transpose_rule(rearrange->axes), split, permuted, std::move(positions));
-  }
+  if (const auto* rearrange = std::get_if<spec::Rearrange>(&op.action))
+    return transposed_sources(rearrange->axes, evaluate(rearrange->split, sizes), std::move(positions));
+  if (const auto* repeat = std::get_if<spec::Repeat>(&op.action))
+    return repeat_sources(*repeat, sizes, std::move(positions));
   const Rule rule =
       std::visit(Overloaded{[&](const spec::Transpose& view) { return transpose_rule(view.axes); },
                             [&](const spec::Flip& view) { return flip_rule(view, before); },
                             [&](const spec::Roll& view) { return roll_rule(view, before, sizes); },
                             [&](const spec::Slice& view) { return slice_rule(view); },
+                            [&](const spec::Pick& view) { return pick_rule(view); },
                             [&](const spec::Pad& view) { return pad_rule(view, before[view.axis]); },
                             [&](const spec::Frame& view) { return frame_rule(view); },
                             [&](const spec::Checkerboard& view) { return checkerboard_rule(view.axes); },
@@ -126,6 +151,12 @@ Positions view_sources(const spec::Op& op, const Extents& before, const SizeValu
                  op.action);
   ensure(rule != nullptr, "the reference knows every op");
   return follow(rule, before, evaluate(op.shape, sizes), std::move(positions));
+}
+
+Positions part_sources(int axis, int64_t start, const Extents& before, const Extents& after,
+                       Positions positions) {
+  const spec::Pad place{.axis = axis, .before = start};
+  return follow(pad_rule(place, before[axis]), before, after, std::move(positions));
 }
 
 int64_t broadcast_source(const Extents& shape, const Extents& coordinates) {

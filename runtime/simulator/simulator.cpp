@@ -7,6 +7,7 @@
 #include <deque>
 #include <functional>
 
+#include "generator/spec/graph.hpp"
 #include "generator/support/check.hpp"
 #include "runtime/simulator/launch.hpp"
 
@@ -121,37 +122,41 @@ class Launcher {
   LaunchOptions options_;
 };
 
-/// The user's arrays as allocations, in which only the output's elements are writable.
+/// The user's arrays as allocations, in which only the outputs' elements are writable.
 class Arrays {
  public:
   Arrays(const spec::Pipeline& pipeline, const Bindings& bindings, const SizeValues& sizes)
-      : pipeline_(pipeline), bindings_(bindings), sizes_(sizes), output_(pipeline.output, sizes) {
-    if (output_.empty()) return;
-    for (int plane = 0; plane < planes(pipeline.output); ++plane) add_output(plane);
-    if (!pipeline.in_place) add_input(pipeline.input, bindings.input, inputs_);
-    operands_.resize(pipeline.operands.size());
-    for (std::size_t k = 0; k < operands_.size(); ++k) {
-      add_input(pipeline.operands[k], bindings.operands.at(k), operands_[k]);
+      : pipeline_(pipeline),
+        bindings_(bindings),
+        sizes_(sizes),
+        arrays_(pipeline.array_count()),
+        outputs_(pipeline.outputs.size()) {
+    for (size_t k = 0; k < outputs_.size(); ++k) {
+      for (int plane = 0; plane < planes(pipeline.outputs[k]); ++plane) add_output(k, plane);
+    }
+    for (spec::ValueId value = 0; value < pipeline.array_count(); ++value) {
+      if (spec::overwriter_of(pipeline, value) == nullptr) add_input(value);
     }
   }
 
-  [[nodiscard]] bool output_is_empty() const { return output_.empty(); }
-
   [[nodiscard]] KernelArgument pointer(const BufferArgument& buffer) const {
-    if (buffer.role == Role::operand) return operands_.at(buffer.index).at(buffer.plane);
-    return (buffer.role == Role::input ? inputs_ : outputs_).at(buffer.plane);
+    if (buffer.role == Role::output) return outputs_.at(buffer.index).at(buffer.plane);
+    return arrays_.at(buffer.role == Role::input ? spec::kInput : 1 + buffer.index).at(buffer.plane);
   }
 
-  /// In place, an element that stays where it is need not be written, so the input's bytes count as written.
-  void check_output_is_written() const {
-    for (int plane = 0; plane < planes(pipeline_.output); ++plane) {
-      const Allocation& memory = *outputs_[plane].allocation;
-      output_.for_each_run(bindings_.output[plane], [&](const std::byte* first, int64_t bytes) {
-        if (const std::byte* missed = memory.find_without(Allocation::kDefined, first, bytes)) {
-          throw Fault(Fault::Cause::never_written,
-                      fmt::format("byte {} of {} is never written", missed - memory.data(), memory.name()));
-        }
-      });
+  /// An element that stays where it is need not be written, so an overwritten array's bytes count as written.
+  void check_outputs_are_written() const {
+    for (size_t k = 0; k < outputs_.size(); ++k) {
+      const Footprint footprint(pipeline_.outputs[k], sizes_);
+      for (int plane = 0; plane < planes(pipeline_.outputs[k]) && !footprint.empty(); ++plane) {
+        const Allocation& memory = *outputs_[k][plane].allocation;
+        footprint.for_each_run(bindings_.outputs[k][plane], [&](const std::byte* first, int64_t bytes) {
+          if (const std::byte* missed = memory.find_without(Allocation::kDefined, first, bytes)) {
+            throw Fault(Fault::Cause::never_written,
+                        fmt::format("byte {} of {} is never written", missed - memory.data(), memory.name()));
+          }
+        });
+      }
     }
   }
 
@@ -160,45 +165,51 @@ class Arrays {
 
   static int planes(const spec::Array& array) { return array.planar ? 2 : 1; }
 
-  Allocation& allocate(const spec::Array& array, int plane, Use use, const std::byte* begin,
-                       const std::byte* end) {
-    return memory_.emplace_back(array.name + (plane == 0 ? "" : ".imag"), use, begin, end - begin);
+  /// Spans the footprints that are not empty. An array that is not bound gets no bytes.
+  Allocation& allocate(const spec::Array& array, int plane, Use use, const std::byte* base,
+                       const Footprint& a, const Footprint& b) {
+    const std::string name = array.name + (plane == 0 ? "" : ".imag");
+    if (base == nullptr || (a.empty() && b.empty())) return memory_.emplace_back(name, use, base, 0);
+    const Footprint& first = a.empty() ? b : a;
+    const Footprint& second = b.empty() ? a : b;
+    const int64_t begin = std::min(first.begin(), second.begin());
+    return memory_.emplace_back(name, use, base + begin, std::max(first.end(), second.end()) - begin);
   }
 
-  void add_input(const spec::Array& array, const Bindings::Planes& pointers, Planes& arguments) {
+  void add_input(spec::ValueId value) {
+    const spec::Array& array = pipeline_.array(value);
     const Footprint footprint(array, sizes_);
     for (int plane = 0; plane < planes(array); ++plane) {
-      const auto* base = static_cast<const std::byte*>(pointers[plane]);
-      const std::byte* begin = footprint.empty() ? base : base + footprint.begin();
-      const std::byte* end = footprint.empty() ? base : base + footprint.end();
-      arguments[plane] = KernelArgument::pointer(allocate(array, plane, Use::input, begin, end), base);
+      const auto* base = static_cast<const std::byte*>(bindings_.array(value)[plane]);
+      arrays_[value][plane] =
+          KernelArgument::pointer(allocate(array, plane, Use::input, base, footprint, footprint), base);
     }
   }
 
-  void add_output(int plane) {
-    const auto* base = static_cast<const std::byte*>(bindings_.output[plane]);
-    const Footprint input(pipeline_.input, sizes_);
-    const bool holds_input = pipeline_.in_place && !input.empty();
-    const Footprint& other = holds_input ? input : output_;
-    Allocation& memory =
-        allocate(pipeline_.output, plane, Use::output, base + std::min(output_.begin(), other.begin()),
-                 base + std::max(output_.end(), other.end()));
-    output_.for_each_run(base, [&](const std::byte* first, int64_t bytes) {
-      memory.set(Allocation::kWritable, first, bytes);
-    });
-    outputs_[plane] = KernelArgument::pointer(memory, base);
-    if (pipeline_.in_place) inputs_[plane] = outputs_[plane];
-    if (holds_input) memory.set(Allocation::kDefined, base + input.begin(), input.end() - input.begin());
+  void add_output(size_t k, int plane) {
+    const spec::Output& output = pipeline_.outputs[k];
+    const auto* base = static_cast<const std::byte*>(bindings_.outputs.at(k)[plane]);
+    const Footprint written(output, sizes_);
+    const Footprint held =
+        output.overwrites ? Footprint(pipeline_.array(*output.overwrites), sizes_) : written;
+    Allocation& memory = allocate(output, plane, Use::output, base, written, held);
+    if (!written.empty()) {
+      written.for_each_run(base, [&](const std::byte* first, int64_t bytes) {
+        memory.set(Allocation::kWritable, first, bytes);
+      });
+    }
+    outputs_[k][plane] = KernelArgument::pointer(memory, base);
+    if (!output.overwrites) return;
+    arrays_[*output.overwrites][plane] = outputs_[k][plane];
+    if (!held.empty()) memory.set(Allocation::kDefined, base + held.begin(), held.end() - held.begin());
   }
 
   const spec::Pipeline& pipeline_;
   const Bindings& bindings_;
   const SizeValues& sizes_;
-  Footprint output_;
   std::deque<Allocation> memory_;
-  Planes inputs_;
-  Planes outputs_;
-  std::vector<Planes> operands_;
+  std::vector<Planes> arrays_;  ///< The input, and then the operands.
+  std::vector<Planes> outputs_;
 };
 
 Allocation copy_of(const Table& table, std::size_t index) {
@@ -213,8 +224,9 @@ Allocation copy_of(const Table& table, std::size_t index) {
 std::vector<Counters> run(const spec::Pipeline& pipeline, const Program& program, const Bindings& bindings,
                           const SizeValues& sizes, std::uint64_t seed) {
   const Recipe& recipe = program.recipe;
+  const auto is_empty = [&](const spec::Output& output) { return Footprint(output, sizes).empty(); };
+  if (std::ranges::all_of(pipeline.outputs, is_empty)) return {};
   const Arrays arrays(pipeline, bindings, sizes);
-  if (arrays.output_is_empty()) return {};
 
   std::vector<Allocation> tables;
   for (const Table& table : recipe.tables) {
@@ -238,7 +250,7 @@ std::vector<Counters> run(const spec::Pipeline& pipeline, const Program& program
   for (Allocation& table : tables) table.freeze();
   workspace = Allocation("the workspace", Use::scratch, recipe.workspace_bytes.evaluate(sizes));
   std::vector<Counters> counters = launcher.run(recipe.launches, buffers);
-  arrays.check_output_is_written();
+  arrays.check_outputs_are_written();
   return counters;
 }
 

@@ -119,8 +119,9 @@ void Search::try_out(Candidate& candidate, measure::Testbed& testbed) const {
   try {
     const runtime::LoadedProgram loaded(candidate.build->compiled);
     testbed.run(loaded);
-    const double error = testbed.difference_from_kept().error;
-    if (!(error <= agreement_of(problem_->pipeline()))) {
+    for (size_t output = 0; output < problem_->pipeline().outputs.size(); ++output) {
+      const double error = testbed.difference_from_kept(output).error;
+      if (error <= agreement_of(problem_->pipeline())) continue;
       attempt.failure = fmt::format("its result differs from the first schedule's by {:.2g}", error);
       return;
     }
@@ -137,7 +138,7 @@ void Search::measure_round(measure::Testbed& testbed) {
   testbed.mount(*problem_);
   const runtime::LoadedProgram start(start_.compiled);
   testbed.run(start);
-  testbed.keep_output();
+  testbed.keep_outputs();
   if (attempts_.empty()) {
     start_ms_ = time_program(testbed, start_.compiled, start, kRuns, false).ms;
     if (start_ms_ < kGraphBelowMs) start_ms_ = time_program(testbed, start_.compiled, start, kRuns, true).ms;

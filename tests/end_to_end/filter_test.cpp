@@ -39,7 +39,7 @@ TEST_SUITE("end_to_end") {
       reference::Memory memory(pipeline, {});
       memory.write(memory.input(), reference::random_array(DType::float32, {rows, columns}, 1));
       sim::run(pipeline, generate(spec, target_named(target)), memory.bindings(), {});
-      const reference::HostArray bins = memory.read(memory.output());
+      const reference::HostArray bins = memory.read(memory.outputs().front());
       for (const int row : {0, rows % 2 == 0 ? rows / 2 : 0}) {
         for (const int column : {0, columns % 2 == 0 ? columns / 2 : 0})
           CHECK(bins.bits(row * (columns / 2 + 1) + column)[1] == 0);

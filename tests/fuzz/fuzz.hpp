@@ -2,6 +2,7 @@
 // error. Any other exception escapes, which libFuzzer reports as a crash.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <stdexcept>
@@ -38,10 +39,12 @@ inline void try_spec(std::string_view text) {
   const spec::Spec again = spec::parse(spec->canonical);
   require(again.canonical == spec->canonical, "the canonical form is a fixed point");
   if (const auto* pipeline = std::get_if<spec::Pipeline>(&spec->body)) {
-    const spec::Array& output = std::get<spec::Pipeline>(again.body).output;
-    require(output.shape == pipeline->output.shape && output.dtype == pipeline->output.dtype &&
-                output.strides == pipeline->output.strides,
-            "the canonical form has the same output");
+    const auto same = [](const spec::Output& a, const spec::Output& b) {
+      return a.name == b.name && a.value == b.value && a.overwrites == b.overwrites && a.shape == b.shape &&
+             a.dtype == b.dtype && a.strides == b.strides;
+    };
+    require(std::ranges::equal(std::get<spec::Pipeline>(again.body).outputs, pipeline->outputs, same),
+            "the canonical form has the same outputs");
   }
 }
 

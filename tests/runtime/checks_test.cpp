@@ -35,7 +35,8 @@ TEST_SUITE("runtime") {
                 o = between(-9, 9);
       std::vector<int64_t> places;
       for (int i = 0; i < a * b; ++i) places.push_back(2 * (o + i / b * s + i % b * t));
-      const ByteRange range = check_sizes(pipeline, {{"a", a}, {"b", b}, {"s", s}, {"t", t}, {"o", o}}).input;
+      const ByteRange range =
+          check_sizes(pipeline, {{"a", a}, {"b", b}, {"s", s}, {"t", t}, {"o", o}}).arrays[0];
       CHECK(range.begin == std::ranges::min(places));
       CHECK(range.end == std::ranges::max(places) + 2);
     }
@@ -61,28 +62,31 @@ TEST_SUITE("runtime") {
 
   TEST_CASE("the output may touch the input but not overlap it") {
     const spec::Pipeline pipeline = copy_of(R"("shape": [4], "dtype": "complex64")");
-    CHECK_NOTHROW(check_launch(pipeline, {at(1024), at(1056)}));
-    CHECK_NOTHROW(check_launch(pipeline, {at(1024), at(992)}));
-    CHECK_REFUSED(invalid_argument, check_launch(pipeline, {at(1024), at(1048)}), "in_place");
-    CHECK_REFUSED(invalid_argument, check_launch(pipeline, {at(1024), at(1000)}), "overlaps the input");
-    CHECK_REFUSED(invalid_argument, check_launch(pipeline, {at(1028), at(2048)}), "the input is not aligned");
-    CHECK_REFUSED(invalid_argument, check_launch(pipeline, {at(1024), at(0)}), "the output is null");
-    CHECK_REFUSED(invalid_argument, check_launch(pipeline, {at(1024, 512), at(2048)}), "not planar");
+    CHECK_NOTHROW(check_launch(pipeline, {at(1024), {at(1056)}}));
+    CHECK_NOTHROW(check_launch(pipeline, {at(1024), {at(992)}}));
+    CHECK_REFUSED(invalid_argument, check_launch(pipeline, {at(1024), {at(1048)}}), "in_place");
+    CHECK_REFUSED(invalid_argument, check_launch(pipeline, {at(1024), {at(1000)}}), "overlaps the input");
+    CHECK_REFUSED(invalid_argument, check_launch(pipeline, {at(1028), {at(2048)}}),
+                  "the input is not aligned");
+    CHECK_REFUSED(invalid_argument, check_launch(pipeline, {at(1024), {at(0)}}), "the output is null");
+    CHECK_REFUSED(invalid_argument, check_launch(pipeline, {at(1024, 512), {at(2048)}}), "not planar");
   }
 
   TEST_CASE("an in-place launch has one buffer") {
     const spec::Pipeline pipeline = copy_of(R"("shape": [4], "dtype": "int8")", R"(, "in_place": true)");
-    CHECK_NOTHROW(check_launch(pipeline, {at(1024), at(1024)}));
-    CHECK_REFUSED(invalid_argument, check_launch(pipeline, {at(1024), at(2048)}), "one pointer");
+    CHECK_NOTHROW(check_launch(pipeline, {at(1024), {at(1024)}}));
+    CHECK_REFUSED(invalid_argument, check_launch(pipeline, {at(1024), {at(2048)}}), "one pointer");
   }
 
   TEST_CASE("the planes of an output may interleave but not overlap") {
     const spec::Pipeline pipeline =
         copy_of(R"("shape": [4], "dtype": "complex64")", R"(, "output": {"planar": true, "strides": [2]})");
-    CHECK_NOTHROW(check_launch(pipeline, {at(1024), at(2048, 2052)}));
-    CHECK_REFUSED(invalid_argument, check_launch(pipeline, {at(1024), at(2048, 2056)}), "parts overlap");
-    CHECK_REFUSED(invalid_argument, check_launch(pipeline, {at(1024), at(2048, 1028)}), "overlaps the input");
-    CHECK_REFUSED(invalid_argument, check_launch(pipeline, {at(1024), at(2048)}), "imaginary parts is null");
+    CHECK_NOTHROW(check_launch(pipeline, {at(1024), {at(2048, 2052)}}));
+    CHECK_REFUSED(invalid_argument, check_launch(pipeline, {at(1024), {at(2048, 2056)}}), "parts overlap");
+    CHECK_REFUSED(invalid_argument, check_launch(pipeline, {at(1024), {at(2048, 1028)}}),
+                  "overlaps the input");
+    CHECK_REFUSED(invalid_argument, check_launch(pipeline, {at(1024), {at(2048)}}),
+                  "imaginary parts is null");
   }
 }
 

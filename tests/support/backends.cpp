@@ -45,7 +45,7 @@ class GpuLauncher {
     runtime::Bindings bindings = memory.bindings_in(copies);
     bindings.scalars = launch_.scalars;
     bindings.workspace = workspace_.data() + kGuardBytes;
-    if (reference::count_of(memory.output().placement.shape) > 0) {
+    if (!runtime::check_sizes(std::get<spec::Pipeline>(launch_.spec.body), launch_.sizes).writes_nothing()) {
       for (const runtime::Step& step : program_.steps(launch_.sizes)) {
         program_.launch(step, bindings, stream_.get());
       }

@@ -97,13 +97,13 @@ class Composer {
   bool adopt(const Json& spec) {
     try {
       const auto pipeline = std::get<spec::Pipeline>(spec::parse(spec.dump()).body);
-      const Extents extents = reference::evaluate(pipeline.output.shape, trial_.sizes);
+      const Extents extents = reference::evaluate(pipeline.outputs.front().shape, trial_.sizes);
       const int64_t most = 4 * std::max(mix_.most_elements, mix_.length);
       if (reference::count_of(extents) > most || extents.size() > kMostAxes) return false;
       spec_ = spec;
-      shape_ = pipeline.output.shape;
+      shape_ = pipeline.outputs.front().shape;
       extents_ = extents;
-      dtype_ = pipeline.output.dtype;
+      dtype_ = pipeline.outputs.front().dtype;
       launch_sizes_ = pipeline.launch_sizes;
       return true;
     } catch (const Error& error) {

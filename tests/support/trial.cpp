@@ -26,8 +26,8 @@ struct Data {
   Data(const Trial& trial, const spec::Pipeline& pipeline)
       : memory(pipeline, trial.sizes, trial.misalignment) {
     const auto fill = trial.any_bits ? reference::Fill::any_bits : reference::Fill::moderate;
-    for (size_t i = 0; i <= pipeline.operands.size(); ++i) {
-      const Memory::Slot& slot = i == 0 ? memory.input() : memory.operand(i - 1);
+    for (size_t i = 0; i < memory.arrays().size(); ++i) {
+      const Memory::Slot& slot = memory.arrays()[i];
       HostArray array = reference::random_array(slot.placement.dtype, slot.placement.shape,
                                                 reference::random_word(trial.seed, i), fill);
       if (i == 0 && trial.edit_input) trial.edit_input(array);
@@ -69,26 +69,42 @@ Program choose_program(const Trial& trial, const spec::Spec& spec, const Target&
   return program;
 }
 
+/// Empty if every output is right.
+std::string judge_outputs(const Trial& trial, const spec::Pipeline& pipeline, const Data& data,
+                          const Memory& after, reference::Comparison& least_checked) {
+  const std::vector<reference::Expected> expected = reference::expect_outputs(pipeline, data.inputs);
+  for (size_t k = 0; k < expected.size(); ++k) {
+    const reference::Comparison comparison = reference::compare(expected[k], after.read(after.outputs()[k]));
+    if (k == 0 || !comparison.passed() || comparison.unchecked > least_checked.unchecked)
+      least_checked = comparison;
+    const std::string where = pipeline.has_named_outputs ? runtime::describe(pipeline.outputs[k]) + ": " : "";
+    if (!comparison.passed()) return where + comparison.summary();
+    if (trial.error_bound > 0 && !(comparison.error <= trial.error_bound))
+      return fmt::format("{}relative L2 error {:.3g} exceeds {}", where, comparison.error, trial.error_bound);
+  }
+  return "";
+}
+
+/// The outputs start as zeros this time, so one that is left unwritten cannot pass for a NaN twice.
+bool repeats(const Launcher& launcher, const spec::Pipeline& pipeline, Memory second, const Memory& first) {
+  for (size_t k = 0; k < pipeline.outputs.size(); ++k) {
+    const Memory::Slot& slot = first.outputs()[k];
+    if (!pipeline.outputs[k].overwrites)
+      second.write(slot, HostArray::zeros(slot.placement.dtype, slot.placement.shape));
+  }
+  launcher(second);
+  return std::ranges::all_of(first.outputs(),
+                             [&](const Memory::Slot& slot) { return second.read(slot) == first.read(slot); });
+}
+
 void judge(const Trial& trial, const Launcher& launcher, const spec::Pipeline& pipeline, const Data& data,
            Outcome& outcome) {
   Memory first = data.memory;
   launcher(first);
-  const HostArray result = first.read(first.output());
-  outcome.comparison = reference::compare(reference::expect(pipeline, data.inputs), result);
-  if (!outcome.comparison.passed()) {
-    outcome.failure = outcome.comparison.summary();
-  } else if (trial.error_bound > 0 && !(outcome.comparison.error <= trial.error_bound)) {
-    outcome.failure =
-        fmt::format("relative L2 error {:.3g} exceeds {}", outcome.comparison.error, trial.error_bound);
-  } else if (const auto stray = first.stray_write(data.memory)) {
-    outcome.failure = *stray;
-  } else {
-    // The output starts as zeros this time, so one that is left unwritten cannot pass for a NaN twice.
-    Memory second = data.memory;
-    if (!pipeline.in_place) second.write(second.output(), HostArray::zeros(result.dtype, result.shape));
-    launcher(second);
-    if (second.read(second.output()) != result) outcome.failure = "a second launch gave other bits";
-  }
+  outcome.failure = judge_outputs(trial, pipeline, data, first, outcome.comparison);
+  if (outcome.failure.empty()) outcome.failure = first.stray_write(data.memory).value_or("");
+  if (outcome.failure.empty() && !repeats(launcher, pipeline, data.memory, first))
+    outcome.failure = "a second launch gave other bits";
 }
 
 std::string describe_choices(const Program& program) {

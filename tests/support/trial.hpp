@@ -38,8 +38,8 @@ struct Trial {
 };
 
 struct Outcome {
-  std::string failure;  ///< Empty if the trial passed.
-  reference::Comparison comparison;
+  std::string failure;               ///< Empty if the trial passed.
+  reference::Comparison comparison;  ///< Of a wrong output, or else of that with the most unchecked elements.
 };
 
 /// An architecture such as `sm_90`, `portable`, or one of two made-up GPUs whose 4 KiB of shared memory send

@@ -18,8 +18,8 @@ struct CheckRequest {
 
 std::string describe_output(const spec::Spec& spec) {
   return std::visit(Overloaded{[](const spec::Pipeline& pipeline) {
-                                 return fmt::format("{} {}", to_string(pipeline.output.shape),
-                                                    name_of(pipeline.output.dtype));
+                                 return fmt::format("{} {}", to_string(pipeline.outputs.front().shape),
+                                                    name_of(pipeline.outputs.front().dtype));
                                },
                                [](const spec::Exchange& exchange) {
                                  return fmt::format("[groups, {}, {}] {}", exchange.threads, exchange.items,

@@ -25,7 +25,7 @@ std::vector<Trial> view_trials(int count) {
   std::vector<Trial> trials = random_trials(count, {.arithmetic_percent = 0, .most_elements = 1 << 10});
   std::erase_if(trials, [](const Trial& trial) {
     const auto pipeline = std::get<spec::Pipeline>(spec::parse(trial.spec, trial.sizes).body);
-    return pipeline.input.planar || element_count(pipeline.output.shape) == 0 ||
+    return pipeline.input.planar || element_count(pipeline.outputs.front().shape) == 0 ||
            std::ranges::count(pipeline.ops, "cast", &spec::Op::name) > 0;
   });
   REQUIRE(std::ssize(trials) > count / 4);
@@ -83,14 +83,14 @@ void check_offsets(const Trial& trial, const std::function<Offsets(int64_t count
     return reference::expect(pipeline, {.input = source, .sizes = trial.sizes}).to_array();
   };
   const std::array results{result_for(0), result_for(1)};
-  const int parts = in_parts && is_complex(pipeline.output.dtype) ? 2 : 1;
+  const int parts = in_parts && is_complex(pipeline.outputs.front().dtype) ? 2 : 1;
   const Offsets offsets = offsets_of(results[0].count() * parts);
   int wrong = 0;
   for (int64_t position = 0; position < std::ssize(offsets); ++position) {
     const auto expected = [&](int seed) { return results[seed].bits(position / parts)[position % parts]; };
     const auto found = [&](int seed) {
       const uint64_t bits = bits_at(offsets[position] * bytes_of(in_parts ? part : input.dtype), seed);
-      return reference::encode(pipeline.output.dtype, reference::decode(part, {bits, 0}))[0];
+      return reference::encode(pipeline.outputs.front().dtype, reference::decode(part, {bits, 0}))[0];
     };
     const bool right = offsets[position] == kPadding ? expected(0) == expected(1)
                                                      : found(0) == expected(0) && found(1) == expected(1);

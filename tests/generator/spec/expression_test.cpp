@@ -15,7 +15,9 @@ std::string mapping(const std::string& expression) {
                "'scalars': {'gain': 'float32', 'abs': 'float32'}");
 }
 
-Expression expression_of(const std::string& text) { return action_of<Map>(mapping(text)).expression; }
+Expression expression_of(const std::string& text) {
+  return action_of<Map>(mapping(text)).expressions.front();
+}
 
 /// The tree, in prefix form.
 std::string structure_of(const std::string& text) {

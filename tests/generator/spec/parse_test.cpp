@@ -32,9 +32,9 @@ TEST_SUITE("spec") {
                          "'offset': 'at', 'planar': true}}"));
     CHECK(to_string(pipeline.input.strides) == "[-1, s, 0]");
     CHECK(pipeline.input.offset == Size::named("at"));
-    CHECK(to_string(pipeline.output.strides) == "[5 * b, 5, 1]");
-    CHECK(pipeline.output.offset == 0);
-    CHECK((pipeline.input.planar && !pipeline.output.planar));
+    CHECK(to_string(pipeline.outputs.front().strides) == "[5 * b, 5, 1]");
+    CHECK(pipeline.outputs.front().offset == 0);
+    CHECK((pipeline.input.planar && !pipeline.outputs.front().planar));
     CHECK(pipeline.launch_sizes == std::vector<std::string>{"at", "b", "s"});
   }
 
@@ -173,7 +173,7 @@ TEST_SUITE("spec") {
       text.resize(bytes, ' ');
       return text;
     };
-    CHECK(pipeline_of(chain(of_rank(32), "c64", "")).output.shape.size() == 32);
+    CHECK(pipeline_of(chain(of_rank(32), "c64", "")).outputs.front().shape.size() == 32);
     check_refused(chain(of_rank(33), "c64", ""), "input.shape", "rank limit of 32");
     check_refused(chain(of_rank(32), "c64", "{'op': 'as_real'}"), "ops[0]", "rank limit of 32");
     CHECK(pipeline_of(with_ops(256)).ops.size() == 256);

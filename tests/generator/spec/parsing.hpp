@@ -46,7 +46,7 @@ Action action_of(const std::string& text) {
 
 /// As in `[batch, 4] float32`.
 inline std::string result_of(const std::string& text, const SizeValues& sizes = {}) {
-  const Array output = pipeline_of(text, sizes).output;
+  const Output output = pipeline_of(text, sizes).outputs.front();
   return to_string(output.shape) + " " + std::string(name_of(output.dtype));
 }
 

@@ -58,9 +58,10 @@ bool accepts_map(std::string_view expression, Result result) {
       R"({{"input": {{"shape": [{}], "dtype": "float32"}}, "scalars": {{"f": "float32"}}, "ops": [{}]}})",
       kCount, map_op(expression)));
   const Inputs inputs{.input = [](int64_t i) { return encode(DType::float32, i); }, .scalars = {0.2371}};
-  const Comparison comparison = compare(
-      expect(pipeline, inputs, sample_positions(kCount, 200, 1)),
-      [&](int64_t i) { return encode(pipeline.output.dtype, Complex(result(static_cast<double>(i)))); });
+  const Comparison comparison =
+      compare(expect(pipeline, inputs, sample_positions(kCount, 200, 1)), [&](int64_t i) {
+        return encode(pipeline.outputs.front().dtype, Complex(result(static_cast<double>(i))));
+      });
   CHECK(comparison.unchecked == 0);
   return comparison.passed();
 }
@@ -356,8 +357,8 @@ TEST_SUITE("reference") {
     const auto stray_after = [&](bool to_output, int64_t offset) {
       Memory after = memory;
       std::memset(
-          static_cast<char*>((to_output ? after.bindings().output : after.bindings().input)[0]) + offset, 1,
-          1);
+          static_cast<char*>((to_output ? after.bindings().outputs[0] : after.bindings().input)[0]) + offset,
+          1, 1);
       return after.stray_write(memory).has_value();
     };
     CHECK(!stray_after(true, 15));

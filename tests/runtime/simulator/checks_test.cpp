@@ -392,7 +392,8 @@ TEST_SUITE("simulator") {
                                          .threads = threads,
                                          .arguments = {BufferArgument{BufferArgument::Role::input},
                                                        BufferArgument{BufferArgument::Role::output}}});
-      const runtime::Bindings bindings{.input = {input.data()}, .output = {output.data()}};
+      const runtime::Bindings bindings{.input = {input.data()},
+                                       .outputs = {runtime::Bindings::Planes{output.data()}}};
       return fault_of([&] { run(std::get<spec::Pipeline>(spec.body), program, bindings, {{"n", 32}}); });
     };
     CHECK(copy(32, 2) == kNoFault);

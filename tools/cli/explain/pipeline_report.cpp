@@ -142,7 +142,7 @@ Report report_pipeline(const spec::Spec& spec, const SizeValues& sizes, const Ta
   report.input = {"input", reference::evaluate(pipeline.input.shape, sizes), pipeline.input.dtype};
   for (const spec::Op& op : pipeline.ops)
     report.ops.push_back({op.name, reference::evaluate(op.shape, sizes), op.dtype});
-  if (element_count(pipeline.output.shape).evaluate(sizes) == 0) {
+  if (element_count(pipeline.outputs.front().shape).evaluate(sizes) == 0) {
     report.notes.emplace_back("The output is empty, so nothing is launched.");
     return report;
   }

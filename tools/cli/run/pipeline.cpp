@@ -45,7 +45,7 @@ SizeValues known_sizes(const Job& job) {
 void check_host_memory(const spec::Pipeline& pipeline, const SizeValues& sizes) {
   constexpr double kCopies = 3;  // Logical, laid out, and the simulator's or the verifier's shadow.
   std::vector<spec::Array> arrays = pipeline.operands;
-  arrays.insert(arrays.end(), {pipeline.input, pipeline.output});
+  arrays.insert(arrays.end(), {pipeline.input, pipeline.outputs.front()});
   double needed = 0;
   for (const spec::Array& array : arrays) {
     const reference::Placement place(array, sizes);
@@ -70,7 +70,7 @@ class PipelineRun {
     arrays_.reserve(1 + pipeline_.operands.size());
     inputs_.input = fill(memory_.input());
     for (std::size_t k = 0; k < pipeline_.operands.size(); ++k)
-      inputs_.operands.push_back(fill(memory_.operand(k)));
+      inputs_.operands.push_back(fill(memory_.arrays()[1 + k]));
   }
 
   Outcome run() {
@@ -80,7 +80,7 @@ class PipelineRun {
       case Backend::sim: run_on_simulator(); break;
       case Backend::reference: run_reference(); break;
     }
-    Outcome outcome{memory_.read(memory_.output())};
+    Outcome outcome{memory_.read(memory_.outputs().front())};
     if (!before) return outcome;
     const Progress progress(job_.console, "verifying");
     const reference::Positions positions =
@@ -106,7 +106,7 @@ class PipelineRun {
 
   void run_reference() {
     const Progress progress(job_.console, "computing");
-    memory_.write(memory_.output(), expect(pipeline_, inputs_).to_array());
+    memory_.write(memory_.outputs().front(), expect(pipeline_, inputs_).to_array());
     job_.announce();
   }
 

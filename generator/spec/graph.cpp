@@ -1,0 +1,51 @@
+#include "generator/spec/graph.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace heddle::spec {
+
+std::vector<bool> needed_values(const Pipeline& pipeline) {
+  std::vector<bool> needed(pipeline.value_count());
+  for (const Output& output : pipeline.outputs) needed[output.value] = true;
+  for (ValueId value = pipeline.value_count(); !pipeline.is_array(--value);) {
+    if (!needed[value]) continue;
+    for (const ValueId argument : pipeline.op_of(value).arguments) needed[argument] = true;
+  }
+  return needed;
+}
+
+void drop_unneeded_ops(Pipeline& pipeline) {
+  const std::vector<bool> needed = needed_values(pipeline);
+  std::vector<ValueId> renumbered(pipeline.array_count());
+  std::iota(renumbered.begin(), renumbered.end(), kInput);
+  std::vector<Op> all;
+  all.swap(pipeline.ops);
+  for (Op& op : all) {
+    const bool stays = needed[renumbered.size()];
+    renumbered.push_back(pipeline.value_count());
+    if (!stays) continue;
+    for (ValueId& argument : op.arguments) argument = renumbered[argument];
+    pipeline.ops.push_back(std::move(op));
+  }
+  for (Output& output : pipeline.outputs) output.value = renumbered[output.value];
+}
+
+const Output* overwriter_of(const Pipeline& pipeline, ValueId array) {
+  const auto overwrites = [&](const Output& output) { return output.overwrites == array; };
+  const auto found = std::ranges::find_if(pipeline.outputs, overwrites);
+  return found == pipeline.outputs.end() ? nullptr : &*found;
+}
+
+bool is_chain(const Pipeline& pipeline) {
+  const auto is_operand = [&](ValueId value) { return value != kInput && pipeline.is_array(value); };
+  ValueId last = kInput;
+  for (ValueId value = pipeline.array_count(); value < pipeline.value_count(); last = value++) {
+    const std::vector<ValueId>& arguments = pipeline.op_of(value).arguments;
+    if (arguments.front() != last || !std::all_of(arguments.begin() + 1, arguments.end(), is_operand))
+      return false;
+  }
+  return pipeline.outputs.size() == 1 && pipeline.outputs.front().value == last;
+}
+
+}  // namespace heddle::spec

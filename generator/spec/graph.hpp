@@ -1,0 +1,21 @@
+// Questions about how a pipeline's values depend on each other.
+#pragma once
+
+#include "generator/spec/spec.hpp"
+
+namespace heddle::spec {
+
+/// For each value, whether some output depends on it.
+std::vector<bool> needed_values(const Pipeline& pipeline);
+
+/// Removes the ops that no output depends on, and renumbers the rest.
+void drop_unneeded_ops(Pipeline& pipeline);
+
+/// The output that overwrites the input or an operand, or null.
+const Output* overwriter_of(const Pipeline& pipeline, ValueId array);
+
+/// Whether the first op reads the input, each other one reads the op before it, any further argument is an
+/// operand, and the last result is the only output.
+bool is_chain(const Pipeline& pipeline);
+
+}  // namespace heddle::spec
