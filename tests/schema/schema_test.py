@@ -27,10 +27,27 @@ def test_examples_are_valid(schema):
         schema.validate(json.loads(path.read_text()))
 
 
-@pytest.mark.parametrize("name", ["tests/data/cases.json", "tools/bench/suite.json"])
+@pytest.mark.parametrize("name", ["tests/data/cases.json", "tools/bench/suite.json", "tools/bench/jobs.json"])
 def test_cases_are_valid(schema, name):
     for case in json.loads((ROOT / name).read_text())["cases"]:
         schema.validate(case["spec"])
+
+
+def test_both_accept_graphs(schema, build):
+    spec = {
+        "input": INPUT,
+        "operands": {"total": {"shape": [2, 12, 2], "dtype": "float32"}},
+        "ops": [
+            {"op": "unstack", "axis": 0, "as": ["a", "b", "c", "d"]},
+            {"op": "concatenate", "from": "b", "axis": 0, "with": ["d"]},
+            {"op": "map", "expr": ["x", "-x"], "axis": 0},
+            {"op": "repeat", "pattern": "s n -> s n r", "sizes": {"r": 2}},
+            {"op": "map", "expr": "x + total", "as": "sum"},
+        ],
+        "outputs": {"sum": {"overwrites": "total"}, "c": {"dtype": "int8", "strides": [2]}, "input": {}},
+    }
+    schema.validate(spec)
+    assert check(build, spec).returncode == 0
 
 
 @pytest.mark.parametrize(
@@ -52,6 +69,19 @@ def test_cases_are_valid(schema, name):
         with_op(op="fftshift"),
         with_op(op="flip", axes=[0, 0]),
         with_op(op="frame", axis=0, length=2),
+        with_op(op="fft", **{"as": "x"}),
+        with_op(op="fft", **{"as": ["a"]}),
+        with_op(op="fft", **{"from": "output"}),
+        with_op(op="map", expr=[]),
+        with_op(op="map", expr="x", axis=0),
+        with_op(op="unstack", axis=0),
+        with_op(op="unstack", axis=0, **{"as": ["a", "b", "c", "a"]}),
+        with_op(op="concatenate", axis=0, **{"with": []}),
+        {"input": INPUT, "outputs": {}},
+        {"input": INPUT, "outputs": {"input": {}}, "output": {}},
+        {"input": INPUT, "outputs": {"input": {}}, "in_place": True},
+        {"input": INPUT, "outputs": {"input": {"overwrites": "input", "offset": 1}}},
+        {"input": INPUT, "output": {"overwrites": "input"}},
         {"kind": "exchange", "dtype": "int8", "threads": 48, "items": 1, "from": "striped", "to": "blocked"},
         {"kind": "block_fft", "dtype": "float32", "length": 8},
     ],
@@ -70,6 +100,8 @@ def test_both_know_the_same_words(schema, build):
     definitions = schema.schema["definitions"]
     assert choices({"input": {"shape": [], "dtype": "?"}}) == set(definitions["dtype"]["enum"])
     assert choices({"input": INPUT, "?????": 0}) == set(definitions["pipeline"]["properties"])
+    named_output = {"input": INPUT, "outputs": {"input": {"?????": 0}}}
+    assert choices(named_output) == set(definitions["namedOutput"]["properties"])
     assert choices(with_op(op="?????")) == set(definitions["op"]["properties"]["op"]["enum"])
     for form in definitions["op"]["allOf"]:
         for name in form["if"]["properties"]["op"]["enum"]:

@@ -16,8 +16,8 @@ class FilterComposer {
     const bool is_plane = dice_.percent(25);
     const bool real = dice_.percent(60);
     const bool wide = dice_.percent(20);
-    extents_ = {dice_.between(1, 3), random_length(is_plane ? 40 : 1100)};
-    if (is_plane) extents_.push_back(random_length(48));
+    extents_ = {dice_.between(1, 3), random_length(dice_, is_plane ? 40 : 1100)};
+    if (is_plane) extents_.push_back(random_length(dice_, 48));
     axes_ = is_plane ? std::vector<int64_t>{1, 2} : std::vector<int64_t>{1};
     if (!is_plane && dice_.percent(15)) extents_.push_back(dice_.between(2, 5));
     const char* dtype = real ? (wide ? "float64" : "float32") : (wide ? "complex128" : "complex64");
@@ -26,7 +26,7 @@ class FilterComposer {
     std::vector<int64_t> lengths = transform(real);
     for (int64_t edits = dice_.one_of({0, 1, 1, 1, 2, 2, 3}); edits > 0; --edits) edit(dice_.one_of(axes_));
     // Another length resamples the signal.
-    if (dice_.percent(25)) lengths.back() = random_length(2 * lengths.back());
+    if (dice_.percent(25)) lengths.back() = random_length(dice_, 2 * lengths.back());
     const char* back = real && dice_.percent(80) ? "irfft" : dice_.one_of({"ifft", "ifft", "ifft", "fft"});
     add({{"op", back}, {"axes", axes_}, {"n", lengths}});
     if (dice_.percent(20)) add({{"op", "slice"}, {"axis", axes_.back()}, {"stop", (lengths.back() + 1) / 2}});
@@ -40,16 +40,6 @@ class FilterComposer {
 
  private:
   void add(const nlohmann::ordered_json& op) { spec_["ops"].push_back(op); }
-
-  int64_t random_length(int64_t most) {
-    for (;;) {
-      const int64_t length = dice_.percent(40)   ? int64_t{1} << dice_.between(1, 10)
-                             : dice_.percent(40) ? dice_.one_of({12, 30, 60, 100, 360, 400, 441, 1000})
-                             : dice_.percent(30) ? dice_.one_of({17, 37, 83, 166, 257, 509, 719})
-                                                 : dice_.spread_between(2, most);
-      if (length <= most) return length;
-    }
-  }
 
   /// Returns its lengths.
   std::vector<int64_t> transform(bool real) {
@@ -105,6 +95,16 @@ class FilterComposer {
 };
 
 }  // namespace
+
+int64_t random_length(reference::Dice& dice, int64_t most) {
+  for (;;) {
+    const int64_t length = dice.percent(40)   ? int64_t{1} << dice.between(1, 10)
+                           : dice.percent(40) ? dice.one_of({12, 30, 60, 100, 360, 400, 441, 1000})
+                           : dice.percent(30) ? dice.one_of({17, 37, 83, 166, 257, 509, 719})
+                                              : dice.spread_between(2, most);
+    if (length <= most) return length;
+  }
+}
 
 std::vector<Trial> random_filters(int count) {
   std::vector<Trial> trials;

@@ -23,6 +23,14 @@ std::vector<Trial> random_trials(int count, const Mix& mix);
 /// Jobs of the shape that filters have: a transform, some edits of the bins, and a transform back.
 std::vector<Trial> random_filters(int count);
 
+/// Graphs in which any op may read any earlier values, and some of the values are outputs. `mix.length` is 0.
+std::vector<Trial> random_graphs(int count, const Mix& mix);
+/// Graphs of the shapes that real jobs have: correlations, gated convolutions, accumulations and the like.
+std::vector<Trial> random_jobs(int count);
+
+/// A transform's length: a power of two, a smooth number, a prime or any.
+int64_t random_length(reference::Dice& dice, int64_t most);
+
 /// A `map` expression over these names. It may be ill-typed if some are complex.
 std::string random_expression(reference::Dice& dice, const std::vector<std::string>& names, int depth);
 

@@ -9,10 +9,12 @@ find_package(CLI11 REQUIRED)
 
 file(READ suite.json main_suite)
 file(READ extra.json extra_suite)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS suite.json extra.json)
+file(READ jobs.json jobs_suite)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS suite.json extra.json jobs.json)
 file(CONFIGURE OUTPUT suite_texts.hpp @ONLY CONTENT [[
 inline constexpr char kMainSuite[] = R"json(@main_suite@)json";
 inline constexpr char kExtraSuite[] = R"json(@extra_suite@)json";
+inline constexpr char kJobsSuite[] = R"json(@jobs_suite@)json";
 ]])
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)

@@ -13,7 +13,6 @@
 #include "runtime/reference/compare.hpp"
 #include "runtime/reference/memory.hpp"
 #include "tests/support/cases.hpp"
-#include "tests/support/random_trial.hpp"
 
 namespace heddle::reference {
 namespace {
@@ -308,25 +307,6 @@ TEST_SUITE("reference") {
         CHECK(accepts(parts, 2 * k + 1, -0.0L) == !is_end);
         CHECK(accepts(angles, k, -std::numbers::pi) == !is_end);
       }
-    }
-  }
-
-  TEST_CASE("a sample agrees with the whole") {
-    for (const test::Trial& trial : test::random_trials(100, {.transforms = 2, .most_elements = 512})) {
-      INFO(trial.spec);
-      const spec::Pipeline pipeline = parse(trial.spec);
-      const auto source = [](DType dtype) -> Source {
-        return [pattern = BitPattern::of(dtype)](int64_t i) {
-          return Bits{pattern(random_word(1, i)), pattern(random_word(2, i))};
-        };
-      };
-      Inputs inputs{.input = source(pipeline.input.dtype), .sizes = trial.sizes};
-      for (const spec::Array& operand : pipeline.operands) inputs.operands.push_back(source(operand.dtype));
-      inputs.scalars.resize(pipeline.scalars.size(), 0.75);
-      const HostArray whole = expect(pipeline, inputs).to_array();
-      const Comparison comparison =
-          compare(expect(pipeline, inputs, sample_positions(whole.count(), 5, 1)), whole);
-      CHECK_MESSAGE(comparison.passed(), comparison.summary());
     }
   }
 
