@@ -3,11 +3,13 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstddef>
 #include <string>
 #include <variant>
 #include <vector>
 
+#include "generator/support/dtype.hpp"
 #include "generator/support/size.hpp"
 
 namespace heddle {
@@ -32,11 +34,20 @@ struct SizeArgument {
   int bytes = 8;  ///< 4 or 8
 };
 
-/// One part of a scalar, converted to a float of `bytes` bytes.
+/// One part of a scalar, converted to a float of `bytes` bytes; or an int64 scalar.
 struct ScalarArgument {
   int index = 0;
   int part = 0;  ///< 1 for the imaginary part.
   int bytes = 4;
+  bool is_integer = false;
+
+  /// What the kernel is passed, in the low `bytes` bytes.
+  [[nodiscard]] std::uint64_t bits_of(ScalarValue value) const {
+    const long double number = part == 0 ? value.real() : value.imag();
+    if (is_integer) return static_cast<std::int64_t>(number);
+    if (bytes == 8) return std::bit_cast<std::uint64_t>(static_cast<double>(number));
+    return std::bit_cast<std::uint32_t>(static_cast<float>(number));
+  }
 };
 
 using Argument = std::variant<BufferArgument, SizeArgument, ScalarArgument>;

@@ -20,9 +20,10 @@ __device__ inline double value_of(u64 bits, int bytes, int encoding) {
   if (encoding == 1) return (double)((i64)(bits << spare) >> spare);
   if (bytes == 8) return __longlong_as_double((i64)bits);
   if (encoding == 8) return __uint_as_float((unsigned)bits << (32 - 8 * bytes));
-  // A float16's fields, moved to a float's places, are 2^112 too small.
-  const unsigned fields = ((unsigned)bits & 0x8000u) << 16 | ((unsigned)bits & 0x7fffu) << 13;
-  return __uint_as_float(fields) * 0x1p112;
+  // A narrower float's fields, moved to a float's places, are too small by the difference of the biases.
+  const unsigned word = (unsigned)bits << (32 - 8 * bytes);
+  const unsigned fields = (word & 0x80000000u) | (word & 0x7fffffffu) >> (8 - encoding);
+  return ldexp((double)__uint_as_float(fields), 128 - (1 << (encoding - 1)));
 }
 
 // The host's `random_word` and `BitPattern` give the same values.

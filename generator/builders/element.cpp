@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "generator/builders/integer_arithmetic.hpp"
+
 namespace heddle {
 namespace {
 
@@ -51,10 +53,12 @@ Value extend_in_word(Value value, DType dtype) {
   const int bytes = bytes_of(dtype);
   if (bytes >= 4) return value;
   const Byte filler = is_unsigned(dtype) ? Byte{value.like(0), 0} : Byte{value, bytes - 1 + kReplicateSign};
-  return gather({{value, 0}, bytes == 2 ? Byte{value, 1} : filler, filler, filler});
+  const Value word = gather({{value, 0}, bytes == 2 ? Byte{value, 1} : filler, filler, filler});
+  return dtype == DType::boolean ? apply(Op::min, word, word.like(1)) : word;
 }
 
 Value convert_as(DType integer_type, Value value, Type to) {
+  if (integer_type == DType::int64 && is_float(to)) return integer_to_float(value, to);
   if (value.type() == to || !is_unsigned(integer_type) || bytes_of(integer_type) < 4)
     return convert(value, to);
   return value.builder().add(Op::convert_unsigned, to, {value});
@@ -69,13 +73,13 @@ Range limits_of(DType dtype) {
 
 Value saturate(Value value, DType from, DType to) {
   ir::Builder& ir = value.builder();
-  const bool fits_a_word = limits_of(from).most <= std::numeric_limits<int32_t>::max();
-  value = fits_a_word ? extend_in_word(value, from) : widen_integer(value, from);
-  const Range have = limits_of(from);
-  const Range want = limits_of(to);
+  value = widen_integer(value, from);
   if (from == DType::uint64) {
-    value = select(compare(Op::less, value, value.like(0)), ir.integer(Type::i64, have.most), value);
+    value = select(compare(Op::less, value, value.like(0)), ir.integer(Type::i64, INT64_MAX), value);
   }
+  const Range have = value.range();
+  const Range want = limits_of(to);
+  if (register_type(to) == Type::i32) value = narrowed(value);
   if (have.least < want.least) value = apply(Op::max, value, ir.integer(value.type(), want.least));
   if (have.most > want.most) value = apply(Op::min, value, ir.integer(value.type(), want.most));
   return convert(value, register_type(to));
@@ -92,16 +96,47 @@ Value to_double_rounding_to_odd(Value value, DType from) {
   return select(is_exact, nearest, convert_as(from, sticky, Type::f64));
 }
 
-/// Exactly, as an f32 or f64.
+/// Exactly, as an f32 or f64. A bfloat16 is the upper half of a float32, and an e5m2 that of a float16.
 Value float_value(Value value, DType from) {
-  if (from == DType::float16) return value.builder().add(Op::from_float16, Type::f32, {value});
-  if (from != DType::bfloat16) return value;
-  const Value zero = value.like(0);
-  return bitcast(gather({{zero, 0}, {zero, 0}, {value, 0}, {value, 1}}), Type::f32);
+  ir::Builder& ir = value.builder();
+  switch (from) {
+    case DType::float16: return ir.add(Op::from_float16, Type::f32, {value});
+    case DType::float8_e4m3fn: return ir.add(Op::from_float8_e4m3, Type::f32, {value});
+    case DType::float8_e5m2: return float_value(gather({{value.like(0), 0}, {value, 0}}), DType::float16);
+    case DType::bfloat16: {
+      const Value zero = value.like(0);
+      return bitcast(gather({{zero, 0}, {zero, 0}, {value, 0}, {value, 1}}), Type::f32);
+    }
+    default: return value;
+  }
+}
+
+/// An f32 or f64 that rounds to a narrow float as the integer itself would.
+Value float_to_round(Value integer, DType from) {
+  if (from == DType::int64 && narrowed(integer) != integer)
+    return float_to_round(narrowed(integer), DType::int32);
+  if (bytes_of(from) == 8) return to_double_rounding_to_odd(integer, from);
+  const Value word = extend_in_word(integer, from);
+  const Range range = word.range();
+  const bool fits_f32 = range.least >= (is_unsigned(from) ? 0 : -(1 << 24)) && range.most <= 1 << 24;
+  return convert_as(from, word, fits_f32 ? Type::f32 : Type::f64);
+}
+
+Op rounding_to(DType narrow_float) {
+  switch (narrow_float) {
+    case DType::float16: return Op::to_float16;
+    case DType::bfloat16: return Op::to_bfloat16;
+    case DType::float8_e4m3fn: return Op::to_float8_e4m3;
+    default: return Op::to_float8_e5m2;
+  }
 }
 
 Value cast_part(Value value, DType from, DType to) {
   if (from == to) return value;
+  if (to == DType::boolean) {
+    const Value number = is_integer(from) ? narrowed(extend_in_word(value, from)) : float_value(value, from);
+    return convert(compare(Op::not_equal, number, number.like(0)), Type::i32);
+  }
   if (is_integer(from) && is_integer(to)) return saturate(value, from, to);
   if (is_integer(to)) {
     if (bytes_of(to) >= 4) return convert_as(to, float_value(value, from), register_type(to));
@@ -111,14 +146,8 @@ Value cast_part(Value value, DType from, DType to) {
     return is_integer(from) ? convert_as(from, extend_in_word(value, from), register_type(to))
                             : convert(float_value(value, from), register_type(to));
   }
-  if (!is_integer(from)) {
-    value = float_value(value, from);
-  } else if (bytes_of(from) == 8) {
-    value = to_double_rounding_to_odd(value, from);
-  } else {
-    value = convert_as(from, extend_in_word(value, from), bytes_of(from) == 4 ? Type::f64 : Type::f32);
-  }
-  return value.builder().add(to == DType::float16 ? Op::to_float16 : Op::to_bfloat16, Type::i32, {value});
+  value = is_integer(from) ? float_to_round(value, from) : float_value(value, from);
+  return value.builder().add(rounding_to(to), Type::i32, {value});
 }
 
 }  // namespace
@@ -133,9 +162,9 @@ Type register_type(DType dtype) {
 
 Element element_from_bits(ir::Builder& ir, DType dtype, uint64_t bits) {
   const Type type = register_type(dtype);
-  if (!is_float(type)) return {ir.integer(type, static_cast<int64_t>(bits))};
-  const Value re = ir.real(type, type == Type::f32 ? std::bit_cast<float>(static_cast<uint32_t>(bits))
-                                                   : std::bit_cast<double>(bits));
+  const Value re = !is_float(type)     ? ir.integer(type, static_cast<int64_t>(bits))
+                   : type == Type::f32 ? ir.real(type, std::bit_cast<float>(static_cast<uint32_t>(bits)))
+                                       : ir.real(type, std::bit_cast<double>(bits));
   return {re, is_complex(dtype) ? re.like(0) : Value()};
 }
 

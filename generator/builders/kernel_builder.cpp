@@ -60,7 +60,10 @@ Value KernelBuilder::size(const Size& size, Type type, const std::string& name) 
 
 Value KernelBuilder::scalar(const ScalarArgument& scalar, const std::string& name) {
   return parameter(fmt::format("scalar {} {} {}", scalar.index, scalar.part, scalar.bytes),
-                   {name, scalar.bytes == 4 ? Type::f32 : Type::f64}, scalar);
+                   {name, scalar.is_integer   ? Type::i64
+                          : scalar.bytes == 4 ? Type::f32
+                                              : Type::f64},
+                   scalar);
 }
 
 Value KernelBuilder::pointer(const BufferArgument& buffer, const ir::Parameter& declaration) {

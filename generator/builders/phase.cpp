@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "generator/builders/integer_arithmetic.hpp"
 #include "generator/builders/polynomial.hpp"
 #include "generator/builders/twiddle.hpp"
 
@@ -45,19 +46,13 @@ Turns fraction_of(ir::Builder& ir, Coefficient radians) {
   return {fixed, convert(excess, Type::f32)};
 }
 
-/// Conversions from 64 bits are as slow as float64, so an integer that was widened is taken as it was before.
-Value roughly(Value integer) {
-  const bool was_widened = integer.instruction().op == Op::convert && integer.operand(0).type() == Type::i32;
-  return convert(was_widened ? integer.operand(0) : integer, Type::f32);
-}
-
 Turns turns_of(ir::Builder& ir, const Polynomial& phase) {
   Turns total{ir.integer(Type::i64, 0)};
   for (const Monomial& term : phase) {
     Turns turns = fraction_of(ir, term.coefficient);
     for (const Value integer : term.integers) {
       turns.fixed = turns.fixed * integer;
-      if (turns.excess) turns.excess = turns.excess * roughly(integer);
+      if (turns.excess) turns.excess = turns.excess * integer_to_float(integer, Type::f32);
     }
     total.fixed = total.fixed + turns.fixed;
     if (turns.excess) total.excess = total.excess ? total.excess + turns.excess : turns.excess;

@@ -149,7 +149,11 @@ Subexpression expand_node(const spec::Expression& node, const std::vector<Subexp
 
   const bool is_integer = node.domain == spec::Domain::integer;
   const double bound = is_integer ? integer_bound(node, x, leaves.shape) : 0;
-  result.bound = std::min(bound, kAnyInteger);
+  if (is_integer) {
+    const Range range = result.value.re.range();
+    result.bound =
+        std::min(bound, std::max(-static_cast<double>(range.least), static_cast<double>(range.most)));
+  }
   if (is_integer && result.varies) {
     result.real = Polynomial{{{}, {result.value.re}, result.bound}};
   } else if (bound < kAnyInteger) {  // Beyond that an integer may wrap.

@@ -129,11 +129,22 @@ std::vector<Words> route_in_parts(KernelBuilder& kernel, const Route& route, con
   return received;
 }
 
+/// Both parts of a complex32 fit one shuffle.
+std::optional<std::vector<Element>> exchange_as_words(KernelBuilder& kernel, std::vector<Item> held,
+                                                      const std::vector<Site>& wanted) {
+  for (Item& item : held) item.value = {pack(std::array{item.value.re, item.value.im}, 2)};
+  auto elements = exchange_by_shuffles(kernel, DType::uint32, held, wanted);
+  if (!elements) return std::nullopt;
+  for (Element& element : *elements) element = {unpack(element.re, 2, 0), unpack(element.re, 2, 1)};
+  return elements;
+}
+
 }  // namespace
 
 std::optional<std::vector<Element>> exchange_by_shuffles(KernelBuilder& kernel, DType dtype,
                                                          const std::vector<Item>& held,
                                                          const std::vector<Site>& wanted) {
+  if (dtype == DType::complex32) return exchange_as_words(kernel, held, wanted);
   const std::optional<Route> route = find_route(kernel.team(), sites_of(held), wanted);
   if (!route) return std::nullopt;
   const int bytes = bytes_of(dtype);

@@ -153,6 +153,11 @@ std::vector<std::string> exchange_contract(const std::string& name, const spec::
 }  // namespace
 
 Header exchange_header(const std::string& name, const spec::Exchange& exchange) {
+  if (exchange.dtype == DType::complex32) {  // Its parts travel together, as one word.
+    spec::Exchange of_words = exchange;
+    of_words.dtype = DType::uint32;
+    return exchange_header(name, of_words);
+  }
   Header header{.block_threads = std::max(exchange.threads, kWarp), .items = exchange.items};
   TablePool tables;
   RoutineBuilder routine(header.block_threads, exchange.dtype, tables);

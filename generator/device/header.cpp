@@ -114,7 +114,11 @@ std::string_view cpp_type(DType dtype) {
                                                                 "float",
                                                                 "double",
                                                                 "float2",
-                                                                "double2"};
+                                                                "double2",
+                                                                "bool",
+                                                                "unsigned",
+                                                                "unsigned char",
+                                                                "unsigned char"};
   return kNames[static_cast<int>(dtype)];
 }
 

@@ -63,6 +63,8 @@ class MapLeaves {
 
   Element scalar(int index, int bytes) {
     const spec::Scalar& scalar = map_.scalars[index];
+    if (is_integer(scalar.dtype))
+      return {kernel_.scalar({.index = index, .bytes = 8, .is_integer = true}, scalar.name)};
     if (!is_complex(scalar.dtype)) return {kernel_.scalar({index, 0, bytes}, scalar.name)};
     return {kernel_.scalar({index, 0, bytes}, scalar.name + "_re"),
             kernel_.scalar({index, 1, bytes}, scalar.name + "_im")};

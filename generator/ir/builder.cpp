@@ -3,6 +3,7 @@
 #include <bit>
 #include <cmath>
 
+#include "generator/ir/ranges.hpp"
 #include "generator/support/check.hpp"
 
 namespace heddle::ir {
@@ -44,6 +45,12 @@ std::optional<double> Value::number() const {
   if (source.op != Op::constant) return std::nullopt;
   return is_float(source.type) ? std::bit_cast<double>(source.immediate)
                                : static_cast<double>(source.immediate);
+}
+
+Range Value::range() const {
+  std::vector<Range>& ranges = builder_->ranges_;
+  while (std::ssize(ranges) <= id_) ranges.push_back(next_range(builder_->body_, ranges));
+  return ranges[id_];
 }
 
 Value Value::like(double number) const {
@@ -195,6 +202,7 @@ Value operator|(Value a, Value b) {
   return commutative(Op::bit_or, a, b);
 }
 
+Value operator^(Value a, Value b) { return commutative(Op::bit_xor, a, b); }
 Value logical_not(Value a) { return apply(Op::bit_xor, a, a.builder().boolean(true)); }
 Value fma(Value a, Value b, Value c) { return a.builder().add(Op::fma, a.type(), {a, b, c}); }
 Value compare(Op op, Value a, Value b) { return a.builder().add(op, Type::boolean, {a, b}); }

@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "generator/ir/ir.hpp"
+#include "generator/support/range.hpp"
 
 namespace heddle::ir {
 
@@ -27,6 +28,8 @@ class Value {
   [[nodiscard]] Value operand(size_t position) const { return {builder_, instruction().operands[position]}; }
   /// The value of a constant.
   [[nodiscard]] std::optional<double> number() const;
+  /// What an integer, read as signed, can be. The limits are exact, and may be those of its type.
+  [[nodiscard]] Range range() const;
   /// A constant of this value's type.
   [[nodiscard]] Value like(double number) const;
   /// Suggests a name, unless there is one.
@@ -77,6 +80,7 @@ class Builder {
 
   std::vector<Instruction> body_;
   std::vector<bool> visible_;
+  std::vector<Range> ranges_;  ///< Of the instructions up to the last one that was asked about.
   std::unordered_multimap<std::uint64_t, Id> by_hash_;
   std::unordered_map<std::uint64_t, Id> memos_;
 };
@@ -91,6 +95,7 @@ Value operator*(Value a, Value b);
 Value operator-(Value a);
 Value operator&(Value a, Value b);
 Value operator|(Value a, Value b);
+Value operator^(Value a, Value b);
 Value logical_not(Value a);
 Value fma(Value a, Value b, Value c);
 Value compare(Op op, Value a, Value b);

@@ -36,12 +36,13 @@ enum class Op : std::uint8_t {
   max,
 
   // Integers only.
-  quotient,       ///< Unsigned; b is a positive constant.
-  remainder,      ///< Unsigned; b is a positive constant.
-  multiply_high,  ///< The upper half of the unsigned product.
-  shift_left,     ///< b is an i32 below the width.
-  shift_right,    ///< Logical; b is an i32 below the width.
-  bit_and,        ///< Of booleans too, like the next two.
+  quotient,            ///< Unsigned; b is a positive constant.
+  remainder,           ///< Unsigned; b is a positive constant.
+  multiply_high,       ///< The upper half of the unsigned product.
+  shift_left,          ///< b is an i32 below the width.
+  shift_right,         ///< Logical; b is an i32 below the width.
+  shift_right_signed,  ///< Arithmetic; b is an i32 below the width.
+  bit_and,             ///< Of booleans too, like the next two.
   bit_or,
   bit_xor,
   permute_bytes,  ///< i32: PTX `prmt` of a and b with the selector `immediate`, sign replication included.
@@ -53,11 +54,20 @@ enum class Op : std::uint8_t {
   // Floats only.
   fma,  ///< a * b + c
   divide,
+  copy_sign,  ///< The magnitude of a with the sign of b.
   sqrt,
   floor,
+  ceil,
+  round,  ///< To nearest even.
   exp,
+  expm1,
   log,
+  log2,
   log10,
+  log1p,
+  tanh,
+  erf,
+  erfc,
   sin,  ///< An f32 sine or cosine may take an f64, and then reduces it in that precision.
   cos,
   pow,
@@ -81,8 +91,11 @@ enum class Op : std::uint8_t {
   bitcast,           ///< Between types of one width.
   to_float16,        ///< f32 or f64 to the bits of a 16-bit float in an i32, rounding once.
   to_bfloat16,
-  from_float16,  ///< The low 16 bits of an i32 to f32.
-  low_word,      ///< i32: bits 0 to 31 of an i64, an f64 or the address in a global pointer.
+  to_float8_e4m3,  ///< The same for 8 bits. This one saturates, from infinity too.
+  to_float8_e5m2,
+  from_float16,      ///< The low 16 bits of an i32 to f32.
+  from_float8_e4m3,  ///< The low 8 bits of an i32 to f32.
+  low_word,          ///< i32: bits 0 to 31 of an i64, an f64 or the address in a global pointer.
   high_word,
   join_words,  ///< i64 or f64 from the i32s a (low) and b (high).
 

@@ -30,6 +30,12 @@ struct Expression {
     floor_divide,
     modulo,
     power,
+    invert,
+    bit_and,
+    bit_or,
+    bit_xor,
+    shift_left,
+    shift_right,
     less,
     less_equal,
     greater,
@@ -42,16 +48,28 @@ struct Expression {
     conj,
     abs,
     abs2,
-    angle,
+    angle,  // From here to `cos`, the cost model takes them to be transcendental.
     complex,
+    atan2,
     cis,
     sqrt,
     exp,
+    expm1,
     log,
+    log2,
     log10,
+    log1p,
+    tan,
+    tanh,
+    erf,
+    erfc,
     sin,
     cos,
     floor,
+    ceil,
+    round,
+    sign,
+    isnan,
     min,
     max,
     clip,
@@ -64,7 +82,12 @@ struct Expression {
   std::int64_t integer = 0;
   double number = 0;
   int index = 0;
+  bool is_truth = false;  ///< It is an integer that stands for true or false, such as a comparison.
 };
+
+constexpr bool is_bitwise(Expression::Kind kind) {
+  return kind >= Expression::Kind::invert && kind <= Expression::Kind::shift_right;
+}
 
 /// Evaluates bottom up, as `visit(node, std::vector<Value> arguments)`. Prefer it to recursion: `a+a+a+...`
 /// may be 2,048 nodes deep. A node that `is_opaque` is visited as a leaf.

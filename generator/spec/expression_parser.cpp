@@ -18,7 +18,7 @@ namespace {
 using Kind = Expression::Kind;
 
 /// How tightly an operator binds.
-enum Precedence { kCall, kComparison, kSum, kProduct, kUnary, kPower };
+enum Precedence { kCall, kComparison, kOr, kXor, kAnd, kShift, kSum, kProduct, kUnary, kPower };
 
 struct Operation {
   std::string_view text;
@@ -42,6 +42,11 @@ constexpr Operation kOperations[] = {
     {">=", Kind::greater_equal, kComparison, 2, kReal, kInteger, kInteger},
     {"==", Kind::equal, kComparison, 2, kComplex, kInteger, kInteger},
     {"!=", Kind::not_equal, kComparison, 2, kComplex, kInteger, kInteger},
+    {"|", Kind::bit_or, kOr, 2, kInteger, kInteger, kInteger},
+    {"^", Kind::bit_xor, kXor, 2, kInteger, kInteger, kInteger},
+    {"&", Kind::bit_and, kAnd, 2, kInteger, kInteger, kInteger},
+    {"<<", Kind::shift_left, kShift, 2, kInteger, kInteger, kInteger},
+    {">>", Kind::shift_right, kShift, 2, kInteger, kInteger, kInteger},
     {"+", Kind::add, kSum, 2, kComplex, kInteger, kComplex},
     {"-", Kind::subtract, kSum, 2, kComplex, kInteger, kComplex},
     {"*", Kind::multiply, kProduct, 2, kComplex, kInteger, kComplex},
@@ -49,7 +54,8 @@ constexpr Operation kOperations[] = {
     {"//", Kind::floor_divide, kProduct, 2, kReal, kInteger, kReal},
     {"%", Kind::modulo, kProduct, 2, kReal, kInteger, kReal},
     {"-", Kind::negate, kUnary, 1, kComplex, kInteger, kComplex},
-    {"**", Kind::power, kPower, 2, kReal, kReal, kReal},
+    {"~", Kind::invert, kUnary, 1, kInteger, kInteger, kInteger},
+    {"**", Kind::power, kPower, 2, kComplex, kReal, kComplex},
     {"real", Kind::real, kCall, 1, kComplex, kReal, kReal},
     {"imag", Kind::imag, kCall, 1, kComplex, kReal, kReal},
     {"conj", Kind::conj, kCall, 1, kComplex, kReal, kComplex},
@@ -58,13 +64,25 @@ constexpr Operation kOperations[] = {
     {"angle", Kind::angle, kCall, 1, kComplex, kReal, kReal},
     {"complex", Kind::complex, kCall, 2, kReal, kComplex, kComplex},
     {"cis", Kind::cis, kCall, 1, kReal, kComplex, kComplex},
-    {"sqrt", Kind::sqrt, kCall, 1, kReal, kReal, kReal},
+    {"sqrt", Kind::sqrt, kCall, 1, kComplex, kReal, kComplex},
     {"exp", Kind::exp, kCall, 1, kComplex, kReal, kComplex},
-    {"log", Kind::log, kCall, 1, kReal, kReal, kReal},
+    {"log", Kind::log, kCall, 1, kComplex, kReal, kComplex},
+    {"expm1", Kind::expm1, kCall, 1, kReal, kReal, kReal},
+    {"log2", Kind::log2, kCall, 1, kReal, kReal, kReal},
     {"log10", Kind::log10, kCall, 1, kReal, kReal, kReal},
+    {"log1p", Kind::log1p, kCall, 1, kReal, kReal, kReal},
     {"sin", Kind::sin, kCall, 1, kReal, kReal, kReal},
     {"cos", Kind::cos, kCall, 1, kReal, kReal, kReal},
+    {"tan", Kind::tan, kCall, 1, kReal, kReal, kReal},
+    {"tanh", Kind::tanh, kCall, 1, kReal, kReal, kReal},
+    {"atan2", Kind::atan2, kCall, 2, kReal, kReal, kReal},
+    {"erf", Kind::erf, kCall, 1, kReal, kReal, kReal},
+    {"erfc", Kind::erfc, kCall, 1, kReal, kReal, kReal},
     {"floor", Kind::floor, kCall, 1, kReal, kReal, kReal},
+    {"ceil", Kind::ceil, kCall, 1, kReal, kReal, kReal},
+    {"round", Kind::round, kCall, 1, kReal, kInteger, kReal},
+    {"sign", Kind::sign, kCall, 1, kReal, kInteger, kReal},
+    {"isnan", Kind::isnan, kCall, 1, kComplex, kInteger, kInteger},
     {"min", Kind::min, kCall, 2, kReal, kInteger, kReal},
     {"max", Kind::max, kCall, 2, kReal, kInteger, kReal},
     {"clip", Kind::clip, kCall, 3, kReal, kInteger, kReal},
@@ -73,11 +91,11 @@ constexpr Operation kOperations[] = {
 
 /// What to write for symbols and words that other languages have.
 constexpr std::pair<std::string_view, std::string_view> kAdvice[] = {
-    {"^", "write ** for a power"},           {"=", "write == to compare"},
-    {"if", "write where(condition, a, b)"},  {"?", "write where(condition, a, b)"},
-    {"and", "multiply the two comparisons"}, {"&", "multiply the two comparisons"},
-    {"or", "write max of the comparisons"},  {"|", "write max of the comparisons"},
-    {".", "write real(x) for x.real"},       {"[", "operands broadcast, and take no index"}};
+    {"=", "write == to compare"},           {"!", "write == 0 to negate"},
+    {"if", "write where(condition, a, b)"}, {"?", "write where(condition, a, b)"},
+    {"and", "write (a < b) & (c < d)"},     {"&&", "write (a < b) & (c < d)"},
+    {"or", "write (a < b) | (c < d)"},      {"||", "write (a < b) | (c < d)"},
+    {".", "write real(x) for x.real"},      {"[", "operands broadcast, and take no index"}};
 
 const Operation* find_operation(std::string_view text, Precedence precedence) {
   const auto* found = std::ranges::find_if(kOperations, [&](const Operation& entry) {
@@ -87,6 +105,26 @@ const Operation* find_operation(std::string_view text, Precedence precedence) {
 }
 
 Domain domain_of(DType dtype) { return is_integer(dtype) ? kInteger : is_complex(dtype) ? kComplex : kReal; }
+
+Expression leaf_of(Kind kind, DType dtype, int index = 0) {
+  return {.kind = kind, .domain = domain_of(dtype), .index = index, .is_truth = dtype == DType::boolean};
+}
+
+bool gives_truth(const Operation& operation, const std::vector<Expression>& arguments) {
+  const bool is_logical = operation.precedence >= kOr && operation.precedence <= kAnd;
+  return is_logical ? std::ranges::all_of(arguments, &Expression::is_truth)
+                    : operation.precedence == kComparison || operation.kind == Kind::isnan;
+}
+
+/// Why an operation cannot take an argument of a wider domain.
+std::string mismatch(const Operation& operation) {
+  if (operation.widest_argument != kInteger)
+    return "cannot take a complex value; take its real, imag or abs first";
+  if (operation.kind == Kind::bit_xor) return "takes only integers; write ** for a power";
+  const bool is_logical = operation.kind == Kind::bit_and || operation.kind == Kind::bit_or;
+  return is_logical ? "takes only integers, and binds more tightly than a comparison; write (a < b) & (c < d)"
+                    : "takes only integers";
+}
 
 /// Moves, where a braced list would copy whole subtrees.
 template <class... Parts>
@@ -160,7 +198,7 @@ class Parser {
          ++count) {
       const Token token = tokens_.take();
       if (precedence == kComparison && count > 0) {
-        tokens_.fail(token, "comparisons cannot be chained; write (a < b) * (b < c)");
+        tokens_.fail(token, "comparisons cannot be chained; write (a < b) & (b < c)");
       }
       left = apply(*operation, token, moved(std::move(left), binary(tighter)));
     }
@@ -170,9 +208,9 @@ class Parser {
   /// As in Python, -a ** -b is -(a ** (-b)).
   Expression unary() {
     if (tokens_.accept("+")) return nested(kUnary);
-    if (const Operation* negate = find_operation(tokens_.peek().text, kUnary)) {
+    if (const Operation* prefix = find_operation(tokens_.peek().text, kUnary)) {
       const Token token = tokens_.take();
-      return apply(*negate, token, moved(nested(kUnary)));
+      return apply(*prefix, token, moved(nested(kUnary)));
     }
     Expression base = primary();
     const Operation* power = find_operation(tokens_.peek().text, kPower);
@@ -221,12 +259,21 @@ class Parser {
     for (size_t i = 0; i < arguments.size(); ++i) {
       const bool condition = operation.kind == Kind::where && i == 0;
       if (arguments[i].domain > (condition ? kReal : operation.widest_argument)) {
-        tokens_.fail(token, fmt::format("{}{} cannot take a complex value; take its real, imag or abs first",
-                                        condition ? "the condition of " : "", token.describe()));
+        tokens_.fail(token, fmt::format("{}{} {}", condition ? "the condition of " : "", token.describe(),
+                                        mismatch(operation)));
       }
       if (!condition) widest = std::max(widest, arguments[i].domain);
     }
-    return {operation.kind, std::clamp(widest, operation.least, operation.most), std::move(arguments)};
+    if (operation.kind == Kind::invert && arguments[0].is_truth) {
+      tokens_.fail(
+          token,
+          "\"~\" of a comparison or a bool would give -1 or -2, which are both true; write (...) == 0");
+    }
+    const bool is_truth = gives_truth(operation, arguments);
+    return {.kind = operation.kind,
+            .domain = std::clamp(widest, operation.least, operation.most),
+            .arguments = std::move(arguments),
+            .is_truth = is_truth};
   }
 
   [[nodiscard]] Expression literal(const Token& token) const {
@@ -268,7 +315,7 @@ class Parser {
     const auto& scalars = pipeline_.scalars;
     const auto found = std::ranges::lower_bound(scalars, name, {}, &Scalar::name);
     if (found == scalars.end() || found->name != name) fail_unknown(token);
-    return {.kind = Kind::scalar, .domain = domain_of(found->dtype), .index = int(found - scalars.begin())};
+    return leaf_of(Kind::scalar, found->dtype, int(found - scalars.begin()));
   }
 
   Expression argument(std::string_view name, ValueId value) {
@@ -278,9 +325,7 @@ class Parser {
       arguments.push_back(value);
       map_.shape = broadcast(tokens_.source(), map_.shape, name, pipeline_.shape_of(value));
     }
-    return {.kind = index == 0 ? Kind::current : Kind::operand,
-            .domain = domain_of(pipeline_.dtype_of(value)),
-            .index = index};
+    return leaf_of(index == 0 ? Kind::current : Kind::operand, pipeline_.dtype_of(value), index);
   }
 
   [[noreturn]] void fail_unknown(const Token& token) const {

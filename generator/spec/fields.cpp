@@ -36,12 +36,18 @@ constexpr Synonym kDTypeSynonyms[] = {
     {"f32 fp32 float single", "float32"},
     {"f64 fp64 double", "float64"},
     {"c64 float2 cfloat csingle cucomplex cufloatcomplex cufftcomplex", "complex64"},
-    {"c128 double2 cdouble cudoublecomplex cufftdoublecomplex", "complex128"}};
+    {"c128 double2 cdouble cudoublecomplex cufftdoublecomplex", "complex128"},
+    {"bool_ boolean", "bool"},
+    {"c32 chalf", "complex32"},
+    {"e4m3 __nv_fp8_e4m3", "float8_e4m3fn"},
+    {"e5m2 __nv_fp8_e5m2", "float8_e5m2"}};
 static_assert(std::size(kDTypeSynonyms) == kDTypes.size());
 
 /// Names whose width differs between languages.
 constexpr Synonym kAmbiguousDTypes[] = {{"complex", "complex64 or complex128"},
                                         {"real", "float32 or float64"},
+                                        {"float8", "float8_e4m3fn or float8_e5m2"},
+                                        {"fp8", "float8_e4m3fn or float8_e5m2"},
                                         {"int", "int32 or int64"},
                                         {"integer", "int32 or int64"},
                                         {"long", "int32 or int64"},

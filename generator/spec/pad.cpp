@@ -15,39 +15,38 @@ const Words& mode_names() {
   return names;
 }
 
-int fraction_bits(DType real) {
-  return real == DType::float16 ? 10 : real == DType::bfloat16 ? 7 : real == DType::float32 ? 23 : 52;
-}
-
-/// The nearest value of an IEEE format, ties to even; nothing if a finite value would overflow.
+/// The nearest value of a float type, ties to even; nothing if it would overflow.
 std::optional<uint64_t> float_bits(double value, DType real) {
-  const int fraction = fraction_bits(real);
+  const FloatFormat format = format_of(real);
+  const int fraction = format.fraction_bits;
   const int magnitude = 8 * bytes_of(real) - 1;
   const uint64_t sign = uint64_t{std::signbit(value)} << magnitude;
-  const uint64_t infinity = (uint64_t{1} << magnitude) - (uint64_t{1} << fraction);
-  if (std::isnan(value)) return infinity | uint64_t{1} << (fraction - 1);
-  if (std::isinf(value)) return sign | infinity;
+  // Infinity, or else NaN, comes right after the largest number.
+  const uint64_t beyond = (uint64_t{1} << magnitude) - (uint64_t{1} << (format.has_infinity ? fraction : 0));
+  if (std::isnan(value)) return beyond | uint64_t{1} << (fraction - 1);
+  if (std::isinf(value)) return format.has_infinity ? std::optional(sign | beyond) : std::nullopt;
   if (value == 0) return sign;
-  const int least_exponent = 2 - (1 << (magnitude - fraction - 1));
+  const int least_exponent = 1 - format.bias();
   const int exponent = std::max(std::ilogb(value), least_exponent);
   // The significand's leading bit adds 1 to the exponent field, so subnormals and carries need no special
   // case.
   const auto significand =
       static_cast<uint64_t>(std::nearbyint(std::ldexp(std::abs(value), fraction - exponent)));
   const uint64_t bits = (static_cast<uint64_t>(exponent - least_exponent) << fraction) + significand;
-  return bits < infinity ? std::optional(sign | bits) : std::nullopt;
+  return bits < beyond ? std::optional(sign | bits) : std::nullopt;
 }
 
 std::optional<uint64_t> integer_bits(std::optional<__int128_t> value, DType dtype) {
-  const __int128_t range = __int128_t{1} << (8 * bytes_of(dtype));
+  const __int128_t range = __int128_t{1} << (dtype == DType::boolean ? 1 : 8 * bytes_of(dtype));
   const __int128_t least = is_unsigned(dtype) ? 0 : -range / 2;
   if (!value || *value < least || *value >= least + range) return std::nullopt;
   return static_cast<uint64_t>(*value & (range - 1));
 }
 
 uint64_t read_value(const Node& node, OpReader& op) {
-  const double real = read_real(node);
-  const std::optional<__int128_t> whole = whole_number(node);
+  const bool is_truth = op.dtype == DType::boolean && node.is(Node::Type::boolean);
+  const double real = is_truth ? 0 : read_real(node);
+  const std::optional<__int128_t> whole = is_truth ? __int128_t{read_boolean(node)} : whole_number(node);
   const auto bits =
       is_integer(op.dtype) ? integer_bits(whole, op.dtype) : float_bits(real, component_of(op.dtype));
   if (!bits) node.fail_expecting(fmt::format("a value that fits {}", name_of(op.dtype)));

@@ -36,8 +36,8 @@ std::vector<Scalar> read_scalars(const std::optional<Node>& node, Names& names, 
     if (!key.value().is(Node::Type::string)) {
       key.value().fail_expecting(R"(a type such as "float32" (the value is given at launch))");
     }
-    const DType dtype =
-        read_dtype(key.value(), {DType::float32, DType::float64, DType::complex64, DType::complex128});
+    const DType dtype = read_dtype(
+        key.value(), {DType::int64, DType::float32, DType::float64, DType::complex64, DType::complex128});
     scalars.push_back({std::string(key.text()), dtype});
     canonical.add(key.text(), dtype);
   }

@@ -42,10 +42,9 @@ struct Scalar {
   std::string name;
   DType dtype = DType::float32;
 
-  /// A float32 scalar has a float32 value, whatever the working precision.
-  [[nodiscard]] std::complex<double> rounded(std::complex<double> value) const {
-    return component_of(dtype) == DType::float32 ? std::complex<double>(std::complex<float>(value)) : value;
-  }
+  /// The value in this type: a float32 scalar has a float32 value, whatever the working precision. Throws
+  /// `invalid_argument` if the type cannot take it.
+  [[nodiscard]] ScalarValue converted(ScalarValue value) const;
 };
 
 // Ops. What follows from the shapes before and after is not repeated here.

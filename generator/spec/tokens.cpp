@@ -7,7 +7,8 @@
 namespace heddle::spec {
 namespace {
 
-constexpr std::string_view kLongSymbols[] = {"...", "->", "**", "//", "<=", ">=", "==", "!="};
+constexpr std::string_view kLongSymbols[] = {
+    "...", "->", "**", "//", "<=", ">=", "==", "!=", "<<", ">>", "&&", "||"};
 
 /// Letters are swallowed too, so that `2x` is one bad number.
 size_t number_length(std::string_view text) {

@@ -18,6 +18,10 @@ enum class DType {
   float64,
   complex64,
   complex128,
+  boolean,    ///< `bool` in a spec. It takes a byte, and any byte but 0 is true.
+  complex32,  ///< Two float16s.
+  float8_e4m3fn,
+  float8_e5m2,
 };
 
 }  // namespace heddle

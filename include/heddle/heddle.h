@@ -72,6 +72,9 @@ HEDDLE_API heddle_status heddle_arguments_set_operand(heddle_arguments* argument
                                                       const void* data, const void* imaginary);
 HEDDLE_API heddle_status heddle_arguments_set_scalar(heddle_arguments* arguments, const char* name,
                                                      double real, double imaginary);
+/* An int64 scalar gets all of the value's digits, of which a double may lose some. */
+HEDDLE_API heddle_status heddle_arguments_set_integer_scalar(heddle_arguments* arguments, const char* name,
+                                                             int64_t value);
 HEDDLE_API heddle_status heddle_arguments_set_size(heddle_arguments* arguments, const char* name,
                                                    int64_t value);
 HEDDLE_API heddle_status heddle_arguments_set_workspace(heddle_arguments* arguments, void* data,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <complex>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -42,6 +43,11 @@ class HEDDLE_API Arguments {
   Arguments& output(std::string_view name, void* data, void* imaginary = nullptr);
   Arguments& operand(std::string_view name, const void* data, const void* imaginary = nullptr);
   Arguments& scalar(std::string_view name, std::complex<double> value);
+  /// An int64 scalar gets all of an integer's digits, of which a double may lose some.
+  template <std::integral Integer>
+  Arguments& scalar(std::string_view name, Integer value) {
+    return exact_scalar(name, static_cast<long double>(value));
+  }
   Arguments& size(std::string_view name, std::int64_t value);
   /// Scratch memory, aligned to 16 bytes, that no other launch uses at the same time. Without it, a plan that
   /// needs some takes it from a stream-ordered pool.
@@ -57,11 +63,13 @@ class HEDDLE_API Arguments {
   template <class Value>
   using Named = std::vector<std::pair<std::string, Value>>;
 
+  Arguments& exact_scalar(std::string_view name, std::complex<long double> value);
+
   Planes input_;
   Planes output_;
   Named<Planes> outputs_;
   Named<Planes> operands_;
-  Named<std::complex<double>> scalars_;
+  Named<std::complex<long double>> scalars_;
   Named<std::int64_t> sizes_;
   void* workspace_ = nullptr;
   std::size_t workspace_bytes_ = 0;

@@ -1,10 +1,11 @@
 """`apply`, which writes the spec itself."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from numbers import Number, Real
+from numbers import Integral, Number, Real
 from typing import Any, TypeVar
 
 from . import _native
+from ._errors import SpecError
 from ._frameworks import framework_of
 from ._plan import Backend, Plan, joined, plan
 from ._spec import fingerprint
@@ -47,13 +48,19 @@ def _spec(x: Any, ops: Any, out: Any, values: dict[str, Any]) -> dict[str, Any]:
     return spec
 
 
-def _plan(spec: dict[str, Any], backend: Backend) -> Plan:
+def _plan(spec: dict[str, Any], values: dict[str, Any], backend: Backend) -> Plan:
     """As in numpy, Python's numbers take the precision of the rest, and do not raise it."""
-    single = plan(spec, backend=backend)
+    try:
+        single = plan(spec, backend=backend)
+    except SpecError:
+        # An int is a real, except in a spec whose operators on bits refuse that.
+        integers = {name: "int64" for name, value in values.items() if isinstance(value, Integral)}
+        spec = spec | {"scalars": spec["scalars"] | integers}
+        single = plan(spec, backend=backend)
     if not (spec["scalars"] and single._native.is_double):
         return single
     wider = {"float32": "float64", "complex64": "complex128"}
-    scalars = {name: wider[dtype] for name, dtype in spec["scalars"].items()}
+    scalars = {name: wider.get(dtype, dtype) for name, dtype in spec["scalars"].items()}
     return plan(spec | {"scalars": scalars}, backend=backend)
 
 
@@ -85,7 +92,7 @@ def apply(
         None if out is None else out is x or _layout(out, "output"),
         tuple([(name, _layout(value, name)) for name, value in values.items()]) if values else (),
     )
-    found = _plans.pop(key, None) or _plan(_spec(x, ops, out, values), backend)
+    found = _plans.pop(key, None) or _plan(_spec(x, ops, out, values), values, backend)
     _plans[key] = found  # A dict keeps its order, so the least recently used is first.
     if len(_plans) > _REMEMBERED:
         _plans.pop(list(_plans)[0], None)

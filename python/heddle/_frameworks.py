@@ -13,6 +13,8 @@ from ._errors import ArgumentError, OutOfMemoryError
 Function = TypeVar("Function")
 
 _LEGACY_STREAM = 1  # DLPack's number for CUDA's legacy default stream, and CUDA's own handle for it.
+# The types that numpy lacks travel as their bits.
+_NUMPY_BITS = {"bfloat16": "uint16", "complex32": "uint32", "float8_e4m3fn": "uint8", "float8_e5m2": "uint8"}
 
 
 def _not_lent(role: str, error: Exception) -> ArgumentError:
@@ -75,7 +77,7 @@ class NumPy(Framework):
         return array
 
     def empty(self, shape: tuple[int, ...], dtype: str, like: Any) -> Any:
-        return sys.modules["numpy"].empty(shape, "uint16" if dtype == "bfloat16" else dtype)
+        return sys.modules["numpy"].empty(shape, _NUMPY_BITS.get(dtype, dtype))
 
     def layout(self, array: Any, role: str) -> Hashable:
         return array.shape, array.dtype, array.strides

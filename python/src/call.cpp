@@ -14,8 +14,12 @@ namespace {
 
 nb::dlpack::dtype dlpack_type(DType dtype) {
   using Code = nb::dlpack::dtype_code;
-  Code code = is_complex(dtype) ? Code::Complex : dtype == DType::bfloat16 ? Code::Bfloat : Code::Float;
+  Code code = is_complex(dtype) ? Code::Complex : Code::Float;
   if (is_integer(dtype)) code = is_unsigned(dtype) ? Code::UInt : Code::Int;
+  if (dtype == DType::boolean) code = Code::Bool;
+  if (dtype == DType::bfloat16) code = Code::Bfloat;
+  if (dtype == DType::float8_e4m3fn) code = Code::Float8_E4M3FN;
+  if (dtype == DType::float8_e5m2) code = Code::Float8_E5M2;
   return {static_cast<uint8_t>(code), static_cast<uint8_t>(8 * bytes_of(dtype)), 1};
 }
 
@@ -79,7 +83,14 @@ Call::Call(const spec::Spec& spec, bool on_host, nb::handle input, const nb::dic
 
 void Call::bind_value(const std::string& name, nb::handle value) {
   if (const spec::Array* operand = named(pipeline_.operands, name)) return bind_array(*operand, value);
-  if (named(pipeline_.scalars, name) != nullptr) {
+  if (const spec::Scalar* scalar = named(pipeline_.scalars, name)) {
+    if (is_integer(scalar->dtype)) {
+      int64_t integer = 0;
+      if (!nb::try_cast(value, integer))
+        refuse(fmt::format("scalar '{}' must be an integer that fits int64", name));
+      arguments_.scalar(name, integer);
+      return;
+    }
     std::complex<double> number;
     if (!nb::try_cast(value, number)) refuse(fmt::format("scalar '{}' must be a number", name));
     arguments_.scalar(name, number);
@@ -127,9 +138,8 @@ void Call::check_device(const spec::Array& array, const View& view) {
 }
 
 void Call::check_kind(const spec::Array& array, const View& view) const {
-  // numpy has no bfloat16, so it travels as uint16 bits too.
   const DType wanted = stored_type(array);
-  const bool as_bits = on_host_ && wanted == DType::bfloat16 && view.dtype() == dlpack_type(DType::uint16);
+  const bool as_bits = on_host_ && view.dtype() == dlpack_type(numpy_type_of(wanted));
   if (view.dtype() != dlpack_type(wanted) && !as_bits) {
     const std::string_view found = dtype_name(view);
     refuse(fmt::format("{} has dtype {}, where the spec has {}", array.name,

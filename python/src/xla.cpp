@@ -43,7 +43,11 @@ Arguments decode_call(const xla::CallFrame& frame, const spec::Pipeline& pipelin
   SizeValues sizes;
   for (const std::string& name : pipeline.launch_sizes) arguments.size(name, sizes[name] = *word++);
   for (const spec::Scalar& scalar : pipeline.scalars) {
-    arguments.scalar(scalar.name, {std::bit_cast<double>(word[0]), std::bit_cast<double>(word[1])});
+    if (is_integer(scalar.dtype)) {
+      arguments.scalar(scalar.name, word[0]);
+    } else {
+      arguments.scalar(scalar.name, {std::bit_cast<double>(word[0]), std::bit_cast<double>(word[1])});
+    }
     word += 2;
   }
 
@@ -118,8 +122,13 @@ std::vector<int64_t> encode_call(const std::shared_ptr<Plans>& plans, const Argu
   const runtime::NamedSizes& given = runtime::Access::sizes(arguments);
   const SizeValues sizes(given.begin(), given.end());
   for (const std::string& name : plans->pipeline().launch_sizes) words.push_back(sizes.at(name));
-  for (const std::complex<double> value : runtime::Access::bindings(arguments, plans->pipeline()).scalars) {
-    words.insert(words.end(), {std::bit_cast<int64_t>(value.real()), std::bit_cast<int64_t>(value.imag())});
+  const std::vector<ScalarValue> values = runtime::Access::bindings(arguments, plans->pipeline()).scalars;
+  for (size_t i = 0; i < values.size(); ++i) {
+    for (const int part : {0, 1}) {
+      const ScalarArgument word{
+          .part = part, .bytes = 8, .is_integer = is_integer(plans->pipeline().scalars[i].dtype)};
+      words.push_back(static_cast<int64_t>(word.bits_of(values[i])));
+    }
   }
   return words;
 }

@@ -78,6 +78,10 @@ Arguments& Arguments::operand(std::string_view name, const void* data, const voi
 }
 
 Arguments& Arguments::scalar(std::string_view name, std::complex<double> value) {
+  return exact_scalar(name, value);
+}
+
+Arguments& Arguments::exact_scalar(std::string_view name, std::complex<long double> value) {
   assign(scalars_, name, value);
   return *this;
 }
@@ -140,15 +144,9 @@ runtime::Bindings runtime::Access::bindings(const Arguments& arguments, const sp
       refuse_missing("output", output.name);
     }
   }
-  match(pipeline.scalars, arguments.scalars_, "scalar",
-        [&](const spec::Scalar& scalar, std::complex<double> value) {
-          if (value.imag() != 0 && !is_complex(scalar.dtype)) {
-            throw Error(ErrorKind::invalid_argument,
-                        fmt::format("scalar '{}' is {}, and cannot take a complex value", scalar.name,
-                                    name_of(scalar.dtype)));
-          }
-          bound.scalars.push_back(scalar.rounded(value));
-        });
+  match(pipeline.scalars, arguments.scalars_, "scalar", [&](const spec::Scalar& scalar, ScalarValue value) {
+    bound.scalars.push_back(scalar.converted(value));
+  });
   return bound;
 }
 
@@ -161,7 +159,7 @@ Arguments runtime::Access::arguments(const spec::Pipeline& pipeline, const Bindi
   for (size_t i = 0; i < pipeline.operands.size(); ++i)
     arguments.operand(pipeline.operands[i].name, bound.operands[i][0], bound.operands[i][1]);
   for (size_t i = 0; i < pipeline.scalars.size(); ++i)
-    arguments.scalar(pipeline.scalars[i].name, bound.scalars[i]);
+    arguments.exact_scalar(pipeline.scalars[i].name, bound.scalars[i]);
   for (const auto& [name, value] : sizes) arguments.size(name, value);
   return arguments;
 }

@@ -210,6 +210,11 @@ heddle_status heddle_arguments_set_scalar(heddle_arguments* arguments, const cha
   return guarded([&] { GIVEN(arguments)->scalar(GIVEN(name), {real, imaginary}); });
 }
 
+heddle_status heddle_arguments_set_integer_scalar(heddle_arguments* arguments, const char* name,
+                                                  int64_t value) {
+  return guarded([&] { GIVEN(arguments)->scalar(GIVEN(name), value); });
+}
+
 heddle_status heddle_arguments_set_size(heddle_arguments* arguments, const char* name, int64_t value) {
   return guarded([&] { GIVEN(arguments)->size(GIVEN(name), value); });
 }

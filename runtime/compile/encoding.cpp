@@ -20,7 +20,7 @@ constexpr std::array kFunctions{Size::Function::name,         Size::Function::fl
                                 Size::Function::max,          Size::Function::divider_multiplier,
                                 Size::Function::divider_shift};
 constexpr std::array kRoles{Role::input, Role::output, Role::operand, Role::workspace, Role::table};
-enum ArgumentTag { kBufferTag, kSizeTag, kScalarTag };
+enum ArgumentTag { kBufferTag, kSizeTag, kScalarTag, kIntegerScalarTag };
 
 template <class Codes>
 int64_t code_of(const Codes& codes, typename Codes::value_type value) {
@@ -73,28 +73,31 @@ Size read_size(Reader& in, int depth = 0) {
 }
 
 void write_argument(Writer& out, const Argument& argument) {
-  std::visit(
-      Overloaded{[&](const BufferArgument& buffer) {
-                   out.integer(kBufferTag).integer(code_of(kRoles, buffer.role));
-                   write_size(out.integer(buffer.index).integer(buffer.plane), buffer.byte_offset);
-                 },
-                 [&](const SizeArgument& size) {
-                   write_size(out.integer(kSizeTag), size.value);
-                   out.integer(size.bytes);
-                 },
-                 [&](const ScalarArgument& scalar) {
-                   out.integer(kScalarTag).integer(scalar.index).integer(scalar.part).integer(scalar.bytes);
-                 }},
-      argument);
+  std::visit(Overloaded{[&](const BufferArgument& buffer) {
+                          out.integer(kBufferTag).integer(code_of(kRoles, buffer.role));
+                          write_size(out.integer(buffer.index).integer(buffer.plane), buffer.byte_offset);
+                        },
+                        [&](const SizeArgument& size) {
+                          write_size(out.integer(kSizeTag), size.value);
+                          out.integer(size.bytes);
+                        },
+                        [&](const ScalarArgument& scalar) {
+                          out.integer(scalar.is_integer ? kIntegerScalarTag : kScalarTag);
+                          out.integer(scalar.index).integer(scalar.part).integer(scalar.bytes);
+                        }},
+             argument);
 }
 
 // The readers rely on the items of a braced list being evaluated in order.
 Argument read_argument(Reader& in) {
-  switch (in.integer_in(kBufferTag, kScalarTag)) {
+  const int tag = in.integer_in(kBufferTag, kIntegerScalarTag);
+  switch (tag) {
     case kBufferTag:
       return BufferArgument{read_code(in, kRoles), in.integer_in(0), in.integer_in(0, 1), read_size(in)};
     case kSizeTag: return SizeArgument{read_size(in), in.integer_in(4, 8)};
-    default: return ScalarArgument{in.integer_in(0), in.integer_in(0, 1), in.integer_in(4, 8)};
+    default:
+      return ScalarArgument{in.integer_in(0), in.integer_in(0, 1), in.integer_in(4, 8),
+                            tag == kIntegerScalarTag};
   }
 }
 

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <complex>
 #include <vector>
 
 #include "generator/recipe.hpp"
@@ -19,7 +18,7 @@ struct Bindings {
   Planes input{};
   std::vector<Planes> outputs;  ///< One that overwrites an array has that array's pointers.
   std::vector<Planes> operands;
-  std::vector<std::complex<double>> scalars;
+  std::vector<ScalarValue> scalars;
   void* workspace = nullptr;
 
   /// The input or an operand. It may be null if no output needs it.

@@ -52,10 +52,7 @@ const void* base_of(const BufferArgument& buffer, const Bindings& bindings,
 
 std::uint64_t bits_of(const ScalarArgument& scalar, const Bindings& bindings) {
   ensure(scalar.index < std::ssize(bindings.scalars), "a recipe's scalars are bound");
-  const std::complex<double> value = bindings.scalars[scalar.index];
-  const double part = scalar.part == 0 ? value.real() : value.imag();
-  if (scalar.bytes == 8) return std::bit_cast<std::uint64_t>(part);
-  return std::bit_cast<std::uint32_t>(static_cast<float>(part));
+  return scalar.bits_of(bindings.scalars[scalar.index]);
 }
 
 }  // namespace

@@ -66,7 +66,7 @@ reference::Estimate total_of(const double* shares, int64_t count, const spec::Pi
 bool can_sum_directly(const spec::Pipeline& pipeline) {
   return spec::is_chain(pipeline) && pipeline.ops.size() == 1 &&
          std::holds_alternative<spec::Transform>(pipeline.ops.front().action) &&
-         pipeline.input.dtype >= DType::float32 && element_count(pipeline.input.shape) != 0;
+         is_working_type(pipeline.input.dtype) && element_count(pipeline.input.shape) != 0;
 }
 
 reference::Expected sum_directly(Testbed& testbed) {

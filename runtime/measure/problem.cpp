@@ -66,8 +66,8 @@ reference::Inputs Problem::inputs() const {
   return data;
 }
 
-std::vector<std::complex<double>> Problem::scalars() const {
-  std::vector<std::complex<double>> values;
+std::vector<ScalarValue> Problem::scalars() const {
+  std::vector<ScalarValue> values;
   for (const spec::Scalar& scalar : pipeline().scalars) {
     values.emplace_back(reference::random_array(scalar.dtype, {}, values.size()).value(0));
   }

@@ -2,7 +2,6 @@
 // place in memory, so the GPU can write all of it while the host works out the few elements that it needs.
 #pragma once
 
-#include <complex>
 #include <vector>
 
 #include "runtime/reference/placement.hpp"
@@ -45,7 +44,7 @@ class Problem {
   [[nodiscard]] Region output(size_t index) const;
   /// The data, for the reference.
   [[nodiscard]] reference::Inputs inputs() const;
-  [[nodiscard]] std::vector<std::complex<double>> scalars() const;
+  [[nodiscard]] std::vector<ScalarValue> scalars() const;
 
   /// Of the copy that moves as much as the pipeline must: half of the arrays that it reads and writes.
   [[nodiscard]] int64_t copy_bytes() const;

@@ -15,7 +15,7 @@ using runtime::driver;
 /// As the kernels' `value_of` takes it.
 int encoding_of(DType dtype) {
   if (is_integer(dtype)) return is_unsigned(dtype) ? 0 : 1;
-  return reference::format_of(dtype).exponent_bits;
+  return format_of(dtype).exponent_bits;
 }
 
 runtime::Bindings::Planes planes_in(std::byte* memory, const Region& region) {

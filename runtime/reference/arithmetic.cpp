@@ -61,10 +61,20 @@ Real real_function(Kind kind, Real a, Real b, Real c) {
     case Kind::sqrt: return std::sqrt(a);
     case Kind::exp: return std::exp(a);
     case Kind::log: return std::log(a);
+    case Kind::expm1: return std::expm1(a);
+    case Kind::log2: return std::log2(a);
     case Kind::log10: return std::log10(a);
+    case Kind::log1p: return std::log1p(a);
+    case Kind::tan: return std::tan(a);
+    case Kind::tanh: return std::tanh(a);
+    case Kind::erf: return std::erf(a);
+    case Kind::erfc: return std::erfc(a);
     case Kind::sin: return std::sin(a);
     case Kind::cos: return std::cos(a);
     case Kind::floor: return std::floor(a);
+    case Kind::ceil: return std::ceil(a);
+    case Kind::round: return std::rint(a);
+    case Kind::sign: return a > 0 ? 1 : a < 0 ? -1 : std::abs(a);
     case Kind::min: return smaller(a, b);
     case Kind::max: return larger(a, b);
     case Kind::clip: return smaller(larger(a, b), c);
@@ -83,6 +93,12 @@ int64_t integer_function(Kind kind, int64_t a, int64_t b, int64_t c) {
     case Kind::multiply: return wrap(ua * ub);
     case Kind::floor_divide: return b == 0 ? 0 : b == -1 ? wrap(-ua) : floor_div(a, b);
     case Kind::modulo: return b == 0 || b == -1 ? 0 : floor_mod(a, b);
+    case Kind::invert: return ~a;
+    case Kind::bit_and: return a & b;
+    case Kind::bit_or: return a | b;
+    case Kind::bit_xor: return a ^ b;
+    case Kind::shift_left: return ub < 64 ? wrap(ua << ub) : 0;
+    case Kind::shift_right: return a >> std::min<uint64_t>(ub, 63);
     case Kind::abs: return a < 0 ? wrap(-ua) : a;
     default: return static_cast<int64_t>(real_function(kind, a, b, c));  // The rest cannot overflow.
   }
@@ -119,6 +135,9 @@ Real real_spread(Kind kind, Arguments arguments, Real value) {
   switch (kind) {
     case Kind::sin:
     case Kind::cos: return arguments[0].radius;
+    case Kind::tan:
+      if (std::abs(std::cos(arguments[0].value.real())) <= arguments[0].radius) return kUnbounded;
+      break;
     case Kind::divide:
     case Kind::floor_divide:
       if (may_be_zero(arguments[1])) return kUnbounded;
@@ -138,12 +157,29 @@ Real real_spread(Kind kind, Arguments arguments, Real value) {
   return corner_spread(kind, arguments, value);
 }
 
+/// Operators on bits are not monotonic, so every value that the arguments may have is tried, if they are few.
+Real bitwise_spread(Kind kind, const Estimate& a, const Estimate& b, Real value) {
+  constexpr double kWidest = 4;
+  if (a.radius > kWidest || b.radius > kWidest) return kUnbounded;
+  const auto beside = [](const Estimate& x, int step) {
+    return static_cast<int64_t>(static_cast<uint64_t>(static_cast<int64_t>(x.value.real())) + step);
+  };
+  Real spread = 0;
+  for (int i = -static_cast<int>(a.radius); i <= a.radius; ++i) {
+    for (int j = -static_cast<int>(b.radius); j <= b.radius; ++j)
+      spread = std::max(spread, std::abs(integer_function(kind, beside(a, i), beside(b, j), 0) - value));
+  }
+  return spread;
+}
+
 Estimate apply_to_integers(Kind kind, Arguments arguments) {
   const std::array<Real, 3> at{real_argument(arguments, 0), real_argument(arguments, 1),
                                real_argument(arguments, 2)};
   const auto value = static_cast<Real>(integer_function(
       kind, static_cast<int64_t>(at[0]), static_cast<int64_t>(at[1]), static_cast<int64_t>(at[2])));
-  const Real spread = real_spread(kind, arguments, value);
+  const Real spread = spec::is_bitwise(kind)
+                          ? bitwise_spread(kind, arguments.front(), arguments.back(), value)
+                          : real_spread(kind, arguments, value);
   const bool may_wrap = spread > 0 && std::abs(value) + spread >= 0x1p63L;
   return Estimate::around(value, may_wrap ? kUnbounded : spread);
 }
@@ -161,22 +197,75 @@ Estimate apply_to_reals(Kind kind, Arguments arguments, const Precision& precisi
     case Kind::greater_equal:
     case Kind::abs:
     case Kind::floor:
+    case Kind::ceil:
+    case Kind::round:
+    case Kind::sign:
     case Kind::min:
     case Kind::max:
     case Kind::clip: return Estimate::around(value, spread);
     // A sum may be reordered, so its error goes by its terms.
     case Kind::add:
     case Kind::subtract: return precision.rounded(value, spread, 2 * (std::abs(a) + std::abs(b)));
+    case Kind::tan:
+    case Kind::erfc: return precision.rounded(value, spread, 2 * kRoundings * std::abs(value));
     default: return precision.rounded(value, spread, kRoundings * std::abs(value));
   }
 }
 
-Estimate angle(const Estimate& z, const Precision& precision) {
+/// Whether it may lie on either side of the negative real axis. An exact value has the side of its zero's
+/// sign.
+bool straddles_the_cut(const Estimate& z) {
+  return z.radius > 0 && z.value.real() <= z.radius && std::abs(z.value.imag()) <= z.radius;
+}
+
+Real angle_spread(const Estimate& z) {
   const Real size = magnitude(z.value);
-  if (z.exactly_real && size > z.radius) return precision.rounded(std::arg(z.value), 0, kRoundings * kPi);
-  const bool on_the_cut = z.value.real() <= z.radius && std::abs(z.value.imag()) <= z.radius;
-  const Real spread = on_the_cut || size <= z.radius ? 2 * kPi : std::asin(z.radius / size);
-  return precision.rounded(std::arg(z.value), spread, kRoundings * kPi);
+  if (z.radius == 0 || (z.exactly_real && size > z.radius)) return 0;
+  return straddles_the_cut(z) || size <= z.radius ? 2 * kPi : std::asin(z.radius / size);
+}
+
+Estimate angle(const Estimate& z, const Precision& precision) {
+  if (std::isinf(z.radius)) return Estimate::around(std::arg(z.value), kUnbounded);
+  return precision.rounded(std::arg(z.value), angle_spread(z), kRoundings * kPi);
+}
+
+Real square_root_spread(const Estimate& z) {
+  const Real size = magnitude(z.value);
+  if (z.radius == 0) return 0;
+  if (straddles_the_cut(z) || size <= z.radius) return 2 * std::sqrt(size + z.radius);
+  return z.radius / (2 * std::sqrt(size - z.radius));
+}
+
+Estimate logarithm(const Estimate& z, const Precision& precision) {
+  const Complex value = std::log(z.value);
+  const Real size = magnitude(z.value);
+  if (size <= z.radius) return Estimate::around(value, kUnbounded);
+  return precision.rounded(value, angle_spread(z) - std::log1p(-z.radius / size),
+                           kRoundings * magnitude(value));
+}
+
+/// It may be computed as exp(b log a), or by a multiplication for each unit of a whole exponent.
+Estimate complex_power(const Estimate& a, const Estimate& b, const Precision& precision) {
+  const Real size = magnitude(b.value);
+  if (size == 0 && b.radius == 0) return {1};
+  if (magnitude(a.value) == 0) {
+    const bool vanishes = b.value.real() > b.radius;
+    return Estimate::around(vanishes ? 0 : NAN, vanishes && a.radius == 0 ? 0 : kUnbounded);
+  }
+  // The cut makes no difference to a whole power.
+  const bool is_whole = b.radius == 0 && b.value == Complex(std::rint(b.value.real()));
+  const Estimate log = logarithm(a, precision);
+  const Real log_radius =
+      is_whole && std::isfinite(log.radius)
+          ? logarithm({a.value}, precision).radius - std::log1p(-a.radius / magnitude(a.value))
+          : log.radius;
+  const Estimate exponent = precision.rounded(
+      b.value * log.value, size * log_radius + (magnitude(log.value) + log_radius) * b.radius,
+      kRoundings * size * (1 + magnitude(log.value)));
+  const Complex value = std::exp(exponent.value);
+  if (!is_finite(value)) return Estimate::around(value, kUnbounded);
+  return precision.rounded(value, magnitude(value) * std::expm1(Real{exponent.radius}),
+                           kRoundings * magnitude(value));
 }
 
 Estimate apply_to_complex(Kind kind, Arguments arguments, const Precision& precision) {
@@ -199,7 +288,9 @@ Estimate apply_to_complex(Kind kind, Arguments arguments, const Precision& preci
       return result(a.value / b.value, (a.radius + size_a / size_b * b.radius) / (size_b - b.radius));
     case Kind::abs: return result(size_a, a.radius);
     case Kind::abs2: return result(size_a * size_a, (2 * size_a + a.radius) * a.radius);
-    case Kind::angle: return angle(a, precision);
+    case Kind::sqrt: return result(std::sqrt(a.value), square_root_spread(a));
+    case Kind::log: return logarithm(a, precision);
+    case Kind::power: return complex_power(a, b, precision);
     case Kind::cis: return result(std::polar<Real>(1, a.value.real()), a.radius);
     case Kind::exp: return result(std::exp(a.value), std::exp(a.value.real()) * std::expm1(Real{a.radius}));
     default: ensure(false, "a complex operation has a complex definition"); return {};
@@ -241,13 +332,20 @@ Estimate apply_promoted(Kind kind, Domain domain, Arguments arguments, const Pre
     case Kind::not_equal: return equality(false, arguments[0], arguments[1]);
     case Kind::real: return part_of(arguments[0], 0);
     case Kind::imag: return part_of(arguments[0], 1);
-    case Kind::conj: return {std::conj(arguments[0].value), arguments[0].radius};
+    case Kind::conj:
+      return domain == Domain::complex ? Estimate{std::conj(arguments[0].value), arguments[0].radius}
+                                       : part_of(arguments[0], 0);
+    case Kind::angle: return angle(arguments[0], precision);
+    case Kind::atan2: return angle(joined(arguments[1], arguments[0]), precision);
+    case Kind::isnan: {
+      const Complex value = arguments[0].value;
+      return Estimate::around(std::isnan(value.real()) || std::isnan(value.imag()) ? 1 : 0,
+                              std::isinf(arguments[0].radius) ? 1 : 0);
+    }
     case Kind::complex: return joined(arguments[0], arguments[1]);
     default: break;
   }
-  if (domain == Domain::complex || kind == Kind::angle) {
-    return apply_to_complex(kind, arguments, precision);
-  }
+  if (domain == Domain::complex) return apply_to_complex(kind, arguments, precision);
   Estimate result = domain == Domain::integer ? apply_to_integers(kind, arguments)
                                               : apply_to_reals(kind, arguments, precision);
   // An argument that may be anything may also be NaN, which no corner shows.

@@ -8,6 +8,7 @@ namespace {
 /// How far the rounding of anything within `radius` of `value` can lie from the rounding of `value`.
 Real rounding_spread(DType dtype, Real value, Real radius) {
   if (!std::isfinite(value)) return 0;
+  if (dtype == DType::boolean) return std::abs(value) <= radius ? 1 : 0;
   const Real least = round_to(dtype, value - radius).real();
   const Real most = round_to(dtype, value + radius).real();
   if (least == most) return 0;

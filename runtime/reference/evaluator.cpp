@@ -64,6 +64,7 @@ class Evaluator {
   /// Arrays need no demand, since any of their elements can be read at once.
   void compute_demands() {
     for (ValueId value = pipeline_.value_count(); !pipeline_.is_array(--value);) {
+      if (is_given(value)) continue;
       const std::vector<ValueId>& arguments = pipeline_.op_of(value).arguments;
       for (size_t k = 0; k < arguments.size(); ++k) {
         if (!pipeline_.is_array(arguments[k])) demand(arguments[k], sources(value, k), value);
@@ -91,6 +92,10 @@ class Evaluator {
     const Extents& coordinates;
     const Extents& shape;
   };
+
+  [[nodiscard]] bool is_given(ValueId value) const {
+    return inputs_.transforms && std::holds_alternative<spec::Transform>(pipeline_.op_of(value).action);
+  }
 
   [[nodiscard]] Estimate element(ValueId value, int64_t position) const {
     if (!pipeline_.is_array(value)) return demands_[value].at(position);
@@ -138,6 +143,8 @@ class Evaluator {
     const spec::Op& op = pipeline_.op_of(value);
     const ValueId first = op.arguments.front();
     const Positions& positions = demands_[value].positions;
+    if (positions.empty()) return {};
+    if (is_given(value)) return inputs_.transforms(value, positions);
     return std::visit(
         Overloaded{[&](const spec::AsReal&) { return as_real(gather(first, sources(value, 0)), positions); },
                    [&](const spec::AsComplex&) { return as_complex(op, gather(first, sources(value, 0))); },

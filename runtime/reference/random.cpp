@@ -6,6 +6,7 @@
 namespace heddle::reference {
 
 BitPattern BitPattern::of(DType dtype, Fill fill) {
+  if (dtype == DType::boolean) return {1, 0};
   const int width = 8 * bytes_of(component_of(dtype));
   if (is_integer(dtype) || fill == Fill::any_bits) return {low_bits(width), 0};
   // The bias ends in two set bits, so leaving those two to chance gives the exponents -3 to 0.

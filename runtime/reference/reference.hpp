@@ -5,7 +5,6 @@
 // sample depends on. It shares no index code with the generator.
 #pragma once
 
-#include <complex>
 #include <functional>
 #include <vector>
 
@@ -26,8 +25,10 @@ inline Source source_of(const HostArray& array) {
 struct Inputs {
   Source input;
   std::vector<Source> operands;  ///< In the pipeline's order, like `scalars`.
-  std::vector<std::complex<double>> scalars;
+  std::vector<ScalarValue> scalars;
   SizeValues sizes;
+  /// If set, it gives the results of transforms, which the reference then does not compute.
+  std::function<std::vector<Estimate>(spec::ValueId, const Positions&)> transforms = {};
 
   [[nodiscard]] const Source& array(spec::ValueId value) const {
     return value == spec::kInput ? input : operands[value - 1];

@@ -123,6 +123,7 @@ ColumnFunction integer_arithmetic(Op op) {
     case Op::multiply_high: return binary<U>([](U a, U b) { return Double{a} * b >> kBits; });
     case Op::shift_left: return binary<U, U, u32>([](U a, u32 b) { return a << b % kBits; });
     case Op::shift_right: return binary<U, U, u32>([](U a, u32 b) { return a >> b % kBits; });
+    case Op::shift_right_signed: return binary<S, S, u32>([](S a, u32 b) { return a >> b % kBits; });
     default: return bitwise(op, U{});
   }
 }
@@ -155,11 +156,20 @@ ColumnFunction float_arithmetic(Op op) {
     case Op::max: return binary<F>([](F a, F b) { return a > b || std::isnan(a) ? a : b; });
     case Op::floor_divide:
     case Op::floor_modulo: return floored<F>(op);
+    case Op::copy_sign: return binary<F>([](F a, F b) { return std::copysign(a, b); });
     case Op::sqrt: return unary<F>([](F a) { return std::sqrt(a); });
     case Op::floor: return unary<F>([](F a) { return std::floor(a); });
+    case Op::ceil: return unary<F>([](F a) { return std::ceil(a); });
+    case Op::round: return unary<F>([](F a) { return std::nearbyint(a); });
     case Op::exp: return unary<F>([](F a) { return std::exp(a); });
+    case Op::expm1: return unary<F>([](F a) { return std::expm1(a); });
     case Op::log: return unary<F>([](F a) { return std::log(a); });
+    case Op::log2: return unary<F>([](F a) { return std::log2(a); });
     case Op::log10: return unary<F>([](F a) { return std::log10(a); });
+    case Op::log1p: return unary<F>([](F a) { return std::log1p(a); });
+    case Op::tanh: return unary<F>([](F a) { return std::tanh(a); });
+    case Op::erf: return unary<F>([](F a) { return std::erf(a); });
+    case Op::erfc: return unary<F>([](F a) { return std::erfc(a); });
     case Op::sin:
     case Op::cos: return sine<F, F>(op);
     case Op::pow: return binary<F>([](F a, F b) { return std::pow(a, b); });
@@ -210,10 +220,15 @@ ColumnFunction conversion(Type result, Type operand) {
   });
 }
 
-template <class Float>
-ColumnFunction narrowing(Op op) {
-  if (op == Op::to_float16) return unary<u32, Float>([](Float a) { return scalar::to_narrow_float(a, 10); });
-  return unary<u32, Float>([](Float a) { return scalar::to_narrow_float(a, 7); });
+template <DType kNarrow>
+ColumnFunction narrowing(Type operand) {
+  const auto round = [](double a) { return scalar::to_narrow_float(a, format_of(kNarrow)); };
+  return is_wide(operand) ? unary<u32, double>(round) : unary<u32, float>(round);
+}
+
+template <DType kNarrow>
+ColumnFunction widening() {
+  return unary<float, u32>([](u32 a) { return scalar::from_narrow_float(a, format_of(kNarrow)); });
 }
 
 ColumnFunction arithmetic(Op op, Type type) {
@@ -249,9 +264,12 @@ ColumnFunction column_function(Op op, Type result, Type operand) {
       return result == Type::f32 && operand == Type::f64 ? sine<float, double>(op) : arithmetic(op, result);
     case Op::confine:
     case Op::bitcast: return wide ? conversion<u64, u64>() : conversion<u32, u32>();
-    case Op::to_float16:
-    case Op::to_bfloat16: return is_wide(operand) ? narrowing<double>(op) : narrowing<float>(op);
-    case Op::from_float16: return unary<float, u32>([](u32 a) { return scalar::from_float16(a); });
+    case Op::to_float16: return narrowing<DType::float16>(operand);
+    case Op::to_bfloat16: return narrowing<DType::bfloat16>(operand);
+    case Op::to_float8_e4m3: return narrowing<DType::float8_e4m3fn>(operand);
+    case Op::to_float8_e5m2: return narrowing<DType::float8_e5m2>(operand);
+    case Op::from_float16: return widening<DType::float16>();
+    case Op::from_float8_e4m3: return widening<DType::float8_e4m3fn>();
     case Op::low_word: return conversion<u32, u64>();
     case Op::high_word: return unary<u32, u64>([](u64 a) { return a >> 32; });
     case Op::join_words: return binary<u64, u32>([](u32 a, u32 b) { return u64{b} << 32 | a; });

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <limits>
 
+#include "generator/support/dtype.hpp"
 #include "generator/support/integer.hpp"
 
 namespace heddle::sim::scalar {
@@ -54,25 +55,32 @@ Integer saturate(double x) {
   return x <= static_cast<double>(Limits::min()) ? Limits::min() : static_cast<Integer>(x);
 }
 
-/// The bits of the nearest 16-bit float that has `fraction_bits` after the point.
-inline std::uint32_t to_narrow_float(double x, int fraction_bits) {
-  if (std::isnan(x)) return 0x7fff;
-  const int bias = (1 << (14 - fraction_bits)) - 1;
-  const std::uint32_t sign = std::signbit(x) ? 0x8000 : 0;
-  const std::uint32_t infinity = (2 * bias + 1) << fraction_bits;
-  const int exponent = std::max(std::ilogb(x), 1 - bias);
-  if (exponent > bias) return sign | infinity;
+/// The bits of the nearest float of a narrow format, which saturates if it has no infinity.
+inline std::uint32_t to_narrow_float(double x, FloatFormat format) {
+  const auto [exponent_bits, fraction_bits, has_infinity] = format;
+  const std::uint32_t nan = (1U << (exponent_bits + fraction_bits)) - 1;
+  if (std::isnan(x)) return nan;
+  const std::uint32_t sign = std::signbit(x) ? nan + 1 : 0;
+  const std::uint32_t highest = has_infinity ? nan >> fraction_bits << fraction_bits : nan - 1;
+  const int exponent = std::max(std::ilogb(x), 1 - format.bias());
+  if (exponent > format.bias() + 1) return sign | highest;
   // The significand's leading 1 carries into the exponent field, as does rounding up to a power of two.
   const double significand = std::nearbyint(std::ldexp(std::abs(x), fraction_bits - exponent));
-  return sign | (((exponent + bias - 1) << fraction_bits) + static_cast<std::uint32_t>(significand));
+  return sign | std::min(highest, ((exponent + format.bias() - 1) << fraction_bits) +
+                                      static_cast<std::uint32_t>(significand));
 }
 
-inline float from_float16(std::uint32_t bits) {
-  const int exponent = static_cast<int>(bits >> 10 & 31);
-  const auto fraction = static_cast<float>(bits & 1023);
-  float size = std::ldexp(exponent == 0 ? fraction : 1024 + fraction, std::max(exponent, 1) - 25);
-  if (exponent == 31) size = fraction == 0 ? INFINITY : NAN;
-  return (bits & 0x8000) != 0 ? -size : size;
+/// Ignores the bits above the format's.
+inline float from_narrow_float(std::uint32_t bits, FloatFormat format) {
+  const std::uint32_t one = 1U << format.fraction_bits;
+  const std::uint32_t sign = one << format.exponent_bits;
+  const std::uint32_t fields = bits % sign;
+  const auto exponent = static_cast<int>(fields / one);
+  float size = std::ldexp(static_cast<float>(fields % one + (exponent == 0 ? 0 : one)),
+                          std::max(exponent, 1) - format.bias() - format.fraction_bits);
+  if (format.has_infinity ? fields >= sign - one : fields == sign - 1)
+    size = fields % one == 0 ? INFINITY : NAN;
+  return (bits & sign) != 0 ? -size : size;
 }
 
 }  // namespace heddle::sim::scalar

@@ -108,12 +108,9 @@ class Launcher {
       return {static_cast<std::uint64_t>(size->value.evaluate(sizes_))};
     }
     const auto& scalar = std::get<ScalarArgument>(argument);
-    expect(true, scalar.bytes);
+    expect(!scalar.is_integer, scalar.bytes);
     if (options_.sample_blocks > 0) return {};
-    const std::complex<double> value = bindings_.scalars.at(scalar.index);
-    const double part = scalar.part == 0 ? value.real() : value.imag();
-    if (scalar.bytes == 4) return {std::bit_cast<std::uint32_t>(static_cast<float>(part))};
-    return {std::bit_cast<std::uint64_t>(part)};
+    return {scalar.bits_of(bindings_.scalars.at(scalar.index))};
   }
 
   const Program& program_;

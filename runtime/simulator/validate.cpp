@@ -157,8 +157,16 @@ class Validator {
       case Op::abs:
       case Op::sqrt:
       case Op::floor:
+      case Op::ceil:
+      case Op::round:
       case Op::exp:
+      case Op::expm1:
+      case Op::tanh:
+      case Op::erf:
+      case Op::erfc:
       case Op::log:
+      case Op::log1p:
+      case Op::log2:
       case Op::log10: return takes(in, {t});
       case Op::sin:
       case Op::cos: return takes(in, {t}) || takes(in, {Type::f64});
@@ -169,6 +177,7 @@ class Validator {
         return takes(in, {t, t}) && body_[in.operands[1]].op == Op::constant &&
                body_[in.operands[1]].immediate > 0;
       case Op::shift_left:
+      case Op::shift_right_signed:
       case Op::shift_right: return takes(in, {t, Type::i32});
       case Op::less:
       case Op::less_equal:
@@ -177,8 +186,11 @@ class Validator {
       case Op::convert:
       case Op::convert_unsigned: return takes(in, {a});
       case Op::bitcast: return takes(in, {a}) && is_number(a) && is_number(t) && is_wide(a) == is_wide(t);
+      case Op::to_float8_e4m3:
+      case Op::to_float8_e5m2:
       case Op::to_float16:
       case Op::to_bfloat16: return takes(in, {a}) && is_float(a) && t == Type::i32;
+      case Op::from_float8_e4m3:
       case Op::from_float16: return takes(in, {Type::i32}) && t == Type::f32;
       case Op::low_word: return takes(in, {a}) && is_wide(a) && t == Type::i32;
       case Op::high_word: return takes(in, {a}) && is_number(a) && is_wide(a) && t == Type::i32;

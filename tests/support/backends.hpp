@@ -1,6 +1,5 @@
 #pragma once
 
-#include <complex>
 #include <functional>
 #include <vector>
 
@@ -17,7 +16,7 @@ struct Launch {
   const spec::Spec& spec;
   const Program& program;
   SizeValues sizes;
-  std::vector<std::complex<double>> scalars;
+  std::vector<ScalarValue> scalars;
   ir::Notation notation;
 };
 

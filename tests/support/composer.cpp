@@ -236,7 +236,8 @@ Json Composer::propose_arithmetic(Json& spec) {
   if (dice_.percent(20)) text = "x * " + operand;
   if (text.find(operand) != std::string::npos) spec["operands"][operand] = random_operand();
   if (text.find(scalar) != std::string::npos) {
-    spec["scalars"][scalar] = dice_.one_of({"float32", "float32", "complex64", "float64", "complex128"});
+    spec["scalars"][scalar] =
+        dice_.one_of({"float32", "float32", "complex64", "float64", "complex128", "int64"});
   }
   return {{"op", "map"}, {"expr", text}};
 }

@@ -14,6 +14,12 @@ std::string random_expression(reference::Dice& dice, const std::vector<std::stri
   const std::string a = random_expression(dice, names, depth - 1);
   const std::string b = random_expression(dice, names, static_cast<int>(dice.between(0, depth - 1)));
   const std::string c = random_expression(dice, names, 0);
+  // Where a name is no integer, the parser refuses these, and the caller draws again.
+  if (dice.percent(12)) {
+    return fmt::format(fmt::runtime(dice.one_of({"({0} & {1})", "({0} | {1})", "({0} ^ {1})", "(~{0})",
+                                                 "({0} << {2})", "({0} >> {2})", "(({0} > 0) & ({1} < 1))"})),
+                       a, b, c);
+  }
   const auto form = dice.percent(40)
                         ? dice.one_of({"({0} + {1})", "({0} - {1})", "({0} * {1})", "({1} * {0})", "(-{0})"})
                         : dice.one_of({"({0} / {1})",
@@ -44,6 +50,21 @@ std::string random_expression(reference::Dice& dice, const std::vector<std::stri
                                        "sin({0})",
                                        "cos({0})",
                                        "floor({0})",
+                                       "ceil({0})",
+                                       "round({0})",
+                                       "sign({0})",
+                                       "isnan({0})",
+                                       "tan({0})",
+                                       "tanh({0})",
+                                       "atan2({0}, {1})",
+                                       "log({0})",
+                                       "log2({0})",
+                                       "log1p({0})",
+                                       "expm1({0})",
+                                       "erf({0})",
+                                       "erfc({0})",
+                                       "({0} ** -3)",
+                                       "({0} ** {2})",
                                        "min({0}, {1})",
                                        "max({0}, {1})",
                                        "clip({0}, {2}, {1})",

@@ -24,8 +24,9 @@ constexpr std::size_t kDataAlignment = 64;
 
 /// Such as `f4`.
 std::string type_code(DType dtype) {
-  const bool as_unsigned = is_unsigned(dtype) || dtype == DType::bfloat16;
-  const char kind = as_unsigned ? 'u' : is_integer(dtype) ? 'i' : is_complex(dtype) ? 'c' : 'f';
+  dtype = numpy_type_of(dtype);
+  if (dtype == DType::boolean) return "b1";
+  const char kind = is_unsigned(dtype) ? 'u' : is_integer(dtype) ? 'i' : is_complex(dtype) ? 'c' : 'f';
   return kind + std::to_string(bytes_of(dtype));
 }
 
@@ -69,7 +70,7 @@ class HeaderReader {
   static DType dtype_of(std::string_view type) {
     const std::string_view code = type.substr(type.find_first_of("<>|=") == 0 ? 1 : 0);
     for (const DTypeInfo& info : kDTypes) {
-      if (code == type_code(info.dtype)) return info.dtype;
+      if (code == type_code(info.dtype)) return numpy_type_of(info.dtype);
     }
     refuse(fmt::format("its type {} is not one that a spec can have", spec::quote(type)));
   }

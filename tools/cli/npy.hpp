@@ -1,4 +1,4 @@
-// numpy's .npy format. bfloat16, which numpy lacks, travels as uint16.
+// numpy's .npy format. The types that numpy lacks travel as `numpy_type_of` says.
 #pragma once
 
 #include <string>

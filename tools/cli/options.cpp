@@ -113,16 +113,18 @@ SizeValues Settings::integers() const {
   return integers;
 }
 
-std::complex<double> Settings::scalar(const spec::Scalar& scalar) const {
+ScalarValue Settings::scalar(const spec::Scalar& scalar) const {
   const auto given = values_.find(scalar.name);
   if (given == values_.end())
     refuse(fmt::format("scalar '{0}' is missing: give it with --set {0}=VALUE", scalar.name));
   const std::complex<double> value = *read_complex(given->second);
-  if (value.imag() != 0 && !is_complex(scalar.dtype)) {
+  const std::optional<int64_t> integer =
+      is_integer(scalar.dtype) ? read_integer(given->second) : std::nullopt;
+  if (is_integer(scalar.dtype) ? !integer : value.imag() != 0 && !is_complex(scalar.dtype)) {
     refuse(fmt::format("scalar '{}' is {}, so it cannot be {}", scalar.name, name_of(scalar.dtype),
                        given->second));
   }
-  return scalar.rounded(value);
+  return integer ? static_cast<long double>(*integer) : scalar.converted(value);
 }
 
 void Settings::check_against(const std::vector<spec::Spec>& specs) const {

@@ -1,7 +1,6 @@
 // What the commands have in common: a spec file, `--set` and `--arch`.
 #pragma once
 
-#include <complex>
 #include <map>
 #include <optional>
 #include <string>
@@ -36,7 +35,7 @@ class Settings {
   /// Every value that is an integer. The spec decides which of them are sizes.
   [[nodiscard]] SizeValues integers() const;
   /// Written as in Python: `0.5`, `2j` or `1-2e-3j`.
-  [[nodiscard]] std::complex<double> scalar(const spec::Scalar& scalar) const;
+  [[nodiscard]] ScalarValue scalar(const spec::Scalar& scalar) const;
   /// Refuses a size that is no integer, and a name that none of the specs has.
   void check_against(const std::vector<spec::Spec>& specs) const;
 

@@ -193,6 +193,9 @@ Text Expressions::integer_arithmetic(const Instruction& in) {
     case Op::multiply_high: return call(in.type == Type::i32 ? "__umulhi" : "__umul64hi", in);
     case Op::shift_left: return infix(in, "<<", Binding::shift);
     case Op::shift_right: return infix(in, ">>", Binding::shift);
+    case Op::shift_right_signed:
+      return cast(scalar_type(in.type),
+                  {as_signed(a).at(Binding::prefix) + " >> " + index(b).at(Binding::prefix)});
     case Op::bit_and: return infix(in, "&", Binding::bitwise);
     case Op::bit_or: return infix(in, "|", Binding::bitwise);
     case Op::bit_xor: return infix(in, "^", Binding::bitwise);
@@ -218,17 +221,26 @@ Text Expressions::float_arithmetic(const Instruction& in) {
     case Op::floor_divide: return call(primitive("floored", "floor_divide"), in);
     case Op::floor_modulo: return call(primitive("floored", "floor_modulo"), in);
     case Op::fma: return math("fma");
+    case Op::copy_sign: return math("copysign");
     case Op::sqrt: return math("sqrt");
     case Op::floor: return math("floor");
+    case Op::ceil: return math("ceil");
+    case Op::round: return math("rint");
     case Op::exp: return math("exp");
+    case Op::expm1: return math("expm1");
     case Op::log: return math("log");
+    case Op::log2: return math("log2");
     case Op::log10: return math("log10");
+    case Op::log1p: return math("log1p");
+    case Op::tanh: return math("tanh");
+    case Op::erf: return math("erf");
+    case Op::erfc: return math("erfc");
     case Op::sin:
     case Op::cos:
       return call(primitive("cis", body_[in.operands[0]].type == in.type ? "cis" : "narrow_cis"), in);
     case Op::pow: return math("pow");
-    case Op::atan2: return math("atan2");
-    case Op::hypot: return math("hypot");
+    case Op::atan2: return call(in.type == Type::f32 ? primitive("polar", "argument") : "atan2", in);
+    case Op::hypot: return call(in.type == Type::f32 ? primitive("polar", "modulus") : "hypot", in);
     default: break;
   }
   // The compiler warns of dividing by a literal 0.
@@ -272,6 +284,9 @@ Text Expressions::compute(Id id) {
     case Op::to_float16: return call(primitive("float16", "to_float16"), in);
     case Op::from_float16: return call(primitive("float16", "from_float16"), in);
     case Op::to_bfloat16: return call(primitive("bfloat16", "to_bfloat16"), in);
+    case Op::to_float8_e4m3: return call(primitive("float8", "to_float8_e4m3"), in);
+    case Op::to_float8_e5m2: return call(primitive("float8", "to_float8_e5m2"), in);
+    case Op::from_float8_e4m3: return call(primitive("float8", "from_float8_e4m3"), in);
     case Op::shared: return cast(pointees_.of_value(id).pointer(), {"shared"});
     case Op::advance:
       return {operand(0).at(Binding::sum) + " + " + index(in.operands[1]).at(Binding::product), Binding::sum};

@@ -41,6 +41,7 @@ const char* opcode(const Instruction& in, Type operand) {
     case Op::multiply_high: return "mul.hi.u@";
     case Op::shift_left: return "shl.b@";
     case Op::shift_right: return "shr.u@";
+    case Op::shift_right_signed: return "shr.s@";
     case Op::bit_and: return logical ? "and.pred" : "and.b@";
     case Op::bit_or: return logical ? "or.pred" : "or.b@";
     case Op::bit_xor: return logical ? "xor.pred" : "xor.b@";

@@ -12,8 +12,9 @@ constexpr std::string_view kReserved =
     // Macros of the host's headers, which nvcc includes.
     " errno linux math_errhandling stderr stdin stdout unix"
     // What printed code refers to.
-    " shared atan2 atan2f exp expf fabs fabsf floor floorf fma fmaf hypot hypotf log logf log10 log10f max"
-    " min pow powf sqrt sqrtf ";
+    " shared atan2 atan2f ceil ceilf copysign copysignf erf erff erfc erfcf exp expf expm1 expm1f fabs fabsf"
+    " floor floorf fma fmaf hypot hypotf log logf log10 log10f log1p log1pf log2 log2f max min pow powf rint"
+    " rintf sqrt sqrtf tanh tanhf ";
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_upper(char c) { return c >= 'A' && c <= 'Z'; }

@@ -141,7 +141,7 @@ void try_integer_ops(Probe& k) {
       for (const Id dividend : {k.a, small}) k.keep(k.add(op, type, {dividend, k.integer(divisor, type)}));
     }
   }
-  for (const Op op : {Op::shift_left, Op::shift_right}) {
+  for (const Op op : {Op::shift_left, Op::shift_right, Op::shift_right_signed}) {
     k.keep(k.add(op, type, {k.a, k.with(Op::quotient, k.sample, kSamples / 8 / bytes_of(type))}));
   }
   for (const int64_t constant :
@@ -153,6 +153,18 @@ void try_integer_ops(Probe& k) {
   if (type == Type::i64) return;
   for (const int selector : {0x5140, 0x9f80}) k.keep(k.add(Op::permute_bytes, type, {k.a, k.b}, selector));
   k.keep(k.add(Op::from_float16, Type::f32, {k.a}));
+  // The samples' numbers run through every 8-bit float, under other bits.
+  const Id float8 = k.add(Op::from_float8_e4m3, Type::f32, {k.sample});
+  k.keep(float8);
+  // These are the numbers of either format, all the ties between them, and their nearest neighbours.
+  const Id tie = k.add(Op::from_float16, Type::f32, {k.with(Op::shift_left, k.sample, 4)});
+  for (const Type real : {Type::f32, Type::f64}) {
+    const double step = real == Type::f32 ? FLT_EPSILON : DBL_EPSILON;
+    for (const double factor : {1 - step, 1.0, 1 + step}) {
+      const Id value = k.add(Op::multiply, real, {k.add(Op::convert, real, {tie}), k.real(factor, real)});
+      for (const Op op : {Op::to_float8_e4m3, Op::to_float8_e5m2}) k.keep(k.add(op, type, {value}));
+    }
+  }
   for (const Type wide : {Type::i64, Type::f64}) k.keep(k.add(Op::join_words, wide, {k.a, k.b}));
 }
 
@@ -162,7 +174,9 @@ void try_float_ops(Probe& k) {
   k.keep(k.add(Op::fma, type, {k.a, k.b, k.add(Op::negate, type, {product})}));
   k.keep(k.add(Op::add, type, {k.add(Op::multiply, type, {k.a, k.a}), k.b}));
   k.keep(k.add(Op::divide, type, {k.a, k.b}));
-  for (const Op op : {Op::sqrt, Op::floor}) k.keep(k.add(op, type, {k.a}));
+  for (const Op op : {Op::sqrt, Op::floor, Op::ceil, Op::round}) k.keep(k.add(op, type, {k.a}));
+  for (const Op op : {Op::expm1, Op::log2, Op::log1p, Op::tanh, Op::erf}) k.keep(k.add(op, type, {k.a}), 4);
+  k.keep(k.add(Op::erfc, type, {k.a}), 6);
   for (const Op op : {Op::exp, Op::log, Op::log10, Op::sin, Op::cos}) k.keep(k.add(op, type, {k.a}), 4);
   k.keep(k.add(Op::sin, type, {product}), 4);
   for (const Op op : {Op::cos, Op::sin}) k.keep(k.add(op, Type::f32, {product}), 4);
@@ -175,6 +189,8 @@ void try_float_ops(Probe& k) {
   const Id number =
       k.add(Op::select, type, {k.add(Op::equal, Type::boolean, {k.a, k.a}), k.a, k.real(0, type)});
   for (const Op op : {Op::to_float16, Op::to_bfloat16}) k.keep(k.add(op, Type::i32, {number}));
+  for (const Op op : {Op::to_float8_e4m3, Op::to_float8_e5m2}) k.keep(k.add(op, Type::i32, {k.a}));
+  k.keep(k.add(Op::copy_sign, type, {k.b, number}));
   k.keep(k.add(Op::from_float16, Type::f32, {k.add(Op::to_float16, Type::i32, {k.a})}));
   k.keep(
       k.add(Op::bitcast, Type::f32, {k.with(Op::shift_left, k.add(Op::to_bfloat16, Type::i32, {k.a}), 16)}));

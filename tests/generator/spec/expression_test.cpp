@@ -12,7 +12,7 @@ std::string mapping(const std::string& expression) {
   return chain("[3, 1]", "uint8", "{'op': 'map', 'expr': '" + expression + "'}",
                "'operands': {'r': {'shape': [5], 'dtype': 'float16'}, 'c': {'shape': [2, 1, 1], 'dtype': "
                "'complex64'}},"
-               "'scalars': {'gain': 'float32', 'abs': 'float32'}");
+               "'scalars': {'gain': 'float32', 'abs': 'float32', 'sign': 'int64'}");
 }
 
 Expression expression_of(const std::string& text) {
@@ -22,9 +22,10 @@ Expression expression_of(const std::string& text) {
 /// The tree, in prefix form.
 std::string structure_of(const std::string& text) {
   const std::map<Kind, std::string> symbols{
-      {Kind::negate, "neg"}, {Kind::add, "+"},           {Kind::subtract, "-"}, {Kind::multiply, "*"},
-      {Kind::modulo, "%"},   {Kind::floor_divide, "//"}, {Kind::power, "**"},   {Kind::less, "<"},
-      {Kind::equal, "=="},   {Kind::clip, "clip"}};
+      {Kind::negate, "neg"}, {Kind::add, "+"},           {Kind::subtract, "-"},     {Kind::multiply, "*"},
+      {Kind::modulo, "%"},   {Kind::floor_divide, "//"}, {Kind::power, "**"},       {Kind::less, "<"},
+      {Kind::equal, "=="},   {Kind::clip, "clip"},       {Kind::bit_or, "|"},       {Kind::bit_xor, "^"},
+      {Kind::bit_and, "&"},  {Kind::shift_left, "<<"},   {Kind::shift_right, ">>"}, {Kind::invert, "~"}};
   return fold<std::string>(expression_of(text),
                            [&](const Expression& node, const std::vector<std::string>& arguments) {
                              if (arguments.empty()) return std::to_string(node.integer);
@@ -44,6 +45,9 @@ TEST_SUITE("spec") {
     CHECK(structure_of("-1 % +2") == "(% (neg 1) 2)");
     CHECK(structure_of("(1 < 2) == 3") == "(== (< 1 2) 3)");
     CHECK(structure_of("clip(1, 2 + 3, 4)") == "(clip 1 (+ 2 3) 4)");
+    CHECK(structure_of("1 < 2 | 3 ^ 4 & 5 << 6 + 7") == "(< 1 (| 2 (^ 3 (& 4 (<< 5 (+ 6 7))))))");
+    CHECK(structure_of("1 >> 2 << 3 & 4 ^ 5 | 6") == "(| (^ (& (<< (>> 1 2) 3) 4) 5) 6)");
+    CHECK(structure_of("~-1 * ~2") == "(* (~ (neg 1)) (~ 2))");
   }
 
   TEST_CASE("literals are Python's") {
@@ -60,16 +64,18 @@ TEST_SUITE("spec") {
   }
 
   TEST_CASE("types promote") {
-    for (const char* text : {"-x + i0 * n1 // 2 % 3", "abs(x)", "clip(x, 0, min(x, max(x, 1)))", "r < 1",
-                             "c == 1", "where(r, x, 0)"}) {
+    for (const char* text :
+         {"-x + i0 * n1 // 2 % 3", "abs(x)", "clip(x, 0, min(x, max(x, 1)))", "r < 1", "c == 1",
+          "where(r, x, 0)", "~x >> sign", "sign(sign)", "round(x)", "isnan(c)", "~((r < 1) + 1)"}) {
       CHECK_MESSAGE(expression_of(text).domain == Domain::integer, std::string(text));
     }
-    for (const char* text : {"x / 2", "x ** 2", "floor(x)", "real(x)", "conj(x)", "abs2(x)", "abs(c)",
-                             "angle(c)", "x // r", "exp(x)", "where(x, x, gain)", "abs(abs)"}) {
+    for (const char* text :
+         {"x / 2", "x ** 2", "floor(x)", "real(x)", "conj(x)", "abs2(x)", "abs(c)", "angle(c)", "x // r",
+          "exp(x)", "where(x, x, gain)", "abs(abs)", "ceil(x)", "sign(r)", "atan2(x, x)"}) {
       CHECK_MESSAGE(expression_of(text).domain == Domain::real, std::string(text));
     }
-    for (const char* text :
-         {"-c", "x / c", "conj(c)", "exp(c)", "cis(x)", "complex(x, r)", "where(x, 0, 1j)"}) {
+    for (const char* text : {"-c", "x / c", "conj(c)", "exp(c)", "cis(x)", "complex(x, r)", "where(x, 0, 1j)",
+                             "sqrt(c)", "log(c)", "c ** 2", "x ** c"}) {
       CHECK_MESSAGE(expression_of(text).domain == Domain::complex, std::string(text));
     }
   }
@@ -96,13 +102,18 @@ TEST_SUITE("spec") {
         {"i2", "names no axis"},
         {"n99999999999", "names no axis"},
         {"0 < x < 1", "character 7, comparisons cannot be chained"},
-        {"c ** 2", "character 3, \"**\" cannot take a complex value"},
+        {"c // 2", "character 3, \"//\" cannot take a complex value"},
         {"c < 1", "complex"},
-        {"sqrt(c)", "complex"},
+        {"tanh(c)", "complex"},
         {"cis(c)", "complex"},
         {"c % 2", "complex"},
         {"where(c, 1, 2)", "the condition"},
-        {"x ^ 2", "write **"},
+        {"r ^ 2", "write **"},
+        {"x << r", "takes only integers"},
+        {"x > 0 & r", "binds more tightly than a comparison"},
+        {"x && x", "write (a < b) & (c < d)"},
+        {"~(x < 1)", "== 0"},
+        {"~((x < 1) | isnan(r))", "== 0"},
         {"x if r else 0", "write where"},
         {"", "expected a value, found the end"},
         {"(x", "found the end"},
@@ -115,6 +126,7 @@ TEST_SUITE("spec") {
         {"x /* a */", "expected a value"},
     };
     for (const auto& [text, cause] : rows) check_refused(mapping(text), "ops[0].expr", cause);
+    check_refused(chain("[4]", "bool", "{'op': 'map', 'expr': '~x'}"), "ops[0].expr", "== 0");
   }
 
   TEST_CASE("an expression may be long, but not deeply nested") {

@@ -7,26 +7,27 @@
 namespace heddle::sim::scalar {
 
 TEST_SUITE("simulator") {
-  TEST_CASE("16-bit floats round as the reference does, at and beside every tie") {
+  TEST_CASE("narrow floats round as the reference does, at and beside every tie") {
     int wrong = 0;
-    for (const DType dtype : {DType::float16, DType::bfloat16}) {
-      const int fraction_bits = reference::format_of(dtype).fraction_bits;
+    for (const DType dtype : {DType::float16, DType::bfloat16, DType::float8_e4m3fn, DType::float8_e5m2}) {
+      const FloatFormat format = format_of(dtype);
       const auto value_of = [&](unsigned bits) {
         return static_cast<double>(reference::decode(dtype, {bits}).real());
       };
-      for (unsigned bits = 0; std::isfinite(value_of(bits)); bits += bits < 4 ? 1 : 3) {
+      const unsigned sign = 1U << (8 * bytes_of(dtype) - 1);
+      for (unsigned bits = 0; std::isfinite(value_of(bits)); bits += bits < 128 ? 1 : 3) {
         const double tie = value_of(bits) + (value_of(bits | 1) - value_of(bits & ~1U)) / 2;
         for (const double x :
              {value_of(bits), tie, -std::nextafter(tie, 0), std::nextafter(tie, HUGE_VAL), 2 * tie}) {
-          wrong += static_cast<int>(to_narrow_float(x, fraction_bits) != reference::encode(dtype, x)[0]);
+          wrong += static_cast<int>(to_narrow_float(x, format) != reference::encode(dtype, x)[0]);
         }
-        if (dtype == DType::float16)
-          wrong += static_cast<int>(from_float16(bits | 0x8000) != -value_of(bits));
+        wrong += static_cast<int>(from_narrow_float(bits | sign, format) != -value_of(bits));
       }
+      CHECK(std::isnan(from_narrow_float(to_narrow_float(NAN, format), format)));
     }
     CHECK(wrong == 0);
-    CHECK(to_narrow_float(-HUGE_VAL, 10) == 0xfc00);
-    CHECK(std::isnan(from_float16(to_narrow_float(NAN, 10))));
+    CHECK(to_narrow_float(-HUGE_VAL, format_of(DType::float16)) == 0xfc00);
+    CHECK(to_narrow_float(-HUGE_VAL, format_of(DType::float8_e4m3fn)) == 0xfe);
   }
 
   TEST_CASE("scalar edge cases follow numpy and PTX") {

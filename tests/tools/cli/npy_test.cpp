@@ -35,7 +35,7 @@ TEST_SUITE("cli") {
       for (const reference::Extents& shape : {reference::Extents{}, {0, 3}, {5}, {2, 3, 4}}) {
         HostArray array = reference::random_array(type.dtype, shape, 1, reference::Fill::any_bits);
         const std::string file = format_npy(array);
-        if (type.dtype == DType::bfloat16) array.dtype = DType::uint16;
+        array.dtype = numpy_type_of(type.dtype);
         CHECK(parse_npy(file) == array);
       }
     }

@@ -138,11 +138,12 @@ HostArray Job::data(const std::string& name, DType dtype, const reference::Exten
     return reference::random_array(dtype, shape, array_seed);
   }
   HostArray array = given->second.array;
-  if (dtype == DType::bfloat16 && array.dtype == DType::uint16) array.dtype = dtype;
+  const DType in_file = numpy_type_of(dtype);
+  if (array.dtype == in_file) array.dtype = dtype;
   if (array.dtype == dtype && array.shape == shape) return array;
   refuse(fmt::format("cannot use '{}': it holds {}, but '{}' is {}{}", given->second.path,
                      describe(array.shape, given->second.array.dtype), name, describe(shape, dtype),
-                     dtype == DType::bfloat16 ? ", which travels as uint16" : ""));
+                     in_file != dtype ? fmt::format(", which travels as {}", name_of(in_file)) : ""));
 }
 
 void Job::announce(std::size_t kernels) const {
