@@ -2,9 +2,9 @@
 #pragma once
 
 #include <functional>
-#include <string>
 #include <vector>
 
+#include "generator/choice/choice.hpp"
 #include "generator/ir/ir.hpp"
 #include "generator/recipe.hpp"
 #include "generator/spec/spec.hpp"
@@ -12,18 +12,11 @@
 
 namespace heddle {
 
-/// A decision on which the cost model ranked several answers: how to cut the pipeline into kernels, or one
-/// kernel's schedule. An answer is a short line of text.
-struct Choice {
-  std::string chosen;
-  std::vector<std::string> candidates;  ///< Best first, by the cost model.
-};
-
 struct GenerateOptions {
   Variant variant = Variant::fast;
   /// Answers that override the cost model, in the order of `Program::choices`. One that is missing or is no
   /// candidate leaves the model's own. Changing an answer may change the choices after it, and the workspace.
-  std::vector<std::string> answers;
+  std::vector<Answer> answers;
 };
 
 struct Program {

@@ -19,7 +19,7 @@ std::optional<AllSchedules> schedule_all(const std::vector<Part>& parts, const T
   for (const Part& part : parts) {
     all.push_back(list_schedules(part.plan, target));
     if (all.back().empty()) return std::nullopt;
-    kernels.push_back({part, chooser.choose(all.back(), [](const Schedule& one) { return describe(one); })});
+    kernels.push_back({part, chooser.choose(all.back())});
   }
   return all;
 }
@@ -49,8 +49,7 @@ std::optional<PipelinePlan> try_to_plan(const spec::Pipeline& pipeline, const Ta
   if (!schedules) return std::nullopt;
   if (room) {
     plan.relay = chooser.choose(
-        list_relays(laps, *schedules, *room, pipeline.outputs.front().overwrites.has_value(), target),
-        [](const std::optional<Relay>& relay) { return relay ? describe(*relay) : kApart; });
+        list_relays(laps, *schedules, *room, pipeline.outputs.front().overwrites.has_value(), target));
   }
   plan.choices = chooser.choices();
 

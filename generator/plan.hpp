@@ -13,9 +13,6 @@
 
 namespace heddle {
 
-/// The answer by which kernels that could be relayed are not.
-inline constexpr const char* kApart = "kernels apart";
-
 /// It borrows from the spec's expressions.
 struct PipelinePlan {
   std::vector<PlannedKernel> setup;

@@ -5,6 +5,8 @@
 
 namespace heddle {
 
+struct Weights;  // See choice/weights.hpp.
+
 /// Where there is no GPU, and none is named.
 inline constexpr int kDefaultArch = 90;
 
@@ -20,6 +22,8 @@ struct Target {
   int cluster_blocks = 1;  ///< The largest cluster.
   bool bulk_prefetch = false;
   int cache_bytes = 0;  ///< Of L2 on a large card; 0 if it is too small to keep an intermediate in.
+  /// These weights, which must outlive the target, take the place of those shipped for the architecture.
+  const Weights* trial_weights = nullptr;
 
   /// An architecture that this release does not know gets the limits of `portable`.
   static Target for_arch(int arch);
@@ -29,6 +33,8 @@ struct Target {
   static Target parse(std::string_view name);
 
   [[nodiscard]] Target without_clusters() const;
+  /// The cost model ranks by these.
+  [[nodiscard]] const Weights& weights() const;
 
   /// Differs whenever any field does.
   [[nodiscard]] std::string key() const;

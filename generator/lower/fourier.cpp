@@ -76,7 +76,7 @@ Legs Fourier::plan(const spec::Transform& transform, bool returns) {
                     [&](int axis) { return std::pair(is_halved(transform, axis), axis); });
   const auto choose = [&](const std::vector<Candidate<Legs>>& candidates) {
     ensure(!candidates.empty(), "a transform can be cut into trips");
-    return lowering_.chooser.choose(candidates, [](const Legs& legs) { return to_string(legs); });
+    return lowering_.chooser.choose(candidates);
   };
   Legs legs;
   std::vector<TripAxis> smooth;

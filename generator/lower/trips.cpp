@@ -1,7 +1,5 @@
 #include "generator/lower/trips.hpp"
 
-#include <fmt/core.h>
-
 #include <bit>
 #include <cmath>
 
@@ -161,15 +159,17 @@ Legs mirrored(const Legs& legs) {
   return mirror;
 }
 
-std::string to_string(const Legs& legs) {
-  std::string text;
+Answer answer_of(const Legs& legs) {
+  Answer answer{"trips"};
+  Answer::List trips;
   for (const Leg& leg : legs) {
-    if (!text.empty()) text += leg.trip == Trip::begins ? " | " : " x ";
-    text += std::to_string(leg.radix);
-    if (leg.rader) text += " by Rader";
-    if (leg.padded_length != 0) text += fmt::format(" by Bluestein in {}", leg.padded_length);
+    if (trips.empty() || leg.trip == Trip::begins) trips.push_back({Answer::List()});
+    std::get<Answer::List>(trips.back().held).push_back({leg.radix});
+    answer.flag("rader", leg.rader);
+    if (leg.padded_length != 0) answer.fields["bluestein"] = {leg.padded_length};
   }
-  return text;
+  answer.fields["digits"] = {std::move(trips)};
+  return answer;
 }
 
 }  // namespace heddle

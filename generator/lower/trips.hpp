@@ -42,7 +42,7 @@ std::vector<Candidate<Legs>> plan_trips(const std::vector<TripAxis>& axes, DType
 /// The same trips, last first: what an inverse transform does to meet the forward one.
 Legs mirrored(const Legs& legs);
 
-/// As in `512 x 4 | 128`.
-std::string to_string(const Legs& legs);
+/// Its line is like `512 x 4 | 128`.
+Answer answer_of(const Legs& legs);
 
 }  // namespace heddle

@@ -1,101 +1,113 @@
 #include "generator/schedule/describe.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <algorithm>
 
 namespace heddle {
 namespace {
 
-constexpr std::array kSideNames{"load", "store"};
-constexpr std::array kHintNames{"normal", "read-only", "streaming"};
-constexpr std::array kTwiddleNames{"a table", "products", "polynomials"};
+constexpr std::array kPortNames{"load", "store"};
+constexpr std::array kTwiddleNames{"table", "products", "polynomials"};
 
-std::string describe_tiles(const TileSchedule& schedule) {
-  std::vector<int64_t> tile = schedule.tiling.tile;
-  if (tile.empty()) tile.push_back(1);
-  std::string text = fmt::format("tile {}, {} threads", fmt::join(tile, "x"), schedule.team.threads);
-  if (is_uneven(schedule.tiling.dimensions)) text += ", rows joined";
-  if (schedule.team.blocks > 1) text += fmt::format(" in each of {} blocks", schedule.team.blocks);
-  if (schedule.tiling.grid_order == kLoad) text += ", grid along the source";
-  for (const Side side : {kLoad, kStore}) {
-    const ir::CacheHint hint = schedule.hints[side];
-    if (hint != TileSchedule().hints[side])
-      text += fmt::format(", {}s {}", kSideNames[side], kHintNames.at(static_cast<size_t>(hint)));
+/// Sets a field to the names of the ports that have some property, unless none has.
+void list_ports(Answer& answer, const std::string& field, const std::function<bool(size_t port)>& has) {
+  Answer::List names;
+  for (size_t port = 0; port < kPortNames.size(); ++port) {
+    if (has(port)) names.push_back({kPortNames[port]});
   }
-  return text;
+  if (!names.empty()) answer.fields[field] = {std::move(names)};
 }
 
-std::string describe_run(const Run& run) {
-  std::vector<std::string> passes(run.passes.size());
-  for (size_t pass = 0; pass < passes.size(); ++pass) {
-    std::vector<std::string> radices;
-    for (const Factor& factor : run.factors) {
-      if (factor.pass == Factor::kNoPass) continue;
-      const auto is_on_line = [&](const Factor& other) {
-        return other.dimension == factor.dimension && other.pass == static_cast<int>(pass);
-      };
-      const auto own = std::ranges::find_if(run.factors, is_on_line);
-      if (factor.output_weight == 1)
-        radices.push_back(std::to_string(own == run.factors.end() ? 1 : own->radix));
+Answer describe_tiles(const std::string& kind, const TileSchedule& schedule) {
+  Answer answer{kind};
+  const Tiling& tiling = schedule.tiling;
+  answer.fields["tile"] = list_of(tiling.tile.empty() ? std::vector<int64_t>{1} : tiling.tile);
+  answer.fields["threads"] = {schedule.team.threads};
+  answer.flag("rows_joined", is_uneven(tiling.dimensions));
+  if (schedule.team.blocks > 1) answer.fields["blocks"] = {schedule.team.blocks};
+  if (tiling.grid_order == kLoad) answer.fields["grid_along"] = {"source"};
+  list_ports(answer, "streaming",
+             [&](size_t port) { return schedule.hints[port] == ir::CacheHint::streaming; });
+  return answer;
+}
+
+/// Gives the radix that a pass takes of each line.
+Answer::Value describe_pass(const Run& run, int pass) {
+  std::vector<int64_t> radices;
+  for (const Factor& factor : run.factors) {
+    if (factor.pass == Factor::kNoPass || factor.output_weight != 1) continue;
+    const auto own = std::ranges::find_if(run.factors, [&](const Factor& other) {
+      return other.dimension == factor.dimension && other.pass == pass;
+    });
+    radices.push_back(own == run.factors.end() ? 1 : own->radix);
+  }
+  return list_of(radices);
+}
+
+void add_radices(Answer& answer, const std::vector<Run>& runs) {
+  Answer::List radices;
+  Answer::List crossings;
+  int64_t number = 0;
+  for (const Run& run : runs) {
+    Answer::List passes;
+    for (int pass = 0; pass < std::ssize(run.passes); ++pass, ++number) {
+      passes.push_back(describe_pass(run, pass));
+      if (pass > 0 && run.passes[pass].rank_digits() != run.passes[pass - 1].rank_digits())
+        crossings.push_back({number});
     }
-    const bool crosses = pass > 0 && run.passes[pass].rank_digits() != run.passes[pass - 1].rank_digits();
-    passes[pass] = fmt::format("{}{}", crosses ? "/ " : "", fmt::join(radices, "x"));
+    radices.push_back({std::move(passes)});
   }
-  return fmt::format("{}", fmt::join(passes, " "));
+  answer.fields["radices"] = {std::move(radices)};
+  if (!crossings.empty()) answer.fields["crossings"] = {std::move(crossings)};
 }
 
-std::string describe_kind(const RemapSchedule& schedule) {
-  std::string text = describe_tiles(schedule);
+Answer describe_kind(const RemapSchedule& schedule) {
+  Answer answer = describe_tiles("patch", schedule);
   const auto& [load, store] = schedule.distributions;
   if (schedule.exchange_digits.empty()) {
     std::vector<int> dimensions;
     for (const Digit& digit : load.digits) dimensions.push_back(digit.axis);
-    return text + fmt::format(", runs of {} in the order {}", load.run, fmt::join(dimensions, " "));
+    answer.fields["runs"] = list_of(std::array{load.run});
+    answer.fields["order"] = list_of(dimensions);
+  } else {
+    answer.fields["runs"] = list_of(std::array{load.run, store.run});
+    answer.flag("shuffles", schedule.by_shuffles);
   }
-  text += fmt::format(", runs of {} exchanged for runs of {}", load.run, store.run);
-  if (schedule.by_shuffles) text += " by shuffles";
-  return text;
+  return answer;
 }
 
-std::string describe_kind(const RowSchedule& schedule) {
+Answer describe_kind(const RowSchedule& schedule) {
+  Answer answer = describe_tiles("rows", schedule);
   const auto& [load, store] = schedule.distributions;
-  std::string text = fmt::format("{}, rows loaded in runs of {} and stored in runs of {}",
-                                 describe_tiles(schedule), load.run, store.run);
-  if (!schedule.tiling.margin.empty()) {
-    text += " from whole sectors";
-  } else if (schedule.skew[kStore] > store.run) {
-    text += " by sectors";
-  }
-  return schedule.spaced ? text + ", with gaps between lines" : text;
+  answer.fields["row_runs"] = list_of(std::array{load.run, store.run});
+  answer.flag("whole_sectors", !schedule.tiling.margin.empty());
+  answer.flag("by_sectors", schedule.tiling.margin.empty() && schedule.skew[kStore] > store.run);
+  answer.flag("gaps", schedule.spaced);
+  return answer;
 }
 
-std::string describe_kind(const TransformSchedule& schedule) {
-  std::vector<std::string> runs;
-  for (const Run& run : schedule.runs) runs.push_back(describe_run(run));
-  std::string text =
-      fmt::format("{}, radices {}, twiddles from {}", describe_tiles(schedule), fmt::join(runs, " then "),
-                  kTwiddleNames.at(static_cast<size_t>(schedule.twiddles)));
-  for (const Side side : {kLoad, kStore}) {
-    if (schedule.staged[side]) text += fmt::format(", staged {}", kSideNames[side]);
-  }
-  if (schedule.prefetch_distance > 0) text += fmt::format(", prefetch {} ahead", schedule.prefetch_distance);
-  return text +
-         fmt::format(", {} resident in {} KiB", schedule.min_resident_blocks, schedule.shared_bytes / 1024);
+Answer describe_kind(const TransformSchedule& schedule) {
+  Answer answer = describe_tiles("transform", schedule);
+  add_radices(answer, schedule.runs);
+  answer.fields["twiddles"] = {kTwiddleNames.at(static_cast<size_t>(schedule.twiddles))};
+  list_ports(answer, "staged", [&](size_t port) { return schedule.staged[port]; });
+  answer.flag("prefetch", schedule.prefetch_distance > 0);
+  if (schedule.prefetch_distance > 0) answer.figures["prefetch_tiles"] = schedule.prefetch_distance;
+  answer.figures["resident"] = schedule.min_resident_blocks;
+  answer.figures["shared_kib"] = schedule.shared_bytes / 1024;
+  return answer;
 }
 
 }  // namespace
 
-std::string describe(const Schedule& schedule) {
+Answer answer_of(const Schedule& schedule) {
   return std::visit([](const auto& kind) { return describe_kind(kind); }, schedule);
 }
 
-std::string describe(const Relay& relay) {
-  std::string text =
-      fmt::format("relay with a ring of {} and a lag of {}", relay.schedule.ring, relay.schedule.lag);
-  for (const PlannedKernel& lap : relay.laps) text += "; " + describe(lap.schedule);
-  return text;
+Answer answer_of(const std::optional<Relay>& relay) {
+  if (!relay) return {"apart"};
+  Answer answer{"relay", {{"ring", {relay->schedule.ring}}}, {{"lag", relay->schedule.lag}}};
+  for (const PlannedKernel& lap : relay->laps) answer.parts.push_back(answer_of(lap.schedule));
+  return answer;
 }
 
 }  // namespace heddle

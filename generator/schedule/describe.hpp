@@ -1,11 +1,12 @@
+// The answers by which the chooser tells a schedule from its rivals.
 #pragma once
 
 #include "generator/schedule/relay.hpp"
 
 namespace heddle {
 
-/// One line, which tells a schedule from its rivals.
-std::string describe(const Schedule& schedule);
-std::string describe(const Relay& relay);
+Answer answer_of(const Schedule& schedule);
+/// No relay means that the kernels run apart.
+Answer answer_of(const std::optional<Relay>& relay);
 
 }  // namespace heddle

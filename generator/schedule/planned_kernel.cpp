@@ -30,7 +30,7 @@ BuiltKernel build_kernel(const PlannedKernel& kernel, TablePool& tables) {
   build_tile(builder, kernel);
   BuiltKernel built = builder.finish(tiles.tiling.tile_count());
   built.function.min_resident_blocks = tiles.min_resident_blocks;
-  built.function.description = {describe(kernel.schedule)};
+  built.function.description = {to_string(answer_of(kernel.schedule))};
   return built;
 }
 

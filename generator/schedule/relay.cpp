@@ -186,7 +186,7 @@ std::array<BuiltKernel, 2> build_relay(const Relay& relay, TablePool& tables) {
   std::array built{build_relay_start(laps.size(), relay.schedule.ring, tables),
                    build_relay(laps, relay.entries(), relay.schedule, tables)};
   built[0].function.description = {"Sets the relay's counters to 0."};
-  built[1].function.description = {describe(relay)};
+  built[1].function.description = {to_string(answer_of(relay))};
   built[1].function.min_resident_blocks = resident_of(relay);
   return built;
 }

@@ -63,10 +63,10 @@ class TransformSearch {
       add_variations(TransformSchedule(found_[i].answer));
     shortlist(found_, kKeptTransforms);
     std::vector<Candidate<Schedule>> kept;
-    for (auto& [schedule, cost, family] : found_) {
+    for (auto& [schedule, cost, family, features] : found_) {
       set_limits(schedule);
       geometry_.complete(schedule.tiling);
-      kept.push_back({std::move(schedule), cost, family});
+      kept.push_back({std::move(schedule), cost, family, features});
     }
     return kept;
   }

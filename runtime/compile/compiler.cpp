@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "cache/cache.hpp"
+#include "generator/choice/answer_json.hpp"
 #include "heddle/error.hpp"
 #include "runtime/compile/nvrtc.hpp"
 #include "runtime/compile/nvrtc_file.hpp"
@@ -67,13 +68,7 @@ cache::Digest program_key(const spec::Spec& spec, const Target& target, const Ge
                           std::string_view compiler, std::string_view generator, int version) {
   return cache::key_of({"plan", std::to_string(version), compiler, generator, joined(Source().options),
                         spec.canonical, target.key(), std::to_string(static_cast<int>(options.variant)),
-                        joined(options.answers)});
-}
-
-bool took_answers(const std::vector<Choice>& choices, const std::vector<std::string>& answers) {
-  return answers.size() <= choices.size() &&
-         std::equal(answers.begin(), answers.end(), choices.begin(),
-                    [](const std::string& answer, const Choice& choice) { return answer == choice.chosen; });
+                        to_json_text(options.answers)});
 }
 
 Compiler::Compiler(const ContextOptions& options, unsigned threads)

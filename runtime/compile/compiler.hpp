@@ -33,9 +33,6 @@ cache::Digest program_key(const spec::Spec& spec, const Target& target, const Ge
                           std::string_view compiler, std::string_view generator,
                           int version = kEncodingVersion);
 
-/// Whether each answer was among the candidates of its choice.
-bool took_answers(const std::vector<Choice>& choices, const std::vector<std::string>& answers);
-
 /// `compile` and `build` throw `no_compiler`, or `compile_failed` with NVRTC's log.
 class Compiler {
  public:

@@ -8,20 +8,21 @@
 #include <string_view>
 #include <vector>
 
+#include "generator/choice/answer.hpp"
 #include "generator/support/size.hpp"
 
 namespace heddle::measure {
 
 struct Case {
   std::string name;
-  std::string group;                 ///< The key `group`, or `area`.
-  std::string spec;                  ///< JSON, on one line.
-  SizeValues sizes;                  ///< Given at launch.
-  std::vector<std::string> answers;  ///< Forces a schedule: see `GenerateOptions`.
-  bool large = false;                ///< Too large for the simulator.
-  bool graph = false;                ///< So quick that it is timed by replaying a CUDA graph.
-  double best_peer = 0;              ///< The lowest floor ratio under `peers_h200`, or 0.
-  double error_bound = 0;  ///< If not 0, the case is held to this relative L2 error, and is not timed.
+  std::string group;            ///< The key `group`, or `area`.
+  std::string spec;             ///< JSON, on one line.
+  SizeValues sizes;             ///< Given at launch.
+  std::vector<Answer> answers;  ///< Forces a schedule: see `GenerateOptions`.
+  bool large = false;           ///< Too large for the simulator.
+  bool graph = false;           ///< So quick that it is timed by replaying a CUDA graph.
+  double best_peer = 0;         ///< The lowest floor ratio under `peers_h200`, or 0.
+  double error_bound = 0;       ///< If not 0, the case is held to this relative L2 error, and is not timed.
 };
 
 struct Suite {

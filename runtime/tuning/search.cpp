@@ -49,8 +49,8 @@ Timing time_program(measure::Testbed& testbed, const runtime::CompiledProgram& c
   return timing;
 }
 
-Build Build::of(const measure::Problem& problem, const Target& target,
-                const std::vector<std::string>& answers, runtime::Compiler& compiler) {
+Build Build::of(const measure::Problem& problem, const Target& target, const std::vector<Answer>& answers,
+                runtime::Compiler& compiler) {
   const Program program = generate_suitable(
       problem.spec(), target,
       [&](Variant variant) {
@@ -60,10 +60,10 @@ Build Build::of(const measure::Problem& problem, const Target& target,
   return {program.options.variant, program.choices, compiler.compile(program, problem.spec(), target.arch)};
 }
 
-std::vector<std::string> Build::answers() const {
-  std::vector<std::string> texts;
-  for (const Choice& choice : choices) texts.push_back(choice.chosen);
-  return texts;
+std::vector<Answer> Build::answers() const {
+  std::vector<Answer> chosen;
+  for (const Choice& choice : choices) chosen.push_back(choice.chosen);
+  return chosen;
 }
 
 Search::Search(const measure::Problem& problem, const Target& target, Build start,
@@ -80,13 +80,14 @@ void Search::set_up_round(size_t first_choice) {
   round_.clear();
   for (size_t index = first_choice; index < best_.choices.size() && round_.empty(); ++index) {
     const Choice& choice = best_.choices[index];
+    const auto attempt = [&](size_t rank) {
+      return Attempt{index, rank, choice.candidates[rank], choice.features[rank]};
+    };
     // The schedule that leads so far comes first, to be timed again beside its rivals.
-    const auto leader = std::find(choice.candidates.begin(), choice.candidates.end(), choice.chosen);
-    round_.push_back(
-        {{index, static_cast<size_t>(leader - choice.candidates.begin()), choice.chosen}, best_});
+    const size_t leader = std::ranges::find(choice.candidates, choice.chosen) - choice.candidates.begin();
+    round_.push_back({attempt(leader), best_});
     for (size_t rank = 0; rank < std::min(choice.candidates.size(), candidates_per_choice_); ++rank) {
-      if (choice.candidates[rank] != choice.chosen)
-        round_.push_back({{index, rank, choice.candidates[rank]}});
+      if (rank != leader) round_.push_back({attempt(rank)});
     }
     if (round_.size() == 1) round_.clear();
   }
@@ -101,12 +102,12 @@ int64_t Search::rounds_left() const {
 void Search::compile(size_t candidate, runtime::Compiler& compiler) {
   auto& [attempt, build] = round_.at(candidate);
   if (build) return;
-  std::vector<std::string> answers = best_.answers();
+  std::vector<Answer> answers = best_.answers();
   answers.resize(attempt.choice);
-  answers.push_back(attempt.text);
+  answers.push_back(attempt.answer);
   try {
     build = Build::of(*problem_, target_, answers, compiler);
-    if (build->variant != start_.variant || !runtime::took_answers(build->choices, answers)) {
+    if (build->variant != start_.variant || !took_answers(build->choices, answers)) {
       attempt.failure = "it does not suit these sizes";
     }
   } catch (const Error& error) {
@@ -129,7 +130,7 @@ void Search::try_out(Candidate& candidate, measure::Testbed& testbed) const {
         time_program(testbed, candidate.build->compiled, loaded, kRuns, start_ms_ < kGraphBelowMs);
   } catch (const Error& error) {
     if (!testbed.healthy())
-      throw Error(error.kind(), fmt::format("{}, with '{}'", error.what(), attempt.text));
+      throw Error(error.kind(), fmt::format("{}, with '{}'", error.what(), to_string(attempt.answer)));
     attempt.failure = error.what();
   }
 }

@@ -36,15 +36,16 @@ struct Build {
   std::vector<Choice> choices;
   runtime::CompiledProgram compiled;
 
-  static Build of(const measure::Problem& problem, const Target& target,
-                  const std::vector<std::string>& answers, runtime::Compiler& compiler);
-  [[nodiscard]] std::vector<std::string> answers() const;
+  static Build of(const measure::Problem& problem, const Target& target, const std::vector<Answer>& answers,
+                  runtime::Compiler& compiler);
+  [[nodiscard]] std::vector<Answer> answers() const;
 };
 
 struct Attempt {
   size_t choice = 0;
   size_t rank = 0;  ///< By the cost model, from 0.
-  std::string text;
+  Answer answer;
+  std::shared_ptr<const Features> features;
   Timing timing;
   std::string failure;  ///< Empty if it was timed, and its result agrees with the first schedule's.
 };

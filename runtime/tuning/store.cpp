@@ -53,7 +53,7 @@ GenerateOptions Store::options_for(const spec::Spec& spec, Variant variant, int 
                                    const std::string& device) {
   const std::lock_guard lock(mutex_);
   const Entry* entry = contents().find(spec.canonical, variant, arch, device);
-  return {variant, entry != nullptr ? entry->answers : std::vector<std::string>()};
+  return {variant, entry != nullptr ? entry->answers : std::vector<Answer>()};
 }
 
 bool Store::has(const spec::Spec& spec, int arch, const std::string& device) {

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 #include <tuple>
 
+#include "generator/choice/answer_json.hpp"
 #include "generator/spec/parse.hpp"
 #include "generator/support/check.hpp"
 
@@ -14,7 +15,8 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr int kVersion = 1;
+/// Version 1 differs only in that its answers are lines, which any version may have.
+constexpr int kVersion = 2;
 constexpr std::string_view kFormat = "heddle-tuning";
 constexpr int kDeepestNesting = 80;
 
@@ -27,7 +29,7 @@ Entry parse_entry(const Json& json) {
           .device = json.at("device"),
           .variant = variant == "fast" ? Variant::fast : Variant::generic,
           .arch = json.at("arch"),
-          .answers = json.at("answers"),
+          .answers = json.at("answers").get<std::vector<Answer>>(),
           .sizes = json.value("sizes", SizeValues()),
           .ms = json.value("ms", 0.0),
           .default_ms = json.value("default_ms", 0.0)};

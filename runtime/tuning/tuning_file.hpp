@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "generator/choice/answer.hpp"
 #include "generator/recipe.hpp"
 
 namespace heddle::tuning {
@@ -16,7 +17,7 @@ struct Entry {
   Variant variant = Variant::fast;
 
   int arch = 0;
-  std::vector<std::string> answers;
+  std::vector<Answer> answers;
   // What was measured.
   SizeValues sizes;
   double ms = 0;
@@ -25,7 +26,7 @@ struct Entry {
 
 class TuningFile {
  public:
-  /// Throws `invalid_argument` if the text is damaged, or of a later version.
+  /// Migrates an earlier version. Throws `invalid_argument` if the text is damaged, or of a later version.
   static TuningFile parse(std::string_view text);
   /// Equal contents give equal text, with one line for each entry.
   [[nodiscard]] std::string to_text() const;

@@ -43,8 +43,8 @@ END_TO_END_TEST("relays, and the same kernels apart for a small batch (slow)") {
   std::vector<Trial> trials;
   for (const std::string& spec : relayed_specs()) {
     INFO(spec);
-    const std::vector<std::string> ways = program_of(spec, "tiny").choices.back().candidates;
-    CHECK(std::ranges::count_if(ways, [](const std::string& way) { return way.starts_with("relay"); }) > 0);
+    const std::vector<Answer> ways = program_of(spec, "tiny").choices.back().candidates;
+    CHECK(std::ranges::count(ways, "relay", &Answer::kind) > 0);
     trials.push_back({spec, batch_of(spec, 2), "tiny"});
     trials.push_back({spec, batch_of(spec, kManyEntries), "tiny"});
     trials.push_back(

@@ -88,10 +88,10 @@ TEST_SUITE("cache") {
                                     program_key(spec, target, {}, "a", "a", kEncodingVersion + 1),
                                     program_key(rows_of(32), target, {}, "a", "a"),
                                     program_key(spec, target, {.variant = Variant::generic}, "a", "a"),
-                                    program_key(spec, target, {.answers = {"tuned"}}, "a", "a")};
-    // Each word of a target is a field, so one that is added later is changed here too.
-    static_assert(sizeof(Target) % sizeof(int) == 0);
-    for (size_t at = 0; at < sizeof(Target); at += sizeof(int)) {
+                                    program_key(spec, target, {.answers = {Answer{"apart"}}}, "a", "a")};
+    // Each word up to `cache_bytes` is a field, so one that is added among them is changed here too.
+    static_assert(sizeof(Target) == offsetof(Target, trial_weights) + sizeof(void*));
+    for (size_t at = 0; at <= offsetof(Target, cache_bytes); at += sizeof(int)) {
       const Target other = changed(target, [&](Target& t) { reinterpret_cast<char*>(&t)[at] ^= 1; });
       keys.push_back(program_key(spec, other, {}, "a", "a"));
     }

@@ -58,7 +58,7 @@ Program choose_program(const Trial& trial, const spec::Spec& spec, const Target&
     ensure(program.recipe.workspace_bytes == workspace_bytes, "both variants need the same workspace");
   }
   for (size_t i = 0; trial.random_schedule && i < program.choices.size(); ++i) {
-    const std::vector<std::string>& candidates = program.choices[i].candidates;
+    const std::vector<Answer>& candidates = program.choices[i].candidates;
     options.answers.push_back(candidates.at(reference::random_word(trial.seed, i) % candidates.size()));
     if (options.answers.back() == program.choices[i].chosen) continue;
     Program other = generate(spec, target, options);
@@ -109,7 +109,7 @@ void judge(const Trial& trial, const Launcher& launcher, const spec::Pipeline& p
 
 std::string describe_choices(const Program& program) {
   std::string text;
-  for (const Choice& choice : program.choices) text += "\n  chose " + choice.chosen;
+  for (const Choice& choice : program.choices) text += "\n  chose " + to_string(choice.chosen);
   return text;
 }
 

@@ -170,7 +170,7 @@ void print_suite(const measure::Suite& suite) {
               {"group", entry.group},
               {"spec", Json::parse(entry.spec)},
               {"sizes", entry.sizes}};
-    if (!entry.answers.empty()) json["answers"] = entry.answers;
+    if (!entry.answers.empty()) json["answers"] = lines_of(entry.answers);
     if (entry.graph) json["graph"] = true;
     if (entry.error_bound > 0) json["error_bound"] = entry.error_bound;
     fmt::print("{}\n{}", &entry == suite.cases.data() ? "" : ",", json.dump());

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "generator/choice/answer_json.hpp"
 #include "generator/spec/parse.hpp"
 #include "runtime/measure/verify.hpp"
 #include "runtime/parallel.hpp"
@@ -54,7 +55,10 @@ Json describe(const std::vector<tuning::KernelFigures>& kernels) {
 Json describe(const tuning::Search& search) {
   Json candidates = Json::array();
   for (const tuning::Attempt& attempt : search.attempts()) {
-    Json candidate{{"choice", attempt.choice}, {"rank", attempt.rank}, {"text", attempt.text}};
+    Json candidate{{"choice", attempt.choice},
+                   {"rank", attempt.rank},
+                   {"text", to_string(attempt.answer)},
+                   {"answer", attempt.answer}};
     if (attempt.failure.empty()) {
       candidate.update({{"ms", attempt.timing.ms}, {"launches", describe(attempt.timing.kernels)}});
     } else {
@@ -118,7 +122,8 @@ class Bench {
     if (job.search) {
       const bool searched = !job.search->attempts().empty();
       job.result.update({{"tuned_ms", searched ? job.search->best_ms() : job.result["ms"].get<double>()},
-                         {"tuned_answers", job.search->best().answers()},
+                         {"tuned_answers", lines_of(job.search->best().answers())},
+                         {"tuned_answer_values", job.search->best().answers()},
                          {"candidates", describe(*job.search)}});
     }
     channel_.report(job.index, job.result);
@@ -130,12 +135,13 @@ class Bench {
       job.problem.emplace(spec::parse(job.entry->spec), job.entry->sizes);
       job.build = tuning::Build::of(*job.problem, target_, job.entry->answers, compiler_);
     });
-    job.result["answers"] = job.build.answers();
+    job.result["answers"] = lines_of(job.build.answers());
+    job.result["answer_values"] = job.build.answers();
     job.result["kernels"] = std::ranges::count_if(
         job.build.compiled.recipe.launches,
         [&](const KernelLaunch& launch) { return launch.blocks.evaluate(job.entry->sizes) > 0; });
     job.result["workspace_bytes"] = job.build.compiled.recipe.workspace_bytes.evaluate(job.entry->sizes);
-    if (!runtime::took_answers(job.build.choices, job.entry->answers)) {
+    if (!took_answers(job.build.choices, job.entry->answers)) {
       throw Error(ErrorKind::invalid_argument, "one of its answers is no candidate");
     }
     job.verifier.emplace(*job.problem);

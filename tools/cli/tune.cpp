@@ -76,7 +76,7 @@ Status tune_specs(const TuneRequest& request, const Console& console) {
     }();
     for (const tuning::Attempt& attempt : tuned.attempts) {
       if (!attempt.failure.empty())
-        console.message(fmt::format("dropped '{}': {}", attempt.text, attempt.failure));
+        console.message(fmt::format("dropped '{}': {}", to_string(attempt.answer), attempt.failure));
     }
     tuning::TuningFile found;
     if (!tuned.attempts.empty()) found.add(tuned.entry);

@@ -24,15 +24,17 @@ using Texts = std::vector<std::string>;
 
 const std::string kTranspose = test::pipeline_of("512, 512", "float32", R"({"op": "transpose"})");
 
-TuningFile file_of(const std::string& spec, const std::string& device, const Texts& answers) {
+TuningFile file_of(const std::string& spec, const std::string& device, const Texts& lines) {
+  Entry entry{.spec = spec, .device = device, .arch = 90};
+  for (const std::string& line : lines) entry.answers.push_back(answer_from_line(line));
   TuningFile file;
-  file.add({.spec = spec, .device = device, .arch = 90, .answers = answers});
+  file.add(entry);
   return file;
 }
 
 Texts answers_in(const TuningFile& file, const std::string& spec, const std::string& device, int arch = 90) {
   const Entry* entry = file.find(spec::parse(spec).canonical, Variant::fast, arch, device);
-  return entry != nullptr ? entry->answers : Texts{"none"};
+  return entry != nullptr ? lines_of(entry->answers) : Texts{"none"};
 }
 
 /// Keeps its tuning file in a folder of its own, and what it logs.
@@ -51,13 +53,13 @@ struct Workplace {
 std::pair<Texts, int> unusual_schedule() {
   const spec::Spec spec = spec::parse(kTranspose);
   const Program usual = generate(spec, Target::for_arch(90));
-  Texts answers;
+  std::vector<Answer> answers;
   for (const Choice& choice : usual.choices) {
-    for (const std::string& candidate : choice.candidates) {
+    for (const Answer& candidate : choice.candidates) {
       answers.push_back(candidate);
       const int threads =
           generate(spec, Target::for_arch(90), {.answers = answers}).recipe.launches.at(0).threads;
-      if (threads != usual.recipe.launches.at(0).threads) return {answers, threads};
+      if (threads != usual.recipe.launches.at(0).threads) return {lines_of(answers), threads};
       answers.pop_back();
     }
     answers.push_back(choice.chosen);
@@ -82,6 +84,26 @@ TEST_SUITE("tuning") {
     CHECK(TuningFile::parse(file.to_text()).to_text() == file.to_text());
   }
 
+  TEST_CASE("what was tuned under version 1 becomes version 2 whole, and selects the same schedules") {
+    const std::string released = test::read_repository_file("tests/data/tuning_v1_schedules.json");
+    const TuningFile file = TuningFile::parse(released);
+    CHECK(file.to_text() ==
+          TuningFile::parse(test::read_repository_file("tests/data/tuning_v2.json")).to_text());
+    CHECK(file.to_text().starts_with(R"({"format": "heddle-tuning", "version": 2,)"));
+    CHECK(std::ssize(file.entries()) == std::ranges::count(released, '\n') - 2);
+    for (const Entry& entry : file.entries()) {
+      INFO(entry.spec);
+      const Program program =
+          generate(spec::parse(entry.spec), Target::for_arch(entry.arch), {entry.variant, entry.answers});
+      REQUIRE(program.choices.size() == entry.answers.size());
+      for (size_t i = 0; i < entry.answers.size(); ++i) {
+        CHECK(entry.answers[i].kind != kLineKind);
+        CHECK_MESSAGE(find_answer(entry.answers[i], {&program.choices[i].chosen, 1}).has_value(),
+                      to_string(entry.answers[i]));
+      }
+    }
+  }
+
   TEST_CASE("entries are keyed by spec and device, and the newer of two wins a merge") {
     const std::string respelt =
         R"({"ops": [{"op": "transpose"}], "input": {"dtype": "f32", "shape": [512, 512]}})";
@@ -97,10 +119,14 @@ TEST_SUITE("tuning") {
   }
 
   TEST_CASE("a file that cannot be understood is ignored with a notice, and never overwritten") {
-    for (const std::string& text :
-         {std::string(R"({"format": "heddle-tuning", "version": 2, "entries": []})"), std::string("[1, 2"),
-          std::string(R"({"format": "heddle-tuning", "version": 1, "entries": [{}]})"), kTranspose,
-          std::string(100000, '[')}) {
+    for (
+        const std::string& text :
+        {std::string(R"({"format": "heddle-tuning", "version": 3, "entries": []})"), std::string("[1, 2"),
+         std::string(
+             R"({"format": "heddle-tuning", "version": 2, "entries": [{"spec": {}, "device": "A", "arch": 90,)"
+             R"( "answers": [{"kind": "patch", "threads": 0.5}]}]})"),
+         std::string(R"({"format": "heddle-tuning", "version": 1, "entries": [{}]})"), kTranspose,
+         std::string(100000, '[')}) {
       Workplace place;
       cache::write_file_atomically(place.path, text);
       Store store(place.options(), place.options().log);
@@ -221,7 +247,8 @@ GPU_TEST_CASE("the search times candidates that all agree, and a plan remembers 
   runtime::Compiler compiler(place.options());
   const Tuned tuned = tune(measure::Problem(spec::parse(spec.text()), {{"batch", 4096}}), compiler, 1.5);
   CHECK(tuned.attempts.size() > 1);
-  for (const Attempt& attempt : tuned.attempts) CHECK_MESSAGE(attempt.failure == "", attempt.text);
+  for (const Attempt& attempt : tuned.attempts)
+    CHECK_MESSAGE(attempt.failure == "", to_string(attempt.answer));
   CHECK(tuned.entry.ms > 0);
 
   const PlanOptions options{.tuning_seconds = 0.5, .tuning_sizes = {{"batch", 4096}}};
