@@ -16,11 +16,18 @@ struct CheckRequest {
   std::string arch;
 };
 
+std::string describe_outputs(const spec::Pipeline& pipeline) {
+  std::string text;
+  for (const spec::Output& output : pipeline.outputs) {
+    text += fmt::format("{}{}{} {}", text.empty() ? "" : ", ",
+                        pipeline.has_named_outputs ? output.name + " " : "", to_string(output.shape),
+                        name_of(output.dtype));
+  }
+  return text;
+}
+
 std::string describe_output(const spec::Spec& spec) {
-  return std::visit(Overloaded{[](const spec::Pipeline& pipeline) {
-                                 return fmt::format("{} {}", to_string(pipeline.outputs.front().shape),
-                                                    name_of(pipeline.outputs.front().dtype));
-                               },
+  return std::visit(Overloaded{[](const spec::Pipeline& pipeline) { return describe_outputs(pipeline); },
                                [](const spec::Exchange& exchange) {
                                  return fmt::format("[groups, {}, {}] {}", exchange.threads, exchange.items,
                                                     name_of(exchange.dtype));
@@ -67,7 +74,7 @@ Status check(const CheckRequest& request, const Console& console) {
 Command check_command() {
   const auto request = std::make_shared<CheckRequest>();
   return {.name = "check",
-          .summary = "Validate specs, and print the shape and type of each one's output",
+          .summary = "Validate specs, and print the shape and type of each output",
           .examples = {"heddle check spec.json", "heddle check specs/*.json --set n=512"},
           .options = {{"SPEC", "", "Spec files, or - for standard input", &request->paths, true},
                       set_option(request->assignments),

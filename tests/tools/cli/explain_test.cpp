@@ -135,7 +135,8 @@ TEST_SUITE("explain") {
         pipeline_of(R"("n", 65536, 65536)", "float32", R"({"op": "transpose", "axes": [0, 2, 1]})");
     const json report = explained(tool, "- --set n=16 --arch sm_90", spec);
     CHECK(report["ops"] ==
-          json::parse(R"([{"op": "transpose", "shape": [16, 65536, 65536], "dtype": "float32"}])"));
+          json::parse(R"([{"op": "transpose", "shape": [16, 65536, 65536], "dtype": "float32",
+                           "position": 0, "as": null, "reads": ["input"]}])"));
     REQUIRE(report["kernels"].size() == 1);
     const json& kernel = report["kernels"][0];
     CHECK(kernel["registers"] > 0);

@@ -108,6 +108,7 @@ explain::Report explain_spec(const ExplainRequest& request, const Console& conso
 
   std::set<std::string> extents = element_count(pipeline->input.shape).names();
   for (const spec::Array& operand : pipeline->operands) extents.merge(element_count(operand.shape).names());
+  for (const spec::Op& op : pipeline->ops) extents.merge(element_count(op.shape).names());
   for (const std::string& name : extents) {
     if (known.emplace(name, kAssumedExtent).second)
       console.message(

@@ -13,8 +13,22 @@ Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text
 Json or_null(const std::optional<int64_t>& number) { return number ? Json(*number) : Json(); }
 
 Json json_of(const OpReport& op) {
-  return {{"op", op.name}, {"shape", op.shape}, {"dtype", name_of(op.dtype)}};
+  return {{"op", op.name},
+          {"shape", op.shape},
+          {"dtype", name_of(op.dtype)},
+          {"position", op.position == spec::Op::kImplied ? Json() : Json(op.position)},
+          {"as", or_null(op.label)},
+          {"reads", op.reads}};
 }
+
+Json json_of(const OutputReport& output) {
+  return {{"name", output.name},
+          {"shape", output.shape},
+          {"dtype", name_of(output.dtype)},
+          {"value", output.value},
+          {"overwrites", or_null(output.overwrites)}};
+}
+
 Json json_of(const NamedShape& array) { return {{"name", array.name}, {"shape", array.shape}}; }
 
 Json json_of(const SlotTable& table) {
@@ -111,9 +125,14 @@ Json json_of(const Report& report) {
   Json json{{"version", 1},        {"name", report.name},   {"kind", report.kind},
             {"arch", report.arch}, {"notes", report.notes}, {"table_bytes", report.table_bytes}};
   if (report.input) {
+    Json operands = Json::object();
+    for (const OpReport& operand : report.operands)
+      operands[operand.name] = {{"shape", operand.shape}, {"dtype", name_of(operand.dtype)}};
     json.update({{"sizes", report.sizes},
                  {"input", {{"shape", report.input->shape}, {"dtype", name_of(report.input->dtype)}}},
+                 {"operands", operands},
                  {"ops", list_of(report.ops)},
+                 {"outputs", list_of(report.outputs)},
                  {"workspace_bytes", report.workspace_bytes},
                  {"relay", report.is_relay}});
   }

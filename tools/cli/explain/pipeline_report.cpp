@@ -139,11 +139,11 @@ Report report_pipeline(const spec::Spec& spec, const SizeValues& sizes, const Ta
                        const runtime::Compiler* compiler, const CompileForReport& compile) {
   const auto& pipeline = std::get<spec::Pipeline>(spec.body);
   Report report{.name = spec.name, .kind = "pipeline", .arch = target.arch, .sizes = sizes};
-  report.input = {"input", reference::evaluate(pipeline.input.shape, sizes), pipeline.input.dtype};
-  for (const spec::Op& op : pipeline.ops)
-    report.ops.push_back({op.name, reference::evaluate(op.shape, sizes), op.dtype});
-  if (element_count(pipeline.outputs.front().shape).evaluate(sizes) == 0) {
-    report.notes.emplace_back("The output is empty, so nothing is launched.");
+  report_values(pipeline, report);
+  if (runtime::check_sizes(pipeline, sizes).writes_nothing()) {
+    report.notes.emplace_back(pipeline.outputs.size() == 1
+                                  ? "The output is empty, so nothing is launched."
+                                  : "The outputs are empty, so nothing is launched.");
     return report;
   }
 

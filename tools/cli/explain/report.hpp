@@ -15,6 +15,18 @@ struct OpReport {
   std::string name;
   Extents shape;  ///< Of the result.
   DType dtype = DType::float32;
+  int position = spec::Op::kImplied;  ///< In the spec's `ops`.
+  std::string label;                  ///< Its `as`, or empty.
+  /// Its arguments, each by its name or else by the position of its op.
+  std::vector<std::string> reads;
+};
+
+struct OutputReport {
+  std::string name;
+  Extents shape;
+  DType dtype = DType::float32;
+  std::string value;       ///< Named as in `OpReport::reads`.
+  std::string overwrites;  ///< The array, or empty.
 };
 
 /// One direction along which a kernel's array is cut into tiles.
@@ -61,7 +73,10 @@ struct Report {
   std::vector<std::string> notes;
   SizeValues sizes;  ///< Given at launch.
   std::optional<OpReport> input;
-  std::vector<OpReport> ops;
+  std::vector<OpReport> operands;
+  std::vector<OpReport> ops;  ///< Those that an output needs.
+  std::vector<OutputReport> outputs;
+  bool is_chain = true;  ///< Then the text leaves out what each op reads.
   int64_t workspace_bytes = 0;
   int64_t table_bytes = 0;
   bool is_relay = false;  ///< Then `kernels` are the laps of one.
@@ -71,6 +86,8 @@ struct Report {
 /// Compiles a program to count its registers, or declines.
 using CompileForReport = std::function<std::optional<runtime::CompiledProgram>(const Program&)>;
 
+/// Fills in what the spec alone tells: the arrays, the ops and the outputs.
+void report_values(const spec::Pipeline& pipeline, Report& report);
 /// `compiler` gives the tuned schedules. It and `compile` may be null.
 Report report_pipeline(const spec::Spec& spec, const SizeValues& sizes, const Target& target,
                        const runtime::Compiler* compiler, const CompileForReport& compile);

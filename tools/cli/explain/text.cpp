@@ -25,18 +25,44 @@ std::string paragraph(std::string_view text) {
   return (lines += text) + '\n';
 }
 
-std::string ops_table(const Report& report, const OpReport& input) {
-  const auto result = [](const OpReport& op) {
-    return fmt::format("{} {}", bracketed(op.shape), name_of(op.dtype));
-  };
-  Rows rows{{"", "Op", "Result", report.is_relay ? "Lap" : "Kernel"}, {"", input.name, result(input), ""}};
-  for (int op = 0; op < std::ssize(report.ops); ++op) {
-    std::vector<size_t> kernels;
-    for (size_t k = 0; k < report.kernels.size(); ++k) {
-      if (std::ranges::binary_search(report.kernels[k].ops, op)) kernels.push_back(k + 1);
-    }
-    rows.push_back({std::to_string(op), report.ops[op].name, result(report.ops[op]),
-                    fmt::format("{}", fmt::join(kernels, ", "))});
+std::string result_text(const Extents& shape, DType dtype) {
+  return fmt::format("{} {}", bracketed(shape), name_of(dtype));
+}
+
+std::string kernels_of(const Report& report, int op) {
+  std::vector<size_t> kernels;
+  for (size_t k = 0; k < report.kernels.size(); ++k) {
+    if (std::ranges::binary_search(report.kernels[k].ops, op)) kernels.push_back(k + 1);
+  }
+  return fmt::format("{}", fmt::join(kernels, ", "));
+}
+
+std::string chain_table(const Report& report, const OpReport& input) {
+  Rows rows{{"", "Op", "Result", report.is_relay ? "Lap" : "Kernel"},
+            {"", input.name, result_text(input.shape, input.dtype), ""}};
+  for (int k = 0; k < std::ssize(report.ops); ++k) {
+    const OpReport& op = report.ops[k];
+    rows.push_back({std::to_string(k), op.name, result_text(op.shape, op.dtype), kernels_of(report, k)});
+  }
+  return in_columns(rows, 2);
+}
+
+std::string graph_table(const Report& report, const OpReport& input) {
+  Rows rows{{"", "Op", "Reads", "Name", "Result", report.is_relay ? "Lap" : "Kernel"},
+            {"", "input", "", "", result_text(input.shape, input.dtype), ""}};
+  for (const OpReport& operand : report.operands)
+    rows.push_back({"", "operand", "", operand.name, result_text(operand.shape, operand.dtype), ""});
+  for (int k = 0; k < std::ssize(report.ops); ++k) {
+    const OpReport& op = report.ops[k];
+    rows.push_back({op.position == spec::Op::kImplied ? "" : std::to_string(op.position), op.name,
+                    fmt::format("{}", fmt::join(op.reads, ", ")), op.label, result_text(op.shape, op.dtype),
+                    kernels_of(report, k)});
+  }
+  for (const OutputReport& output : report.outputs) {
+    rows.push_back({"", "output", output.value, "",
+                    result_text(output.shape, output.dtype) +
+                        (output.overwrites.empty() ? "" : ", over " + output.overwrites),
+                    ""});
   }
   return in_columns(rows, 2);
 }
@@ -156,7 +182,8 @@ std::string overview_text(const Report& report) {
   for (const auto& [name, value] : report.sizes)
     text += fmt::format("{} = {} is given at launch.\n", name, value);
   for (const std::string& note : report.notes) text += paragraph(note);
-  return report.input ? text + '\n' + ops_table(report, *report.input) : text;
+  if (!report.input) return text;
+  return text + '\n' + (report.is_chain ? chain_table : graph_table)(report, *report.input);
 }
 
 std::string facts_text(const Report& report, const KernelReport& kernel) {

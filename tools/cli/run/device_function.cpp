@@ -42,14 +42,13 @@ HostArray output_of(const Job& job, const spec::Spec& spec, const device::Header
 
 }  // namespace
 
-Outcome run_device_function(const Job& job) {
-  const spec::Spec spec = job.file.parse(job.settings);
+Outcome run_device_function(const Job& job, const spec::Spec& spec) {
   const device::Header header = device::generate_header(spec, job.target);
   const HostArray input = input_of(job, spec);
-  Outcome outcome{output_of(job, spec, header, input)};
+  Result result{"output", output_of(job, spec, header, input)};
   job.announce(1);
-  if (job.verify) outcome.comparison = compare(expected_of(spec, input), outcome.output);
-  return outcome;
+  if (job.verify) result.comparison = compare(expected_of(spec, input), result.array);
+  return {{std::move(result)}};
 }
 
 }  // namespace heddle::cli

@@ -35,14 +35,21 @@ struct Job {
   void announce(std::size_t kernels = 0) const;
 };
 
-struct Outcome {
-  reference::HostArray output;
+struct Result {
+  std::string name;
+  reference::HostArray array;
   std::optional<reference::Comparison> comparison;  ///< With the reference, if the job is to be verified.
+};
+
+struct Outcome {
+  std::vector<Result> results;  ///< One for each output.
   std::optional<std::string> stray_write;
   bool in_float64 = false;  ///< Whether the working precision is the highest already.
 };
 
-Outcome run_pipeline(const Job& job);
-Outcome run_device_function(const Job& job);
+/// With the sizes fixed that it cannot leave to the launch, from the settings or the files' shapes.
+spec::Spec parse_pipeline(const Job& job);
+Outcome run_pipeline(const Job& job, const spec::Spec& spec);
+Outcome run_device_function(const Job& job, const spec::Spec& spec);
 
 }  // namespace heddle::cli

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "generator/spec/graph.hpp"
 #include "generator/spec/parse.hpp"
 #include "runtime/api/access.hpp"
 #include "runtime/compile/compiler.hpp"
@@ -20,7 +21,7 @@ namespace {
 using reference::HostArray;
 using reference::Memory;
 
-/// The reference needs about 200 bytes an element, so a larger output is verified on a sample.
+/// The reference needs about 200 bytes an element, so more elements than this are verified on a sample.
 constexpr int64_t kMostVerified = 1 << 21;
 
 /// Those given with `--set`, and those that the files' shapes show. `Job::data` finds any that disagree.
@@ -45,7 +46,8 @@ SizeValues known_sizes(const Job& job) {
 void check_host_memory(const spec::Pipeline& pipeline, const SizeValues& sizes) {
   constexpr double kCopies = 3;  // Logical, laid out, and the simulator's or the verifier's shadow.
   std::vector<spec::Array> arrays = pipeline.operands;
-  arrays.insert(arrays.end(), {pipeline.input, pipeline.outputs.front()});
+  arrays.push_back(pipeline.input);
+  arrays.insert(arrays.end(), pipeline.outputs.begin(), pipeline.outputs.end());
   double needed = 0;
   for (const spec::Array& array : arrays) {
     const reference::Placement place(array, sizes);
@@ -67,10 +69,11 @@ class PipelineRun {
     inputs_.sizes = sizes;
     for (const spec::Scalar& scalar : pipeline_.scalars)
       inputs_.scalars.push_back(job.settings.scalar(scalar));
-    arrays_.reserve(1 + pipeline_.operands.size());
-    inputs_.input = fill(memory_.input());
-    for (std::size_t k = 0; k < pipeline_.operands.size(); ++k)
-      inputs_.operands.push_back(fill(memory_.arrays()[1 + k]));
+    const std::vector<bool> needed = spec::needed_values(pipeline_);
+    arrays_.reserve(pipeline_.array_count());
+    inputs_.input = fill(memory_.input(), needed[spec::kInput]);
+    for (spec::ValueId value = 1; value < pipeline_.array_count(); ++value)
+      inputs_.operands.push_back(fill(memory_.arrays()[value], needed[value]));
   }
 
   Outcome run() {
@@ -80,20 +83,32 @@ class PipelineRun {
       case Backend::sim: run_on_simulator(); break;
       case Backend::reference: run_reference(); break;
     }
-    Outcome outcome{memory_.read(memory_.outputs().front())};
-    if (!before) return outcome;
-    const Progress progress(job_.console, "verifying");
-    const reference::Positions positions =
-        reference::sample_positions(outcome.output.count(), kMostVerified, job_.seed);
-    outcome.comparison = compare(expect(pipeline_, inputs_, positions), outcome.output);
-    outcome.in_float64 = pipeline_.precision == DType::float64;
-    outcome.stray_write = memory_.stray_write(*before);
+    Outcome outcome{.in_float64 = pipeline_.precision == DType::float64};
+    for (const Memory::Slot& slot : memory_.outputs())
+      outcome.results.push_back({slot.name, memory_.read(slot)});
+    if (before) verify(outcome, *before);
     return outcome;
   }
 
  private:
-  reference::Source fill(const Memory::Slot& slot) {
-    const HostArray data = job_.data(slot.name, slot.placement.dtype, slot.placement.shape);
+  void verify(Outcome& outcome, const Memory& before) const {
+    const Progress progress(job_.console, "verifying");
+    std::vector<reference::Positions> samples;
+    for (const Result& result : outcome.results) {
+      samples.push_back(reference::sample_positions(result.array.count(),
+                                                    kMostVerified / std::ssize(outcome.results), job_.seed));
+    }
+    const std::vector<reference::Expected> expected = expect_outputs(pipeline_, inputs_, std::move(samples));
+    for (size_t k = 0; k < expected.size(); ++k)
+      outcome.results[k].comparison = compare(expected[k], outcome.results[k].array);
+    outcome.stray_write = memory_.stray_write(before);
+  }
+
+  reference::Source fill(const Memory::Slot& slot, bool is_needed) {
+    const reference::Placement& place = slot.placement;
+    const HostArray data = is_needed || job_.inputs.contains(slot.name)
+                               ? job_.data(slot.name, place.dtype, place.shape)
+                               : HostArray::zeros(place.dtype, place.shape);
     memory_.write(slot, data);
     arrays_.push_back(memory_.read(slot));
     if (job_.inputs.contains(slot.name) && arrays_.back() != data) {
@@ -106,7 +121,8 @@ class PipelineRun {
 
   void run_reference() {
     const Progress progress(job_.console, "computing");
-    memory_.write(memory_.outputs().front(), expect(pipeline_, inputs_).to_array());
+    const std::vector<reference::Expected> expected = expect_outputs(pipeline_, inputs_);
+    for (size_t k = 0; k < expected.size(); ++k) memory_.write(memory_.outputs()[k], expected[k].to_array());
     job_.announce();
   }
 
@@ -160,12 +176,15 @@ class PipelineRun {
 
 }  // namespace
 
-Outcome run_pipeline(const Job& job) {
-  const SizeValues known = known_sizes(job);
-  const spec::Spec spec = job.file.parse_leaving_sizes(known);
+spec::Spec parse_pipeline(const Job& job) {
+  spec::Spec spec = job.file.parse_leaving_sizes(known_sizes(job));
   job.settings.check_against({spec});
+  return spec;
+}
+
+Outcome run_pipeline(const Job& job, const spec::Spec& spec) {
   const auto& pipeline = std::get<spec::Pipeline>(spec.body);
-  const SizeValues sizes = launch_sizes(spec, known);
+  const SizeValues sizes = launch_sizes(spec, known_sizes(job));
   runtime::check_sizes(pipeline, sizes);
   check_host_memory(pipeline, sizes);
   return PipelineRun(job, spec, sizes).run();

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "generator/spec/text.hpp"
+#include "runtime/api/access.hpp"
 #include "runtime/compile/compiler.hpp"
 #include "runtime/gpu/device.hpp"
 #include "runtime/reference/random.hpp"
@@ -22,7 +23,7 @@ using reference::HostArray;
 struct RunRequest {
   std::string path;
   std::vector<std::string> inputs;
-  std::string output;
+  std::vector<std::string> outputs;
   std::string backend = "auto";
   bool verify = false;
   int seed = 1;
@@ -70,6 +71,42 @@ std::map<std::string, InputFile> read_inputs(const RunRequest& request,
   return inputs;
 }
 
+/// The output's name and the path in `[NAME=]FILE`. Only a spec with `outputs` has names to give.
+std::pair<std::string, std::string> split_output(const std::string& given, const spec::Spec& spec) {
+  const auto* pipeline = std::get_if<spec::Pipeline>(&spec.body);
+  if (pipeline == nullptr || !pipeline->has_named_outputs) return {"output", given};
+  try {
+    const std::string name = given.substr(0, given.find('='));
+    if (name != given && spec::is_identifier(name)) {
+      runtime::output_index(*pipeline, name);
+      if (given.size() == name.size() + 1) refuse("the file's name is missing");
+      return {name, given.substr(name.size() + 1)};
+    }
+    runtime::require_one_output(*pipeline);
+    return {pipeline->outputs.front().name, given};
+  } catch (const Error& error) {
+    refuse(fmt::format("--output {}: {}; write NAME=FILE.npy", given, error.what()));
+  }
+}
+
+/// The paths, by the name of the output that each is to hold.
+std::map<std::string, std::string> choose_destinations(const RunRequest& request, const spec::Spec& spec) {
+  std::map<std::string, std::string> paths;
+  for (const std::string& given : request.outputs) {
+    if (given.empty()) continue;
+    const auto [name, path] = split_output(given, spec);
+    if (paths.contains(name)) refuse(fmt::format("--output gives '{}' twice", name));
+    for (const auto& [other, taken] : paths) {
+      if (is_same_file(path, taken))
+        refuse(fmt::format("'{}' and '{}' cannot both be written to '{}'", other, name, path));
+    }
+    // A result may take the place of an array that was read, which is how a script advances a state.
+    check_output(path, {request.path});
+    paths[name] = path;
+  }
+  return paths;
+}
+
 Backend choose_backend(const RunRequest& request, const Target& target) {
   if (request.backend == "sim") return Backend::sim;
   if (request.backend == "reference") return Backend::reference;
@@ -80,9 +117,9 @@ Backend choose_backend(const RunRequest& request, const Target& target) {
   refuse(fmt::format("--arch is sm_{}, but the GPU is sm_{}", target.arch, present));
 }
 
-std::optional<std::string> verification_failure(const Outcome& outcome) {
-  if (outcome.stray_write || !outcome.comparison) return outcome.stray_write;
-  const reference::Comparison& comparison = *outcome.comparison;
+std::optional<std::string> verification_failure(const Outcome& outcome, const Result& result) {
+  if (!result.comparison) return std::nullopt;
+  const reference::Comparison& comparison = *result.comparison;
   if (!comparison.passed()) return comparison.summary();
   if (comparison.meaningful()) return std::nullopt;
   return fmt::format(
@@ -92,18 +129,34 @@ std::optional<std::string> verification_failure(const Outcome& outcome) {
       comparison.summary(), outcome.in_float64 ? "" : R"(give the spec "precision": "float64", )");
 }
 
-Status report(const RunRequest& request, const Outcome& outcome, const Console& console) {
-  // Where the array itself goes to standard output, nothing else may.
-  const auto say = [&](const std::string& line) {
-    request.output == "-" ? console.message(line) : console.result(line);
+/// No file is written unless every output has passed.
+Status report(const Outcome& outcome, const std::map<std::string, std::string>& destinations,
+              const Console& console) {
+  // Where an array goes to standard output, nothing else may.
+  const bool is_piped =
+      std::ranges::any_of(destinations, [](const auto& entry) { return entry.second == "-"; });
+  const auto say = [&](const std::string& line) { is_piped ? console.message(line) : console.result(line); };
+  Status status = kDone;
+  const auto fail = [&](const std::string& line) {
+    console.message(line);
+    status = kFailed;
   };
-  say("output: " + describe(outcome.output.shape, outcome.output.dtype));
-  if (const std::optional<std::string> failure = verification_failure(outcome)) {
-    console.message("verification failed: " + *failure);
-    return kFailed;
+  for (const Result& result : outcome.results) {
+    const std::string name = result.name == "output" ? "" : " " + result.name;
+    say(fmt::format("output{}: {}", name, describe(result.array.shape, result.array.dtype)));
+    if (outcome.stray_write) continue;
+    if (const std::optional<std::string> failure = verification_failure(outcome, result)) {
+      fail(fmt::format("verification{}{} failed: {}", name.empty() ? "" : " of", name, *failure));
+    } else if (result.comparison) {
+      say(fmt::format("verified{}: {}", name, result.comparison->summary()));
+    }
   }
-  if (outcome.comparison) say("verified: " + outcome.comparison->summary());
-  if (!request.output.empty()) write_file(request.output, format_npy(outcome.output), console);
+  if (outcome.stray_write) fail("verification failed: " + *outcome.stray_write);
+  if (status != kDone) return status;
+  for (const Result& result : outcome.results) {
+    if (destinations.contains(result.name))
+      write_file(destinations.at(result.name), format_npy(result.array), console);
+  }
   return kDone;
 }
 
@@ -111,8 +164,6 @@ Status run(const RunRequest& request, const Console& console) {
   SpecFile file(request.path, console);
   const std::vector<spec::Array> sources = file.sources();
   const Target target = choose_target(request.arch);
-  // The result may take the place of an array that was read, which is how a script advances a state.
-  if (!request.output.empty()) check_output(request.output, {request.path});
   const Job job{.console = console,
                 .file = std::move(file),
                 .settings = Settings(request.assignments),
@@ -122,7 +173,10 @@ Status run(const RunRequest& request, const Console& console) {
                 .compile = request.backend != "sim" || runtime::has_nvrtc(),
                 .verify = request.verify,
                 .seed = static_cast<std::uint64_t>(request.seed)};
-  return report(request, sources.empty() ? run_device_function(job) : run_pipeline(job), console);
+  const spec::Spec spec = sources.empty() ? job.file.parse(job.settings) : parse_pipeline(job);
+  const std::map<std::string, std::string> destinations = choose_destinations(request, spec);
+  return report(sources.empty() ? run_device_function(job, spec) : run_pipeline(job, spec), destinations,
+                console);
 }
 
 }  // namespace
@@ -164,11 +218,13 @@ Command run_command() {
   return {.name = "run",
           .summary = "Run a spec on .npy files or on random data",
           .examples = {"heddle run spec.json --set batch=8 --verify",
-                       "heddle run spec.json --input x.npy --input h=h.npy --set gain=0.5 --output y.npy"},
+                       "heddle run spec.json --input x.npy --input h=h.npy --set gain=0.5 --output y.npy",
+                       "heddle run spec.json --input x.npy --output magnitude=m.npy --output phase=p.npy"},
           .options = {spec_option(request->path),
                       {"-i,--input", "[NAME=]FILE.npy", "The input, or the operand of that name",
                        &request->inputs},
-                      {"-o,--output", "FILE.npy", "Where the result goes", &request->output},
+                      {"-o,--output", "[NAME=]FILE.npy", "Where the result goes, or the output of that name",
+                       &request->outputs},
                       {"--backend",
                        "BACKEND",
                        "By default the GPU if there is one, or else the simulator",

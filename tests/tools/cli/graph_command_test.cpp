@@ -1,0 +1,86 @@
+// The commands on specs with named values and outputs.
+#include <nlohmann/json.hpp>
+
+#include "tests/tools/cli/tool.hpp"
+#include "tools/cli/npy.hpp"
+
+namespace heddle::test {
+namespace {
+
+constexpr const char* kSpectrumSpec = R"j({"input": {"shape": ["batch", 20], "dtype": "float32"},
+  "operands": {"total": {"shape": ["batch", 11], "dtype": "float32"}, "unused": {"shape": [2], "dtype": "int8"}},
+  "ops": [{"op": "rfft", "as": "f"}, {"op": "flip", "axes": [0]}, {"op": "map", "from": "f", "expr": "abs2(x)"},
+          {"op": "map", "expr": "x + total", "as": "power"}, {"op": "map", "from": "f", "expr": "real(x)", "as": "even"}],
+  "outputs": {"power": {"overwrites": "total"}, "even": {"dtype": "float16"}}})j";
+
+TEST_SUITE("cli") {
+  TEST_CASE("check names each output") {
+    CHECK(Tool()("check -", kSpectrumSpec).out ==
+          "standard input: even [batch, 11] float16, power [batch, 11] float32\n");
+  }
+
+  TEST_CASE("run writes the outputs that are named, and verifies all") {
+    const Tool tool;
+    tool.write("spec.json", kSpectrumSpec);
+    const Tool::Result both =
+        tool("run spec.json --backend reference --set batch=3 --verify -o power=p.npy -o even=a=b.npy");
+    CHECK_MESSAGE(both.status == 0, both.err);
+    for (const char* line :
+         {"output even: [3, 11] float16\n", "verified even: 33 elements", "verified power: 33 elements"})
+      check_prints(both.out, line);
+    CHECK(cli::parse_npy(tool.read("a=b.npy")).dtype == DType::float16);
+    CHECK(tool("run spec.json --backend reference --set batch=3 -o power=-").out == tool.read("p.npy"));
+  }
+
+  TEST_CASE("run refuses destinations that do not tell the outputs apart") {
+    const Tool tool;
+    tool.write("spec.json", kSpectrumSpec);
+    const std::pair<const char*, const char*> rows[] = {
+        {"-o y.npy", "has the outputs 'even' and 'power'"},
+        {"-o f=y.npy", "has no output 'f'"},
+        {"-o even=", "the file's name is missing"},
+        {"-o even=y.npy -o even=z.npy", "gives 'even' twice"},
+        {"-o even=y.npy -o power=./y.npy", "cannot both be written"},
+        {"-o even=- -o power=-", "cannot both be written"},
+        {"-o even=y.npy -o power=spec.json", "which this command reads"}};
+    for (const auto& [options, cause] : rows)
+      check_exits(tool(std::string("run spec.json --backend reference --set batch=3 ") + options), 2, cause);
+    CHECK(!std::filesystem::exists("y.npy"));
+  }
+
+  TEST_CASE("only a spec with outputs takes NAME= before a destination") {
+    const Tool tool;
+    const std::string input = R"({"input": {"shape": [4], "dtype": "int8"})";
+    CHECK(tool("run - --backend sim -o output=y.npy", input + "}").status == 0);
+    CHECK(tool("run - --backend sim -o y.npy", input + R"(, "outputs": {"input": {}}})").status == 0);
+    CHECK(tool.read("output=y.npy") == tool.read("y.npy"));
+  }
+
+  TEST_CASE("explain shows what each op of a graph reads") {
+    const Tool tool;
+    const std::string text = tool("explain - --set batch=0", kSpectrumSpec).out;
+    check_prints(text, "The outputs are empty");
+    check_prints(text, "3  map      2, total  power   [0, 11] float32");
+    check_prints(text, "[0, 11] float32, over total");
+    const auto report = nlohmann::json::parse(tool("explain - --set batch=0 --json", kSpectrumSpec).out);
+    CHECK(report["ops"].size() == 5);
+    CHECK(report["ops"][1]["position"] == 2);
+    CHECK(report["ops"][4]["reads"] == nlohmann::json::array({"even"}));
+    CHECK(report["operands"]["unused"]["dtype"] == "int8");
+    CHECK(report["outputs"][1]["overwrites"] == "total");
+  }
+
+  TEST_CASE("a graph has no index function") {
+    const std::string start =
+        R"({"input": {"shape": [4], "dtype": "int8"}, "operands": {"b": {"shape": [4], "dtype": "int8"}}, )";
+    check_exits(
+        Tool()("emit - --format index", start + R"("ops": [{"op": "flip", "from": "b", "axes": [0]}]})"), 2,
+        "a view of the input");
+    check_exits(
+        Tool()("emit - --format index", start + R"("ops": [{"op": "concatenate", "axis": 0, "with": "b"}]})"),
+        2, "ops[0] (concatenate) joins arrays");
+  }
+}
+
+}  // namespace
+}  // namespace heddle::test
