@@ -5,6 +5,7 @@
 #include <array>
 #include <charconv>
 
+#include "generator/choice/weights.hpp"
 #include "heddle/error.hpp"
 
 namespace heddle {
@@ -76,10 +77,15 @@ Target Target::without_clusters() const {
   return plain;
 }
 
+const Weights& Target::weights() const {
+  return trial_weights != nullptr ? *trial_weights : shipped_weights(arch);
+}
+
 std::string Target::key() const {
-  return fmt::format("sm_{}/{}/{}/{}/{}/{}/{}/{}/{}", arch, block_shared_bytes, processor_shared_bytes,
+  // Shipped weights count among the generator's sources, which the cache's keys have a hash of.
+  return fmt::format("sm_{}/{}/{}/{}/{}/{}/{}/{}/{}{}", arch, block_shared_bytes, processor_shared_bytes,
                      processor_threads, processor_registers, processors, cluster_blocks, bulk_prefetch,
-                     cache_bytes);
+                     cache_bytes, trial_weights != nullptr ? key_of(*trial_weights) : "");
 }
 
 }  // namespace heddle

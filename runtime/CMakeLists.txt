@@ -1,5 +1,6 @@
 # Cached recipes are filed under a hash of the generator, so that a changed generator never meets old output.
-file(GLOB_RECURSE generator_sources CONFIGURE_DEPENDS ../generator/*.?pp ../templates/*.cuh ../templates/*.in)
+file(GLOB_RECURSE generator_sources CONFIGURE_DEPENDS ../generator/*.?pp ../generator/*.json ../templates/*.cuh
+     ../templates/*.in)
 add_custom_command(
   OUTPUT generator_hash.cpp
   COMMAND ${CMAKE_COMMAND} "-DSOURCES=${generator_sources}" -DOUTPUT=generator_hash.cpp -P

@@ -5,7 +5,7 @@ find_library(HEDDLE_FFTW_LIBRARY NAMES libfftw3l.a fftw3l REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp)
 add_executable(heddle-tests main.cpp ${sources})
-target_link_libraries(heddle-tests PRIVATE heddle_cli doctest::doctest nlohmann_json::nlohmann_json
+target_link_libraries(heddle-tests PRIVATE heddle_cli heddle_refit doctest::doctest nlohmann_json::nlohmann_json
                                            ${HEDDLE_FFTW_LIBRARY})
 target_include_directories(heddle-tests SYSTEM PRIVATE ${HEDDLE_FFTW_INCLUDE_DIR})
 target_compile_options(heddle-tests PRIVATE $<$<CONFIG:Release>:-Og>)  # Their time is spent in the library.

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "generator/builders/butterfly.hpp"
+#include "generator/cost/features.hpp"
 
 namespace heddle {
 namespace {
@@ -11,31 +12,28 @@ namespace {
 constexpr size_t kKeptPaddings = 4;
 constexpr size_t kKeptMethods = 8;
 constexpr double kLeastLines = 8;
-
-// Costs here are instructions for each point.
-constexpr double kExchangeCost = 14;
-constexpr double kRaderShuffleCost = 45;
-constexpr double kChirpCost = 12;
-constexpr double kDigitCost = 40;
-constexpr double kTripCost = 130;
+/// Rader's algorithm needs the rest of a block for its reorderings.
+constexpr double kFullestRaderBlock = 0.8;
 
 /// A prime butterfly holds its inputs and its outputs at once. Those of this radix fill half a thread's
 /// registers.
 int64_t comfortable_radix(DType dtype) { return dtype == DType::complex64 ? 31 : 17; }
 int64_t largest_radix(DType dtype) { return dtype == DType::complex64 ? 61 : 31; }
 
-double butterflies_cost(int64_t length, DType dtype) {
+ButterflyFeatures butterflies_of(int64_t length, DType dtype) {
   const auto points = static_cast<double>(length);
-  // Odd radices fill neither a pass nor its warps as well as powers of two do.
+  // Odd radices fill a pass less well than powers of two do.
   const bool is_binary = std::has_single_bit(static_cast<uint64_t>(length));
-  const double passes = std::ceil(std::log(points) / std::log(is_binary ? 32 : 26) - 1e-9);
-  const double crowding = is_smooth(length, dtype) ? 1 : 1.6;
-  return (butterfly_instructions(length) / points + kExchangeCost * (passes - 1)) * (is_binary ? 1 : 1.12) *
-         crowding;
+  return {.instructions = butterfly_instructions(length) / points,
+          .passes = std::ceil(std::log(points) / std::log(is_binary ? 32 : 26) - 1e-9),
+          .has_odd_radices = !is_binary,
+          .has_large_radix = !is_smooth(length, dtype)};
 }
 
-/// Lengths with factors up to 7 in which a convolution of this length does not wrap.
-std::vector<Candidate<int64_t>> paddings(int64_t length, DType dtype, double room) {
+/// Bluestein's algorithm in lengths with factors up to 7, in which a convolution of this length does not
+/// wrap.
+std::vector<Candidate<PrimeFeatures>> paddings(int64_t length, DType dtype, double room,
+                                               const Weights& weights) {
   const int64_t least = 2 * length - 2;
   std::vector<int64_t> odd_parts{1};
   for (const int64_t prime : {3, 5, 7}) {
@@ -43,13 +41,15 @@ std::vector<Candidate<int64_t>> paddings(int64_t length, DType dtype, double roo
       if (odd_parts[i] * prime <= 675) odd_parts.push_back(odd_parts[i] * prime);
     }
   }
-  std::vector<Candidate<int64_t>> found;
+  std::vector<Candidate<PrimeFeatures>> found;
   for (int64_t padded : odd_parts) {
     while (padded < least) padded *= 2;
-    const auto points = static_cast<double>(padded);
-    const double crowding = points > room ? 2 : 1 + 0.3 * points / room;
-    const double cost = (2 * butterflies_cost(padded, dtype) + 6) * points / static_cast<double>(length);
-    found.push_back({padded, (cost + kChirpCost) * crowding, static_cast<uint64_t>(padded)});
+    const PrimeFeatures features{.method = PrimeFeatures::Method::bluestein,
+                                 .butterflies = butterflies_of(padded, dtype),
+                                 .convolved_length = static_cast<double>(length),
+                                 .padded_length = static_cast<double>(padded),
+                                 .room = room};
+    found.push_back({features, cost_of(features, weights), static_cast<uint64_t>(padded)});
   }
   shortlist(found, kKeptPaddings);
   return found;
@@ -66,31 +66,36 @@ std::vector<Candidate<Legs>> plan_primes(const TripAxis& axis, DType dtype, cons
   const double columns = std::min(axis.inner_elements, 32.0 / bytes_of(dtype));
   const double room = static_cast<double>(block_capacity(target)) / bytes_of(dtype) / columns;
   std::vector<Candidate<Legs>> plans;
-  const auto add = [&](Legs legs, double cost) { plans.push_back({std::move(legs), cost, plans.size()}); };
+  const Weights& weights = target.weights();
+  const auto add = [&](Legs legs, PrimeFeatures features) {
+    features.real = axis.real;
+    plans.push_back({std::move(legs), cost_of(features, weights), plans.size(), share_features({features})});
+  };
 
   const std::vector<int64_t> primes = prime_factors(axis.length);
-  if (primes.back() <= largest_radix(dtype)) {
-    add({{axis.axis, axis.length}}, butterflies_cost(axis.length, dtype) * (axis.real ? 0.6 : 1));
-  }
+  if (primes.back() <= largest_radix(dtype))
+    add({{axis.axis, axis.length}}, {.butterflies = butterflies_of(axis.length, dtype)});
   const auto add_convolutions = [&](int64_t small) {
     const int64_t rough = axis.length / small;
-    const double share = axis.real ? static_cast<double>(small / 2 + 1) : static_cast<double>(small);
-    const auto add_last = [&](Leg last, int64_t points, double cost) {
-      if (small == 1) return add({last}, cost);
-      const bool is_one_trip = share * static_cast<double>(points) <= room / 2;
+    const auto add_last = [&](Leg last, int64_t points, PrimeFeatures features) {
+      if (small == 1) return add({last}, features);
+      features.small_radix = static_cast<double>(small);
+      features.small_branches = static_cast<double>(axis.real ? small / 2 + 1 : small);
+      features.small_butterflies = butterflies_of(small, dtype);
+      features.is_one_trip = features.small_branches * static_cast<double>(points) <= room / 2;
       // Each of two trips needs a few lines side by side, to fill its sectors.
-      if (!is_one_trip && static_cast<double>(std::max(small, points)) * kLeastLines > room) return;
-      last.trip = is_one_trip ? Step::Transform::Trip::continues : Step::Transform::Trip::begins;
-      cost += butterflies_cost(small, dtype) + (is_one_trip ? kDigitCost : kTripCost);
-      add({{axis.axis, small}, last}, cost * share / static_cast<double>(small));
+      if (!features.is_one_trip && static_cast<double>(std::max(small, points)) * kLeastLines > room) return;
+      last.trip = features.is_one_trip ? Step::Transform::Trip::continues : Step::Transform::Trip::begins;
+      add({{axis.axis, small}, last}, features);
     };
-    if (rough == primes.back() && is_smooth(rough - 1, dtype) && static_cast<double>(rough) <= room * 0.8) {
+    if (rough == primes.back() && is_smooth(rough - 1, dtype) &&
+        static_cast<double>(rough) <= room * kFullestRaderBlock) {
       add_last({.axis = axis.axis, .radix = rough, .rader = true}, rough,
-               2 * butterflies_cost(rough - 1, dtype) + kRaderShuffleCost);
+               {.method = PrimeFeatures::Method::rader, .butterflies = butterflies_of(rough - 1, dtype)});
     }
-    for (const Candidate<int64_t>& padded : paddings(rough, dtype, room)) {
-      add_last({.axis = axis.axis, .radix = rough, .padded_length = padded.answer}, padded.answer,
-               padded.cost);
+    for (const Candidate<PrimeFeatures>& padding : paddings(rough, dtype, room, weights)) {
+      const auto padded = static_cast<int64_t>(padding.answer.padded_length);
+      add_last({.axis = axis.axis, .radix = rough, .padded_length = padded}, padded, padding.answer);
     }
   };
   int64_t small = 1;

@@ -3,6 +3,8 @@
 #include <bit>
 #include <cmath>
 
+#include "generator/cost/features.hpp"
+
 namespace heddle {
 namespace {
 
@@ -12,34 +14,30 @@ constexpr double kNever = 1e9;
 constexpr size_t kKeptTripPlans = 12;
 /// Kernels grow with every transform that they hold.
 constexpr size_t kMostAxesInATrip = 12;
+/// The blocks of a cluster need the rest of their registers for its exchange.
+constexpr double kFullestClusterBlock = 0.8;
 
-/// The time of a trip with wide rows, in copies. The fewer blocks share a multiprocessor, the less of
-/// their arithmetic hides behind each other's transfers.
-double tile_cost(double bytes, int64_t points, bool is_contiguous, bool may_cluster, const Target& target) {
-  const auto capacity = static_cast<double>(block_capacity(target));
-  if (bytes <= capacity)
-    return 1.01 + (target.bulk_prefetch && is_contiguous ? 0.1 : 0.3) * std::pow(bytes / capacity, 1.5);
-  double best = kNever;
-  for (int64_t blocks = 2; may_cluster && blocks <= target.cluster_blocks; ++blocks) {
+std::vector<TripFeatures::Cluster> clusters_for(double bytes, int64_t points, const Target& target) {
+  std::vector<TripFeatures::Cluster> clusters;
+  for (int64_t blocks = 2; blocks <= target.cluster_blocks; ++blocks) {
+    const double share = bytes / static_cast<double>(blocks) / static_cast<double>(block_capacity(target));
     // The blocks are numbered by one digit before their exchange and by another after it.
-    const double share = bytes / static_cast<double>(blocks) / capacity;
-    // Unless each sends each of the others whole lines, their packets are small.
-    const double scatter =
-        std::has_single_bit(static_cast<uint64_t>(blocks)) && points % (blocks * blocks * 16) == 0 ? 0 : 0.9;
-    if (points % (blocks * blocks) == 0 && share <= 0.8)
-      best =
-          std::min(best, 1.3 + 0.008 * static_cast<double>(blocks) + 1.35 * std::pow(share, 1.5) + scatter);
+    if (share > kFullestClusterBlock || points % (blocks * blocks) != 0) continue;
+    const bool sends_lines =
+        std::has_single_bit(static_cast<uint64_t>(blocks)) && points % (blocks * blocks * 16) == 0;
+    clusters.push_back({static_cast<double>(blocks), !sends_lines});
   }
-  return best;
+  return clusters;
 }
-
-/// What accesses of this many contiguous bytes cost over long ones.
-double narrowness(double bytes) { return std::pow(19 / bytes, 1.5); }
 
 class TripPlanner {
  public:
   TripPlanner(const std::vector<TripAxis>& axes, DType dtype, bool returns, const Target& target)
-      : axes_(axes), element_bytes_(bytes_of(dtype)), returns_(returns), target_(target) {}
+      : axes_(axes),
+        element_bytes_(bytes_of(dtype)),
+        returns_(returns),
+        target_(target),
+        weights_(target.weights().trips) {}
 
   /// The ways to go on when `left` of axis number `first` remains, each by the best way after its first trip.
   std::vector<Candidate<Legs>> plans_from(size_t first, int64_t left) {
@@ -50,7 +48,7 @@ class TripPlanner {
       trip.push_back({axes_[i].axis, 0, trip.empty() ? Trip::begins : Trip::continues});
       for (const int64_t radix : divisors(length)) {
         trip.back().radix = radix;
-        const double cost = radix == 1 ? kNever : trip_cost(first, left, trip) + (radix < length ? 0.04 : 0);
+        const double cost = radix == 1 ? kNever : cost_of(trip_features(first, left, trip), weights_);
         if (cost >= kNever) continue;
         const Candidate<Legs>& rest = best_from(i, length / radix);
         plans.push_back({trip, cost + rest.cost, rest.answer.size() + trip.size()});
@@ -62,6 +60,22 @@ class TripPlanner {
     std::erase_if(plans,
                   [&](const auto& plan) { return plan.cost >= std::min(plans.front().cost + 1, kNever); });
     return plans;
+  }
+
+  [[nodiscard]] TripsFeatures features_of(const Legs& legs) const {
+    TripsFeatures features;
+    size_t first = 0;
+    int64_t left = axes_.front().length;
+    for (auto begin = legs.begin(), end = begin; begin != legs.end(); begin = end) {
+      end = std::find_if(begin + 1, legs.end(), [](const Leg& leg) { return leg.trip == Trip::begins; });
+      const Legs trip(begin, end);
+      features.trips.push_back(trip_features(first, left, trip));
+      for (const Leg& leg : trip) {
+        left /= leg.radix;
+        if (left == 1 && first + 1 < axes_.size()) left = axes_[++first].length;
+      }
+    }
+    return features;
   }
 
  private:
@@ -79,7 +93,7 @@ class TripPlanner {
     return left < along.length && (along.real || along.inner_elements * element_bytes_ < kNarrowBytes);
   }
 
-  [[nodiscard]] double trip_cost(size_t first, int64_t left, const Legs& trip) const {
+  [[nodiscard]] TripFeatures trip_features(size_t first, int64_t left, const Legs& trip) const {
     const TripAxis& along = axes_[first];
     const int64_t radix = trip.front().radix;
     double bytes = element_bytes_;
@@ -91,11 +105,10 @@ class TripPlanner {
     const bool is_real = along.real && left == along.length;
     // A real digit keeps radix / 2 + 1 branches, which the next trip has to move too.
     const double kept = is_real ? static_cast<double>(radix / 2 + 1) / static_cast<double>(radix) : 1;
-    const double excess = is_real && radix < left ? 4 * kept - 2 : 0;
     bytes *= kept;
 
-    const bool turns_back = returns_ && first + trip.size() == axes_.size() &&
-                            trip.back().radix == (trip.size() == 1 ? left : axes_.back().length);
+    const bool splits = trip.back().radix < (trip.size() == 1 ? left : axes_[first + trip.size() - 1].length);
+    const bool turns_back = returns_ && first + trip.size() == axes_.size() && !splits;
     const double unit = is_real ? element_bytes_ / 2 : element_bytes_;
     const double below = along.inner_elements * static_cast<double>(left / radix);
     const bool transposes = radix == left && reorders_at_end(first, left) && !turns_back;
@@ -103,36 +116,35 @@ class TripPlanner {
     // The blocks of a cluster keep the lines of a real transform whole, and share out the other axes.
     const bool is_real_plane = is_real && trip.size() > 1;
     if (is_real_plane) points /= radix;
-    double best = kNever;
+    const auto capacity = static_cast<double>(block_capacity(target_));
+    TripFeatures features{capacity, splits, transposes, turns_back, is_real && radix < left ? kept - 0.5 : 0};
     for (double columns = 1; columns * unit <= 256; columns *= 2) {
       const bool contiguous = columns >= available;
       const double taken = std::min(columns, available);
-      const double waste = std::ceil(available / taken) * taken / available;
-      // Half a spectrum has rows of odd length.
-      const bool straddles = std::fmod(available * unit, 32) != 0 || (transposes && along.real);
-      const double accesses =
-          contiguous ? 0 : narrowness(taken * unit) + (straddles ? 16 / (taken * unit) : 0);
-      // Alone, its odd number of branches fills a large cluster so badly that two trips are faster.
-      const bool fills_cluster =
-          is_real_plane ||
-          (axes_.size() == 1 && bytes * taken < 2.0 * static_cast<double>(block_capacity(target_)));
-      const bool may_cluster = !is_real || (fills_cluster && radix == left && !turns_back);
-      const double tile = tile_cost(bytes * taken, points, contiguous || transposes, may_cluster, target_);
-      // The last trip of a convolution is also the first of its inverse, which hides best behind small tiles.
-      const double share = bytes * taken / static_cast<double>(block_capacity(target_));
-      const double shared = !turns_back || share > 1 ? 0 : share > 0.4 ? 0.17 : 0.42;
-      // The blocks of a cluster each take a part of the rows, and so feel their shortness more.
-      best = std::min(best, (tile - shared + (share > 1 ? 1.8 : 1) * accesses * (transposes ? 0.45 : 1)) *
-                                std::pow(waste, 0.3));
+      TripFeatures::Tile tile{.bytes = bytes * taken,
+                              .row_bytes = contiguous ? 0 : taken * unit,
+                              // Half a spectrum has rows of odd length.
+                              .straddles = std::fmod(available * unit, 32) != 0 || (transposes && along.real),
+                              .waste = std::ceil(available / taken) * taken / available,
+                              .prefetched = target_.bulk_prefetch && (contiguous || transposes)};
+      if (tile.bytes > capacity) {
+        // Alone, its odd number of branches fills a large cluster so badly that two trips are faster.
+        const bool fills_cluster = is_real_plane || (axes_.size() == 1 && tile.bytes < 2 * capacity);
+        if (!is_real || (fills_cluster && radix == left && !turns_back))
+          tile.clusters = clusters_for(tile.bytes, points, target_);
+        if (tile.clusters.empty()) break;
+      }
+      features.tiles.push_back(std::move(tile));
       if (contiguous) break;
     }
-    return best + excess;
+    return features;
   }
 
   const std::vector<TripAxis>& axes_;
   double element_bytes_;
   bool returns_;
   const Target& target_;
+  const TripWeights& weights_;
   std::map<std::pair<size_t, int64_t>, Candidate<Legs>> best_;
 };
 
@@ -147,9 +159,12 @@ int64_t block_capacity(const Target& target) {
 
 std::vector<Candidate<Legs>> plan_trips(const std::vector<TripAxis>& axes, DType dtype, bool returns,
                                         const Target& target) {
-  std::vector<Candidate<Legs>> plans =
-      TripPlanner(axes, dtype, returns, target).plans_from(0, axes.front().length);
-  for (Candidate<Legs>& plan : plans) plan.answer.front().trip = Trip::if_it_fits;
+  TripPlanner planner(axes, dtype, returns, target);
+  std::vector<Candidate<Legs>> plans = planner.plans_from(0, axes.front().length);
+  for (Candidate<Legs>& plan : plans) {
+    plan.answer.front().trip = Trip::if_it_fits;
+    plan.features = share_features({planner.features_of(plan.answer)});
+  }
   return plans;
 }
 

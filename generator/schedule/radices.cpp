@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "generator/builders/butterfly.hpp"
+#include "generator/cost/radix_model.hpp"
 
 namespace heddle {
 namespace {
@@ -11,12 +12,49 @@ using LineKind = Step::Transform::Kind;
 
 constexpr size_t kBeamWidth = 48;
 
-/// A beam search, pass by pass, on a rough count of instructions for each point. An inverse real run is
-/// searched as a forward one and reversed.
+/// Adds the end at which a pass meets memory, if one of its lines runs along the rows there.
+void add_pass_end(PassFeatures& features, const Geometry& geometry, const RunOutline& outline,
+                  const Extents& pass, Side side) {
+  const auto line =
+      std::ranges::find(outline.lines, geometry.order(side).front(), &RunOutline::Line::dimension);
+  if (line == outline.lines.end()) return;
+  const int64_t bytes = line->length / pass[line - outline.lines.begin()] * geometry.element_bytes(side);
+  features.ends.push_back({static_cast<double>(bytes), bytes % kSectorBytes != 0, side == kLoad});
+}
+
+/// Describes the last pass of `radices`, reusing the room that `features` has.
+void describe_last_pass(PassFeatures& features, const Geometry& geometry, const RunOutline& outline,
+                        std::span<const Extents> radices, int passes_left) {
+  const Extents& pass = radices.back();
+  const bool is_real = outline.kind != LineKind::complex;
+  const bool is_halving = is_real && radices.size() == 1;
+  int64_t all_points = 1;
+  features.lines.clear();
+  for (size_t line = 0; line < pass.size(); ++line) {
+    const auto radix = static_cast<double>(pass[line]);
+    const bool is_begun = std::any_of(radices.begin(), radices.end() - 1,
+                                      [&](const Extents& earlier) { return earlier[line] > 1; });
+    features.lines.push_back({butterfly_instructions(pass[line]) / radix, is_begun ? 1 - 1 / radix : 0});
+    all_points *= outline.lines[line].length;
+  }
+  const double points = features.points = static_cast<double>(volume(pass));
+  const double even_share = std::pow(static_cast<double>(all_points) / (is_real ? 2 : 1),
+                                     1.0 / (static_cast<double>(radices.size()) + passes_left));
+  features.imbalance = std::log(points / (is_halving ? 2 : 1) / even_share);
+  features.spare_branches =
+      is_halving && passes_left > 0 ? (std::floor(points / 2) + 1) / (points / 2) - 1 : 0;
+  const bool is_reversed = outline.kind == LineKind::to_real;
+  features.ends.clear();
+  if (radices.size() == 1) add_pass_end(features, geometry, outline, pass, is_reversed ? kStore : kLoad);
+  if (passes_left == 0) add_pass_end(features, geometry, outline, pass, is_reversed ? kLoad : kStore);
+}
+
+/// A beam search, pass by pass. An inverse real run is searched as a forward one and reversed.
 class Factoriser {
  public:
-  Factoriser(const Geometry& geometry, const RunOutline& outline, int64_t most_points)
-      : geometry_(geometry), outline_(outline), most_points_(most_points) {
+  Factoriser(const Geometry& geometry, const RunOutline& outline, int64_t most_points,
+             const RadixWeights& weights)
+      : geometry_(geometry), outline_(outline), weights_(weights), most_points_(most_points) {
     for (const RunOutline::Line& line : outline.lines) {
       lengths_.push_back(line.length);
       most_points_ =
@@ -85,46 +123,18 @@ class Factoriser {
       if (volume(pass) == 1 || passes_needed(rest) > passes_left || (passes_left > 0 && rest == 1)) continue;
       Candidate<Radices>& longer = next.emplace_back(so_far);
       longer.answer.push_back(pass);
-      longer.cost += pass_cost(longer.answer, left, passes_left);
+      describe_last_pass(features_, geometry_, outline_, longer.answer, passes_left);
+      longer.cost += cost_of(features_, weights_);
       longer.family += mix_hash(0, volume(pass));
     }
   }
 
-  [[nodiscard]] double pass_cost(const Radices& radices, const Extents& left, int passes_left) const {
-    const Extents& pass = radices.back();
-    const auto points = static_cast<double>(volume(pass));
-    const bool is_halving = is_real() && radices.size() == 1;
-    // Less the least that any radices could take, so that passes of different sizes compare.
-    double cost = -3 * std::log2(points);
-    for (size_t line = 0; line < pass.size(); ++line) {
-      const auto radix = static_cast<double>(pass[line]);
-      cost += butterfly_instructions(pass[line]) / radix +
-              (left[line] < lengths_[line] ? 6 * (1 - 1 / radix) : 0);
-    }
-    const double even_share = std::pow(static_cast<double>(volume(lengths_)) / (is_real() ? 2 : 1),
-                                       1.0 / (static_cast<double>(radices.size()) + passes_left));
-    cost += 4 * std::pow(std::log(points / (is_halving ? 2 : 1) / even_share), 2) + 1;
-    if (is_halving && passes_left > 0) cost += 40 * ((std::floor(points / 2) + 1) / (points / 2) - 1);
-    if (radices.size() == 1) cost += end_cost(pass, outline_.kind == LineKind::to_real ? kStore : kLoad);
-    if (passes_left == 0) cost += end_cost(pass, outline_.kind == LineKind::to_real ? kLoad : kStore);
-    return cost + 6;
-  }
-
-  /// The first and the last pass leave the low digits of a row to the lanes, and those should be many.
-  [[nodiscard]] double end_cost(const Extents& pass, Side side) const {
-    for (size_t line = 0; line < pass.size(); ++line) {
-      if (outline_.lines[line].dimension != geometry_.order(side).front()) continue;
-      const int64_t bytes = lengths_[line] / pass[line] * geometry_.element_bytes(side);
-      return std::min((bytes % 32 == 0 ? 150.0 : 500.0) / static_cast<double>(bytes), 10.0) *
-             (side == kLoad ? 0.5 : 1);
-    }
-    return 0;
-  }
-
   const Geometry& geometry_;
   const RunOutline& outline_;
+  const RadixWeights& weights_;
   int64_t most_points_;
   Extents lengths_;
+  PassFeatures features_;
   std::map<int64_t, int> passes_needed_;
 };
 
@@ -166,8 +176,8 @@ std::vector<RunOutline> outline_runs(const Geometry& geometry) {
 }
 
 std::vector<Candidate<Radices>> factorise(const Geometry& geometry, const RunOutline& outline,
-                                          int64_t most_points, size_t count) {
-  return Factoriser(geometry, outline, most_points).search(count);
+                                          int64_t most_points, size_t count, const Target& target) {
+  return Factoriser(geometry, outline, most_points, target.weights().radices).search(count);
 }
 
 Radices mirror_radices(const Radices& radices, const RunOutline& from, const RunOutline& to) {

@@ -31,7 +31,7 @@ using Radices = std::vector<Extents>;
 
 /// The most promising with the fewest passes of at most `most_points` complex values, or of one prime.
 std::vector<Candidate<Radices>> factorise(const Geometry& geometry, const RunOutline& outline,
-                                          int64_t most_points, size_t count);
+                                          int64_t most_points, size_t count, const Target& target);
 
 /// The same passes, for a run that mirrors theirs.
 Radices mirror_radices(const Radices& radices, const RunOutline& from, const RunOutline& to);

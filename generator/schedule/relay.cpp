@@ -1,8 +1,7 @@
 #include "generator/schedule/relay.hpp"
 
-#include <cmath>
-
 #include "generator/cost/cost.hpp"
+#include "generator/cost/features.hpp"
 #include "generator/fuse/overlap.hpp"
 #include "generator/schedule/describe.hpp"
 
@@ -58,26 +57,18 @@ int resident_of(const Relay& relay) {
   return resident;
 }
 
-/// The time of a relay, over that of its schedules run apart.
-double relayed_share(const Relay& relay, const Target& target) {
-  const auto shortfall = [](double has, double needs, double power) {
-    return std::pow(std::max(needs / has, 1.0), power);
-  };
-  const int resident = resident_of(relay);
-  const double on_chip = target.processor_shared_bytes;
-  double share = 0;
-  int64_t round_tiles = 0;
+RelayFeatures features_of(const Relay& relay, double cycles_apart, const Target& target) {
+  RelayFeatures features{.cycles_apart = cycles_apart,
+                         .resident = static_cast<double>(resident_of(relay)),
+                         .processor_shared_bytes = static_cast<double>(target.processor_shared_bytes),
+                         .processors = static_cast<double>(target.processors),
+                         .has_longest_ring = relay.schedule.ring == relay.room.ring};
   for (const PlannedKernel& lap : relay.laps) {
-    // Each block waits for its ticket and its turn, which only large tiles and many bytes under way can hide.
-    const double bytes = tile_bytes(lap.plan, lap.tiles());
-    share += shortfall(bytes, on_chip / 8, 0.2) * shortfall(bytes * resident, on_chip * 0.45, 0.25);
-    round_tiles += tiles_per_entry(lap.tiles().tiling, relay.entries());
+    features.tile_bytes.push_back(tile_bytes(lap.plan, lap.tiles()));
+    features.lag_tiles +=
+        static_cast<double>(relay.schedule.lag * tiles_per_entry(lap.tiles().tiling, relay.entries()));
   }
-  // Unless the lag outlasts the blocks that are under way, later laps stand and wait.
-  const auto lag_tiles = static_cast<double>(relay.schedule.lag * round_tiles);
-  const double crowding = relay.schedule.ring == relay.room.ring ? 1.01 : 1;
-  return 0.85 * share / static_cast<double>(relay.laps.size()) *
-         shortfall(lag_tiles, 1.4 * resident * target.processors, 0.25) * crowding;
+  return features;
 }
 
 /// Gives the arrays between the laps their rings. Those at the ends are touched once, and leave L2 first.
@@ -157,8 +148,14 @@ std::optional<RelayRoom> relay_room(const std::vector<Part>& parts, bool in_plac
 std::vector<Candidate<std::optional<Relay>>> list_relays(
     const std::vector<Part>& parts, const std::vector<std::vector<Candidate<Schedule>>>& schedules,
     const RelayRoom& room, bool in_place, const Target& target) {
-  std::vector<Candidate<std::optional<Relay>>> relays(1);
-  for (const auto& of_part : schedules) relays.front().cost += of_part.front().cost;
+  std::vector<Candidate<std::optional<Relay>>> relays;
+  const auto add = [&](std::optional<Relay> relay, const RelayFeatures& features) {
+    relays.push_back(
+        {std::move(relay), cost_of(features, target.weights()), relays.size(), share_features({features})});
+  };
+  RelayFeatures apart;
+  for (const auto& of_part : schedules) apart.cycles_apart += of_part.front().cost;
+  add(std::nullopt, apart);
   for (const auto& [threads, resident] :
        {std::pair{256, 4}, {256, 2}, {128, 4}, {512, 2}, {64, 4}, {32, 1}}) {
     const std::optional<Candidate<Relay>> laps = pick_laps(parts, schedules, threads, resident, target);
@@ -168,8 +165,8 @@ std::vector<Candidate<std::optional<Relay>>> list_relays(
       relay.room = room;
       relay.schedule = {threads, ring, ring / 2};
       place_rings(relay, in_place);
-      const double cost = laps->cost * relayed_share(relay, target);
-      relays.push_back({std::move(relay), cost, relays.size()});
+      const RelayFeatures features = features_of(relay, laps->cost, target);
+      add(std::move(relay), features);
     }
   }
   shortlist(relays, relays.size());

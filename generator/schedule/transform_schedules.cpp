@@ -87,9 +87,9 @@ class TransformSearch {
       std::vector<std::vector<Candidate<Radices>>> options;
       for (size_t i = 0; i < outlines_.size(); ++i) {
         const bool mirrors = i > 0 && outlines_[i].mirrors(outlines_[i - 1]);
-        options.push_back(
-            mirrors ? options.back()
-                    : factorise(geometry_, outlines_[i], thread_bytes / complex_bytes_, kKeptRadices));
+        options.push_back(mirrors ? options.back()
+                                  : factorise(geometry_, outlines_[i], thread_bytes / complex_bytes_,
+                                              kKeptRadices, target_));
         for (Candidate<Radices>& option : options.back()) {
           if (mirrors) option.answer = mirror_radices(option.answer, outlines_[i - 1], outlines_[i]);
         }

@@ -20,7 +20,7 @@ inline constexpr char kJobsSuite[] = R"json(@jobs_suite@)json";
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(heddle-bench ${sources})
 target_include_directories(heddle-bench SYSTEM PRIVATE ${HEDDLE_CUFFT_INCLUDE_DIR} ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(heddle-bench PRIVATE heddle_runtime CLI11::CLI11 nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+target_link_libraries(heddle-bench PRIVATE heddle_runtime heddle_refit CLI11::CLI11 ${CMAKE_DL_LIBS})
 get_filename_component(cufft_folder ${HEDDLE_CUFFT_LIBRARY} DIRECTORY)
 set_source_files_properties(cufft.cpp PROPERTIES COMPILE_DEFINITIONS HEDDLE_CUFFT_FOLDER="${cufft_folder}")
 set_source_files_properties(exchanges.cpp PROPERTIES COMPILE_DEFINITIONS

@@ -10,6 +10,7 @@
 #include "tools/bench/report.hpp"
 #include "tools/bench/suites.hpp"
 #include "tools/bench/workers.hpp"
+#include "tools/refit/refit.hpp"
 
 namespace heddle::bench {
 namespace {
@@ -24,7 +25,8 @@ constexpr const char* kFooter = R"(Built-in suites:
 Examples:
   heddle-bench --filter fft_pow2 --filter c64_1001
   heddle-bench --suite sample --every 5 --tune --json results.json
-  heddle-bench --suite sweep --seed 2)";
+  heddle-bench --suite sweep --seed 2
+  heddle-bench --refit results.json -o weights.json)";
 
 void declare(CLI::App& app, Options& options) {
   app.footer(kFooter);
@@ -75,11 +77,29 @@ int run(int count, char** arguments) {
   bool list = false;
   declare(app, options);
   app.add_flag("--list", list, "Print the cases as a suite file, and run nothing")->excludes("--exchanges");
+  std::string weights_file;
+  CLI::Option* weights =
+      app.add_option("--weights", weights_file, "Rank candidates by the cost model's weights in this file")
+          ->excludes("--latency", "--exchanges");
+  std::vector<std::string> results;
+  std::string output;
+  CLI::Option* refit =
+      app.add_option("--refit", results, "Fit weights to these results of --tune instead, with no GPU")
+          ->excludes("--suite", "--filter", "--every", "--tune", "--latency", "--exchanges", "--json",
+                     "--list");
+  refit->needs(app.add_option("-o,--output", output, "The weights file that --refit writes")->needs(refit));
   try {
     app.parse(count, arguments);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;
   }
+  if (*weights) options.weights = refit::read_weights_file(weights_file);
+  if (*refit) {
+    fmt::print("{}", refit::refit_files(results, options.weights, output));
+    return 0;
+  }
+  if (std::error_code ignored; std::filesystem::equivalent(options.json_file, weights_file, ignored))
+    throw Error(ErrorKind::invalid_argument, "--json would replace the weights in " + weights_file);
   if (options.exchanges) return compare_exchanges(options) ? 0 : 1;
   const measure::Suite suite = select_cases(options);
   if (list) print_suite(suite);

@@ -1,8 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
+
+#include "generator/choice/weights.hpp"
 
 namespace heddle::bench {
 
@@ -16,6 +19,7 @@ struct Options {
   bool skip_cufft = false;
   bool tune = false;
   int candidates = 8;
+  std::optional<Weights> weights;  ///< They take the place of the shipped ones.
   bool latency = false;
   bool exchanges = false;
 

@@ -12,6 +12,7 @@
 #include "runtime/tuning/search.hpp"
 #include "tools/bench/cufft.hpp"
 #include "tools/bench/workers.hpp"
+#include "tools/refit/feature_json.hpp"
 
 namespace heddle::bench {
 namespace {
@@ -64,6 +65,7 @@ Json describe(const tuning::Search& search) {
     } else {
       candidate["failure"] = attempt.failure;
     }
+    if (attempt.features) candidate["features"] = refit::features_to_json(*attempt.features);
     candidates.push_back(candidate);
   }
   return candidates;
@@ -76,7 +78,9 @@ class Bench {
         channel_(channel),
         target_(runtime::Device::current()->target()),
         compiler_({.cache_dir = options.cache_dir, .disk_limit_bytes = uint64_t{8} << 30}),
-        testbed_(compiler_) {}
+        testbed_(compiler_) {
+    if (options.weights) target_.trial_weights = &*options.weights;
+  }
 
   /// Returns false if the GPU has faulted.
   bool run_wave(std::vector<Job>& jobs) {
@@ -124,6 +128,7 @@ class Bench {
       job.result.update({{"tuned_ms", searched ? job.search->best_ms() : job.result["ms"].get<double>()},
                          {"tuned_answers", lines_of(job.search->best().answers())},
                          {"tuned_answer_values", job.search->best().answers()},
+                         {"arch", target_.arch},
                          {"candidates", describe(*job.search)}});
     }
     channel_.report(job.index, job.result);

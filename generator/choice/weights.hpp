@@ -1,0 +1,72 @@
+// The fitted numbers of the cost models. Their values and meanings are data, in weights/default.json, and an
+// architecture may have values of its own in a file such as weights/sm_86.json. See docs/cost_model.md.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace heddle {
+
+/// Declares weights, and lets the loader find them by name.
+#define HEDDLE_WEIGHTS(...)                                                         \
+  double __VA_ARGS__;                                                               \
+  static constexpr std::string_view kNames = #__VA_ARGS__;                          \
+  std::vector<double*> members() {                                                  \
+    return [](auto&... all) { return std::vector<double*>{&all...}; }(__VA_ARGS__); \
+  }
+
+struct TripWeights {
+  HEDDLE_WEIGHTS(block, block_fullness, prefetched_fullness, block_power, cluster, cluster_block,
+                 cluster_fullness, cluster_power, scattered, narrow_bytes, narrow_power, straddling_bytes,
+                 cluster_narrowness, transposing_narrowness, waste_power, split, spare_branch, small_turn,
+                 large_turn, large_turn_share)
+};
+
+struct PrimeWeights {
+  HEDDLE_WEIGHTS(exchange, odd_radices, large_radix, real, rader, product, chirp, fullness, overflow, digit,
+                 trip)
+};
+
+struct RadixWeights {
+  HEDDLE_WEIGHTS(pass, round, twiddle, imbalance, spare_branch, aligned_row, ragged_row, worst_row,
+                 loaded_row)
+};
+
+struct RelayWeights {
+  HEDDLE_WEIGHTS(share, tile, tile_power, resident, resident_power, lag, lag_power, longest_ring)
+};
+
+#undef HEDDLE_WEIGHTS
+
+struct Weights {
+  TripWeights trips;
+  PrimeWeights primes;
+  RadixWeights radices;
+  RelayWeights relay;
+};
+
+struct NamedWeight {
+  std::string name;  ///< It starts with its model, as in `trips.split`.
+  double* value;
+};
+
+std::vector<NamedWeight> named_weights(Weights& weights);
+
+/// The weights of the architecture's own file, or else the default ones.
+const Weights& shipped_weights(int arch);
+
+/// Reads the text of a weights file. A weight that it leaves out has its default value. Throws
+/// `invalid_argument`.
+Weights parse_weights(std::string_view text);
+
+/// The text of a weights file, which says that they were fitted on `device`.
+std::string print_weights(Weights weights, const std::string& device);
+
+/// Differs whenever any weight does.
+std::string key_of(Weights weights);
+
+/// The text of a file of weights/, embedded at build time. It is empty if there is no such file.
+std::string_view embedded_weights(std::string_view file);
+
+}  // namespace heddle

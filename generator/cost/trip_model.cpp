@@ -1,0 +1,56 @@
+#include "generator/cost/trip_model.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace heddle {
+namespace {
+
+/// The time of a trip with wide rows. The fewer blocks share a multiprocessor, the less of their arithmetic
+/// hides behind each other's transfers.
+double wide_trip_cost(const TripFeatures::Tile& tile, double capacity, const TripWeights& weights) {
+  if (tile.clusters.empty()) {
+    const double fullness = tile.prefetched ? weights.prefetched_fullness : weights.block_fullness;
+    return weights.block + fullness * std::pow(tile.bytes / capacity, weights.block_power);
+  }
+  double best = HUGE_VAL;
+  for (const auto& [blocks, scattered] : tile.clusters) {
+    const double fullness = std::pow(tile.bytes / blocks / capacity, weights.cluster_power);
+    best = std::min(best, weights.cluster + weights.cluster_block * blocks +
+                              weights.cluster_fullness * fullness + (scattered ? weights.scattered : 0));
+  }
+  return best;
+}
+
+/// What a tile's short rows cost over long ones.
+double narrowness(const TripFeatures::Tile& tile, const TripWeights& weights) {
+  if (tile.row_bytes == 0) return 0;
+  return std::pow(weights.narrow_bytes / tile.row_bytes, weights.narrow_power) +
+         (tile.straddles ? weights.straddling_bytes / tile.row_bytes : 0);
+}
+
+}  // namespace
+
+double cost_of(const TripFeatures& trip, const TripWeights& weights) {
+  double best = HUGE_VAL;
+  for (const TripFeatures::Tile& tile : trip.tiles) {
+    const bool is_spread = !tile.clusters.empty();
+    // An inverse transform hides best behind small tiles.
+    const double turn =
+        tile.bytes / trip.capacity > weights.large_turn_share ? weights.large_turn : weights.small_turn;
+    const double saved = trip.turns_back && !is_spread ? turn : 0;
+    const double accesses = (is_spread ? weights.cluster_narrowness : 1) * narrowness(tile, weights) *
+                            (trip.transposes ? weights.transposing_narrowness : 1);
+    best = std::min(best, (wide_trip_cost(tile, trip.capacity, weights) - saved + accesses) *
+                              std::pow(tile.waste, weights.waste_power));
+  }
+  return best + weights.spare_branch * trip.spare_branches + (trip.splits ? weights.split : 0);
+}
+
+double cost_of(const TripsFeatures& plan, const Weights& weights) {
+  double sum = 0;
+  for (const TripFeatures& trip : plan.trips) sum += cost_of(trip, weights.trips);
+  return sum;
+}
+
+}  // namespace heddle
