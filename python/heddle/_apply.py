@@ -2,15 +2,17 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from numbers import Integral, Number, Real
-from typing import Any, TypeVar
+from typing import Any, TypeVar, overload
 
 from . import _native
-from ._errors import SpecError
+from ._errors import ArgumentError, SpecError
 from ._frameworks import framework_of
+from ._options import as_named
 from ._plan import Backend, Plan, joined, plan
 from ._spec import fingerprint
 
 Array = TypeVar("Array")
+Ops = Sequence[Mapping[str, Any]]
 
 _REMEMBERED = 256
 _plans: dict[Hashable, Plan] = {}
@@ -32,52 +34,118 @@ def _describe(array: Any, role: str) -> dict[str, Any]:
     return described
 
 
+def _source(array: Any, x: Any, values: dict[str, Any]) -> str | None:
+    """The name under which an array of `out` is read too."""
+    return "input" if array is x else next((name for name, value in values.items() if value is array), None)
+
+
+def _out_key(out: Any, x: Any, values: dict[str, Any]) -> Hashable:
+    if not isinstance(out, Mapping):
+        return out is x or _layout(out, "output")
+    return tuple([(name, _source(array, x, values) or _layout(array, name)) for name, array in out.items()])
+
+
+def _part(spec: Mapping[str, Any], key: str) -> dict[str, Any]:
+    part = spec.get(key)
+    if part is not None and not isinstance(part, Mapping):
+        raise SpecError(f"{key}: expected an object, found a {type(part).__name__}")
+    return dict(part or {})
+
+
+def _outputs(given: Mapping[str, Any], out: Any, x: Any, values: dict[str, Any]) -> dict[str, Any]:
+    """The spec's `outputs`, with what the arrays of `out` add. The plan refuses any other name."""
+    outputs = _part(given, "outputs")
+    for name, array in as_named(out, "for a spec with outputs, out").items():
+        if name in outputs:
+            described = _describe(array, name)
+            if source := _source(array, x, values) or _part(outputs, name).get("overwrites"):
+                described = {"dtype": described["dtype"], "overwrites": source}
+            outputs[name] = described | _part(outputs, name)
+    return outputs
+
+
 def _spec(x: Any, ops: Any, out: Any, values: dict[str, Any]) -> dict[str, Any]:
+    """Whatever a spec in `ops` says stands. Its scalars are left for `_plan` to complete."""
+    spec = dict(ops) if isinstance(ops, Mapping) else {"ops": ops}
+    if spec.get("input") is not None:
+        raise ArgumentError("apply describes the input itself; leave it out of the spec, or use heddle.plan")
     operands = {
         name: _describe(value, name) for name, value in values.items() if not isinstance(value, Number)
     }
-    spec = {"input": _describe(x, "input"), "operands": operands, "ops": ops}
-    if out is not None:
-        spec["output"] = _describe(out, "output")
-        spec["in_place"] = out is x
-    spec["scalars"] = {
-        name: "float32" if isinstance(value, Real) else "complex64"
-        for name, value in values.items()
-        if name not in operands
-    }
+    spec |= {"input": _describe(x, "input"), "operands": operands | _part(spec, "operands")}
+    if out is not None and spec.get("outputs") is not None:
+        spec["outputs"] = _outputs(spec, out, x, values)
+    elif out is not None:
+        spec["output"] = _describe(out, "output") | _part(spec, "output")
+        spec.setdefault("in_place", out is x)
     return spec
 
 
 def _plan(spec: dict[str, Any], values: dict[str, Any], backend: Backend) -> Plan:
     """As in numpy, Python's numbers take the precision of the rest, and do not raise it."""
+
+    def with_scalars(dtypes: dict[str, str]) -> Plan:
+        return plan(spec | {"scalars": dtypes | _part(spec, "scalars")}, backend=backend)
+
+    scalars = {
+        name: "float32" if isinstance(value, Real) else "complex64"
+        for name, value in values.items()
+        if isinstance(value, Number)
+    }
     try:
-        single = plan(spec, backend=backend)
+        single = with_scalars(scalars)
     except SpecError:
         # An int is a real, except in a spec whose operators on bits refuse that.
-        integers = {name: "int64" for name, value in values.items() if isinstance(value, Integral)}
-        spec = spec | {"scalars": spec["scalars"] | integers}
-        single = plan(spec, backend=backend)
-    if not (spec["scalars"] and single._native.is_double):
+        scalars |= {name: "int64" for name, value in values.items() if isinstance(value, Integral)}
+        single = with_scalars(scalars)
+    if not (scalars and single._native.is_double):
         return single
     wider = {"float32": "float64", "complex64": "complex128"}
-    scalars = {name: wider.get(dtype, dtype) for name, dtype in spec["scalars"].items()}
-    return plan(spec | {"scalars": scalars}, backend=backend)
+    return with_scalars({name: wider.get(dtype, dtype) for name, dtype in scalars.items()})
 
 
+@overload
 def apply(
     x: Array,
-    ops: Sequence[Mapping[str, Any]],
+    ops: Ops,
     named: Mapping[str, Any] | None = None,
     /,
     *,
     out: Array | None = None,
     backend: Backend = "gpu",
     **values: Any,
-) -> Array:
+) -> Array: ...
+
+
+@overload
+def apply(
+    x: Array,
+    ops: Mapping[str, Any],
+    named: Mapping[str, Any] | None = None,
+    /,
+    *,
+    out: Array | Mapping[str, Array] | None = None,
+    backend: Backend = "gpu",
+    **values: Any,
+) -> Any: ...
+
+
+def apply(
+    x: Any,
+    ops: Ops | Mapping[str, Any],
+    named: Mapping[str, Any] | None = None,
+    /,
+    *,
+    out: Any = None,
+    backend: Backend = "gpu",
+    **values: Any,
+) -> Any:
     """Runs ops on an array, whose shape, dtype and strides describe the input. The plan is remembered.
 
     Other arrays, by name, are operands, and numbers are scalars. The result is cast to the dtype of `out`,
     and `out=x` runs in place. `named` holds more values, such as one named `out` or `backend`.
+
+    `ops` may also be a spec with no `input`. If that has `outputs`, the result and `out` are dicts by name.
     """
     if named is not None:
         values = joined(named, values)
@@ -89,12 +157,11 @@ def apply(
         backend,
         framework,
         framework.layout(x, "input"),
-        None if out is None else out is x or _layout(out, "output"),
+        None if out is None else _out_key(out, x, values),
         tuple([(name, _layout(value, name)) for name, value in values.items()]) if values else (),
     )
     found = _plans.pop(key, None) or _plan(_spec(x, ops, out, values), values, backend)
     _plans[key] = found  # A dict keeps its order, so the least recently used is first.
     if len(_plans) > _REMEMBERED:
         _plans.pop(list(_plans)[0], None)
-    result: Array = found._call(framework, x, x, out, values)
-    return result
+    return found._call(framework, x, x, out, values)

@@ -25,24 +25,39 @@ def _outline(array: Any) -> object:
 def _trace(
     plans: _native.Plans, x: Any, operands: dict[str, Any], numbers: tuple[tuple[str, Any, str], ...]
 ) -> Any:
-    dtype = plans.stored_output_dtype
-    if jax.dtypes.canonicalize_dtype(dtype).name != dtype:
-        raise ArgumentError(f"the result is {dtype}, for which JAX needs jax_enable_x64")
+    for _, dtype, _, _ in plans.outputs:
+        if jax.dtypes.canonicalize_dtype(dtype).name != dtype:
+            raise ArgumentError(f"the result is {dtype}, for which JAX needs jax_enable_x64")
     values = {name: _outline(array) for name, array in operands.items()} | {
         name: number for name, number, _ in numbers
     }
     device = jax.local_devices()[0].local_hardware_id or 0
-    shape, workspace_bytes, words = plans.trace(_outline(x), values, device)
+    shapes, workspace_bytes, words = plans.trace(_outline(x), values, device)
 
-    planes = 2 if plans.output_is_planar else 1
-    results = [jax.ShapeDtypeStruct(shape, dtype)] * planes
+    arrays: list[Any] = []
+    places: dict[str, int] = {}
+    required = {name: operands[name] for name, is_required in plans.operands.items() if is_required}
+    for name, array in ({"input": x} | required).items():
+        places[name] = len(arrays)
+        arrays += jax.tree.leaves(array)
+
+    results: list[jax.ShapeDtypeStruct] = []
+    # XLA copies an array before it is overwritten, unless nothing else reads it or it was donated.
+    aliases: dict[int, int] = {}
+    for (_, dtype, planar, overwritten), shape in zip(plans.outputs, shapes, strict=True):
+        for plane in range(2 if planar else 1):
+            if overwritten is not None:
+                aliases[places[overwritten] + plane] = len(results)
+            results.append(jax.ShapeDtypeStruct(shape, dtype))
     if workspace_bytes > 0:
         results.append(jax.ShapeDtypeStruct((workspace_bytes,), "uint8"))
-    arrays = jax.tree.leaves([x, *(operands[name] for name in plans.operands)])
-    outputs = jax.ffi.ffi_call(_TARGET, results, vmap_method="sequential")(
-        *arrays, call=numpy.array(words, "int64")
-    )
-    return tuple(outputs[:2]) if plans.output_is_planar else outputs[0]
+
+    call = jax.ffi.ffi_call(_TARGET, results, vmap_method="sequential", input_output_aliases=aliases)
+    planes = iter(call(*arrays, call=numpy.array(words, "int64")))
+    outputs = {
+        name: (next(planes), next(planes)) if planar else next(planes) for name, _, planar, _ in plans.outputs
+    }
+    return outputs if plans.has_named_outputs else outputs["output"]
 
 
 def caller(plans: _native.Plans) -> Callable[[Any, dict[str, Any]], Any]:

@@ -36,17 +36,18 @@ class Plans:
     name: str
     in_place: bool
     is_double: bool
-    output_is_planar: bool
-    stored_output_dtype: str
-    operands: list[str]
+    has_named_outputs: bool
+    outputs: list[tuple[str, str, bool, str | None]]
+    operands: dict[str, bool]
     def __init__(
         self, context: Context, spec: Spec, sizes: Mapping[str, int], simulated: bool, /
     ) -> None: ...
     def run(
         self,
         input: object,
-        output: object,
+        outputs: list[object],
         values: dict[str, object],
+        new_output: Callable[[int, tuple[int, ...]], object],
         new_workspace: Callable[[int], object],
         stream: int,
         wait: bool,
@@ -54,5 +55,5 @@ class Plans:
     ) -> None: ...
     def trace(
         self, input: object, values: Mapping[str, object], device: int, /
-    ) -> tuple[tuple[int, ...], int, list[int]]: ...
+    ) -> tuple[list[tuple[int, ...]], int, list[int]]: ...
     def prepare(self, device: int, /) -> None: ...

@@ -19,9 +19,9 @@ class Plan:
         self._native = native
         self._run = native.run
         self._operands = native.operands
-        self._in_place = native.in_place
-        self._planar = native.output_is_planar
-        self._dtype = native.stored_output_dtype
+        self._outputs = native.outputs
+        self._names = [name for name, *_ in self._outputs] if native.has_named_outputs else None
+        self._overwrites = [(k, array) for k, (*_, array) in enumerate(self._outputs) if array is not None]
         self._call_jax: Callable[[Any, dict[str, Any]], Any] | None = None
 
     def __repr__(self) -> str:
@@ -43,6 +43,7 @@ class Plan:
     ) -> Any:
         """Runs on the framework's current stream, and returns `out` or a new array like `x`.
 
+        For a spec with `outputs` the result is a dict by name, and `out` is a dict of some or all of them.
         Operands and scalars go by name. Named sizes are read off the arrays, or else go by name too.
         A planar array is a pair (real, imaginary). `named` holds more values, such as one named `out`.
         """
@@ -58,40 +59,58 @@ class Plan:
             return (self._call_jax or self._meet_jax())(x, values)
         if framework.is_tracing():
             return framework.untraced(self._call)(framework, like, x, out, values)
+        results = [out] if self._names is None else _in_order(self._names, out)
+        written = []
+        for k, name in self._overwrites:
+            overwritten = x if name == "input" else values.get(name)
+            if results[k] is None:
+                results[k] = overwritten
+            elif results[k] is not overwritten:
+                written.append(overwritten)
         for name in self._operands:
             if name in values:
                 values[name] = export(framework, values[name], name)
-        if out is None and self._in_place:
-            out = x
-        overwritten = out
+        lent_input = framework.export(x, "input") if x is like else export(framework, x, "input")
+        lent: list[object] = [None] * len(results)
+        for k, array in enumerate(results):
+            if array is not None:
+                lent[k] = export(framework, array, self._outputs[k][0])
+                written.append(array)
 
-        def allocate(shape: tuple[int, ...]) -> object:
-            nonlocal out
-            out = framework.empty(shape, self._dtype, like)
-            if not self._planar:
-                return framework.lend(out)
-            out = out, framework.empty(shape, self._dtype, like)
-            return export(framework, out, "output")
+        def allocate(k: int, shape: tuple[int, ...]) -> object:
+            name, dtype, planar, _ = self._outputs[k]
+            results[k] = array = framework.empty(shape, dtype, like)
+            if not planar:
+                return framework.lend(array)
+            results[k] = array, framework.empty(shape, dtype, like)
+            return export(framework, results[k], name)
 
         self._run(
-            framework.export(x, "input") if x is like else export(framework, x, "input"),
-            allocate if out is None else export(framework, out, "output"),
+            lent_input,
+            lent,
             values,
+            allocate,
             lambda size: framework.workspace(size, like),
             framework.stream(like),
             framework.waits,
         )
-        if overwritten is not None:
-            framework.mark_written(overwritten)
-            if self._in_place and x is not overwritten:
-                framework.mark_written(x)
-        return out
+        for array in written:
+            framework.mark_written(array)
+        return results[0] if self._names is None else dict(zip(self._names, results, strict=True))
 
     def _meet_jax(self) -> Callable[[Any, dict[str, Any]], Any]:
         from ._jax import caller
 
         self._call_jax = caller(self._native)
         return self._call_jax
+
+
+def _in_order(names: list[str], out: object) -> list[Any]:
+    """The arrays of `out` for these outputs, with None for each that it lacks."""
+    given = {} if out is None else as_named(out, "for a spec with outputs, out")
+    if unknown := given.keys() - names:
+        raise ArgumentError(f"the spec has no output '{min(unknown)}', only {', '.join(names)}")
+    return [given.get(name) for name in names]
 
 
 def joined(named: object, values: dict[str, Any]) -> dict[str, Any]:

@@ -70,11 +70,12 @@ std::vector<int64_t> strides_of(const View& view) {
 
 Call::Call(const spec::Spec& spec, bool on_host, nb::handle input, const nb::dict& values)
     : spec_(spec), pipeline_(std::get<spec::Pipeline>(spec.body)), on_host_(on_host) {
-  bound_.reserve(pipeline_.operands.size() + 2);
+  bound_.reserve(pipeline_.array_count() + pipeline_.outputs.size());
   bind_array(pipeline_.input, input);
   for (const auto [name, value] : values) bind_value(nb::cast<std::string>(name), value);
-  for (const spec::Array& operand : pipeline_.operands) {
-    if (values.contains(operand.name.c_str())) continue;
+  for (spec::ValueId value = 1; value < pipeline_.array_count(); ++value) {
+    const spec::Array& operand = pipeline_.array(value);
+    if (values.contains(operand.name.c_str()) || !is_required(pipeline_, value)) continue;
     refuse(fmt::format(
         "operand '{}' is missing{}", operand.name,
         operand.name == "out" ? "; out= is the result's place, so call plan(x, {\"out\": ...})" : ""));
@@ -109,16 +110,16 @@ void Call::bind_value(const std::string& name, nb::handle value) {
   }
 }
 
-void Call::bind_array(const spec::Array& array, nb::handle value) {
+void Call::bind_array(const spec::Array& array, nb::handle value, bool is_output) {
   const bool pair = nb::isinstance<nb::tuple>(value);
   if (pair != array.planar || (pair && nb::len(value) != 2)) {
     refuse(array.name + (array.planar ? " is planar, so it takes a pair of arrays: (real, imaginary)"
                                       : " is not planar, so it takes one array"));
   }
-  Bound& bound = bound_.emplace_back(Bound{&array, {}});
+  Bound& bound = bound_.emplace_back(Bound{&array, is_output, {}});
   for (int plane = 0; plane < (pair ? 2 : 1); ++plane) {
     const nb::object part = pair ? nb::object(value[plane]) : nb::borrow(value);
-    bound.planes[plane] = view_of(part, array.name, &array == &pipeline_.outputs.front());
+    bound.planes[plane] = view_of(part, array.name, is_output);
     if (!nb::isinstance<Outline>(part)) check_device(array, bound.planes[plane]);
     check_kind(array, bound.planes[plane]);
   }
@@ -167,13 +168,13 @@ bool Call::solve(const Size& size, int64_t value) {
 void Call::infer_sizes() {
   for (bool progress = true; progress && sizes_.size() < pipeline_.launch_sizes.size();) {
     progress = false;
-    for (const auto& [array, planes] : bound_) {
+    for (const auto& [array, is_output, planes] : bound_) {
       for (size_t axis = 0; axis < array->shape.size(); ++axis) {
         progress |= solve(array->shape[axis], planes[0].shape_ptr()[axis]);
       }
     }
     if (progress) continue;  // Extents come first: a stride that is wrong must not decide one.
-    for (const auto& [array, planes] : bound_) {
+    for (const auto& [array, is_output, planes] : bound_) {
       for (size_t axis = 0; axis < array->shape.size(); ++axis) {
         if (planes[0].shape(axis) > 1) progress |= solve(array->strides[axis], stride_of(planes[0], axis));
       }
@@ -224,29 +225,33 @@ void Call::place(const Bound& bound) {
     check_layout(array, bound.planes[plane]);
     first_elements[plane] = const_cast<void*>(static_cast<const void*>(bound.planes[plane].data()));
   }
-  point_at(arguments_, pipeline_, array, first_elements, sizes_);
+  point_at(arguments_, array, bound.is_output, first_elements, sizes_);
 }
 
-std::vector<int64_t> Call::new_output_shape() {
-  const spec::Array& output = pipeline_.outputs.front();
+void Call::place_new_arrays() {
   infer_sizes();
-  for (const Bound& bound : bound_) place(bound);
+  while (placed_ < bound_.size()) place(bound_[placed_++]);
+}
+
+void Call::bind_output(const spec::Output& output, nb::handle value) { bind_array(output, value, true); }
+
+std::vector<int64_t> Call::new_output_shape(const spec::Output& output) {
+  place_new_arrays();
   std::vector<int64_t> shape(output.shape.size());
   int64_t dense = 1;
   for (size_t axis = shape.size(); axis-- > 0; dense *= shape[axis]) {
     shape[axis] = output.shape[axis].evaluate(sizes_);
     solve(output.strides[axis], dense);
     if (shape[axis] > 1 && dense > 0 && output.strides[axis].evaluate(sizes_) != dense) {
-      refuse("the spec gives the output strides of its own, so pass an array that has them as out=");
+      refuse(fmt::format("the spec gives {} strides of its own, so pass an array that has them as out=",
+                         runtime::describe(output)));
     }
   }
   return shape;
 }
 
-void Call::bind_output(nb::handle output) {
-  bind_array(pipeline_.outputs.front(), output);
-  infer_sizes();
-  for (const Bound& bound : bound_) place(bound);
+void Call::finish() {
+  place_new_arrays();
   for (const auto& [name, value] : sizes_) arguments_.size(name, value);
 }
 

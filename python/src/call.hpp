@@ -47,10 +47,12 @@ class Call {
   Call(const spec::Spec& spec, bool on_host, nb::handle input, const nb::dict& values);
 
   [[nodiscard]] int device() const { return device_; }
-  /// Of a new dense array for the result. Throws if the spec lays the output out otherwise.
-  [[nodiscard]] std::vector<int64_t> new_output_shape();
-  /// Completes the arguments.
-  void bind_output(nb::handle output);
+  void bind_output(const spec::Output& output, nb::handle value);
+  /// Of a new dense array for an output, once the others that exist are bound. Throws if the spec lays it out
+  /// otherwise.
+  [[nodiscard]] std::vector<int64_t> new_output_shape(const spec::Output& output);
+  /// Completes the arguments, once every output is bound.
+  void finish();
 
   [[nodiscard]] const Arguments& arguments() const { return arguments_; }
   [[nodiscard]] const SizeValues& sizes() const { return sizes_; }
@@ -58,11 +60,12 @@ class Call {
  private:
   struct Bound {
     const spec::Array* array;
+    bool is_output;
     std::array<View, 2> planes;
   };
 
   void bind_value(const std::string& name, nb::handle value);
-  void bind_array(const spec::Array& array, nb::handle value);
+  void bind_array(const spec::Array& array, nb::handle value, bool is_output = false);
   void check_device(const spec::Array& array, const View& view);
   void check_kind(const spec::Array& array, const View& view) const;
   /// Reads off each size that is the only unknown in an extent or a stride, until none is left.
@@ -71,12 +74,15 @@ class Call {
   void default_idle_sizes(const spec::Array& array);
   void check_layout(const spec::Array& array, const View& view) const;
   void place(const Bound& bound);
+  /// Checks and points at the arrays that have been bound since the last time.
+  void place_new_arrays();
 
   const spec::Spec& spec_;
   const spec::Pipeline& pipeline_;
   bool on_host_;
   int device_ = -1;
   std::vector<Bound> bound_;  ///< The views keep the arrays alive.
+  size_t placed_ = 0;
   SizeValues sizes_;
   Arguments arguments_;
 };

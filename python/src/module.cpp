@@ -28,17 +28,22 @@ nb::tuple tuple_of(const int64_t* numbers, size_t count) {
   return nb::tuple(list);
 }
 
-/// `output` is an array, or else a function from a shape to one. `new_workspace` is a function from a count
-/// of bytes to an array, or to None for Heddle's own pool.
-void run(Plans& plans, nb::handle input, nb::handle output, const nb::dict& values, nb::handle new_workspace,
-         std::uintptr_t stream, bool wait) {
+/// `outputs` has an array for each of the spec's, or None for one that `new_output` is to make from its index
+/// and shape. `new_workspace` is a function from a count of bytes to an array, or to None for Heddle's own
+/// pool.
+void run(Plans& plans, nb::handle input, const nb::list& outputs, const nb::dict& values,
+         nb::handle new_output, nb::handle new_workspace, std::uintptr_t stream, bool wait) {
   Call call(plans.parsed(), plans.simulated(), input, values);
-  if (PyCallable_Check(output.ptr()) != 0) {
-    const std::vector<int64_t> shape = call.new_output_shape();
-    call.bind_output(output(tuple_of(shape.data(), shape.size())));
-  } else {
-    call.bind_output(output);
+  const std::vector<spec::Output>& declared = plans.pipeline().outputs;
+  for (size_t k = 0; k < declared.size(); ++k) {
+    if (!outputs[k].is_none()) call.bind_output(declared[k], outputs[k]);
   }
+  for (size_t k = 0; k < declared.size(); ++k) {
+    if (!outputs[k].is_none()) continue;
+    const std::vector<int64_t> shape = call.new_output_shape(declared[k]);
+    call.bind_output(declared[k], new_output(k, tuple_of(shape.data(), shape.size())));
+  }
+  call.finish();
   View workspace;  // The framework gets it back once the kernels are in its stream.
   const auto take_workspace = [&](size_t bytes) -> void* {
     const nb::gil_scoped_acquire locked;
@@ -56,22 +61,45 @@ void run(Plans& plans, nb::handle input, nb::handle output, const nb::dict& valu
   runtime::check(runtime::driver().cuStreamSynchronize(handle), "waiting for the result");
 }
 
-/// Checks a call on outlines, and returns the output's shape, the workspace's bytes and the call for XLA.
+/// Checks a call on outlines, and returns the outputs' shapes, the workspace's bytes and the call for XLA.
 nb::tuple trace(const std::shared_ptr<Plans>& plans, nb::handle input, const nb::dict& values, int device) {
   Call call(plans->parsed(), plans->simulated(), input, values);
-  const std::vector<int64_t> shape = call.new_output_shape();
-  const spec::Array& output = plans->pipeline().outputs.front();
-  const nb::object plane =
-      nb::cast(Outline{{shape.begin(), shape.end()}, std::string(name_of(stored_type(output)))});
-  call.bind_output(output.planar ? nb::object(nb::make_tuple(plane, plane)) : plane);
+  nb::list shapes;
+  for (const spec::Output& output : plans->pipeline().outputs) {
+    const std::vector<int64_t> shape = call.new_output_shape(output);
+    const nb::object plane =
+        nb::cast(Outline{{shape.begin(), shape.end()}, std::string(name_of(stored_type(output)))});
+    call.bind_output(output, output.planar ? nb::object(nb::make_tuple(plane, plane)) : plane);
+    shapes.append(tuple_of(shape.data(), shape.size()));
+  }
+  call.finish();
   runtime::check_sizes(plans->pipeline(), call.sizes());
   size_t workspace_bytes = 0;
   if (!plans->simulated()) {
     const nb::gil_scoped_release unlocked;
     workspace_bytes = runtime::Access::state(plans->on_device(device)).workspace_bytes(call.arguments());
   }
-  return nb::make_tuple(tuple_of(shape.data(), shape.size()), workspace_bytes,
-                        encode_call(plans, call.arguments(), workspace_bytes));
+  return nb::make_tuple(shapes, workspace_bytes, encode_call(plans, call.arguments(), workspace_bytes));
+}
+
+/// For each: its name, the dtype of its planes, whether it is planar, and the array that it overwrites or
+/// None.
+nb::list outputs_of(const Plans& plans) {
+  nb::list outputs;
+  for (const spec::Output& output : plans.pipeline().outputs) {
+    const nb::object overwritten =
+        output.overwrites ? nb::cast(plans.pipeline().array(*output.overwrites).name) : nb::none();
+    outputs.append(nb::make_tuple(output.name, name_of(stored_type(output)), output.planar, overwritten));
+  }
+  return outputs;
+}
+
+/// By name, whether a call must give each.
+std::map<std::string, bool> operands_of(const Plans& plans) {
+  std::map<std::string, bool> operands;
+  for (spec::ValueId value = 1; value < plans.pipeline().array_count(); ++value)
+    operands[plans.pipeline().array(value).name] = is_required(plans.pipeline(), value);
+  return operands;
 }
 
 nb::tuple describe(nb::handle array, const std::string& role) {
@@ -196,13 +224,7 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
       .def_prop_ro("in_place", [](const Plans& plans) { return plans.pipeline().is_in_place(); })
       .def_prop_ro("is_double",
                    [](const Plans& plans) { return plans.pipeline().precision == DType::float64; })
-      .def_prop_ro("output_is_planar",
-                   [](const Plans& plans) { return plans.pipeline().outputs.front().planar; })
-      .def_prop_ro("stored_output_dtype",
-                   [](const Plans& plans) { return name_of(stored_type(plans.pipeline().outputs.front())); })
-      .def_prop_ro("operands", [](const Plans& plans) {
-        std::vector<std::string> names;
-        for (const spec::Array& operand : plans.pipeline().operands) names.push_back(operand.name);
-        return names;
-      });
+      .def_prop_ro("has_named_outputs", [](const Plans& plans) { return plans.pipeline().has_named_outputs; })
+      .def_prop_ro("outputs", outputs_of)
+      .def_prop_ro("operands", operands_of);
 }

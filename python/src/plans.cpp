@@ -1,5 +1,6 @@
 #include "python/src/plans.hpp"
 
+#include "generator/spec/graph.hpp"
 #include "runtime/gpu/device.hpp"
 #include "runtime/simulator/simulator.hpp"
 
@@ -36,7 +37,11 @@ const Program& Plans::program(Variant variant) {
   return programs_.at(variant);
 }
 
-void point_at(Arguments& arguments, const spec::Pipeline& pipeline, const spec::Array& array,
+bool is_required(const spec::Pipeline& pipeline, spec::ValueId operand) {
+  return spec::overwriter_of(pipeline, operand) != nullptr || spec::needed_values(pipeline)[operand];
+}
+
+void point_at(Arguments& arguments, const spec::Array& array, bool is_output,
               runtime::Bindings::Planes first_elements, const SizeValues& sizes) {
   const int planes = array.planar ? 2 : 1;
   const CUdeviceptr offset = array.offset.evaluate(sizes);
@@ -45,10 +50,10 @@ void point_at(Arguments& arguments, const spec::Pipeline& pipeline, const spec::
     pointers[plane] = runtime::pointer_to(runtime::address_of(first_elements[plane]) -
                                           offset * (bytes_of(array.dtype) / planes));
   }
-  if (&array == &pipeline.input) {
+  if (is_output) {
+    arguments.output(array.name, pointers[0], pointers[1]);
+  } else if (array.name == "input") {
     arguments.input(pointers[0], pointers[1]);
-  } else if (&array == &pipeline.outputs.front()) {
-    arguments.output(pointers[0], pointers[1]);
   } else {
     arguments.operand(array.name, pointers[0], pointers[1]);
   }

@@ -34,8 +34,11 @@ class Plans : public std::enable_shared_from_this<Plans> {
   std::map<Variant, Program> programs_;
 };
 
+/// Whether a call must give this operand: some output depends on it, or overwrites it.
+bool is_required(const spec::Pipeline& pipeline, spec::ValueId operand);
+
 /// Binds one of the pipeline's arrays, given where its first element lies in each plane.
-void point_at(Arguments& arguments, const spec::Pipeline& pipeline, const spec::Array& array,
+void point_at(Arguments& arguments, const spec::Array& array, bool is_output,
               runtime::Bindings::Planes first_elements, const SizeValues& sizes);
 
 }  // namespace heddle::python

@@ -52,14 +52,15 @@ Arguments decode_call(const xla::CallFrame& frame, const spec::Pipeline& pipelin
   }
 
   const xla::Buffer* const* buffer = frame.arguments.items;
-  const auto bind = [&](const spec::Array& array) {
-    point_at(arguments, pipeline, array, {buffer[0]->data, array.planar ? buffer[1]->data : nullptr}, sizes);
+  const auto bind = [&](const spec::Array& array, bool is_output) {
+    point_at(arguments, array, is_output, {buffer[0]->data, array.planar ? buffer[1]->data : nullptr}, sizes);
     buffer += array.planar ? 2 : 1;
   };
-  bind(pipeline.input);
-  std::ranges::for_each(pipeline.operands, bind);
+  for (spec::ValueId value = 0; value < pipeline.array_count(); ++value) {
+    if (value == spec::kInput || is_required(pipeline, value)) bind(pipeline.array(value), false);
+  }
   buffer = frame.results.items;
-  bind(pipeline.outputs.front());
+  for (const spec::Output& output : pipeline.outputs) bind(output, true);
   return arguments;
 }
 

@@ -1,7 +1,8 @@
 // Runs plans as XLA custom calls, which is the only way onto JAX's stream and into its compiled functions.
 //
-// A call's arguments are the planes of the input and then of each operand. Its results are the planes of the
-// output and then the workspace, if there is one. Its only attribute is what `encode_call` returns.
+// A call's arguments are the planes of the input and then of each operand that `is_required`. Its results are
+// the planes of each output and then the workspace, if there is one. An output that overwrites an array is
+// aliased to it. Its only attribute is what `encode_call` returns.
 #pragma once
 
 #include <memory>

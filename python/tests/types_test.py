@@ -47,7 +47,9 @@ def test_every_tie_of_float8_rounds_as_in_ml_dtypes(name):
             wanted = (np.clip(single, -448, 448) if name == "float8_e4m3fn" else single).astype(narrow)
             # A double that is a hair off a tie must round as the float beside that tie does.
             for x in (single, np.nextafter(ties.astype("float64"), towards)):
-                assert_same_floats(run(x, cast(name)).view(narrow).astype("float32"), wanted.astype("float32"))
+                assert_same_floats(
+                    run(x, cast(name)).view(narrow).astype("float32"), wanted.astype("float32")
+                )
 
 
 def test_integers_round_to_float8_once():

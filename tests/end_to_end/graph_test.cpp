@@ -1,6 +1,7 @@
 // Pipelines whose values are used twice, meet again, or end in several outputs.
 #include "tests/support/cases.hpp"
 #include "tests/support/end_to_end.hpp"
+#include "tests/support/files.hpp"
 #include "tests/support/random_trial.hpp"
 
 /// Stands in for END_TO_END_TEST while the planner takes only chains. `--no-skip` runs these.
@@ -13,6 +14,13 @@
 namespace heddle::test {
 
 PENDING_TEST("the graph cases") { check_all(case_trials("graph", backend), backend); }
+
+PENDING_TEST("the examples that are graphs give right results") {
+  std::vector<Trial> trials;
+  for (const std::string name : {"cross_correlation", "gated_convolution", "magnitude_and_phase"})
+    trials.push_back({read_repository_file("examples/" + name + ".json")});
+  check_all(trials, backend);
+}
 
 PENDING_TEST("random graphs of views") {
   const Mix mix{.most_ops = 6, .arithmetic_percent = 0, .most_elements = 1 << 11};
