@@ -295,7 +295,7 @@ def read_only(array: Any) -> Any:
         ({"x": sample((3, 9))}, r"input has shape \[3, 9\], where the spec has \[batch, 8\]"),
         ({"x": sample(8)}, r"input has shape \[8\]"),
         ({"x": sample((3, 8), "float64")}, "input has dtype float64, where the spec has float32"),
-        ({"x": sample((3, 8)) > 0}, "input has dtype of another kind"),
+        ({"x": sample((3, 8)) > 0}, "input has dtype bool"),
         ({"x": sample((3, 8), ">f4")}, "native byte order"),
         ({"x": sample((8, 3)).T}, r"input has strides \[1, 3\]"),
         ({"x": [[1.0] * 8]}, "input must be an array that supports DLPack, not a list"),

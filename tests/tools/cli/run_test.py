@@ -186,3 +186,31 @@ def test_missing_values_are_named(tool):
 
 def test_a_run_beyond_the_host_memory_is_refused_at_once(tool):
     assert "GiB of host memory" in tool.refusal(transpose_of([2**24, 2**24], "int8"), status=1)
+
+
+@pytest.mark.parametrize("backend", ["reference", pytest.param("sim", marks=pytest.mark.skip)])
+def test_each_output_goes_to_its_own_file(tool, backend):
+    rows = {"shape": ["batch", 12], "dtype": "complex64"}
+    spec = {
+        "input": rows,
+        "operands": {"b": rows, "total": rows, "unused": {"shape": [1], "dtype": "int8"}},
+        "ops": [
+            {"op": "fft", "from": "b", "as": "fb"},
+            {"op": "fft", "from": "input"},
+            {"op": "map", "expr": "x * conj(fb)"},
+            {"op": "ifft", "as": "lags"},
+            {"op": "map", "expr": "x + total", "as": "sum"},
+            {"op": "map", "from": "lags", "expr": ["real(x)", "imag(x)"], "axis": 0, "as": "parts"},
+        ],
+        "outputs": {"sum": {"overwrites": "total"}, "parts": {}},
+    }
+    x, b, total = random((3, 5, 12), "complex64")
+    inputs = [
+        f"--input={name}={tool.save(name, y)}" for name, y in {"input": x, "b": b, "total": total}.items()
+    ]
+    done = tool(spec, *inputs, "-o", "sum=total", "-o", "parts=parts", "--backend", backend, "--verify")
+    assert done.returncode == 0, done.stderr
+    lags = np.fft.ifft(np.fft.fft(x) * np.conj(np.fft.fft(b)))
+    tolerance = 1e-5 * np.abs(lags).max()
+    assert np.allclose(np.load(tool.folder / "total"), total + lags, atol=tolerance)
+    assert np.allclose(np.load(tool.folder / "parts"), np.stack([lags.real, lags.imag]), atol=tolerance)
