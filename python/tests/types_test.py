@@ -123,7 +123,9 @@ def test_jax_takes_the_new_types_and_scalars():
     assert found.astype("float32").tolist() == [5, 0, 5]
 
 
-@pytest.mark.parametrize("name", "tan tanh log2 log1p expm1 erf erfc ceil round sign isnan".split())
+@pytest.mark.parametrize(
+    "name", ["tan", "tanh", "log2", "log1p", "expm1", "erf", "erfc", "ceil", "round", "sign", "isnan"]
+)
 def test_real_functions(name):
     function = getattr(np, name, None) or getattr(pytest.importorskip("scipy.special"), name)
     x = np.array([0, -0.0, 1e-20, 0.3, -0.5, 0.5, 1.5, 2.5, -1, -3, 1e6, np.inf, -np.inf, np.nan])

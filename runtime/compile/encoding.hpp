@@ -1,7 +1,8 @@
 // Compiled code and recipes as bytes, for the cache and for bundles.
 //
 // Bundles must open for ever. So a change here raises kEncodingVersion, keeps a way to read the old form, and
-// adds a bundle of the new version to the tests' fixtures.
+// adds a bundle of the new version to the tests' fixtures. A new tag or code is no change, since it leaves
+// the meaning of all old bytes alone.
 #pragma once
 
 #include "cache/bytes.hpp"

@@ -29,11 +29,18 @@ int64_t Region::part_index(int64_t position, int part) const {
 }
 
 reference::Source Region::source() const {
-  return [*this, pattern = reference::BitPattern::of(placement.dtype)](int64_t position) {
-    reference::Bits bits{};
-    for (int part = 0; part < parts_per_element(); ++part) {
-      bits[part] = pattern(reference::random_word(seed, part_index(position, part)));
-    }
+  const Shape shape(placement.shape.begin(), placement.shape.end());
+  const bool is_dense = placement.strides == reference::evaluate(dense_strides(shape), {});
+  // A dense array needs none of the divisions that would take most of the time.
+  return [*this, is_dense, pattern = reference::BitPattern::of(placement.dtype),
+          origin = pointer_offset + placement.offset * placement.unit_bytes,
+          unit = part_bytes()](int64_t position) {
+    const int64_t first =
+        is_dense ? (origin + position * placement.unit_bytes) / unit : part_index(position, 0);
+    reference::Bits bits{pattern(reference::random_word(seed, first))};
+    if (parts_per_element() == 2)
+      bits[1] =
+          pattern(reference::random_word(seed, first + (placement.planes == 2 ? plane_bytes / unit : 1)));
     return bits;
   };
 }

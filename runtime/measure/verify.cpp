@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "runtime/measure/direct_sum.hpp"
+#include "runtime/measure/sample.hpp"
 #include "runtime/reference/compare.hpp"
-#include "runtime/reference/random.hpp"
 
 namespace heddle::measure {
 namespace {
@@ -14,26 +14,6 @@ namespace {
 using reference::Positions;
 
 constexpr unsigned char kOtherPoison = 0x5a;
-/// Samples come in runs of neighbours, which mostly depend on the same input.
-constexpr int64_t kRunLength = 8;
-constexpr int64_t kInputBudget = 1 << 15;
-
-Positions sample_of(const Problem& problem, size_t output) {
-  int64_t inputs_per_run = 1;
-  for (const spec::Op& op : problem.pipeline().ops) {
-    if (const auto* transform = std::get_if<spec::Transform>(&op.action)) {
-      inputs_per_run = std::max(inputs_per_run, reference::count_of(transform->lengths));
-    }
-  }
-  const int64_t count = reference::count_of(problem.output(output).placement.shape);
-  const int64_t runs = std::clamp<int64_t>(kInputBudget / inputs_per_run, 3, 1024);
-  Positions positions;
-  for (const int64_t run : reference::sample_positions(ceil_div(count, kRunLength), runs, 1)) {
-    for (int64_t i = run * kRunLength; i < std::min((run + 1) * kRunLength, count); ++i)
-      positions.push_back(i);
-  }
-  return positions;
-}
 
 /// The parts of an output's region that a change of poison must change.
 int64_t poisoned_parts(const Problem& problem, size_t output) {
@@ -45,11 +25,9 @@ int64_t poisoned_parts(const Problem& problem, size_t output) {
 
 }  // namespace
 
-Verifier::Verifier(const Problem& problem) {
-  if (can_sum_directly(problem.pipeline())) return;
-  std::vector<Positions> samples;
-  for (size_t k = 0; k < problem.pipeline().outputs.size(); ++k) samples.push_back(sample_of(problem, k));
-  expected_ = reference::expect_outputs(problem.pipeline(), problem.inputs(), std::move(samples));
+Verifier::Verifier(const Problem& problem, int64_t effort) {
+  if (!can_sum_directly(problem.pipeline()))
+    expected_ = expect_samples(problem.pipeline(), problem.inputs(), effort);
 }
 
 Verdict Verifier::verify(Testbed& testbed, const runtime::LoadedProgram& program) const {

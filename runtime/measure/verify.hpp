@@ -17,8 +17,8 @@ struct Verdict {
 
 class Verifier {
  public:
-  /// Does the CPU's share, which may take seconds and needs no GPU.
-  explicit Verifier(const Problem& problem);
+  /// Does the CPU's share, which may take seconds and needs no GPU. `effort` is as for `expect_samples`.
+  explicit Verifier(const Problem& problem, int64_t effort = 1);
 
   /// The problem must have just been mounted.
   [[nodiscard]] Verdict verify(Testbed& testbed, const runtime::LoadedProgram& program) const;

@@ -8,7 +8,7 @@
 #include <numbers>
 
 #include "generator/support/check.hpp"
-#include "generator/support/integer.hpp"
+#include "runtime/reference/functions.hpp"
 
 namespace heddle::reference {
 namespace {
@@ -21,88 +21,6 @@ constexpr Real kPi = std::numbers::pi_v<Real>;
 constexpr Real kUnbounded = HUGE_VALL;
 /// The roundings that one operation may cost: CUDA's functions are within 4 units in the last place.
 constexpr Real kRoundings = 8;
-
-template <class T>
-T smaller(T a, T b) {
-  return std::isnan(a) || a < b ? a : b;
-}
-template <class T>
-T larger(T a, T b) {
-  return std::isnan(a) || a > b ? a : b;
-}
-
-Real floored_remainder(Real a, Real b) {
-  const Real remainder = std::fmod(a, b);
-  return remainder != 0 && (remainder < 0) != (b < 0) ? remainder + b : remainder;
-}
-
-Real floored_quotient(Real a, Real b) {
-  if (b == 0) return a / b;
-  const Real remainder = std::fmod(a, b);
-  return std::rint((a - remainder) / b) - (remainder != 0 && (remainder < 0) != (b < 0) ? 1 : 0);
-}
-
-Real real_function(Kind kind, Real a, Real b, Real c) {
-  switch (kind) {
-    case Kind::negate: return -a;
-    case Kind::add: return a + b;
-    case Kind::subtract: return a - b;
-    case Kind::multiply: return a * b;
-    case Kind::divide: return a / b;
-    case Kind::floor_divide: return floored_quotient(a, b);
-    case Kind::modulo: return floored_remainder(a, b);
-    case Kind::power: return std::pow(a, b);
-    case Kind::less: return a < b ? 1 : 0;
-    case Kind::less_equal: return a <= b ? 1 : 0;
-    case Kind::greater: return a > b ? 1 : 0;
-    case Kind::greater_equal: return a >= b ? 1 : 0;
-    case Kind::abs: return std::abs(a);
-    case Kind::abs2: return a * a;
-    case Kind::sqrt: return std::sqrt(a);
-    case Kind::exp: return std::exp(a);
-    case Kind::log: return std::log(a);
-    case Kind::expm1: return std::expm1(a);
-    case Kind::log2: return std::log2(a);
-    case Kind::log10: return std::log10(a);
-    case Kind::log1p: return std::log1p(a);
-    case Kind::tan: return std::tan(a);
-    case Kind::tanh: return std::tanh(a);
-    case Kind::erf: return std::erf(a);
-    case Kind::erfc: return std::erfc(a);
-    case Kind::sin: return std::sin(a);
-    case Kind::cos: return std::cos(a);
-    case Kind::floor: return std::floor(a);
-    case Kind::ceil: return std::ceil(a);
-    case Kind::round: return std::rint(a);
-    case Kind::sign: return a > 0 ? 1 : a < 0 ? -1 : std::abs(a);
-    case Kind::min: return smaller(a, b);
-    case Kind::max: return larger(a, b);
-    case Kind::clip: return smaller(larger(a, b), c);
-    default: ensure(false, "a real operation has a real definition"); return 0;
-  }
-}
-
-int64_t integer_function(Kind kind, int64_t a, int64_t b, int64_t c) {
-  const auto wrap = [](uint64_t bits) { return static_cast<int64_t>(bits); };
-  const auto ua = static_cast<uint64_t>(a);
-  const auto ub = static_cast<uint64_t>(b);
-  switch (kind) {
-    case Kind::negate: return wrap(-ua);
-    case Kind::add: return wrap(ua + ub);
-    case Kind::subtract: return wrap(ua - ub);
-    case Kind::multiply: return wrap(ua * ub);
-    case Kind::floor_divide: return b == 0 ? 0 : b == -1 ? wrap(-ua) : floor_div(a, b);
-    case Kind::modulo: return b == 0 || b == -1 ? 0 : floor_mod(a, b);
-    case Kind::invert: return ~a;
-    case Kind::bit_and: return a & b;
-    case Kind::bit_or: return a | b;
-    case Kind::bit_xor: return a ^ b;
-    case Kind::shift_left: return ub < 64 ? wrap(ua << ub) : 0;
-    case Kind::shift_right: return a >> std::min<uint64_t>(ub, 63);
-    case Kind::abs: return a < 0 ? wrap(-ua) : a;
-    default: return static_cast<int64_t>(real_function(kind, a, b, c));  // The rest cannot overflow.
-  }
-}
 
 Real real_argument(Arguments arguments, size_t i) {
   return i < arguments.size() ? arguments[i].value.real() : 0;

@@ -250,4 +250,12 @@ std::vector<std::vector<Estimate>> evaluate_outputs(const spec::Pipeline& pipeli
   return elements;
 }
 
+std::vector<Estimate> evaluate_value(const spec::Pipeline& pipeline, const Inputs& inputs, ValueId value,
+                                     const Positions& positions) {
+  Evaluator evaluator(pipeline, inputs);
+  evaluator.demand(value, positions, pipeline.value_count());
+  evaluator.compute_demands();
+  return evaluator.gather(value, positions);
+}
+
 }  // namespace heddle::reference

@@ -12,51 +12,6 @@
 namespace heddle::reference {
 namespace {
 
-/// The roundings of a line's peak that a transform may cost any one element: about five times the relative L2
-/// error that Heddle allows itself.
-constexpr Real kPeakRoundings = 64;
-/// A few elements may dominate a line's uncertainty, and this many of them may then err in step.
-constexpr Real kCoherentErrors = 3;
-
-struct Pass {
-  int64_t inner = 1;  ///< The distance in positions between neighbours along the axis.
-  int64_t extent_before = 0;
-  int64_t extent_after = 0;
-  int64_t length = 0;
-  int64_t used = 0;  ///< The elements of a line that are not cropped.
-  bool inverse = false;
-  bool to_real = false;
-  bool real_ends = false;  ///< Bin 0, and the last bin of an even length, must be exactly real.
-  Real scale = 1;
-
-  [[nodiscard]] int64_t line_of(int64_t position) const {
-    return position / inner / extent_after * inner + position % inner;
-  }
-};
-
-std::vector<Pass> passes_of(const spec::Transform& transform, Extents shape) {
-  std::vector<Pass> passes;
-  const size_t count = transform.axes.size();
-  for (size_t step = 0; step < count; ++step) {
-    const size_t listed = transform.inverse ? step : count - 1 - step;
-    const int axis = transform.axes[listed];
-    const bool halved = transform.real && listed == count - 1;
-    const int64_t length = transform.lengths[listed];
-    const bool to_real = halved && transform.inverse;
-    passes.push_back({.inner = count_of(Extents(shape.begin() + axis + 1, shape.end())),
-                      .extent_before = shape[axis],
-                      .extent_after = halved && !to_real ? length / 2 + 1 : length,
-                      .length = length,
-                      .used = std::min(shape[axis], to_real ? length / 2 + 1 : length),
-                      .inverse = transform.inverse,
-                      .to_real = to_real,
-                      .real_ends = halved && !to_real && count == 1,
-                      .scale = scale_of(transform, length)});
-    shape[axis] = passes.back().extent_after;
-  }
-  return passes;
-}
-
 /// Appends the transform of the `pass.used` elements at `source`.
 void transform_line(const Pass& pass, const Fft& fft, const Estimate* source, const Precision& precision,
                     std::vector<Estimate>& results) {
@@ -143,6 +98,30 @@ std::vector<Estimate> apply_pass(const Pass& pass, const Supplier& source, const
 }
 
 }  // namespace
+
+std::vector<Pass> passes_of(const spec::Transform& transform, Extents shape) {
+  std::vector<Pass> passes;
+  const size_t count = transform.axes.size();
+  for (size_t step = 0; step < count; ++step) {
+    const size_t listed = transform.inverse ? step : count - 1 - step;
+    const int axis = transform.axes[listed];
+    const bool halved = transform.real && listed == count - 1;
+    const int64_t length = transform.lengths[listed];
+    const bool to_real = halved && transform.inverse;
+    passes.push_back({.axis = axis,
+                      .inner = count_of(Extents(shape.begin() + axis + 1, shape.end())),
+                      .extent_before = shape[axis],
+                      .extent_after = halved && !to_real ? length / 2 + 1 : length,
+                      .length = length,
+                      .used = std::min(shape[axis], to_real ? length / 2 + 1 : length),
+                      .inverse = transform.inverse,
+                      .to_real = to_real,
+                      .real_ends = halved && !to_real && count == 1,
+                      .scale = scale_of(transform, length)});
+    shape[axis] = passes.back().extent_after;
+  }
+  return passes;
+}
 
 Real scale_of(const spec::Transform& transform, int64_t length) {
   if (transform.norm == spec::Norm::ortho) return 1 / std::sqrt(static_cast<Real>(length));

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "generator/support/check.hpp"
+#include "runtime/reference/cursor.hpp"
 
 namespace heddle::reference {
 namespace {
@@ -101,9 +102,10 @@ Rule uncheckerboard_rule(const std::vector<int>& axes) {
 }
 
 Positions follow(const Rule& rule, const Extents& before, const Extents& after, Positions positions) {
+  Cursor cursor(after);
   Extents at;
   for (int64_t& position : positions) {
-    unravel(position, after, at);
+    at = cursor(position);
     position = rule(at) ? ravel(at, before) : kNoSource;
   }
   return positions;
@@ -119,13 +121,7 @@ Positions transposed_sources(const std::vector<int>& axes, const Extents& before
 Positions repeat_sources(const spec::Repeat& repeat, const SizeValues& sizes, Positions positions) {
   const Extents split = evaluate(repeat.split, sizes);
   const Extents repeated = evaluate(repeat.repeated, sizes);
-  positions = transposed_sources(repeat.axes, repeated, std::move(positions));
-  Extents at;
-  for (int64_t& position : positions) {
-    unravel(position, repeated, at);
-    position = broadcast_source(split, at);
-  }
-  return positions;
+  return broadcast_sources(split, repeated, transposed_sources(repeat.axes, repeated, std::move(positions)));
 }
 
 }  // namespace
@@ -157,6 +153,13 @@ Positions part_sources(int axis, int64_t start, const Extents& before, const Ext
                        Positions positions) {
   const spec::Pad place{.axis = axis, .before = start};
   return follow(pad_rule(place, before[axis]), before, after, std::move(positions));
+}
+
+Positions broadcast_sources(const Extents& before, const Extents& after, Positions positions) {
+  if (count_of(before) == count_of(after)) return positions;
+  Cursor cursor(after);
+  for (int64_t& position : positions) position = broadcast_source(before, cursor(position));
+  return positions;
 }
 
 int64_t broadcast_source(const Extents& shape, const Extents& coordinates) {

@@ -17,6 +17,9 @@ Positions view_sources(const spec::Op& op, const Extents& before, const SizeValu
 Positions part_sources(int axis, int64_t start, const Extents& before, const Extents& after,
                        Positions positions);
 
+/// The same for broadcasting.
+Positions broadcast_sources(const Extents& before, const Extents& after, Positions positions);
+
 /// The element of an array of this shape that broadcasting puts at `coordinates`.
 int64_t broadcast_source(const Extents& shape, const Extents& coordinates);
 

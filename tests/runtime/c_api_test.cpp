@@ -77,6 +77,36 @@ TEST_SUITE("runtime") {
     CHECK(cuda.launches[1].stream == pointer_to(64));
   }
 
+  TEST_CASE_FIXTURE(Handles, "an int64 scalar reaches a bundled kernel exactly") {
+    const std::string text = R"({"input": {"shape": [8], "dtype": "int32"}, "scalars": {"k": "int64"},
+                                 "ops": [{"op": "map", "expr": "x + k"}]})";
+    Compiler compiler({.memory_only = true});
+    const Context bundled = test::context_with(write_bundle(
+        precompile(compiler, {.pipelines = {Spec::from_text(text)}, .targets = {Target::for_arch(90)}})));
+    const Plan adder = bundled.plan(Spec::from_text(text));
+    cuda.parameter_bytes["pipeline_kernel"] = {8, 8, 8};
+    const auto passes = [&](int64_t wanted) {
+      return std::ranges::count(cuda.launches.back().arguments, static_cast<uint64_t>(wanted)) == 1;
+    };
+    Arguments given;
+    given.input(pointer_to(1024)).output(pointer_to(2048));
+    adder.launch(given.scalar("k", INT64_MAX));
+    CHECK(passes(INT64_MAX));
+    adder.launch(given.scalar("k", -3.0));
+    CHECK(passes(-3));
+    CHECK_THROWS_WITH(adder.launch(given.scalar("k", 0.5)), "scalar 'k' is int64, and cannot take 0.5");
+    CHECK_THROWS_AS(adder.launch(given.scalar("k", UINT64_MAX)), Error);
+
+    heddle_options_set(options, "memory_only", "1");
+    REQUIRE(heddle_context_create(options, &context) == HEDDLE_OK);
+    REQUIRE(heddle_plan_from_text(context, text.c_str(), nullptr, &plan) == HEDDLE_OK);
+    heddle_arguments_set_input(arguments, pointer_to(1024), nullptr);
+    heddle_arguments_set_output(arguments, pointer_to(2048), nullptr);
+    heddle_arguments_set_integer_scalar(arguments, "k", INT64_MIN + 1);
+    REQUIRE(heddle_plan_launch(plan, arguments, nullptr) == HEDDLE_OK);
+    CHECK(passes(INT64_MIN + 1));
+  }
+
   TEST_CASE_FIXTURE(Handles, "the C API turns each failure into a status and a message") {
     const test::ScratchFolder scratch;
     cache::write_file_atomically(scratch / "file", "");

@@ -36,6 +36,9 @@ void declare(CLI::App& app, Options& options) {
   app.add_option("--seed", options.seed, "Of the random suites");
   app.add_option("--runs", options.runs, "Timed runs to take the median of (default: 11)")
       ->check(CLI::PositiveNumber);
+  app.add_option("--check-effort", options.check_effort,
+                 "Check this many times more of each result (default: 1)")
+      ->check(CLI::Range(1, 1 << 16));
   app.add_flag("--no-cufft", options.skip_cufft, "Leave cuFFT out");
   CLI::Option* tune = app.add_flag("--tune", options.tune, "Time other schedules too, one choice at a time");
   app.add_option("--candidates", options.candidates, "How many to try for each choice (default: 8)")

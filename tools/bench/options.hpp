@@ -16,6 +16,7 @@ struct Options {
   std::uint64_t seed = 1;
 
   int runs = 11;
+  int check_effort = 1;
   bool skip_cufft = false;
   bool tune = false;
   int candidates = 8;

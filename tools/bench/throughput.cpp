@@ -149,7 +149,7 @@ class Bench {
     if (!took_answers(job.build.choices, job.entry->answers)) {
       throw Error(ErrorKind::invalid_argument, "one of its answers is no candidate");
     }
-    job.verifier.emplace(*job.problem);
+    job.verifier.emplace(*job.problem, options_.check_effort);
     if (options_.skip_cufft || job.entry->error_bound > 0) return;
     attempt(
         job, [&] { job.cufft = CufftPlans::make(*job.problem); }, "cufft_failure");

@@ -107,6 +107,20 @@ def test_scalar_and_empty_arrays(tool, shape):
     assert np.array_equal(tool.result(transpose_of(list(shape), "float32"), x, "--verify"), x.T)
 
 
+def test_bool_files_and_an_int64_scalar(tool):
+    spec = {
+        "input": {"shape": [2], "dtype": "bool"},
+        "scalars": {"k": "int64"},
+        "ops": [{"op": "map", "expr": "k - x"}],
+    }
+    x, k = np.array([True, False]), 2**62 + 1
+    assert tool.result(spec, x, "--set", f"k={k}").tolist() == [k - 1, k]
+    truths = tool.result(spec | {"output": {"dtype": "bool"}}, x, "--set", "k=1")
+    np.testing.assert_array_equal(truths, ~x, strict=True)
+    for value in ("0.5", str(2**63)):
+        assert b"scalar 'k' is int64" in tool(spec, "--set", f"k={value}").stderr
+
+
 def test_bfloat16_travels_as_uint16(tool):
     spec = {"input": {"shape": [2], "dtype": "bfloat16"}, "ops": [{"op": "map", "expr": "2 * x"}]}
     bits = np.array([0x3F80, 0xC040], "u2")
