@@ -81,6 +81,12 @@ const Weights& Target::weights() const {
   return trial_weights != nullptr ? *trial_weights : shipped_weights(arch);
 }
 
+std::int64_t Target::block_capacity() const {
+  // The tile lives in registers, of which a third go on everything else. It crosses shared memory in two
+  // halves if need be, and needs some padding there.
+  return std::min(std::int64_t{processor_registers} * 4 * 21 / 32, std::int64_t{block_shared_bytes} * 8 / 5);
+}
+
 std::string Target::key() const {
   // Shipped weights count among the generator's sources, which the cache's keys have a hash of.
   return fmt::format("sm_{}/{}/{}/{}/{}/{}/{}/{}/{}{}", arch, block_shared_bytes, processor_shared_bytes,

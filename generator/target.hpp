@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -35,6 +36,8 @@ struct Target {
   [[nodiscard]] Target without_clusters() const;
   /// The cost model ranks by these.
   [[nodiscard]] const Weights& weights() const;
+  /// The bytes of complex data that one block can transform.
+  [[nodiscard]] std::int64_t block_capacity() const;
 
   /// Differs whenever any field does.
   [[nodiscard]] std::string key() const;

@@ -17,17 +17,6 @@ void append_accesses(const Array& array, const Coordinates& at, const Condition&
 
 }  // namespace
 
-Index Array::offset_of(const Coordinates& at) const {
-  if (ring == 0) return dot(at, strides) + offset;
-  Coordinates wrapped = at;
-  wrapped.front() = divide(at.front(), ring).remainder;
-  return dot(wrapped, strides) + offset;
-}
-
-Array dense_array(std::string name, const Shape& shape, DType dtype, BufferArgument buffer) {
-  return {{std::move(name), shape, dtype, dense_strides(shape)}, std::move(buffer)};
-}
-
 Buffer buffer_of(KernelBuilder& kernel, const Array& array, int plane, bool written, ir::CacheHint hint) {
   BufferArgument argument = array.buffer;
   argument.plane = plane;
@@ -59,6 +48,11 @@ Array drawn_back(KernelBuilder& kernel, Array array, bool written, int64_t eleme
 
 std::vector<Element> load_array(KernelBuilder& kernel, const Array& array, const std::vector<Site>& sites,
                                 ir::CacheHint hint) {
+  if (array.is_empty()) {
+    // No site is live, and the launch need not give a pointer.
+    const Element nothing = element_from_bits(kernel.ir(), array.dtype, 0);
+    return std::vector<Element>(sites.size(), nothing);
+  }
   std::vector<Access> accesses;
   for (const Site& site : sites) append_accesses(array, site.at, site.live, accesses);
   const auto load_plane = [&](int plane) {

@@ -6,8 +6,8 @@
 #include "generator/builders/access.hpp"
 #include "generator/builders/dead_slots.hpp"
 #include "generator/builders/index_code.hpp"
+#include "generator/builders/items.hpp"
 #include "generator/builders/shuffle.hpp"
-#include "generator/emit/chain.hpp"
 #include "generator/layout/division.hpp"
 
 namespace heddle {
@@ -71,7 +71,7 @@ std::vector<Element> Exchanger::exchange(const ExchangeSpace& space, const std::
     values = exchange_by_shuffles(kernel_, space.dtype, held, wanted);
   }
   if (values) {
-    kernel_.record(std::move(stage));
+    if (records_) kernel_.record(std::move(stage));
   } else {
     stream(space, held, wanted, wanted.size(),
            [&](size_t, std::vector<Element> all) { values = std::move(all); });
@@ -137,7 +137,7 @@ Exchanger::Round Exchanger::plan_round(const ExchangeSpace& space, const std::ve
         round.accesses[side].push_back({first + part, site.live});
     }
   }
-  kernel_.record(std::move(stage));
+  if (records_) kernel_.record(std::move(stage));
   return round;
 }
 

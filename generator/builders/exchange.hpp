@@ -49,8 +49,12 @@ class Exchanger {
   void release_to_cluster();
   /// The same, and cheaper, before the kernel has touched any memory.
   void announce_start();
-  /// Makes sure that the whole block has passed some barrier since the kernel began.
+  /// Takes note of a load from memory that another thread will store to.
+  void note_load() { has_met_ = false; }
+  /// Makes sure that the whole block has passed some barrier since the last such load.
   void meet_once();
+  /// Says whether exchanges are to be recorded as stages, which they are at first.
+  void set_recording(bool is_on) { records_ = is_on; }
 
  private:
   struct Round;
@@ -72,6 +76,7 @@ class Exchanger {
   bool users_unknown_ = false;
   bool released_ = false;
   bool has_met_ = false;
+  bool records_ = true;
 };
 
 }  // namespace heddle

@@ -7,26 +7,9 @@
 #include "generator/builders/stage.hpp"
 #include "generator/ir/builder.hpp"
 #include "generator/layout/distribution.hpp"
-#include "generator/recipe.hpp"
-#include "generator/support/dtype.hpp"
-#include "generator/support/roots.hpp"
+#include "generator/table_pool.hpp"
 
 namespace heddle {
-
-/// A program's tables. Equal contents are stored once.
-class TablePool {
- public:
-  int add(std::span<const std::byte> data);
-  /// Rounded to complex64 or complex128.
-  int add(const std::vector<Precise>& values, DType dtype);
-  /// For a table that the setup launches fill.
-  int reserve(int64_t bytes);
-
-  [[nodiscard]] std::vector<Table> release() { return std::move(tables_); }
-
- private:
-  std::vector<Table> tables_;
-};
 
 struct BuiltKernel {
   ir::Function function;

@@ -7,8 +7,8 @@
 #include <map>
 #include <numeric>
 
+#include "generator/builders/items.hpp"
 #include "generator/builders/shuffle_route.hpp"
-#include "generator/emit/chain.hpp"
 
 namespace heddle {
 namespace {

@@ -64,30 +64,31 @@ double memory_cycles(const Work& work, const Geometry& geometry, const Tiling& t
   constexpr double kRemoteWeight = 0.45;
   constexpr double kLeastWaveBytes = 1024;
   constexpr double kUncrowdedBytes = 32768;
-  const MemoryWeights& weights = geometry.plan().tile_steps().empty() ? kRemapWeights : kTransformWeights;
+  const MemoryWeights& weights = geometry.kernel().has_transforms() ? kTransformWeights : kRemapWeights;
   double bytes = weights.cached * work.table_bytes + kRemoteWeight * work.remote_bytes;
-  for (const Side side : {kLoad, kStore}) {
-    const Transfers& moved = work.transfers[side];
-    bytes +=
-        moved.bytes * stream_weight(moved, side, geometry.tiles_apart(tiling, side), weights.sides[side]);
+  for (PortId port = 0; port < work.transfers.size(); ++port) {
+    const Transfers& moved = work.transfers[port];
+    const Side side = moved.is_store ? kStore : kLoad;
+    const double apart = geometry.tiles_apart(tiling, port);
+    bytes += moved.bytes * stream_weight(moved, side, apart, weights.sides[side]) *
+             (1 - moved.cached * (1 - weights.cached));
+    if (!moved.is_store) continue;
+    const double wave_bytes =
+        std::min(moved.wave_bytes, moved.row_bytes * std::max(kTilesUnderWay / apart, 1.0));
+    bytes += moved.bytes * weights.wave_bytes / std::max(wave_bytes, kLeastWaveBytes);
   }
-  const Transfers& stored = work.transfers[kStore];
-  const double rows_joined = std::max(kTilesUnderWay / geometry.tiles_apart(tiling, kStore), 1.0);
-  const double wave_bytes = std::min(stored.wave_bytes, stored.row_bytes * rows_joined);
-  bytes += stored.bytes * weights.wave_bytes / std::max(wave_bytes, kLeastWaveBytes);
   const double crowding =
-      1 + weights.crowding * std::log2(work.transfers[kLoad].bytes * together / kUncrowdedBytes + 1);
+      1 + weights.crowding * std::log2(work.loaded_bytes() * together / kUncrowdedBytes + 1);
   return bytes * crowding / weights.bytes_per_cycle * geometry.fill(tiling.tile, tiling.margin);
 }
 
 /// Of L1 and shared memory, and of the arithmetic that they do not hide.
 double compute_cycles(const Work& work) {
   const double thread_instructions = work.instructions * kWarp / work.threads;
-  const double lines = work.transfers[kLoad].lines + work.transfers[kStore].lines;
   // Long code misses the instruction cache, and the warps of a large block reach each barrier in convoy.
   const double issue = 0.093 * work.instructions * (1 + thread_instructions / 7000);
   const double convoy = 1 + 0.067 * std::log2(work.threads / kWarp);
-  return (issue + 0.79 * work.wavefronts + 0.8 * lines) * convoy;
+  return (issue + 0.79 * work.wavefronts + 0.8 * work.lines()) * convoy;
 }
 
 double cluster_slowdown(int blocks, double together, double one_warp) {
@@ -100,6 +101,18 @@ double cluster_slowdown(int blocks, double together, double one_warp) {
 }
 
 }  // namespace
+
+double Work::lines() const {
+  double sum = 0;
+  for (const Transfers& moved : transfers) sum += moved.lines;
+  return sum;
+}
+
+double Work::loaded_bytes() const {
+  double sum = 0;
+  for (const Transfers& moved : transfers) sum += moved.is_store ? 0 : moved.bytes * (1 - moved.cached);
+  return sum;
+}
 
 void add_shared_access(Work& work, double slots, int element_bytes, int64_t width) {
   const double accesses = slots / static_cast<double>(width) * work.threads / kWarp;

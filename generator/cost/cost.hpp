@@ -7,8 +7,10 @@
 
 namespace heddle {
 
-/// A block's loads or stores.
+/// A block's loads or stores through one port.
 struct Transfers {
+  bool is_store = false;
+  double cached = 0;  ///< The share that other blocks have asked for too, or that is only padding.
   double bytes = 0;
   double overfetch = 0;   ///< The sectors that its requests touch beyond those bytes, over them.
   double lines = 0;       ///< That its requests touch.
@@ -23,14 +25,18 @@ struct Work {
   int threads = kWarp;
   int registers = 32;  ///< That a thread would like.
   int64_t shared_bytes = 0;
-  std::array<Transfers, 2> transfers;
-  double table_bytes = 0;   ///< From L2.
-  double remote_bytes = 0;  ///< To other blocks of the cluster.
-  double instructions = 0;  ///< Of whole warps, in issue slots.
-  double wavefronts = 0;    ///< Trips through the banks of shared memory, or through L1 for tables.
+  std::vector<Transfers> transfers = {};  ///< For each port that steers.
+  double table_bytes = 0;                 ///< From L2.
+  double remote_bytes = 0;                ///< To other blocks of the cluster.
+  double instructions = 0;                ///< Of whole warps, in issue slots.
+  double wavefronts = 0;  ///< Trips through the banks of shared memory, or through L1 for tables.
   int barriers = 0;
   int deliveries = 0;  ///< Exchanges across the cluster.
   bool prefetched = false;
+
+  /// Through all ports.
+  [[nodiscard]] double lines() const;
+  [[nodiscard]] double loaded_bytes() const;
 };
 
 /// Adds writing or reading `slots` elements in shared memory, `width` at a time.

@@ -35,7 +35,8 @@ double placings(const Geometry& geometry, const RowSchedule& schedule, Side side
 }
 
 /// How often it has to work out anew which elements it takes of a stored row.
-double positionings(const Geometry& geometry, const RowSchedule& schedule, const RowAlignment& alignment) {
+double positionings(const Geometry& geometry, const RowSchedule& schedule) {
+  const RowAlignment& alignment = schedule.alignment;
   const Distribution& rows = schedule.distributions[kStore];
   const std::vector<int>& along = schedule.along[kStore];
   const int64_t round = rows.takers * rows.run;
@@ -47,58 +48,61 @@ double positionings(const Geometry& geometry, const RowSchedule& schedule, const
   return std::min(parts * phases, static_cast<double>(rows.rounds(schedule.team.threads)));
 }
 
+/// Returns the slots of a thread. Ports that do not lead follow the store.
+double add_rows(Work& work, const Geometry& geometry, const RowSchedule& schedule, PortId port) {
+  const Side side = port == kLoad ? kLoad : kStore;
+  Walk walk = walk_of(geometry, port, schedule.distributions[side], work.threads);
+  walk.widest = port == side ? walk.run : 1;
+  walk.alignment = port == side ? schedule.skew[side] * geometry.element_bytes(side) : 0;
+  add_transfer(work, geometry, port, schedule.tiling.tile, walk);
+  // Where tiles overlap, the second to come finds the data in L2.
+  const auto own = static_cast<double>(volume(schedule.tiling.tile) * geometry.element_bytes(port));
+  if (port == kLoad) work.table_bytes = work.transfers[port].bytes - own;
+  work.transfers[port].bytes = own;
+  return static_cast<double>(walk.slots);
+}
+
 }  // namespace
 
-Work row_work(const RemapSearch& search, const RowSchedule& schedule, const RowLayout& layout,
-              const RowAlignment& rows) {
-  const Geometry& geometry = search.geometry();
-  const auto bytes = [&](Side side) { return geometry.element_bytes(side); };
-  Work work{.threads = schedule.team.threads, .shared_bytes = layout.bytes, .barriers = 1};
+void add_row_loads(Work& work, const Geometry& geometry, const RowSchedule& schedule) {
+  const int held_bytes = bytes_of(geometry.kernel().ports[kLoad].array.dtype);
+  const double slots = add_rows(work, geometry, schedule, kLoad);
+  const int64_t width = schedule.distributions[kLoad].run;
+  add_shared_access(work, slots, held_bytes, width);
+  work.instructions += work.threads / kWarp *
+                       ((10 + 2.5 * uneven_divisions(geometry)) * placings(geometry, schedule, kLoad) +
+                        (schedule.spaced ? 5 : 2) * slots / static_cast<double>(width));
+  work.shared_bytes = schedule.layout.bytes;
+  work.barriers = 1;
+  work.registers = 24 + static_cast<int>(slots * held_bytes / 4);
+}
+
+void add_row_gathers(Work& work, const Geometry& geometry, const RowSchedule& schedule) {
   const Extents& tile = schedule.tiling.tile;
-  const int held_bytes = bytes_of(geometry.plan().source.dtype);
+  const RowAlignment& rows = schedule.alignment;
   const double warps = work.threads / kWarp;
-  std::array<double, 2> slots{};
-  for (const Side side : {kLoad, kStore}) {
-    Walk walk = walk_of(geometry, side, schedule.distributions[side], work.threads);
-    walk.widest = walk.run;
-    walk.alignment = schedule.skew[side] * bytes(side);
-    add_transfer(work, geometry, side, tile, walk);
-    slots[side] = static_cast<double>(walk.slots);
-    // Where tiles overlap, the second to come finds the data in L2.
-    const auto own = static_cast<double>(volume(tile) * bytes(side));
-    if (side == kLoad) work.table_bytes = work.transfers[side].bytes - own;
-    work.transfers[side].bytes = own;
-  }
+  const double slots = add_rows(work, geometry, schedule, kStore);
+  for (PortId port = kStore + 1; port < geometry.ports(); ++port) add_rows(work, geometry, schedule, port);
   // A margin mends the seams between tiles, and not the ends of the dimension.
   const int top = schedule.along[kStore].back();
   const double unmended = schedule.tiling.margin.empty()
                               ? 1
                               : static_cast<double>(tile[top]) / static_cast<double>(geometry.extent(top));
   work.transfers[kStore].ragged = rows.starts_sectors ? 0 : unmended;
-  const int64_t load = schedule.distributions[kLoad].run;
-  const auto store = static_cast<double>(schedule.distributions[kStore].run);
-  add_shared_access(work, slots[kLoad], held_bytes, load);
-  const double gathers = slots[kStore] * warps;
   int64_t stored_rows = volume(tile);
   for (const int d : schedule.along[kStore]) stored_rows /= tile[d];
   const auto end_slots = static_cast<double>(stored_rows * rows.ends);
-  work.wavefronts += gathers * layout.gather_wavefronts + end_slots / kWarp * 3;
+  work.wavefronts += slots * warps * schedule.layout.gather_wavefronts + end_slots / kWarp * 3;
   work.transfers[kStore].lines += rows.ends == 0 ? 0 : end_slots * 1.5 / static_cast<double>(rows.ends);
 
+  const auto width = static_cast<double>(schedule.distributions[kStore].run);
   const double divisions = 4.0 * static_cast<double>(schedule.along[kStore].size() - 1) +
                            (rows.drifts ? 2 * uneven_divisions(geometry) : 0);
-  work.instructions +=
-      warps * ((10 + 2.5 * uneven_divisions(geometry)) * placings(geometry, schedule, kLoad) +
-               2 * slots[kLoad] / static_cast<double>(load));
+  const double each = (geometry.element_bytes(kStore) < 4 ? 1.75 : 1) + 1 / width + (schedule.spaced ? 3 : 0);
   work.instructions += warps * (placings(geometry, schedule, kStore) * 16 +
-                                positionings(geometry, schedule, rows) * store * divisions +
-                                slots[kStore] * ((bytes(kStore) < 4 ? 1.75 : 1) + 1 / store));
-  if (schedule.spaced)
-    work.instructions += warps * 3 * (slots[kStore] + slots[kLoad] / static_cast<double>(load));
+                                positionings(geometry, schedule) * width * divisions + slots * each);
   work.instructions += end_slots / kWarp * (24 + divisions);
-  work.registers = 24 + static_cast<int>(slots[kLoad] * held_bytes / 4 + 2 * divisions);
-  search.add_steps(work, slots[kStore]);
-  return work;
+  work.registers += static_cast<int>(2 * divisions);
 }
 
 }  // namespace heddle

@@ -54,16 +54,17 @@ struct RowShape {
   int64_t next_tile;  ///< How far within a line the rows of a neighbouring tile may start.
 };
 
-RowShape row_shape(const Geometry& geometry, Side side, const Extents& tile) {
-  const double bytes = geometry.contiguous_bytes(tile, side);
+RowShape row_shape(const Geometry& geometry, PortId port, const Extents& tile) {
+  const double bytes = geometry.contiguous_bytes(tile, port);
   int64_t next_tile = 0;
   int64_t next_row = kLineBytes;
   double apart = 0;
   for (int d = 0; d < std::ssize(tile); ++d) {
     const Dimension& dimension = geometry.dimensions()[d];
-    const double distance = dimension.distance[side];
+    const double distance = dimension.distance[port];
     const auto step = static_cast<int64_t>(std::fmod(distance, kLineBytes));
-    if (distance >= bytes) next_row |= step | dimension.alignment[side];
+    if (distance >= bytes)
+      next_row |= step | dimension.alignment[geometry.kernel().ports[port].is_store ? kStore : kLoad];
     if (distance > bytes && tile[d] >= kManyRows) apart = apart == 0 ? distance : std::min(apart, distance);
     if (!dimension.whole && tile[d] < geometry.extent(d)) next_tile |= step * tile[d] % kLineBytes;
   }
@@ -86,29 +87,32 @@ void add_divisions(Work& work, const Distribution& distribution) {
   work.instructions += 10.0 * static_cast<double>(distribution.rounds(work.threads) * work.threads) / kWarp;
 }
 
-Walk walk_of(const Geometry& geometry, Side side, const Distribution& distribution, int threads) {
+Walk walk_of(const Geometry& geometry, PortId port, const Distribution& distribution, int threads) {
   Walk walk{.run = distribution.run, .slots = distribution.rounds(threads) * distribution.run};
   for (const int position : distribution.order) {
     const Digit& digit = distribution.digits[position];
     // An axis past the dimensions is the position in a row.
     const bool is_nearest =
-        digit.axis == geometry.order(side).front() || digit.axis == std::ssize(geometry.dimensions());
-    const double distance =
-        is_nearest ? geometry.element_bytes(side) : geometry.dimensions()[digit.axis].distance[side];
+        digit.axis == geometry.order(port).front() || digit.axis == std::ssize(geometry.dimensions());
+    double distance = geometry.element_bytes(port);
+    if (!is_nearest) {
+      const Dimension& dimension = geometry.dimensions()[digit.axis];
+      distance = port > kStore && dimension.stride_bytes[port] == 0 ? 0 : dimension.distance[port];
+    }
     walk.divides = walk.divides || (!is_nearest && geometry.dimensions()[digit.axis].uneven);
     walk.digits.emplace_back(static_cast<int64_t>(std::min(distance, 0x1p40)) * digit.weight, digit.extent);
   }
   return walk;
 }
 
-void add_transfer(Work& work, const Geometry& geometry, Side side, const Extents& tile, const Walk& walk) {
+void add_transfer(Work& work, const Geometry& geometry, PortId port, const Extents& tile, const Walk& walk) {
   constexpr int kSamples = 3;
-  const int bytes = geometry.element_bytes(side);
+  const int bytes = geometry.element_bytes(port);
   const int64_t width = vector_elements(walk, bytes);
   int64_t runs = 1;
   for (const auto& digit : walk.digits) runs *= digit.second;
   runs /= walk.run;
-  const RowShape rows = row_shape(geometry, side, tile);
+  const RowShape rows = row_shape(geometry, port, tile);
 
   const auto lanes = static_cast<size_t>(std::min<int64_t>(runs, kWarp));
   double sectors = 0;
@@ -131,11 +135,15 @@ void add_transfer(Work& work, const Geometry& geometry, Side side, const Extents
   const double overfetch =
       walk.alignment != 0 ? 0 : std::max(accesses * sectors * kSectorBytes / useful - 1, 0.0);
   const int64_t alignment = std::max(rows.alignment, walk.alignment);
-  work.transfers[side] = {useful,
+  const FusedKernel& kernel = geometry.kernel();
+  const bool is_store = kernel.ports[port].is_store;
+  work.transfers[port] = {is_store,
+                          is_store || port == kLoad ? 0 : 1 - kernel.distinct_share(port),
+                          useful,
                           overfetch,
                           accesses * std::max(lines, static_cast<double>(width * bytes * kWarp) / kLineBytes),
                           rows.bytes,
-                          geometry.contiguous_bytes(geometry.repeated(tile, kWaveTiles), side),
+                          geometry.contiguous_bytes(geometry.repeated(tile, kWaveTiles), port),
                           alignment,
                           alignment < kSectorBytes ? 1.0 : 0.0};
   work.instructions += (walk.divides ? 8.0 : 2.0) * static_cast<double>(walk.slots) /

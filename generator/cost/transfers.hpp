@@ -16,11 +16,11 @@ struct Walk {
 };
 
 /// For a distribution whose digits lie along the dimensions.
-Walk walk_of(const Geometry& geometry, Side side, const Distribution& distribution, int threads);
+Walk walk_of(const Geometry& geometry, PortId port, const Distribution& distribution, int threads);
 
 /// Adds a block's loads or stores, from the sectors and lines that a few sample warps touch. `tile` is the
 /// team's.
-void add_transfer(Work& work, const Geometry& geometry, Side side, const Extents& tile, const Walk& walk);
+void add_transfer(Work& work, const Geometry& geometry, PortId port, const Extents& tile, const Walk& walk);
 
 /// Lets a few threads sit out, if the others then take whole rows in each round.
 void keep_to_rows(Distribution& distribution, int threads);

@@ -8,11 +8,12 @@
 #include <algorithm>
 #include <numeric>
 
+#include "generator/builders/array.hpp"
 #include "generator/builders/dead_slots.hpp"
 #include "generator/builders/index_code.hpp"
+#include "generator/builders/items.hpp"
 #include "generator/device/fft_shape.hpp"
 #include "generator/device/routine_builder.hpp"
-#include "generator/emit/chain.hpp"
 #include "generator/emit/passes.hpp"
 #include "generator/emit/pointwise.hpp"
 #include "generator/layout/division.hpp"
@@ -121,13 +122,13 @@ class BlockFftBuilder {
 
   [[nodiscard]] Step step(Step::Action action) const {
     const Shape shape{fft_.ffts_per_block, shape_.length};
-    return {std::move(action), shape, fft_.dtype, shape, fft_.dtype};
+    return {std::move(action), {}, shape, fft_.dtype};
   }
 
   /// Elements beyond `length` are 0.
   std::vector<Item> transform(KernelBuilder& kernel, Exchanger& exchanger, const std::vector<Item>& held,
                               int64_t length, const std::vector<int64_t>& radices, bool inverse) const {
-    Run run{.end_step = 1, .factors = {{kTransform, fft_.ffts_per_block}}};
+    Run run{.factors = {{kTransform, fft_.ffts_per_block}}};
     int64_t settled = 1;
     for (int pass = 0; pass < std::ssize(radices); settled *= radices[pass++])
       run.factors.push_back({kPoint, radices[pass], shape_.length / settled / radices[pass], settled, pass});
@@ -162,7 +163,7 @@ class BlockFftBuilder {
     const Step chirp = step(Step::Chirp{kPoint, fft_.length, fft_.inverse});
     kernel.ir().comment(
         fmt::format("Between two chirps, the transform is a convolution of length {}.", shape_.length));
-    apply_pointwise(kernel, chirp, sites, values);
+    values = apply_pointwise(kernel, chirp, sites, {{values, fft_.dtype}});
     std::vector<Item> items =
         transform(kernel, exchanger, make_items(sites, values), fft_.length, shape_.radices, false);
 
@@ -176,7 +177,7 @@ class BlockFftBuilder {
     for (Item& item : items)
       item.site.live = item.site.live && Condition::less(item.site.at[kPoint], fft_.length);
     values = move(exchanger, items, sites, fft_.length);
-    apply_pointwise(kernel, chirp, sites, values);
+    values = apply_pointwise(kernel, chirp, sites, {{values, fft_.dtype}});
     return values;
   }
 

@@ -8,9 +8,9 @@
 
 #include "generator/builders/exchange.hpp"
 #include "generator/builders/index_code.hpp"
+#include "generator/builders/items.hpp"
 #include "generator/builders/warp_slots.hpp"
 #include "generator/device/routine_builder.hpp"
-#include "generator/emit/chain.hpp"
 #include "generator/layout/division.hpp"
 
 namespace heddle::device {

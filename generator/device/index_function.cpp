@@ -7,8 +7,9 @@
 
 #include "generator/builders/index_code.hpp"
 #include "generator/device/routine_builder.hpp"
-#include "generator/emit/chain.hpp"
 #include "generator/fuse/assumptions.hpp"
+#include "generator/fuse/extract.hpp"
+#include "generator/fuse/fuse.hpp"
 #include "generator/ir/print/text.hpp"
 #include "generator/layout/division.hpp"
 #include "generator/lower/lower.hpp"
@@ -100,30 +101,37 @@ class SizeComputer {
   std::set<uint64_t> prepared_;
 };
 
-/// A kernel that would load through all of the ops.
-KernelPlan views_of(const spec::Pipeline& pipeline, const Target& target) {
+/// A kernel that would load through all of the ops; none if the output is empty.
+std::optional<FusedKernel> views_of(const spec::Pipeline& pipeline, const Target& target) {
   Chooser chooser;
   TablePool tables;
-  std::vector<SetupJob> setup;
-  Job job = lower(pipeline, {target, chooser, tables, setup});
-  if (splits_or_joins_parts(pipeline) && is_complex(job.dtype())) {
-    Shape parts = job.shape();
+  std::vector<Graph> setup;
+  Graph graph = lower(pipeline, {target, chooser, tables, setup});
+  if (graph.sinks.empty()) return std::nullopt;
+  Chain chain(graph, graph.sinks.front().step);
+  if (splits_or_joins_parts(pipeline) && is_complex(chain.dtype())) {
+    Shape parts = chain.shape();
     parts.emplace_back(2);
-    job.add(Step::AsReal{}, parts, component_of(job.dtype()));
+    chain.add(Step::AsReal{}, parts, component_of(chain.dtype()));
   }
-  KernelPlan plan{.source = job.source(), .steps = job.steps(), .load_end = job.steps().size()};
-  Assumptions(pipeline, Variant::generic).apply(plan);
-  return plan;
+  const auto memory = [&](StepId id) {
+    return graph.source_at(id) ? std::optional(*graph.source_at(id)) : std::nullopt;
+  };
+  FusedKernel kernel =
+      extract({{}, {{chain.head(), intermediate(chain.step(), 1)}}}, {graph, memory, {}}).value();
+  Assumptions(pipeline, Variant::generic).apply(kernel);
+  return kernel;
 }
 
 /// Returns whether any position is padding.
-bool emit_offset(KernelBuilder& kernel, ir::Value parameter, const KernelPlan& plan, int unit_bytes) {
-  const Shape& shape = plan.shape_at(plan.load_end);
+bool emit_offset(KernelBuilder& kernel, ir::Value parameter, const std::optional<FusedKernel>& views,
+                 int unit_bytes) {
+  const Shape shape = views ? views->domain : Shape{0};
   const int64_t count = element_count(shape).range().most;
   const Index position = Index::variable("element", count, kByThread);
   kernel.bind(position, convert(parameter, type_for(position)));
   const Trace source =
-      count == 0 ? Trace{{{}, Condition::never()}} : trace(plan, kLoad, unflatten(position, shape));
+      count == 0 ? Trace{{{}, Condition::never()}} : trace(*views, kLoad, unflatten(position, shape));
   const Index offset = divide(source.byte_offset, unit_bytes).quotient;
 
   SizeComputer sizes(kernel);
@@ -141,15 +149,15 @@ bool emit_offset(KernelBuilder& kernel, ir::Value parameter, const KernelPlan& p
 Header index_header(const std::string& name, const spec::Pipeline& pipeline, const Target& target) {
   require_views(name, pipeline);
   const bool in_parts = splits_or_joins_parts(pipeline);
-  const KernelPlan plan = views_of(pipeline, target);
+  const std::optional<FusedKernel> views = views_of(pipeline, target);
   TablePool tables;
   KernelBuilder kernel({}, tables);
   // No spec can name a size with a space.
   const ir::Value position = kernel.size(Size::named("the position"), ir::Type::i64, "position");
   for (const std::string& size : pipeline.launch_sizes) kernel.size(Size::named(size), ir::Type::i64, size);
   const int unit_bytes =
-      in_parts ? bytes_of(component_of(pipeline.input.dtype)) : plan.source.contiguous_bytes();
-  const bool pads = emit_offset(kernel, position, plan, unit_bytes);
+      bytes_of(in_parts || pipeline.input.planar ? component_of(pipeline.input.dtype) : pipeline.input.dtype);
+  const bool pads = emit_offset(kernel, position, views, unit_bytes);
 
   Routine routine = to_routine(kernel.finish(1), name + "_index", {});
   ensure(routine.function.parameters.size() == 1 + pipeline.launch_sizes.size(),

@@ -9,7 +9,7 @@
 #include <algorithm>
 
 #include "generator/builders/butterfly.hpp"
-#include "generator/emit/chain.hpp"
+#include "generator/builders/items.hpp"
 #include "generator/layout/division.hpp"
 
 namespace heddle {
@@ -43,7 +43,7 @@ PassBuilder::PassBuilder(KernelBuilder& kernel, Exchanger& exchanger, const Run&
       steps_(steps),
       dimensions_(dimensions),
       twiddles_(twiddles),
-      dtype_(complex_of(component_of(steps[run.first_step].to_dtype))) {}
+      dtype_(complex_of(component_of(steps[run.result].dtype))) {}
 
 const Step::Transform& PassBuilder::transform_of(const Factor& factor) const {
   return *steps_[factor.step].as<Step::Transform>();
@@ -138,7 +138,7 @@ std::vector<Element> PassBuilder::hand_over(std::vector<Item> held, std::vector<
   return exchanger_.exchange(space, held, wanted);
 }
 
-std::vector<Item> PassBuilder::butterflies(int axis, const std::vector<Item>& items) {
+std::vector<Item> PassBuilder::butterflies_along(int axis, const std::vector<Item>& items) {
   const Factor& factor = run_.factors[axis];
   const Step::Transform& transform = transform_of(factor);
   const bool inverse =
@@ -173,30 +173,42 @@ std::vector<Item> PassBuilder::butterflies(int axis, const std::vector<Item>& it
   return results;
 }
 
-std::vector<Item> PassBuilder::transform(const std::vector<Element>& values) {
+std::vector<Item> PassBuilder::begin(const std::vector<Element>& values) {
   std::vector<Item> items = make_items(pass_sites(0), values);
   if (const Factor* halved = halved_factor(TransformKind::to_real)) {
-    for (Item& item : items) item.value = bin_of(*halved, item.site.at, false).unfold(kernel_, item.value);
+    for (Item& item : items)
+      item.value = unfold_bin(kernel_, bin_of(*halved, item.site.at, false), item.value);
   }
-  for (size_t pass = 0; pass < run_.passes.size(); ++pass) {
-    if (pass > 0) {
-      kernel_.ir().comment("Exchange.");
-      const std::vector<Site> sites = pass_sites(pass);
-      items = make_items(sites, exchanger_.exchange(space_before(pass, dtype_), items, sites));
-    }
-    if (pass + 1 < run_.passes.size() &&
-        run_.passes[pass].rank_digits() != run_.passes[pass + 1].rank_digits())
-      exchanger_.release_to_cluster();
-    for (int f = 0; f < std::ssize(run_.factors); ++f) {
-      const Factor& factor = run_.factors[f];
-      if (factor.pass != static_cast<int>(pass)) continue;
-      kernel_.ir().comment(fmt::format("Pass {} of {}: radix {} of the length {}.", pass + 1,
-                                       run_.passes.size(), factor.radix, transform_of(factor).length));
-      items = butterflies(f, items);
-    }
-    kernel_.forget_tables();
-  }
+  return items;
+}
 
+std::vector<Item> PassBuilder::exchange(size_t pass, const std::vector<Item>& items) {
+  kernel_.ir().comment("Exchange.");
+  const std::vector<Site> sites = pass_sites(pass);
+  return make_items(sites, exchanger_.exchange(space_before(pass, dtype_), items, sites));
+}
+
+std::vector<Item> PassBuilder::butterflies(size_t pass, std::vector<Item> items) {
+  if (pass + 1 < run_.passes.size() && run_.passes[pass].rank_digits() != run_.passes[pass + 1].rank_digits())
+    exchanger_.release_to_cluster();
+  for (int f = 0; f < std::ssize(run_.factors); ++f) {
+    const Factor& factor = run_.factors[f];
+    if (factor.pass != static_cast<int>(pass)) continue;
+    kernel_.ir().comment(fmt::format("Pass {} of {}: radix {} of the length {}.", pass + 1,
+                                     run_.passes.size(), factor.radix, transform_of(factor).length));
+    items = butterflies_along(f, items);
+  }
+  kernel_.forget_tables();
+  return items;
+}
+
+std::vector<Item> PassBuilder::transform(const std::vector<Element>& values) {
+  std::vector<Item> items = butterflies(0, begin(values));
+  for (size_t pass = 1; pass < run_.passes.size(); ++pass) items = butterflies(pass, exchange(pass, items));
+  return end(std::move(items));
+}
+
+std::vector<Item> PassBuilder::end(std::vector<Item> items) {
   const std::vector<Digit> digits = factors_as_digits(true);
   const Factor* halved = halved_factor(TransformKind::from_real);
   for (Item& item : items) {
@@ -204,7 +216,7 @@ std::vector<Item> PassBuilder::transform(const std::vector<Element>& values) {
     if (halved) {
       const FoldedBin bin = bin_of(*halved, item.site.at, true);
       at[halved->dimension] = bin.position();
-      item.value = bin.fold(kernel_, item.value);
+      item.value = fold_bin(kernel_, bin, item.value);
       item.unique = bin.unique();
     }
     item.site.at = std::move(at);

@@ -25,7 +25,15 @@ class PassBuilder {
   /// The converse: any elements at `wanted`, from those that the last pass left in the same block.
   std::vector<Element> hand_over(std::vector<Item> held, std::vector<Site> wanted, DType dtype);
 
-  /// From the values at `input_sites` to the results, by their coordinates in the tile.
+  // Between `begin` and `end`, items have the digits of the run's factors as their coordinates.
+  /// From the values at `input_sites`.
+  std::vector<Item> begin(const std::vector<Element>& values);
+  /// To the distribution of a pass after the first.
+  std::vector<Item> exchange(size_t pass, const std::vector<Item>& items);
+  std::vector<Item> butterflies(size_t pass, std::vector<Item> items);
+  /// The results, by their coordinates in the tile.
+  std::vector<Item> end(std::vector<Item> items);
+  /// All of those in turn.
   std::vector<Item> transform(const std::vector<Element>& values);
 
  private:
@@ -35,7 +43,7 @@ class PassBuilder {
   [[nodiscard]] const Factor* halved_factor(Step::Transform::Kind kind) const;
   [[nodiscard]] FoldedBin bin_of(const Factor& halved, const Coordinates& digits, bool at_output) const;
   [[nodiscard]] ExchangeSpace space_before(size_t pass, DType dtype) const;
-  std::vector<Item> butterflies(int axis, const std::vector<Item>& items);
+  std::vector<Item> butterflies_along(int axis, const std::vector<Item>& items);
 
   KernelBuilder& kernel_;
   Exchanger& exchanger_;

@@ -16,17 +16,10 @@ using Kind = spec::Expression::Kind;
 /// The leaves of one map's expression, for a list of elements.
 class MapLeaves {
  public:
-  MapLeaves(KernelBuilder& kernel, const Step& step, std::vector<Site> sites,
-            const std::vector<Element>& current)
-      : kernel_(kernel),
-        step_(step),
-        map_(*step.as<Step::Map>()),
-        sites_(std::move(sites)),
-        current_(current),
-        shape_(map_.lens.empty() ? step.to : map_.lens.back().to) {
-    for (Site& site : sites_) {
-      for (const View& view : map_.lens) site.at = destination_of(view, site.at).at;
-    }
+  MapLeaves(KernelBuilder& kernel, const Step::Map& map, const std::vector<Site>& sites,
+            const std::vector<PointwiseInput>& inputs)
+      : kernel_(kernel), map_(map), sites_(sites), inputs_(inputs) {
+    for (const SpecAxis& axis : map.axes) shape_.push_back(axis.extent);
   }
 
   [[nodiscard]] Leaves at(size_t element) {
@@ -36,11 +29,11 @@ class MapLeaves {
  private:
   Element value_of(size_t element, const spec::Expression& leaf, ir::Type precision) {
     switch (leaf.kind) {
-      case Kind::current: return widened(current_[element], step_.from_dtype, precision);
       case Kind::operand:
-        return widened(operand(leaf.index)[element], map_.operands[leaf.index].dtype, precision);
+        return widened(inputs_[leaf.index].values[element], inputs_[leaf.index].dtype, precision);
       case Kind::scalar: return scalar(leaf.index, ir::bytes_of(precision));
-      case Kind::coordinate: return {emit(kernel_, sites_[element].at[leaf.index], ir::Type::i64)};
+      case Kind::coordinate:
+        return {emit(kernel_, dot(sites_[element].at, map_.axes[leaf.index].weights), ir::Type::i64)};
       default: return {emit(kernel_, shape_[leaf.index], ir::Type::i64)};
     }
   }
@@ -49,16 +42,6 @@ class MapLeaves {
     if (is_integer(dtype)) return {widen_integer(value.re, dtype)};
     const DType real = precision == ir::Type::f32 ? DType::float32 : DType::float64;
     return cast(value, dtype, is_complex(dtype) ? complex_of(real) : real);
-  }
-
-  /// Loaded for all elements at once, so that the accesses merge.
-  const std::vector<Element>& operand(int index) {
-    if (const auto loaded = operands_.find(index); loaded != operands_.end()) return loaded->second;
-    const Array& array = map_.operands[index];
-    const View broadcast{View::Broadcast{}, array.shape, shape_};
-    std::vector<Site> sites;
-    for (const Site& site : sites_) sites.push_back({source_of(broadcast, site.at).at, site.live});
-    return operands_[index] = load_array(kernel_, array, sites);
   }
 
   Element scalar(int index, int bytes) {
@@ -71,20 +54,21 @@ class MapLeaves {
   }
 
   KernelBuilder& kernel_;
-  const Step& step_;
   const Step::Map& map_;
-  std::vector<Site> sites_;
-  const std::vector<Element>& current_;
+  const std::vector<Site>& sites_;
+  const std::vector<PointwiseInput>& inputs_;
   Shape shape_;
-  std::map<int, std::vector<Element>> operands_;
 };
 
-void apply_map(KernelBuilder& kernel, const Step& step, const std::vector<Site>& sites,
-               std::vector<Element>& values) {
-  const Step::Map& map = *step.as<Step::Map>();
-  MapLeaves leaves(kernel, step, sites, values);
-  for (size_t i = 0; i < values.size(); ++i)
-    values[i] = evaluate(*map.expression, leaves.at(i), register_type(map.precision));
+void apply_concatenation(KernelBuilder& kernel, const Step::Concatenate& joined,
+                         const std::vector<Site>& sites, const std::vector<PointwiseInput>& inputs,
+                         std::vector<Element>& values) {
+  for (size_t piece = 1; piece < inputs.size(); ++piece) {
+    for (size_t i = 0; i < values.size(); ++i) {
+      const Condition has_begun = Condition::less(joined.ends[piece - 1] - 1, sites[i].at[joined.axis]);
+      values[i] = select(emit(kernel, has_begun), inputs[piece].values[i], values[i]);
+    }
+  }
 }
 
 /// Slots whose k differ by a constant and that share j are taken four at a time: a root for each four, and
@@ -94,7 +78,7 @@ void apply_twiddle(KernelBuilder& kernel, const Step& step, const std::vector<Si
   constexpr size_t kSharing = 4;
   const Step::Twiddle& twiddle = *step.as<Step::Twiddle>();
   const auto root = [&](const Index& exponent) {
-    const Element w = unit_root(kernel, exponent, twiddle.order, register_type(step.to_dtype));
+    const Element w = unit_root(kernel, exponent, twiddle.order, register_type(step.dtype));
     return twiddle.inverse ? w : conj(w);
   };
   std::map<std::pair<uint64_t, uint64_t>, std::vector<int64_t>> families;
@@ -112,13 +96,13 @@ void apply_twiddle(KernelBuilder& kernel, const Step& step, const std::vector<Si
 void apply_chirp(KernelBuilder& kernel, const Step& step, const std::vector<Site>& sites,
                  std::vector<Element>& values) {
   const Step::Chirp& chirp = *step.as<Step::Chirp>();
-  const int64_t extent = step.to[chirp.axis].constant();
+  const int64_t extent = step.shape[chirp.axis].constant();
   for (size_t i = 0; i < values.size(); ++i) {
     const Index position = assume_below(sites[i].at[chirp.axis], extent);
     const Index m =
         chirp.mirrored ? assume_below(min(position, extent - position), extent / 2 + 1) : position;
     const Index exponent = divide(m * m, 2 * chirp.length).remainder;
-    const Element w = unit_root(kernel, exponent, 2 * chirp.length, register_type(step.to_dtype));
+    const Element w = unit_root(kernel, exponent, 2 * chirp.length, register_type(step.dtype));
     values[i] = values[i] * (chirp.inverse ? w : conj(w));
   }
 }
@@ -127,7 +111,8 @@ void apply_real_bins(KernelBuilder& kernel, const Step& step, const std::vector<
                      std::vector<Element>& values) {
   for (size_t i = 0; i < values.size(); ++i) {
     ir::Value is_real = kernel.ir().boolean(true);
-    for (const auto& [weights, length] : step.as<Step::RealBins>()->axes) {
+    for (const auto& [weights, extent] : step.as<Step::RealBins>()->axes) {
+      const int64_t length = extent.constant();
       const Index bin = dot(sites[i].at, weights);
       const Condition is_middle =
           length % 2 == 0 ? Condition::within(bin - length / 2, 1) : Condition::never();
@@ -139,10 +124,15 @@ void apply_real_bins(KernelBuilder& kernel, const Step& step, const std::vector<
 
 }  // namespace
 
-void apply_pointwise(KernelBuilder& kernel, const Step& step, const std::vector<Site>& sites,
-                     std::vector<Element>& values) {
-  if (step.as<Step::Map>()) {
-    apply_map(kernel, step, sites, values);
+std::vector<Element> apply_pointwise(KernelBuilder& kernel, const Step& step, const std::vector<Site>& sites,
+                                     const std::vector<PointwiseInput>& inputs) {
+  std::vector<Element> values(inputs.front().values.begin(), inputs.front().values.end());
+  if (const auto* map = step.as<Step::Map>()) {
+    MapLeaves leaves(kernel, *map, sites, inputs);
+    for (size_t i = 0; i < values.size(); ++i)
+      values[i] = evaluate(*map->expression, leaves.at(i), register_type(map->precision));
+  } else if (const auto* joined = step.as<Step::Concatenate>()) {
+    apply_concatenation(kernel, *joined, sites, inputs, values);
   } else if (step.as<Step::Twiddle>()) {
     apply_twiddle(kernel, step, sites, values);
   } else if (step.as<Step::Chirp>()) {
@@ -150,8 +140,9 @@ void apply_pointwise(KernelBuilder& kernel, const Step& step, const std::vector<
   } else if (step.as<Step::RealBins>()) {
     apply_real_bins(kernel, step, sites, values);
   } else {
-    for (Element& value : values) value = cast(value, step.from_dtype, step.to_dtype);
+    for (Element& value : values) value = cast(value, inputs.front().dtype, step.dtype);
   }
+  return values;
 }
 
 }  // namespace heddle

@@ -1,11 +1,18 @@
 #pragma once
 
+#include "generator/builders/element.hpp"
+#include "generator/builders/kernel_builder.hpp"
 #include "generator/graph/step.hpp"
 
 namespace heddle {
 
-/// Applies a step that `is_pointwise` to the values at the given sites.
-void apply_pointwise(KernelBuilder& kernel, const Step& step, const std::vector<Site>& sites,
-                     std::vector<Element>& values);
+struct PointwiseInput {
+  std::span<const Element> values;
+  DType dtype;
+};
+
+/// The results at some sites of a step that `is_pointwise`, from its inputs' values there.
+std::vector<Element> apply_pointwise(KernelBuilder& kernel, const Step& step, const std::vector<Site>& sites,
+                                     const std::vector<PointwiseInput>& inputs);
 
 }  // namespace heddle

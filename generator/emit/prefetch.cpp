@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "generator/builders/array.hpp"
 #include "generator/builders/index_code.hpp"
-#include "generator/emit/chain.hpp"
 #include "generator/layout/division.hpp"
 
 namespace heddle {
@@ -17,39 +17,36 @@ struct Rows {
   int64_t bytes = 0;
 };
 
-Rows rows_of(const KernelPlan& plan, const Tiling& tiling) {
+Rows rows_of(const FusedKernel& kernel, const Tiling& tiling, PortId port) {
+  const std::vector<int64_t> tile = kernel.tile_at(tiling.dimensions, tiling.tile, kernel.edge_of(port));
   Rows rows;
-  for (const int d : memory_order(tiling.dimensions, kLoad)) {
-    const auto distance = static_cast<int64_t>(tiling.dimensions[d].distance[kLoad]);
-    if (tiling.tile[d] == 1) continue;
+  for (const int d : memory_order(tiling.dimensions, port)) {
+    const auto distance = static_cast<int64_t>(tiling.dimensions[d].distance[port]);
+    if (tile[d] == 1) continue;
     if (rows.digits.empty() && distance <= std::max<int64_t>(rows.bytes, kWidestAccess)) {
-      rows.bytes = distance * tiling.tile[d];
+      rows.bytes = distance * tile[d];
     } else {
-      rows.digits.insert(rows.digits.begin(), {d, tiling.tile[d], 1});
+      rows.digits.insert(rows.digits.begin(), {d, tile[d], 1});
     }
   }
   // Padding takes no memory.
   if (rows.digits.empty())
-    rows.bytes = static_cast<int64_t>(static_cast<double>(rows.bytes) * plan.loaded_share());
+    rows.bytes = static_cast<int64_t>(static_cast<double>(rows.bytes) * kernel.distinct_share(port));
   return rows;
 }
 
 }  // namespace
 
-bool can_prefetch(const KernelPlan& plan) {
-  const Array& source = plan.source;
-  return source.alignment >= kWidestAccess && !source.planar && source.offset == 0 &&
-         source.strides == dense_strides(source.shape) && element_count(source.shape) != 0;
-}
-
-void prefetch(KernelBuilder& kernel, const KernelPlan& plan, const TransformSchedule& schedule) {
-  ir::Builder& ir = kernel.ir();
+void prefetch(KernelBuilder& builder, const FusedKernel& kernel, const TransformSchedule& schedule,
+              PortId port) {
+  const Array& array = kernel.ports[port].array;
+  ir::Builder& ir = builder.ir();
   ir.comment("Once this tile has been asked for, start a later one on its way into L2.");
   const Team& team = schedule.team;
   // Bulk requests hold up the writes between a cluster's blocks. Single lines hold up a block's own loads.
   const bool by_lines = team.blocks > 1;
   const int64_t piece_bytes = by_lines ? kLineBytes : kBulkBytes;
-  const Rows rows = rows_of(plan, schedule.tiling);
+  const Rows rows = rows_of(kernel, schedule.tiling, port);
   const int64_t row_bytes = round_up(std::max<int64_t>(rows.bytes, 1), kWidestAccess);
   Shape counts;
   for (const Digit& digit : rows.digits) counts.emplace_back(digit.extent);
@@ -57,22 +54,23 @@ void prefetch(KernelBuilder& kernel, const KernelPlan& plan, const TransformSche
   const int64_t pieces = element_count(counts).constant();
 
   const TileLocator locate(schedule.tiling, schedule.prefetch_distance);
-  const Buffer source = buffer_of(kernel, plan.source, 0, false, ir::CacheHint::normal);
+  const Buffer source = buffer_of(builder, array, 0, false, ir::CacheHint::normal);
   for (int64_t first = 0; first < pieces; first += team.threads * team.blocks) {
     const Index piece = team.thread() + team.rank() * team.threads + first;
     const Coordinates place = unflatten(assume_below(piece, pieces), counts);
     const Site row = locate({join_digits(rows.digits, place, schedule.tiling.tile.size()), {}});
     // The constant is a shift or a flip along the row, which changes nothing in what the whole row takes.
-    const Index offset = max(trace(plan, kLoad, row.at).byte_offset.without_constant(), 0);
+    const Index offset = max(trace(kernel, port, row.at).byte_offset.without_constant(), 0);
     const Index start = divide(offset, kWidestAccess).quotient * kWidestAccess + place.back() * piece_bytes;
     const Index bytes = min(row_bytes - place.back() * piece_bytes, piece_bytes);
     const Condition wanted = Condition::less(piece, pieces) &&
-                             Condition::less(start + bytes - 1, plan.source.dense_bytes()) &&
+                             Condition::less(start + bytes - 1, array.dense_bytes()) &&
                              Condition::less(schedule.tiling.tile_number() + schedule.prefetch_distance,
                                              schedule.tiling.tile_count());
-    const ir::Value pointer = advance(kernel, source.pointer, divide(start, source.unit_bytes).quotient);
+    const ir::Value pointer = advance(builder, source.pointer, divide(start, source.unit_bytes).quotient);
     ir.add(ir::Op::prefetch, ir::Type::none,
-           {pointer, emit(kernel, wanted), emit(kernel, bytes, ir::Type::i32)}, by_lines ? ir::kOneLine : 0);
+           {pointer, emit(builder, wanted), emit(builder, bytes, ir::Type::i32)},
+           by_lines ? ir::kOneLine : 0);
   }
 }
 

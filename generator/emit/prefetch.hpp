@@ -1,15 +1,15 @@
 // Asking L2 for a later tile, while the block computes on its own.
 #pragma once
 
-#include "generator/graph/step.hpp"
+#include "generator/builders/kernel_builder.hpp"
+#include "generator/fuse/kernel.hpp"
 #include "generator/tile/schedule.hpp"
 
 namespace heddle {
 
-/// Whether the source is dense and aligned, so that any stretch of it may be asked for.
-bool can_prefetch(const KernelPlan& plan);
-
-/// Asks for each of the contiguous rows of the tile that is `prefetch_distance` ahead.
-void prefetch(KernelBuilder& kernel, const KernelPlan& plan, const TransformSchedule& schedule);
+/// Asks for each contiguous row that the port loads for the tile `prefetch_distance` ahead. Its array is
+/// dense and aligned.
+void prefetch(KernelBuilder& builder, const FusedKernel& kernel, const TransformSchedule& schedule,
+              PortId port);
 
 }  // namespace heddle

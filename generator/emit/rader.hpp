@@ -1,16 +1,37 @@
+// A transform of prime length p by Rader's algorithm (1968). With its inputs in the order g^q of a
+// generator's powers and its outputs in the order g^-q, it is a cyclic convolution of length p - 1: two runs
+// with a product between them. Element 0 stays outside, in the thread that holds the convolution's bin 0.
 #pragma once
 
-#include "generator/emit/chain.hpp"
 #include "generator/emit/passes.hpp"
 
 namespace heddle {
 
-/// A transform of prime length p by Rader's algorithm (1968). With its inputs in the order g^q of a
-/// generator's powers and its outputs in the order g^-q, it is a cyclic convolution of length p - 1: two runs
-/// with a product between them. Element 0 stays outside, in the thread that holds the convolution's bin 0.
-///
-/// `fetch` takes coordinates in the tile, where the transform lies along `dimension`.
-std::vector<Item> rader_transform(KernelBuilder& kernel, const Step& step, int dimension,
-                                  PassBuilder& forward, PassBuilder& inverse, const Fetch& fetch);
+/// What is done around the two runs, in the order of its functions. All coordinates are the tile's.
+class RaderBuilder {
+ public:
+  RaderBuilder(KernelBuilder& kernel, const Step& step, const Run& forward);
+
+  [[nodiscard]] std::vector<Site> input_sites(const PassBuilder& forward) const;
+  /// From the values there, those that the forward run takes.
+  std::vector<Element> begin(const PassBuilder& forward, std::vector<Element> values);
+  /// From the forward run's results, what the inverse one takes.
+  std::vector<Item> convolve(std::vector<Item> bins);
+  /// From the inverse run's results.
+  std::vector<Item> end(std::vector<Item> results);
+
+ private:
+  using Order = std::shared_ptr<const std::vector<int32_t>>;
+
+  [[nodiscard]] Site origin_of(Site site) const;
+
+  KernelBuilder& kernel_;
+  const Step& step_;
+  const Step::Transform& transform_;
+  int dimension_;
+  Order output_order_;
+  std::vector<Element> first_inputs_;
+  std::vector<Item> totals_;
+};
 
 }  // namespace heddle

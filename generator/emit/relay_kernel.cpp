@@ -3,10 +3,13 @@
 #include <fmt/core.h>
 
 #include <limits>
+#include <numeric>
 
 #include "generator/builders/access.hpp"
 #include "generator/builders/index_code.hpp"
+#include "generator/emit/tile_kernel.hpp"
 #include "generator/layout/division.hpp"
+#include "generator/schedule/describe.hpp"
 
 namespace heddle {
 namespace {
@@ -15,12 +18,6 @@ using ir::Op;
 using ir::Type;
 using ir::Value;
 
-/// Each counter has a sector to itself.
-constexpr int64_t kCounterWords = 8;
-
-/// The first hands out tickets. The others count the finished tiles of each lap, for each place in the ring.
-int64_t counter_count(size_t laps, int64_t ring) { return 1 + static_cast<int64_t>(laps) * ring; }
-
 Value counters_of(KernelBuilder& kernel) {
   return kernel.pointer({BufferArgument::Role::workspace},
                         {.name = "counters", .unit_bytes = 4, .written = true, .aliased = true});
@@ -28,87 +25,90 @@ Value counters_of(KernelBuilder& kernel) {
 
 class RelayBuilder {
  public:
-  RelayBuilder(const std::vector<Lap>& laps, const Size& entries, const RelaySchedule& schedule,
-               TablePool& tables)
-      : laps_(laps), entries_(entries), schedule_(schedule), kernel_({schedule.threads}, tables) {}
+  RelayBuilder(const Relay& relay, TablePool& tables)
+      : relay_(relay), schedule_(relay.schedule), builder_({schedule_.threads}, tables) {
+    for (size_t kernel = 0; kernel < relay.kernels.size(); ++kernel)
+      tiles_.push_back(relay.tiles_per_entry(kernel));
+  }
 
   BuiltKernel build() {
-    int64_t round_tiles = 0;
-    for (const Lap& lap : laps_) round_tiles += lap.tiles;
+    const int64_t cycle_tiles = std::accumulate(tiles_.begin(), tiles_.end(), int64_t{0});
     const Index ticket = Index::variable("ticket", std::numeric_limits<int32_t>::max(), kByBlock);
-    kernel_.bind(ticket, kernel_.ir().add(Op::ticket, Type::i32, {counters_of(kernel_)}));
-    const Division turn = divide(ticket, round_tiles);
+    builder_.bind(ticket, builder_.ir().add(Op::ticket, Type::i32, {counters_of(builder_)}));
+    const Division turn = divide(ticket, cycle_tiles);
     build_from(0, turn.quotient, turn.remainder);
-    return kernel_.finish((entries_ + schedule_.lag * (std::ssize(laps_) - 1)) * round_tiles);
+    return builder_.finish((relay_.entries() + schedule_.lag * (std::ssize(tiles_) - 1)) * cycle_tiles);
   }
 
  private:
-  /// `place` counts from the first ticket that this lap has in the round.
-  void build_from(size_t lap, const Index& round, const Index& place) {
-    if (lap == laps_.size()) return;
-    const Index entry = round - schedule_.lag * static_cast<int64_t>(lap);
-    const Condition is_own = Condition::less(-1, place) && Condition::less(place, laps_[lap].tiles) &&
-                             Condition::less(-1, entry) && Condition::less(entry, entries_);
-    kernel_.ir().comment(fmt::format("Lap {} of {}.", lap + 1, laps_.size()));
-    kernel_.ir().branch(
-        emit(kernel_, is_own),
+  /// In each cycle of tickets, each kernel does one entry. `place` counts from this kernel's first ticket.
+  void build_from(size_t kernel, const Index& cycle, const Index& place) {
+    if (kernel == tiles_.size()) return;
+    const Index entry = cycle - schedule_.lag * static_cast<int64_t>(kernel);
+    const Condition is_own = Condition::less(-1, place) && Condition::less(place, tiles_[kernel]) &&
+                             Condition::less(-1, entry) && Condition::less(entry, relay_.entries());
+    builder_.ir().comment(fmt::format("Kernel {} of {}.", kernel + 1, tiles_.size()));
+    builder_.ir().branch(
+        emit(builder_, is_own),
         [&] {
-          build_lap(lap, assume_below(entry, round.range().most + 1), place);
+          build_turn(kernel, assume_below(entry, cycle.range().most + 1), place);
           return ir::Values();
         },
         [&] {
-          build_from(lap + 1, round, place - laps_[lap].tiles);
+          build_from(kernel + 1, cycle, place - tiles_[kernel]);
           return ir::Values();
         });
   }
 
-  void build_lap(size_t lap, const Index& entry, const Index& place) {
-    ir::Builder& ir = kernel_.ir();
+  void build_turn(size_t kernel, const Index& entry, const Index& place) {
+    ir::Builder& ir = builder_.ir();
     const Division in_ring = divide(entry, schedule_.ring);
     const auto counter = [&](size_t of) {
-      return advance(kernel_, counters_of(kernel_),
+      return advance(builder_, counters_of(builder_),
                      (in_ring.remainder + counter_count(of, schedule_.ring)) * kCounterWords);
     };
-    const Value leads = emit(kernel_, Condition::less(kernel_.team().thread(), 1));
+    const Value leads = emit(builder_, Condition::less(builder_.team().thread(), 1));
     const auto await = [&](size_t other, const Index& entries) {
-      const Value tiles = emit(kernel_, entries * laps_[other].tiles, Type::i32);
+      const Value tiles = emit(builder_, entries * tiles_[other], Type::i32);
       ir.add(Op::await, Type::none, {counter(other), leads, tiles});
     };
-    if (lap + 1 < laps_.size()) await(lap + 1, in_ring.quotient);
-    if (lap > 0) await(lap - 1, in_ring.quotient + 1);
+    if (kernel + 1 < tiles_.size()) await(kernel + 1, in_ring.quotient);
+    if (kernel > 0) await(kernel - 1, in_ring.quotient + 1);
     ir.add(Op::block_barrier, Type::none);
 
-    kernel_.bind(laps_[lap].tile_number, emit(kernel_, entry * laps_[lap].tiles + place, Type::i32));
-    laps_[lap].build(kernel_);
+    const ScheduledKernel& own = relay_.kernels[kernel];
+    builder_.bind(own.tiles().tiling.tile_number(),
+                  emit(builder_, entry * tiles_[kernel] + place, Type::i32));
+    emit_tile(builder_, own.program());
 
     ir.add(Op::block_barrier, Type::none);
-    ir.add(Op::signal, Type::none, {counter(lap), leads});
+    ir.add(Op::signal, Type::none, {counter(kernel), leads});
   }
 
-  const std::vector<Lap>& laps_;
-  const Size& entries_;
+  const Relay& relay_;
   const RelaySchedule& schedule_;
-  KernelBuilder kernel_;
+  KernelBuilder builder_;
+  std::vector<int64_t> tiles_;  ///< Of each kernel, for one entry.
 };
 
 }  // namespace
 
-int64_t relay_counter_bytes(size_t laps, int64_t ring) {
-  return counter_count(laps, ring) * kCounterWords * 4;
+BuiltKernel emit_relay_start(const Relay& relay, TablePool& tables) {
+  const int64_t count = counter_count(relay.kernels.size(), relay.schedule.ring);
+  KernelBuilder builder({static_cast<int>(round_up(count, kWarp))}, tables);
+  const Index thread = builder.team().thread();
+  store(builder, {counters_of(builder), 4, Type::i32},
+        {{thread * kCounterWords, Condition::less(thread, count)}}, {builder.ir().integer(Type::i32, 0)});
+  BuiltKernel built = builder.finish(1);
+  built.function.description = {"Sets the relay's counters to 0."};
+  return built;
 }
 
-BuiltKernel build_relay_start(size_t laps, int64_t ring, TablePool& tables) {
-  const int64_t count = counter_count(laps, ring);
-  KernelBuilder kernel({static_cast<int>(round_up(count, 32))}, tables);
-  const Index thread = kernel.team().thread();
-  store(kernel, {counters_of(kernel), 4, Type::i32},
-        {{thread * kCounterWords, Condition::less(thread, count)}}, {kernel.ir().integer(Type::i32, 0)});
-  return kernel.finish(1);
-}
-
-BuiltKernel build_relay(const std::vector<Lap>& laps, const Size& entries, const RelaySchedule& schedule,
-                        TablePool& tables) {
-  return RelayBuilder(laps, entries, schedule, tables).build();
+BuiltKernel emit_relay(const Relay& relay, TablePool& tables) {
+  BuiltKernel built = RelayBuilder(relay, tables).build();
+  built.function.description = {to_string(answer_of(relay))};
+  built.function.min_resident_blocks = relay.resident_blocks();
+  return built;
 }
 
 }  // namespace heddle

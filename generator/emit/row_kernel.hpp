@@ -13,11 +13,42 @@
 // it, so that its rows start on a sector; or the few elements at each end of a row are stored one by one.
 #pragma once
 
-#include "generator/graph/step.hpp"
-#include "generator/tile/schedule.hpp"
+#include "generator/builders/element.hpp"
+#include "generator/emit/tile_rows.hpp"
 
 namespace heddle {
 
-void build_rows(KernelBuilder& kernel, const KernelPlan& plan, const RowSchedule& schedule);
+class RowBuilder {
+ public:
+  RowBuilder(KernelBuilder& builder, const FusedKernel& kernel, const RowSchedule& schedule);
+  RowBuilder(const RowBuilder&) = delete;  // Its rows point to its locator.
+  RowBuilder& operator=(const RowBuilder&) = delete;
+
+  void load();
+  void gather();
+
+ private:
+  void store(size_t first, std::vector<Element> values);
+  [[nodiscard]] size_t axes() const { return schedule_.tiling.tile.size() + 1; }
+  [[nodiscard]] Index in_shared(const Coordinates& at) const;
+  [[nodiscard]] Index spaced(const Index& place) const;
+  std::vector<Element> load_vectors(const std::vector<Site>& vectors);
+  [[nodiscard]] std::pair<Index, Index> owned(const Row& row) const;
+  void list_vectors();
+  void list_ends();
+
+  KernelBuilder& builder_;
+  const FusedKernel& kernel_;
+  const Array& source_;
+  const RowSchedule& schedule_;
+  TileLocator locate_;
+  TileRows loaded_;
+  TileRows stored_;
+  std::vector<Item> held_;  ///< By their places in shared memory.
+  // For each slot of the store, where its element lies.
+  std::vector<Site> in_array_;
+  std::vector<Site> in_shared_;
+  std::vector<Site> in_memory_;
+};
 
 }  // namespace heddle

@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
-#include "generator/emit/chain.hpp"
+#include "generator/builders/array.hpp"
 
 namespace heddle {
 namespace {
 
 /// All the memory from an aligned address to the array's last element, along one axis.
-Array flattened(KernelBuilder& kernel, const KernelPlan& plan, const RowSchedule& schedule, Side side) {
-  Array array = plan.array(side);
+Array flattened(KernelBuilder& builder, const FusedKernel& kernel, const RowSchedule& schedule, Side side) {
+  Array array = kernel.ports[side].array;
   Size last = array.offset;
   for (size_t axis = 0; axis < array.shape.size(); ++axis)
     last = last + (array.shape[axis] - 1) * array.strides[axis];
@@ -18,22 +18,22 @@ Array flattened(KernelBuilder& kernel, const KernelPlan& plan, const RowSchedule
   array.offset = 0;
   const bool is_aligned =
       array.alignment >= std::min<int64_t>(schedule.skew[side] * array.contiguous_bytes(), kWidestAccess);
-  return is_aligned ? array : drawn_back(kernel, array, side == kStore, schedule.skew[side]);
+  return is_aligned ? array : drawn_back(builder, array, side == kStore, schedule.skew[side]);
 }
 
 }  // namespace
 
-TileRows::TileRows(KernelBuilder& kernel, const KernelPlan& plan, const RowSchedule& schedule,
+TileRows::TileRows(KernelBuilder& builder, const FusedKernel& kernel, const RowSchedule& schedule,
                    const TileLocator& locate, Side side)
-    : plan_(plan),
+    : kernel_(kernel),
       side_(side),
       uneven_(side == kLoad && is_uneven(schedule.tiling.dimensions)),
       tiling_(schedule.tiling),
       locate_(locate),
       along_(schedule.along[side]),
       skew_(schedule.skew[side]),
-      memory_(flattened(kernel, plan, schedule, side)) {
-  const Array& array = plan.array(side);
+      memory_(flattened(builder, kernel, schedule, side)) {
+  const Array& array = kernel.ports[side].array;
   Index corner = memory_.phase + offset_of(Coordinates(rank()));
   for (size_t d = 0; d < rank(); ++d) {
     strides_.push_back(tiling_.dimensions[d].stride(side, array.contiguous_bytes()));
@@ -57,7 +57,7 @@ TileRows::TileRows(KernelBuilder& kernel, const KernelPlan& plan, const RowSched
 }
 
 Index TileRows::offset_of(const Coordinates& at) const {
-  return plan_.array(side_).offset_of(trace(plan_, side_, locate_({at, {}}).at).site.at);
+  return kernel_.ports[side_].array.offset_of(trace(kernel_, side_, locate_({at, {}}).at).site.at);
 }
 
 Index TileRows::drift(const Coordinates& at) const {

@@ -4,7 +4,8 @@
 // an aligned address.
 #pragma once
 
-#include "generator/graph/step.hpp"
+#include "generator/builders/kernel_builder.hpp"
+#include "generator/fuse/kernel.hpp"
 #include "generator/layout/division.hpp"
 #include "generator/tile/schedule.hpp"
 
@@ -21,7 +22,7 @@ struct Row {
 /// The rows of the tile at hand on one side.
 class TileRows {
  public:
-  TileRows(KernelBuilder& kernel, const KernelPlan& plan, const RowSchedule& schedule,
+  TileRows(KernelBuilder& builder, const FusedKernel& kernel, const RowSchedule& schedule,
            const TileLocator& locate, Side side);
 
   [[nodiscard]] const Array& memory() const { return memory_; }
@@ -50,7 +51,7 @@ class TileRows {
   /// How far an element lies from where the strides put it, along uneven dimensions.
   [[nodiscard]] Index drift(const Coordinates& at) const;
 
-  const KernelPlan& plan_;
+  const FusedKernel& kernel_;
   Side side_;
   bool uneven_;
   const Tiling& tiling_;

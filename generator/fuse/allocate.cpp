@@ -1,81 +1,166 @@
 #include "generator/fuse/allocate.hpp"
 
 #include <algorithm>
+#include <map>
 
-#include "generator/fuse/overlap.hpp"
+#include "generator/fuse/overwrite.hpp"
 
 namespace heddle {
 namespace {
 
 constexpr int64_t kWorkspaceAlignment = 256;
 
-enum Home { kDestination, kFirstHalf, kSecondHalf };
+/// An array between kernels, from the one that writes it to the last that reads it.
+struct Lifetime {
+  Array array;
+  size_t first;
+  size_t last;
+};
+
+/// Memory that such arrays take in turn: an output, or a stretch of the workspace.
+struct Home {
+  std::optional<Array> output;
+  /// Arrays are placed from the last backwards. This is the one that is written next, and by which kernel.
+  Array next;
+  size_t taken_from;
+  /// The array that an output overwrites, and the last kernel to read that.
+  std::optional<std::pair<BufferArgument, size_t>> holds_until = {};
+  Size bytes = 0;
+  bool is_apart = false;  ///< Kernels read it while a relay is running.
+};
+
+Size larger(const Size& a, const Size& b) {
+  if ((a - b).range().least >= 0) return a;
+  return (b - a).range().least >= 0 ? b : max(a, b);
+}
 
 bool can_lend(const Array& owner, const Array& guest) {
-  const bool is_dense = owner.strides == dense_strides(owner.shape) && owner.offset == 0 && !owner.planar;
-  return is_dense && owner.alignment >= bytes_of(component_of(guest.dtype)) &&
+  return owner.is_dense() && owner.alignment >= bytes_of(component_of(guest.dtype)) &&
          (owner.dense_bytes() - guest.dense_bytes()).range().least >= 0;
 }
 
-/// The home of each kernel's result, chosen from the last backwards.
-std::vector<Home> choose_homes(const std::vector<Part>& parts, bool may_borrow) {
-  std::vector<Home> homes(parts.size(), kDestination);
-  for (size_t i = parts.size() - 1; i > 0; --i) {
-    const KernelPlan& reader = parts[i].plan;
-    const bool fits = may_borrow && can_lend(parts.back().plan.destination, reader.source);
-    if ((fits || homes[i] != kDestination) && tiles_keep_apart(reader)) {
-      homes[i - 1] = homes[i];
-    } else if (fits && homes[i] != kDestination) {
-      homes[i - 1] = kDestination;
-    } else {
-      homes[i - 1] = homes[i] == kFirstHalf ? kSecondHalf : kFirstHalf;
+class Allocator {
+ public:
+  Allocator(std::vector<FusedKernel>& kernels, const Graph& graph, const std::optional<Overlap>& overlap)
+      : kernels_(kernels), overlap_(overlap) {
+    for (const Sink& sink : graph.sinks) {
+      if (std::ranges::count_if(
+              graph.sinks, [&](const Sink& other) { return other.array.lies_in(sink.array.buffer); }) > 1)
+        continue;
+      Home& home = homes_.emplace_back(Home{sink.array, sink.array, users_of(sink.array.buffer).front()});
+      const std::vector<size_t> readers =
+          sink.overwrites ? users_of(*sink.overwrites) : std::vector<size_t>();
+      if (!readers.empty()) home.holds_until = {*sink.overwrites, readers.back()};
     }
   }
-  return homes;
-}
 
-void copy_back(std::vector<Part>& parts) {
-  Array& result = parts.front().plan.destination;
-  const Array destination = result;
-  result = dense_array("workspace", result.shape, result.dtype, {BufferArgument::Role::workspace});
-  parts.push_back(
-      {{result, destination}, "in place, one block would overwrite what another has yet to read"});
-}
+  Size allocate() {
+    std::map<int, size_t> home_of;
+    for (const Lifetime& array : lifetimes()) {
+      const size_t number = home_of[array.array.buffer.index] = find_home(array);
+      Home& home = homes_[number];
+      home.next = array.array;
+      home.taken_from = home.is_apart ? 0 : array.first;
+      if (!home.output) home.bytes = larger(home.bytes, array.array.dense_bytes());
+    }
+    std::vector<Size> offsets(homes_.size());
+    Size end = 0;
+    for (const bool apart : {false, true}) {
+      for (size_t number = 0; number < homes_.size(); ++number) {
+        if (homes_[number].output || homes_[number].is_apart != apart) continue;
+        offsets[number] = ceil_div(end, kWorkspaceAlignment) * kWorkspaceAlignment;
+        end = offsets[number] + homes_[number].bytes;
+      }
+      if (overlap_ && !apart) end = max(end, overlap_->bytes);
+    }
+    for (FusedKernel& kernel : kernels_) {
+      for (Port& port : kernel.ports) {
+        Array& array = port.array;
+        if (array.buffer.role != BufferArgument::Role::workspace) continue;
+        const size_t number = home_of.at(array.buffer.index);
+        array.buffer = {.role = BufferArgument::Role::workspace, .byte_offset = offsets[number]};
+        if (const std::optional<Array>& output = homes_[number].output)
+          std::tie(array.name, array.buffer, array.alignment) =
+              std::tie(output->name, output->buffer, output->alignment);
+      }
+    }
+    return end;
+  }
+
+ private:
+  [[nodiscard]] std::vector<size_t> users_of(const BufferArgument& buffer) const {
+    std::vector<size_t> users;
+    for (size_t number = 0; number < kernels_.size(); ++number) {
+      if (std::ranges::any_of(kernels_[number].ports,
+                              [&](const Port& port) { return port.array.lies_in(buffer); }))
+        users.push_back(number);
+    }
+    return users;
+  }
+
+  /// Those that are read latest come first.
+  [[nodiscard]] std::vector<Lifetime> lifetimes() const {
+    std::map<int, Lifetime> by_buffer;
+    for (size_t number = 0; number < kernels_.size(); ++number) {
+      for (const Port& port : kernels_[number].ports) {
+        if (port.array.buffer.role == BufferArgument::Role::workspace)
+          by_buffer.try_emplace(port.array.buffer.index, Lifetime{port.array, number, number})
+              .first->second.last = number;
+      }
+    }
+    std::vector<Lifetime> all;
+    for (auto& entry : by_buffer) all.push_back(std::move(entry.second));
+    std::ranges::stable_sort(all, std::greater(), &Lifetime::last);
+    return all;
+  }
+
+  size_t find_home(const Lifetime& array) {
+    const bool is_apart =
+        overlap_ && array.first < overlap_->first_kernel && array.last >= overlap_->first_kernel;
+    for (const bool in_place : {true, false}) {
+      for (size_t number = 0; number < homes_.size() && !is_apart; ++number) {
+        const Home& home = homes_[number];
+        if ((in_place ? home.taken_from == array.last : home.taken_from > array.last) &&
+            (!home.output || can_lend(*home.output, array.array)) && move_in(array, home, in_place))
+          return number;
+      }
+    }
+    homes_.push_back({.is_apart = is_apart});
+    return homes_.size() - 1;
+  }
+
+  /// Lets the array's writer and its last reader work in place where the home needs that, if they can.
+  bool move_in(const Lifetime& array, const Home& home, bool in_place) {
+    const bool is_held = home.holds_until && home.holds_until->second >= array.first;
+    if (is_held && home.holds_until->second > array.first) return false;
+    const auto store_of = [](const FusedKernel& kernel, const Array& stored) {
+      return std::ranges::find_if(
+                 kernel.ports,
+                 [&](const Port& port) { return port.is_store && port.array.lies_in(stored.buffer); }) -
+             kernel.ports.begin();
+    };
+    FusedKernel writer = kernels_[array.first];
+    FusedKernel reader = kernels_[array.last];
+    if (is_held && !work_in_place(writer, home.holds_until->first, store_of(writer, array.array)))
+      return false;
+    // Saving memory is not worth a barrier, or the loss of a cluster, which a later load in place might cost.
+    if (in_place && (!reader.ports[kLoad].array.lies_in(array.array.buffer) ||
+                     !work_in_place(reader, array.array.buffer, store_of(reader, home.next))))
+      return false;
+    kernels_[array.first] = std::move(writer);
+    kernels_[array.last] = std::move(reader);
+    return true;
+  }
+
+  std::vector<FusedKernel>& kernels_;
+  const std::optional<Overlap>& overlap_;
+  std::vector<Home> homes_;
+};
 
 }  // namespace
 
-Size place_intermediates(std::vector<Part>& parts, bool in_place) {
-  KernelPlan* first = &parts.front().plan;
-  const bool first_may_alias = !in_place || tiles_keep_apart(*first);
-  if (parts.size() == 1 && !first_may_alias) {
-    first->swaps = swaps_in_pairs(*first);
-    if (!first->swaps) copy_back(parts);
-    first = &parts.front().plan;
-  }
-  std::vector<Home> homes = choose_homes(parts, true);
-  if (homes.front() == kDestination && !first_may_alias) homes = choose_homes(parts, false);
-  if (in_place && homes.front() == kDestination) first->source.aliased = first->destination.aliased = true;
-
-  std::array<Size, 3> bytes;
-  for (size_t i = 0; i + 1 < parts.size(); ++i) {
-    const Size needed = parts[i].plan.destination.dense_bytes();
-    Size& room = bytes[homes[i]];
-    if ((room - needed).range().least < 0)
-      room = (needed - room).range().least >= 0 ? needed : max(room, needed);
-  }
-  const Size second_offset = ceil_div(bytes[kFirstHalf], kWorkspaceAlignment) * kWorkspaceAlignment;
-  const Array& destination = parts.back().plan.destination;
-  for (size_t i = 1; i < parts.size(); ++i) {
-    KernelPlan& reader = parts[i].plan;
-    for (Array* array : {&parts[i - 1].plan.destination, &reader.source}) {
-      if (homes[i - 1] == kSecondHalf) array->buffer.byte_offset = second_offset;
-      if (homes[i - 1] != kDestination) continue;
-      std::tie(array->name, array->buffer, array->alignment) =
-          std::tie(destination.name, destination.buffer, destination.alignment);
-    }
-    if (homes[i - 1] == homes[i]) reader.source.aliased = reader.destination.aliased = true;
-  }
-  return bytes[kSecondHalf] == 0 ? bytes[kFirstHalf] : second_offset + bytes[kSecondHalf];
+Size allocate(std::vector<FusedKernel>& kernels, const Graph& graph, const std::optional<Overlap>& overlap) {
+  return Allocator(kernels, graph, overlap).allocate();
 }
 
 }  // namespace heddle

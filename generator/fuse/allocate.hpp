@@ -1,13 +1,20 @@
-// Gives memory to the arrays between kernels.
+// Gives memory to the arrays between kernels, by when each is written and last read.
 #pragma once
 
-#include "generator/fuse/fuse.hpp"
+#include "generator/fuse/kernel.hpp"
+#include "generator/graph/graph.hpp"
 
 namespace heddle {
 
-/// Kernels work in place where they can, and the destination is borrowed where it is dense and large enough,
-/// so the workspace is seldom more than one array. An in-place job of one kernel may gain a second, which
-/// copies back. Returns the workspace's bytes.
-Size place_intermediates(std::vector<Part>& parts, bool in_place);
+/// The last kernels may also run all at once, as a relay, in the first bytes of the workspace.
+struct Overlap {
+  size_t first_kernel = 0;
+  Size bytes;
+};
+
+/// A kernel works in place where it can, and an output that is dense and large enough is borrowed until it is
+/// written, so the workspace is seldom more than the arrays that are needed at one time. Returns its bytes.
+Size allocate(std::vector<FusedKernel>& kernels, const Graph& graph,
+              const std::optional<Overlap>& overlap = {});
 
 }  // namespace heddle

@@ -12,12 +12,18 @@ constexpr int64_t kLargestExtent = int64_t{1} << 48;
 }  // namespace
 
 Assumptions::Assumptions(const spec::Pipeline& pipeline, Variant variant)
-    : variant_(variant), extents_(element_count(pipeline.outputs.front().shape).names()) {
+    : variant_(variant), common_(pipeline.launch_sizes.begin(), pipeline.launch_sizes.end()) {
+  for (const spec::Output& output : pipeline.outputs) {
+    const std::set<std::string> names = element_count(output.shape).names();
+    extents_.insert(names.begin(), names.end());
+    std::erase_if(common_, [&](const std::string& name) { return !names.contains(name); });
+  }
   if (variant == Variant::generic) return;
   for (const std::string& name : pipeline.launch_sizes) {
     requirements_[name] = {name, extents_.contains(name) ? 0 : -kLargestFastSize, kLargestFastSize};
   }
-  std::vector<spec::Array> arrays{pipeline.input, pipeline.outputs.front()};
+  std::vector<spec::Array> arrays{pipeline.input};
+  arrays.insert(arrays.end(), pipeline.outputs.begin(), pipeline.outputs.end());
   arrays.insert(arrays.end(), pipeline.operands.begin(), pipeline.operands.end());
   for (const spec::Array& array : arrays) {
     if (array.strides.empty()) continue;
@@ -71,18 +77,24 @@ void Assumptions::rewrite(View& view) const {
   if (auto* rotation = std::get_if<View::Rotate>(&view.action)) rotation->shift = rewritten(rotation->shift);
 }
 
-void Assumptions::apply(KernelPlan& kernel) const {
-  rewrite(kernel.source);
-  rewrite(kernel.destination);
+void Assumptions::apply(FusedKernel& kernel) const {
+  rewrite(kernel.domain);
+  for (Port& port : kernel.ports) rewrite(port.array);
   for (Step& step : kernel.steps) {
-    rewrite(step.from);
-    rewrite(step.to);
+    rewrite(step.shape);
     if (auto* view = std::get_if<View>(&step.action)) rewrite(*view);
     if (auto* map = std::get_if<Step::Map>(&step.action)) {
-      for (Array& operand : map->operands) rewrite(operand);
-      for (View& view : map->lens) rewrite(view);
+      for (SpecAxis& axis : map->axes) axis.extent = rewritten(axis.extent);
     }
   }
+}
+
+Size Assumptions::has_work(const FusedKernel& kernel) const {
+  Size all_positive = 1;
+  for (const std::string& name : element_count(kernel.domain).names()) {
+    if (!common_.contains(name)) all_positive = all_positive * min(Size::named(name), 1);
+  }
+  return all_positive;
 }
 
 void Assumptions::state(Recipe& recipe) const {

@@ -1,180 +1,294 @@
-// Transforms share a kernel while their tile fits and the steps between them stay inside it. The other steps
-// fold into the store before them or the load after them, with the cut where the array is smallest.
+// Transforms and sinks are taken in order, and each joins the kernels of the transforms that feed it, as far
+// as one tile holds them all. Other steps belong to no kernel: each that needs one works it out. Where a
+// transform's result must go through memory, it is first pushed to where the array is smallest.
 #include "generator/fuse/fuse.hpp"
 
-#include <utility>
+#include <algorithm>
 
-#include "generator/lower/trips.hpp"
+#include "generator/fuse/extract.hpp"
+#include "generator/fuse/room.hpp"
+#include "generator/fuse/stored.hpp"
+#include "generator/support/check.hpp"
 
 namespace heddle {
 namespace {
 
-constexpr int kMostTransformsInAKernel = 12;
-/// A thread repeats the steps for each of its elements, so costlier ones would take too long to compile.
-constexpr double kMostFusedInstructions = 400;
-/// Each `as_complex` doubles the elements that a thread loads, and a chain of them would do so without end.
-constexpr double kMostFanIn = 4;
+using GroupId = size_t;
 
-bool is_transform(const Step& step) { return step.as<Step::Transform>() != nullptr; }
+/// A group, while the graph is being cut.
+struct Draft : Group {
+  /// The transforms and stored steps that it is made of, and does not itself work out.
+  std::set<StepId> feeders = {};
+  double tile_bytes = 0;
+  std::string cut = {};
 
-/// The most that the tile holds at any point. Only complex values can cross shared memory in two halves.
-double tile_bytes(Steps steps, const Target& target) {
-  const double real_weight =
-      std::max(static_cast<double>(block_capacity(target)) / target.block_shared_bytes, 1.0);
-  const std::set<int> axes = whole_axes(steps);
-  double most = 0;
-  for (const Step& step : steps) {
-    double bytes = std::max(bytes_of(step.to_dtype), 4);
-    if (!is_complex(step.to_dtype) && &step != &steps.back()) bytes *= real_weight;
-    for (const int axis : axes) bytes *= step.to[axis].typical();
-    most = std::max(most, bytes);
+  void absorb(const Draft& other) {
+    transforms.insert(transforms.end(), other.transforms.begin(), other.transforms.end());
+    std::ranges::sort(transforms);
+    sinks.insert(sinks.end(), other.sinks.begin(), other.sinks.end());
+    feeders.insert(other.feeders.begin(), other.feeders.end());
+    for (const StepId transform : transforms) feeders.erase(transform);
+    tile_bytes = std::max(tile_bytes, other.tile_bytes);
+    if (!other.cut.empty()) cut = other.cut;
   }
-  return most;
-}
+};
 
-/// Whether the step moves no element, or only along one axis that a tile could hold whole.
-bool stays_in_tile(const Step& step) {
-  const int axis = step.as<View>() ? only_axis_of(*step.as<View>()) : -1;
-  return is_pointwise(step) || (axis >= 0 && step.from[axis].is_constant());
-}
-
-/// Why the last of `steps` cannot join the first `held` of them in a kernel; empty if it can.
-std::string obstacle(Steps steps, size_t held) {
-  const Steps between = steps.subspan(held, steps.size() - held - 1);
-  const Step::Transform& next = *steps.back().as<Step::Transform>();
-  if (next.trip == Step::Transform::Trip::begins)
-    return "the transform is too large, or its columns too narrow, for one trip";
-  if (!std::ranges::all_of(between, stays_in_tile)) return "a view moves elements between tiles";
-  if (std::ranges::count_if(steps, is_transform) > kMostTransformsInAKernel ||
-      instructions_of(steps) > kMostFusedInstructions) {
-    return "one kernel would have too much code";
-  }
-  return "";
-}
-
-/// The same, for the room that they need together.
-std::string lack_of_room(Steps steps, size_t held, size_t next, const Target& target) {
-  const auto capacity = static_cast<double>(block_capacity(target));
-  const double bytes = tile_bytes(steps, target);
-  const std::set<int> axes = whole_axes(steps);
-  const Shape& shape = steps.back().to;
-  const double inner = element_count(Shape(shape.begin() + *axes.rbegin() + 1, shape.end())).typical();
-  if (bytes * std::min(inner, 64.0 / bytes_of(steps.back().to_dtype)) <= capacity) return "";
-  const bool grows =
-      bytes > std::max(tile_bytes(steps.first(held), target), tile_bytes(steps.subspan(next), target));
-  // Across a cluster, only the element's holder can say where it goes.
-  const bool stays_put = std::ranges::all_of(steps.subspan(held, next - held), is_pointwise);
-  return !grows && (bytes <= capacity || stays_put) ? ""
-                                                    : "the tile of both transforms would not fit on chip";
-}
-
-class Partitioner {
+class Fuser {
  public:
-  Partitioner(const Job& job, const Target& target)
-      : steps_(job.steps()), source_(job.source()), target_(target) {}
+  Fuser(const Graph& graph, const Target& target)
+      : graph_(graph),
+        steps_(graph.steps),
+        target_(target),
+        readers_(graph.readers()),
+        stored_(choose_stored(graph)) {
+    for (const Sink& sink : graph.sinks) sinks_[sink.step].push_back(sink);
+    for (const auto& entry : stored_)
+      sinks_.try_emplace(entry.first, 1, Sink{entry.first, array_of(entry.first)});
+  }
 
-  std::vector<Part> parts(const Array& destination) {
-    for (size_t first = next_transform(0); first < steps_.size();) {
-      limit_fan_in(first);
-      if (instructions_of(steps_.subspan(done_, first - done_)) > kMostFusedInstructions)
-        add_remap(first, "one kernel would have too much code");
-      size_t end = trip_end(first);
-      std::string cut;
-      while (cut.empty() && next_transform(end) < steps_.size()) {
-        const size_t next = next_transform(end);
-        cut = obstacle(steps_.subspan(first, next + 1 - first), end - first);
-        if (cut.empty())
-          cut =
-              lack_of_room(steps_.subspan(first, trip_end(next) - first), end - first, next - first, target_);
-        if (cut.empty()) end = trip_end(next);
-      }
-      add_kernel(first, end, best_cut(end),
-                 cut.empty() ? "the remaining steps repeat or add elements, or are long" : cut);
-      first = next_transform(end);
+  std::vector<FusedKernel> fuse() {
+    for (StepId id = 0; id < steps_.size(); ++id) {
+      if (is_transform(id) && !group_of_.contains(id)) add_trip(id);
+      if (!sinks_.contains(id)) continue;
+      for (const Sink& sink : sinks_[id]) add_sink(sink);
     }
-    limit_fan_in(steps_.size());
-    if (done_ < steps_.size() || parts_.empty()) add_remap(steps_.size(), "");
-    parts_.back().plan.destination = destination;
-    return std::move(parts_);
+    for (const auto& entry : drafts_) {
+      for (const StepId feeder : entry.second.feeders) {
+        const StepId cut = loaded_for(feeder);
+        if (sinks_.try_emplace(cut, 1, Sink{cut, array_of(cut)}).second)
+          drafts_[group_of_[feeder]].sinks.push_back(sinks_[cut].front());
+      }
+    }
+    std::vector<FusedKernel> kernels;
+    for (const GroupId group : running_order()) {
+      std::optional<FusedKernel> kernel = kernel_of(drafts_[group]);
+      ensure(kernel.has_value(), "a group that was accepted makes a kernel");
+      if (!kernels.empty())
+        kernel->cut = drafts_[group].cut.empty() ? "it has no tile in common with it" : drafts_[group].cut;
+      kernels.push_back(std::move(*kernel));
+    }
+    return kernels;
   }
 
  private:
-  [[nodiscard]] size_t next_transform(size_t from) const {
-    return std::ranges::find_if(steps_.subspan(from), is_transform) - steps_.begin();
+  [[nodiscard]] bool is_transform(StepId id) const { return steps_[id].as<Step::Transform>() != nullptr; }
+  [[nodiscard]] bool is_shared(StepId id) const { return readers_[id].size() != 1 || sinks_.contains(id); }
+
+  /// Where a step lies if it goes through memory. One that is an output anyway is read from there.
+  [[nodiscard]] Array array_of(StepId id) const {
+    return sinks_.contains(id) ? sinks_.at(id).front().array
+                               : intermediate(steps_[id], static_cast<int>(id) + 1);
   }
 
-  /// Past the last transform that was planned to share a trip with the one at `first`.
-  [[nodiscard]] size_t trip_end(size_t first) const {
-    const size_t next = next_transform(first + 1);
-    const bool continues = next < steps_.size() &&
-                           steps_[next].as<Step::Transform>()->trip == Step::Transform::Trip::continues &&
-                           std::ranges::all_of(steps_.subspan(first + 1, next - first - 1), stays_in_tile);
-    return continues ? trip_end(next) : first + 1;
+  [[nodiscard]] std::vector<StepId> leaves_of(StepId from) const {
+    const auto is_leaf = [&](StepId id) {
+      return is_transform(id) || stored_.contains(id) || graph_.source_at(id);
+    };
+    std::vector<StepId> leaves = upstream(steps_, from, is_leaf);
+    std::erase_if(leaves, [&](StepId id) { return id == from || !is_leaf(id); });
+    return leaves;
   }
 
-  [[nodiscard]] double bytes_before(size_t position) const {
-    return element_count(steps_[position - 1].to).typical() * bytes_of(steps_[position - 1].to_dtype);
+  [[nodiscard]] std::set<StepId> feeders_of(StepId from) const {
+    std::set<StepId> feeders;
+    for (const StepId leaf : leaves_of(from)) {
+      if (!graph_.source_at(leaf)) feeders.insert(leaf);
+    }
+    return feeders;
   }
 
-  [[nodiscard]] size_t best_cut(size_t after) const {
-    size_t best = after;
-    for (size_t cut = after + 1; cut <= steps_.size() && can_push(steps_[cut - 1]); ++cut) {
-      const bool must_push = steps_[cut - 1].as<Step::Fold>() != nullptr;
-      if (!must_push && instructions_of(steps_.subspan(after, cut - after)) > kMostFusedInstructions) break;
-      if (must_push || cut == steps_.size() || bytes_before(cut) <= bytes_before(best)) best = cut;
+  /// The step that is stored if another kernel needs the transform. Every path from that leads through it.
+  [[nodiscard]] StepId cut_after(StepId transform) const {
+    StepId best = transform;
+    double instructions = 0;
+    for (StepId at = transform; !is_shared(at);) {
+      at = readers_[at].front();
+      const bool must_push = steps_[at].as<Step::Fold>() != nullptr;
+      instructions += instructions_of({&steps_[at], 1});
+      if (!can_push(steps_[at]) || (!must_push && instructions > kMostFusedInstructions) ||
+          (steps_[at].inputs.size() > 1 && feeders_of(at).size() > 1))
+        break;
+      if (must_push || sinks_.contains(at) || steps_[at].bytes() <= steps_[best].bytes()) best = at;
     }
     return best;
   }
 
-  /// Adds remaps until the steps before `end` can be folded into one load.
-  void limit_fan_in(size_t end) {
-    for (size_t next = done_; next < end; ++next) {
-      if (fan_in(steps_.subspan(done_, next + 1 - done_)) > kMostFanIn)
-        add_remap(next, "one element would be made of too many");
+  [[nodiscard]] StepId loaded_for(StepId feeder) const {
+    return is_transform(feeder) ? cut_after(feeder) : feeder;
+  }
+
+  [[nodiscard]] std::optional<FusedKernel> kernel_of(const Draft& draft) const {
+    std::set<StepId> loaded;
+    for (const StepId feeder : draft.feeders) loaded.insert(loaded_for(feeder));
+    const auto memory = [&](StepId id) -> std::optional<Array> {
+      if (const Array* source = graph_.source_at(id)) return *source;
+      return loaded.contains(id) ? std::optional(array_of(id)) : std::nullopt;
+    };
+    return extract(draft, {graph_, memory, [&](StepId id) { return is_shared(id); }});
+  }
+
+  /// The next transform, if it was planned to share a trip with this one.
+  [[nodiscard]] std::optional<StepId> continuation_of(StepId at) const {
+    while (!is_shared(at)) {
+      at = readers_[at].front();
+      if (const auto* next = steps_[at].as<Step::Transform>())
+        return next->trip == Step::Transform::Trip::continues ? std::optional(at) : std::nullopt;
+      const auto* view = steps_[at].as<View>();
+      if (!is_pointwise(steps_[at]) && (!view || only_axis_of(*view) < 0)) break;
+    }
+    return std::nullopt;
+  }
+
+  void add_trip(StepId first) {
+    Draft trip;
+    for (std::optional<StepId> at = first; at; at = continuation_of(*at))
+      trip.absorb({{{*at}, {}}, feeders_of(*at)});
+    trip.tile_bytes = tile_bytes(kernel_of(trip).value(), target_);
+    if (steps_[first].as<Step::Transform>()->trip == Step::Transform::Trip::begins) {
+      trip.cut = "the transform is too large, or its columns too narrow, for one trip";
+      return place(trip, {});
+    }
+    join(std::move(trip), false);
+  }
+
+  void add_sink(const Sink& sink) {
+    Draft draft{{{}, {sink}}, is_transform(sink.step) ? std::set{sink.step} : feeders_of(sink.step)};
+    const StepId last = draft.feeders.empty() ? 0 : *draft.feeders.rbegin();
+    if (draft.feeders.size() == 1 && is_transform(last) && cut_after(last) == sink.step) {
+      draft.absorb(drafts_[group_of_[last]]);
+      return place(draft, {group_of_[last]});
+    }
+    join(std::move(draft), true);
+  }
+
+  /// Takes in the groups that feed the draft, latest first. A sink that finds none looks for a sibling.
+  void join(Draft draft, bool is_sink) {
+    std::set<GroupId> joined;
+    const std::set<StepId> feeders = draft.feeders;
+    std::string cut;
+    for (auto feeder = feeders.rbegin(); feeder != feeders.rend(); ++feeder) {
+      if (joined.contains(group_of_[*feeder])) continue;
+      const std::optional<std::string> refusal =
+          is_transform(*feeder) ? try_to_absorb(draft, joined, group_of_[*feeder]) : stored_.at(*feeder);
+      if (cut.empty()) cut = refusal.value_or("");
+    }
+    for (auto other = drafts_.begin(); is_sink && joined.empty() && other != drafts_.end(); ++other) {
+      if (other->second.transforms.empty() && are_siblings(draft.sinks.front(), other->second.sinks.front()))
+        try_to_absorb(draft, joined, other->first);
+    }
+    if (draft.cut.empty()) draft.cut = cut;
+    place(draft, joined);
+  }
+
+  /// Whether they fill one output, or read a large array that one kernel would read once.
+  [[nodiscard]] bool are_siblings(const Sink& a, const Sink& b) const {
+    if (steps_[a.step].elements() != steps_[b.step].elements()) return false;
+    const auto reads = [&](StepId from) {
+      std::vector<StepId> leaves = leaves_of(from);
+      leaves.push_back(from);
+      return leaves;
+    };
+    const std::vector<StepId> others = reads(b.step);
+    return a.array.lies_in(b.array.buffer) || std::ranges::any_of(reads(a.step), [&](StepId leaf) {
+             return 4 * steps_[leaf].elements() >= steps_[a.step].elements() &&
+                    std::ranges::count(others, leaf) > 0;
+           });
+  }
+
+  /// Returns why not, if it does not.
+  std::optional<std::string> try_to_absorb(Draft& draft, std::set<GroupId>& joined, GroupId other) {
+    Draft both = drafts_[other];
+    both.absorb(draft);
+    both.cut = drafts_[other].cut;
+    std::set<GroupId> all = joined;
+    all.insert(other);
+    if (waits_for_itself(both, all)) return "it needs a result of the one before in memory";
+    const std::optional<FusedKernel> kernel = kernel_of(both);
+    if (!kernel) return kMovesBetweenTiles;
+    if (std::optional<std::string> found = obstacle(*kernel, both.tile_bytes, target_)) return found;
+    both.tile_bytes = tile_bytes(*kernel, target_);
+    draft = std::move(both);
+    joined = std::move(all);
+    return std::nullopt;
+  }
+
+  /// Whether a draft that is made of these groups would load something that depends on one of them.
+  [[nodiscard]] bool waits_for_itself(const Draft& draft, const std::set<GroupId>& members) const {
+    std::vector<StepId> waiting(draft.feeders.begin(), draft.feeders.end());
+    for (std::set<GroupId> seen; !waiting.empty();) {
+      const GroupId group = group_of_.at(waiting.back());
+      waiting.pop_back();
+      if (members.contains(group)) return true;
+      const std::set<StepId>& feeders = drafts_.at(group).feeders;
+      if (seen.insert(group).second) waiting.insert(waiting.end(), feeders.begin(), feeders.end());
+    }
+    return false;
+  }
+
+  /// The draft takes the place of the groups that it has absorbed.
+  void place(const Draft& draft, const std::set<GroupId>& absorbed) {
+    const GroupId group = absorbed.empty() ? groups_made_++ : *absorbed.rbegin();
+    for (const GroupId old : absorbed) drafts_.erase(old);
+    drafts_[group] = draft;
+    for (const StepId transform : draft.transforms) group_of_[transform] = group;
+    for (const Sink& sink : draft.sinks) {
+      if (stored_.contains(sink.step) && sink.array.lies_in(array_of(sink.step).buffer) &&
+          sink.array.offset == array_of(sink.step).offset)
+        group_of_[sink.step] = group;
     }
   }
 
-  /// The tile is taken after the last view, so that every view is one of the load, and after any casts that
-  /// then narrow it.
-  void add_remap(size_t end, const std::string& next_cut) {
-    size_t core = end;
-    while (core > done_ && is_pointwise(steps_[core - 1])) --core;
-    while (core < end && steps_[core].as<Step::Cast>() &&
-           bytes_of(steps_[core].to_dtype) <= bytes_of(steps_[core].from_dtype))
-      ++core;
-    add_kernel(core, core, end, next_cut);
+  /// Of those that are ready, small ones go first, so that the large follow each other closely. Those that
+  /// overwrite an array go last, when all may have read it.
+  [[nodiscard]] std::vector<GroupId> running_order() const {
+    double largest = 0;
+    for (const auto& entry : sinks_) largest = std::max(largest, steps_[entry.first].elements());
+    std::map<GroupId, std::set<GroupId>> awaited;
+    std::map<GroupId, std::vector<GroupId>> followers;
+    std::set<std::tuple<bool, bool, GroupId>> ready;
+    const auto enqueue = [&](GroupId group) {
+      const std::vector<Sink>& sinks = drafts_.at(group).sinks;
+      ready.emplace(std::ranges::any_of(sinks, [](const Sink& sink) { return sink.overwrites.has_value(); }),
+                    4 * steps_[sinks.front().step].elements() > largest, group);
+    };
+    for (const auto& [group, draft] : drafts_) {
+      for (const StepId feeder : draft.feeders) {
+        if (awaited[group].insert(group_of_.at(feeder)).second)
+          followers[group_of_.at(feeder)].push_back(group);
+      }
+      if (draft.feeders.empty()) enqueue(group);
+    }
+    std::vector<GroupId> order;
+    while (!ready.empty()) {
+      order.push_back(std::get<GroupId>(ready.extract(ready.begin()).value()));
+      for (const GroupId follower : followers[order.back()]) {
+        awaited[follower].erase(order.back());
+        if (awaited[follower].empty()) enqueue(follower);
+      }
+    }
+    ensure(order.size() == drafts_.size(), "no kernel waits for itself");
+    return order;
   }
 
-  void add_kernel(size_t load_end, size_t store_begin, size_t end, const std::string& next_cut) {
-    KernelPlan plan{
-        source_, {}, {steps_.begin() + done_, steps_.begin() + end}, load_end - done_, store_begin - done_};
-    source_ = plan.destination = dense_array("workspace", plan.shape_at(end - done_),
-                                             plan.dtype_at(end - done_), {BufferArgument::Role::workspace});
-    parts_.push_back({std::move(plan), std::exchange(cut_, next_cut)});
-    done_ = end;
-  }
-
+  const Graph& graph_;
   Steps steps_;
-  Array source_;
   const Target& target_;
-  std::vector<Part> parts_;
-  size_t done_ = 0;
-  std::string cut_;
+  std::vector<std::vector<StepId>> readers_;
+  std::map<StepId, std::string> stored_;
+  std::map<StepId, std::vector<Sink>> sinks_;  ///< Other kernels read the first of a step's.
+  std::map<GroupId, Draft> drafts_;
+  std::map<StepId, GroupId> group_of_;  ///< Of the transforms and the stored steps.
+  size_t groups_made_ = 0;
 };
 
 }  // namespace
 
-std::set<int> whole_axes(Steps steps) {
-  std::set<int> axes;
-  for (const Step& step : steps) {
-    if (const auto* transform = step.as<Step::Transform>()) axes.insert(transform->axis);
-    if (const auto* view = step.as<View>()) axes.insert(only_axis_of(*view));
-  }
-  return axes;
+std::vector<FusedKernel> fuse(const Graph& graph, const Target& target) {
+  return Fuser(graph, target).fuse();
 }
 
-std::vector<Part> partition(const Job& job, const Array& destination, const Target& target) {
-  return Partitioner(job, target).parts(destination);
+Array intermediate(const Step& step, int number) {
+  return dense_array("workspace", step.shape, step.dtype, {BufferArgument::Role::workspace, number});
 }
 
 }  // namespace heddle

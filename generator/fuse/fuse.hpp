@@ -1,20 +1,17 @@
-// Cuts a job into kernels.
+// Cuts a graph into kernels.
 #pragma once
 
-#include "generator/lower/job.hpp"
+#include "generator/fuse/kernel.hpp"
+#include "generator/graph/graph.hpp"
 #include "generator/target.hpp"
 
 namespace heddle {
 
-struct Part {
-  KernelPlan plan;
-  std::string cut;  ///< Why it does not share the kernel before it.
-};
+/// In an order in which they can run. Each array between them is dense, and is a workspace buffer with a
+/// number of its own, which has yet to be given memory.
+std::vector<FusedKernel> fuse(const Graph& graph, const Target& target);
 
-/// Each kernel but the last writes a dense array, which has yet to be given memory.
-std::vector<Part> partition(const Job& job, const Array& destination, const Target& target);
-
-/// The axes that a tile must hold from end to end for these steps, which start and end with a transform.
-std::set<int> whole_axes(Steps steps);
+/// The array of that kind with this number.
+Array intermediate(const Step& step, int number);
 
 }  // namespace heddle

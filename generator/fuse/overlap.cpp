@@ -2,31 +2,27 @@
 
 #include <algorithm>
 
-#include "generator/emit/chain.hpp"
-#include "generator/fuse/fuse.hpp"
+#include "generator/fuse/domain.hpp"
 
 namespace heddle {
 namespace {
 
-/// Any element at one end of the tile. The coordinates that tell tiles apart vary by block, the others by
-/// thread.
-Coordinates any_element(const KernelPlan& plan, Side side) {
-  const std::set<int> whole = whole_axes(plan.tile_steps());
-  const Shape& shape = plan.shape_at(plan.edge(side));
+/// Any element at a port's edge. The coordinates that tell tiles apart vary by block, the others by thread.
+Coordinates any_element(const FusedKernel& kernel, PortId port) {
   Coordinates at;
-  for (int axis = 0; axis < std::ssize(shape); ++axis) {
-    const int64_t extent = shape[axis].range().most;
-    // Variables are known by their names, so one of another extent needs another name.
-    const std::string name = std::to_string(axis) + " below " + std::to_string(extent);
-    at.push_back(Index::variable(name, extent, whole.contains(axis) ? kByThread : kByBlock));
-  }
+  for (int axis = 0; axis < std::ssize(kernel.domain); ++axis)
+    at.push_back(any_coordinate(axis, kernel.extent_at(kernel.edge_of(port), axis),
+                                kernel.whole.contains(axis) ? kByThread : kByBlock));
   return at;
 }
 
-/// Whether elements are taken apart or put together, so that one trace does not cover all that is accessed.
-bool regroups(Steps steps) {
-  return std::ranges::any_of(
-      steps, [](const Step& step) { return step.as<Step::AsReal>() || step.as<Step::AsComplex>(); });
+/// How many steps of the route take elements apart or put them together, so that one trace does not cover all
+/// that is accessed.
+ptrdiff_t regroupings(const FusedKernel& kernel, const Route& route) {
+  const auto count = [&](const std::vector<StepId>& steps) {
+    return std::ranges::count_if(steps, [&](StepId id) { return regroups(kernel.steps[id]); });
+  };
+  return count(route.pushed) + count(route.pulled);
 }
 
 /// In arrays that lie alike, every axis either stays put or is moved along only within a tile.
@@ -74,58 +70,61 @@ bool tells_tiles_apart(const Index& offset, const Coordinates& at) {
 
 /// The bytes that follow the traced one: a complex element's other part, if it is loaded or stored as two
 /// reals.
-std::optional<int> reach(const KernelPlan& plan, Side side) {
-  const Array& array = plan.array(side);
-  const Steps steps = side == kLoad ? plan.load_steps() : plan.store_steps();
-  if (!regroups(steps)) return array.contiguous_bytes();
-  const auto is_step_at_memory = [&](const Step& step) {
-    return side == kLoad
-               ? step.as<Step::AsComplex>() && std::all_of(steps.data(), &step, is_pointwise)
-               : step.as<Step::AsReal>() && std::all_of(&step + 1, steps.data() + steps.size(), is_pointwise);
-  };
-  const auto only = std::ranges::find_if(steps, is_step_at_memory);
-  if (only == steps.end() || array.strides.back() != 1 || regroups({steps.begin(), only}) ||
-      regroups({only + 1, steps.end()})) {
+std::optional<int> reach(const FusedKernel& kernel, const Port& port) {
+  const int bytes = port.array.contiguous_bytes();
+  const ptrdiff_t count = regroupings(kernel, port.route);
+  if (count == 0) return bytes;
+  const std::vector<StepId>& steps = port.is_store ? port.route.pushed : port.route.pulled;
+  if (count > 1 || steps.empty() || port.array.shape.empty() || port.array.strides.back() != 1)
     return std::nullopt;
-  }
-  return 2 * array.contiguous_bytes();
+  const Step& at_memory = kernel.steps[steps.back()];
+  const bool is_pair =
+      port.is_store ? at_memory.as<Step::AsReal>() != nullptr : at_memory.as<Step::AsComplex>() != nullptr;
+  return is_pair ? std::optional(2 * bytes) : std::nullopt;
 }
 
 }  // namespace
 
-bool lie_alike(const Array& a, const Array& b) {
-  return a.shape == b.shape && a.strides == b.strides && a.offset == b.offset &&
-         a.contiguous_bytes() == b.contiguous_bytes();
+bool keeps_first_axis(const FusedKernel& kernel, PortId port) {
+  const Coordinates at = any_element(kernel, port);
+  return !at.empty() && !kernel.ports[port].array.shape.empty() &&
+         trace(kernel, port, at).site.at.front() == at.front();
 }
 
-bool keeps_first_axis(const KernelPlan& plan, Side side) {
-  const Coordinates at = any_element(plan, side);
-  return !at.empty() && !plan.array(side).shape.empty() &&
-         trace(plan, side, at).site.at.front() == at.front();
-}
-
-bool tiles_keep_apart(const KernelPlan& plan) {
-  if (element_count(plan.source.shape) == 0) return true;
-  const std::array reaches{reach(plan, kLoad), reach(plan, kStore)};
-  if (!reaches[kLoad] || !reaches[kStore] || plan.source.planar != plan.destination.planar) return false;
-  const Coordinates at = any_element(plan, kLoad);
-  const Trace read = trace(plan, kLoad, at);
-  const Trace written = trace(plan, kStore, any_element(plan, kStore));
+bool tiles_keep_apart(const FusedKernel& kernel, PortId load, PortId store) {
+  const Array& source = kernel.ports[load].array;
+  const Array& destination = kernel.ports[store].array;
+  if (source.is_empty() || loads_where_it_stores(kernel, load, store)) return true;
+  const std::array reaches{reach(kernel, kernel.ports[load]), reach(kernel, kernel.ports[store])};
+  if (!reaches[kLoad] || !reaches[kStore] || source.planar != destination.planar) return false;
+  const Coordinates at = any_element(kernel, load);
+  const Trace read = trace(kernel, load, at);
+  const Trace written = trace(kernel, store, any_element(kernel, store));
   if (reaches[kLoad] == reaches[kStore] && written.site.live.is_always()) {
-    if (read.byte_offset == written.byte_offset && at == any_element(plan, kStore)) return true;
-    if (lie_alike(plan.source, plan.destination) && keeps_to_own_lines(read.site.at, written.site.at))
-      return true;
+    if (read.byte_offset == written.byte_offset && at == any_element(kernel, store)) return true;
+    if (lie_alike(source, destination) && keeps_to_own_lines(read.site.at, written.site.at)) return true;
   }
   return tells_tiles_apart(read.byte_offset, at) &&
          has_own_span({read.byte_offset, written.byte_offset}, {*reaches[kLoad], *reaches[kStore]});
 }
 
-bool swaps_in_pairs(const KernelPlan& plan) {
-  if (!plan.tile_steps().empty() || regroups(plan.steps) || !lie_alike(plan.source, plan.destination))
+bool loads_where_it_stores(const FusedKernel& kernel, PortId load, PortId store) {
+  const Port& from = kernel.ports[load];
+  const Port& to = kernel.ports[store];
+  return from.segment == to.segment && from.route.pushed == to.route.pushed && from.route.pulled.empty() &&
+         lie_alike(from.array, to.array) && from.array.planar == to.array.planar &&
+         from.array.dtype == to.array.dtype;
+}
+
+bool swaps_in_pairs(const FusedKernel& kernel) {
+  const Port& load = kernel.ports[kLoad];
+  const Port& store = kernel.ports[kStore];
+  if (kernel.segments.size() != 2 || regroupings(kernel, load.route) > 0 || !load.route.pushed.empty() ||
+      !store.route.pushed.empty() || !lie_alike(load.array, store.array))
     return false;
-  const Coordinates at = any_element(plan, kLoad);
-  const Site partner = trace(plan, kLoad, at).site;
-  return partner.live.is_always() && trace(plan, kLoad, partner.at).site.at == at;
+  const Coordinates at = any_element(kernel, kLoad);
+  const Site partner = trace(kernel, kLoad, at).site;
+  return partner.live.is_always() && trace(kernel, kLoad, partner.at).site.at == at;
 }
 
 }  // namespace heddle

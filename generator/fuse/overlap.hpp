@@ -2,20 +2,20 @@
 // may only mean that none was found.
 #pragma once
 
-#include "generator/graph/step.hpp"
+#include "generator/fuse/kernel.hpp"
 
 namespace heddle {
 
-/// Whether elements with the same coordinates lie at the same place from each array's pointer.
-bool lie_alike(const Array& a, const Array& b);
+/// Whether the domain's first axis is also that of the port's array, with nothing moved along it.
+bool keeps_first_axis(const FusedKernel& kernel, PortId port);
 
-/// Whether the tile's first axis is also that of the array on this side, with nothing moved along it.
-bool keeps_first_axis(const KernelPlan& plan, Side side);
+/// No tile stores through the one port what another loads through the other.
+bool tiles_keep_apart(const FusedKernel& kernel, PortId load, PortId store);
 
-/// No tile writes what another reads.
-bool tiles_keep_apart(const KernelPlan& plan);
+/// Each element is loaded from just where the same thread then stores it.
+bool loads_where_it_stores(const FusedKernel& kernel, PortId load, PortId store);
 
-/// A remap whose elements change places in pairs.
-bool swaps_in_pairs(const KernelPlan& plan);
+/// A remap whose elements change places in pairs, between its leading ports.
+bool swaps_in_pairs(const FusedKernel& kernel);
 
 }  // namespace heddle

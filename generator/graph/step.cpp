@@ -7,8 +7,8 @@
 namespace heddle {
 
 bool is_pointwise(const Step& step) {
-  return step.as<Step::Cast>() || step.as<Step::Map>() || step.as<Step::Twiddle>() ||
-         step.as<Step::Chirp>() || step.as<Step::RealBins>();
+  return step.as<Step::Cast>() || step.as<Step::Map>() || step.as<Step::Concatenate>() ||
+         step.as<Step::Twiddle>() || step.as<Step::Chirp>() || step.as<Step::RealBins>();
 }
 
 bool can_push(const Step& step) {
@@ -16,48 +16,39 @@ bool can_push(const Step& step) {
   return is_pointwise(step) || step.as<Step::AsReal>() || step.as<Step::Fold>();
 }
 
+bool regroups(const Step& step) { return step.as<Step::AsReal>() || step.as<Step::AsComplex>(); }
+
+double own_instructions(const spec::Expression& node) {
+  const bool is_transcendental =
+      node.kind >= spec::Expression::Kind::angle && node.kind <= spec::Expression::Kind::cos;
+  return is_transcendental ? 20 : node.domain == spec::Domain::real ? 1 : 2;
+}
+
+double instructions_of(const spec::Expression& expression) {
+  return spec::fold<double>(expression, [](const spec::Expression& node, const std::vector<double>& below) {
+    return std::accumulate(below.begin(), below.end(), own_instructions(node));
+  });
+}
+
 double instructions_of(Steps steps) {
-  const auto of_node = [](const spec::Expression& node, const std::vector<double>& arguments) {
-    const bool is_transcendental =
-        node.kind >= spec::Expression::Kind::angle && node.kind <= spec::Expression::Kind::cos;
-    const double own = is_transcendental ? 20 : node.domain == spec::Domain::real ? 1 : 2;
-    return std::accumulate(arguments.begin(), arguments.end(), own);
-  };
   double total = 0;
   for (const Step& step : steps) {
-    total +=
-        std::visit(Overloaded{
-                       [&](const Step::Map& map) { return spec::fold<double>(*map.expression, of_node); },
-                       [](const Step::Twiddle&) { return 16.0; },
-                       [](const Step::Chirp&) { return 50.0; },
-                       [](const Step::RealBins&) { return 0.0; },
-                       [](const Step::Transform&) { return 0.0; },
-                       [](const auto&) { return 1.0; },
-                   },
-                   step.action);
+    total += std::visit(
+        Overloaded{
+            [](const Step::Map& map) { return instructions_of(*map.expression); },
+            [](const Step::Concatenate& joined) { return 2.0 * static_cast<double>(joined.ends.size()); },
+            [](const Step::Twiddle&) { return 16.0; },
+            [](const Step::Chirp&) { return 50.0; },
+            [](const View& view) { return std::holds_alternative<View::Broadcast>(view.action) ? 0.0 : 1.0; },
+            [](const Step::Source&) { return 0.0; },
+            [](const Step::Recall&) { return 0.0; },
+            [](const Step::RealBins&) { return 0.0; },
+            [](const Step::Transform&) { return 0.0; },
+            [](const auto&) { return 1.0; },
+        },
+        step.action);
   }
   return total;
-}
-
-double fan_in(Steps steps) {
-  double elements = 1;
-  double most = 1;
-  bool in_pairs = false;
-  for (auto step = steps.rbegin(); step != steps.rend(); ++step) {
-    if (step->as<Step::AsComplex>()) elements *= 2;
-    if (step->as<Step::AsReal>() && in_pairs) elements /= 2;
-    in_pairs = step->as<Step::AsComplex>() || (in_pairs && is_pointwise(*step));
-    most = std::max(most, elements);
-  }
-  return most;
-}
-
-std::vector<int64_t> KernelPlan::tile_at(const Dimensions& dimensions, std::vector<int64_t> tile,
-                                         size_t position) const {
-  for (size_t d = 0; d < tile.size(); ++d) {
-    if (dimensions[d].whole) tile[d] = shape_at(position)[dimensions[d].parts.front().axis].constant();
-  }
-  return tile;
 }
 
 }  // namespace heddle

@@ -1,29 +1,52 @@
-// Steps: the primitives into which the planner lowers ops, and of which kernels are built.
+// Steps: the few primitives into which every op is lowered. Each gives one array from those of earlier steps.
 #pragma once
 
-#include "generator/builders/array.hpp"
-#include "generator/layout/tiling.hpp"
+#include <span>
+
 #include "generator/layout/view.hpp"
 
 namespace heddle {
 
+/// A position in a list of steps.
+using StepId = size_t;
+
+/// An axis of the spec, which a long transform may leave in digits and a transpose in another place. Its
+/// coordinate is the sum of a step's own coordinates times `weights`.
+struct SpecAxis {
+  std::vector<Size> weights;
+  Size extent;
+};
+
 struct Step {
+  /// An array in memory: one of a graph's sources, or that of one of a kernel's ports.
+  struct Source {
+    size_t array;
+  };
+  /// Only in a kernel: its input, which an earlier segment has left on the tile.
+  struct Recall {
+    bool moves = false;  ///< Elements are wanted at other coordinates than those that they are held at.
+  };
+
   struct AsReal {};
   /// From a last axis of two float32 or float64.
   struct AsComplex {};
   struct Cast {};
 
+  /// Its inputs all have its shape. An operand of the expression is the input at that position.
   struct Map {
     std::shared_ptr<const spec::Expression> expression;
-    std::vector<Array> operands;
-    std::vector<spec::Scalar> scalars;
     DType precision;
-    /// Between transforms the data may lie in another order than the spec's. These lead from it to the
-    /// spec's.
-    std::vector<View> lens;
+    std::vector<SpecAxis> axes;
+    std::span<const spec::Scalar> scalars;  ///< The pipeline's, which outlives its plan.
   };
 
-  /// Joins two trips of a long transform: multiplies by exp(-+2 pi i k j / order), where k is the coordinate
+  /// Its inputs all have its shape, and each gives the coordinates along `axis` up to its end.
+  struct Concatenate {
+    int axis;
+    std::vector<int64_t> ends;
+  };
+
+  /// Joins two digits of a long transform: multiplies by exp(-+2 pi i k j / order), where k is the coordinate
   /// along `axis`, which has just been transformed, and j is a sum of coordinates times `weights`.
   struct Twiddle {
     int axis;
@@ -44,12 +67,7 @@ struct Step {
   /// Gives an imaginary part of +0 to the bins of a real signal's spectrum that are their own mirror images:
   /// those at 0 or at half the length, along every transformed axis. Rounding leaves them a little of one.
   struct RealBins {
-    /// A bin's number along it is a sum of coordinates times `weights`.
-    struct Axis {
-      std::vector<Size> weights;
-      int64_t length;
-    };
-    std::vector<Axis> axes;
+    std::vector<SpecAxis> axes;  ///< With the transform's lengths as their extents.
   };
 
   /// Axes [k2, k1], from `axis` on, become the stored half of a real signal's spectrum: see FoldedBin.
@@ -63,7 +81,7 @@ struct Step {
   /// Along one axis, on chip. The length's prime factors are small, or it is a prime for Rader's algorithm.
   struct Transform {
     enum class Kind { complex, from_real, to_real };
-    /// Whether it shares a kernel with the transform before it.
+    /// Whether it shares a trip through memory with the transform before it.
     enum class Trip { if_it_fits, begins, continues };
 
     int axis;
@@ -75,67 +93,42 @@ struct Step {
     Trip trip = Trip::if_it_fits;
   };
 
-  using Action =
-      std::variant<View, AsReal, AsComplex, Cast, Map, Twiddle, Chirp, RealBins, Fold, Unfold, Transform>;
+  using Action = std::variant<Source, Recall, View, AsReal, AsComplex, Cast, Map, Concatenate, Twiddle, Chirp,
+                              RealBins, Fold, Unfold, Transform>;
+
+  /// The `op` of a step that serves none of the spec's.
+  static constexpr int kNoOp = -1;
 
   Action action;
-  // What it reads, and its result.
-  Shape from;
-  DType from_dtype;
-  Shape to;
-  DType to_dtype;
-  int op = 0;  ///< Which of the spec's ops it serves.
+  std::vector<StepId> inputs;  ///< Only pointwise steps have several.
+  Shape shape;
+  DType dtype = DType::float32;
+  int op = kNoOp;  ///< Which of the pipeline's ops it serves.
 
   template <class Kind>
   [[nodiscard]] const Kind* as() const {
     return std::get_if<Kind>(&action);
   }
+  /// A guess, where a launch gives sizes.
+  [[nodiscard]] double elements() const { return element_count(shape).typical(); }
+  [[nodiscard]] double bytes() const { return elements() * bytes_of(dtype); }
 };
 
 using Steps = std::span<const Step>;
 
-/// Whether the step can be folded into a store. All but transforms can be folded into a load, save `Fold`.
-bool can_push(const Step& step);
-
-/// Whether each element of the result follows from the one at the same coordinates.
+/// Whether each element of the result follows from those of the inputs at the same coordinates.
 bool is_pointwise(const Step& step);
 
-/// About how many instructions the steps other than transforms take for one element.
+/// Whether an element of its input can be followed to the result, so that the step folds into a store.
+bool can_push(const Step& step);
+
+/// Whether it takes complex elements apart or puts them together.
+bool regroups(const Step& step);
+
+// About how many instructions they take for one element. Transforms are counted elsewhere.
+double instructions_of(const spec::Expression& expression);
 double instructions_of(Steps steps);
-
-/// The most elements that pulling one through the steps may fetch.
-double fan_in(Steps steps);
-
-/// What one kernel does: it loads through the first steps, holds a tile of the array that lies between them
-/// and the last steps, and stores through those.
-struct KernelPlan {
-  Array source;
-  Array destination;
-  std::vector<Step> steps;
-  size_t load_end = 0;
-  size_t store_begin = 0;  ///< The steps in between start and end with a transform; a remap has none.
-  bool swaps = false;      ///< In place, with elements changing places in pairs.
-
-  [[nodiscard]] Steps load_steps() const { return Steps(steps).first(load_end); }
-  [[nodiscard]] Steps tile_steps() const { return Steps(steps).subspan(load_end, store_begin - load_end); }
-  [[nodiscard]] Steps store_steps() const { return Steps(steps).subspan(store_begin); }
-  /// Where the steps of one end meet the tile.
-  [[nodiscard]] size_t edge(Side side) const { return side == kLoad ? load_end : store_begin; }
-  [[nodiscard]] const Array& array(Side side) const { return side == kLoad ? source : destination; }
-  /// Of the array as it is before step `position`.
-  [[nodiscard]] const Shape& shape_at(size_t position) const {
-    return position == 0 ? source.shape : steps[position - 1].to;
-  }
-  [[nodiscard]] DType dtype_at(size_t position) const {
-    return position == 0 ? source.dtype : steps[position - 1].to_dtype;
-  }
-  /// The share of the tile's elements that are loaded, and neither padding nor repeats.
-  [[nodiscard]] double loaded_share() const {
-    return std::min(element_count(source.shape).typical() / element_count(shape_at(load_end)).typical(), 1.0);
-  }
-  /// A tile's extents there: a whole dimension is as long as its axis.
-  [[nodiscard]] std::vector<int64_t> tile_at(const Dimensions& dimensions, std::vector<int64_t> tile,
-                                             size_t position) const;
-};
+/// Without its arguments.
+double own_instructions(const spec::Expression& node);
 
 }  // namespace heddle

@@ -14,10 +14,17 @@ constexpr int64_t kMostBlocks = std::numeric_limits<int32_t>::max();
 
 bool is_uneven(const Dimensions& dimensions) { return std::ranges::any_of(dimensions, &Dimension::uneven); }
 
-std::vector<int> memory_order(const Dimensions& dimensions, Side side) {
+std::vector<int> memory_order(const Dimensions& dimensions, PortId port) {
   std::vector<int> order(dimensions.size());
   std::iota(order.rbegin(), order.rend(), 0);
-  std::ranges::stable_sort(order, {}, [&](int dimension) { return dimensions[dimension].distance[side]; });
+  std::ranges::stable_sort(order, {}, [&](int dimension) { return dimensions[dimension].distance[port]; });
+  return order;
+}
+
+std::vector<int> Tiling::grid() const {
+  std::vector<int> order = memory_order(dimensions, grid_order);
+  std::stable_partition(order.begin(), order.end(),
+                        [&](int d) { return std::ranges::count(sharing, d) > 0; });
   return order;
 }
 
@@ -46,7 +53,7 @@ Index Tiling::tile_number() const {
 
 TileLocator::TileLocator(const Tiling& tiling, int64_t ahead)
     : tiling_(tiling), origin_(tiling.dimensions.size()) {
-  std::vector<int> slowest_first = memory_order(tiling.dimensions, tiling.grid_order);
+  std::vector<int> slowest_first = tiling.grid();
   std::ranges::reverse(slowest_first);
   Shape grid;
   for (const int dimension : slowest_first) grid.push_back(tiling.tiles_along(dimension));

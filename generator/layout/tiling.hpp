@@ -8,11 +8,14 @@
 
 namespace heddle {
 
-/// Which end of a kernel.
+/// Numbers the arrays that a kernel loads and stores.
+using PortId = size_t;
+
+/// The two ends of a piece of work. As ports, they are a kernel's leading load and its leading store.
 enum Side { kLoad, kStore };
 
-/// A direction in which memory advances evenly on both sides of a kernel: an axis, a digit of one, or several
-/// that follow each other in memory.
+/// A direction in which memory advances evenly in all the ports that steer a kernel: an axis of its domain, a
+/// digit of one, or several that follow each other in memory.
 struct Dimension {
   struct Part {
     int axis;
@@ -22,10 +25,10 @@ struct Dimension {
 
   std::vector<Part> parts;  ///< Slowest first.
   Size extent;
-  /// The usual distance between neighbours, for each side. It steers schedules, and never addresses.
-  std::array<Size, 2> stride_bytes;
+  /// The usual distance between neighbours, for each port. It steers schedules, and never addresses.
+  std::vector<Size> stride_bytes = {};
   /// The same with a typical value for launch sizes, and a huge one where nothing moves.
-  std::array<double, 2> distance{};
+  std::vector<double> distance = {};
   /// One axis that lies in the tile from end to end. Its extent may change within the kernel.
   bool whole = false;
   bool uneven = false;  ///< Its parts follow each other on one side only.
@@ -33,8 +36,8 @@ struct Dimension {
   /// is uneven.
   std::array<int64_t, 2> alignment{kLineBytes, kLineBytes};
 
-  [[nodiscard]] Size stride(Side side, int element_bytes) const {
-    return floor_div(stride_bytes[side], element_bytes);
+  [[nodiscard]] Size stride(PortId port, int element_bytes) const {
+    return floor_div(stride_bytes[port], element_bytes);
   }
 };
 
@@ -42,19 +45,23 @@ using Dimensions = std::vector<Dimension>;
 
 bool is_uneven(const Dimensions& dimensions);
 
-/// Positions in `dimensions`, from the nearest neighbours to the farthest on one side.
-std::vector<int> memory_order(const Dimensions& dimensions, Side side);
+/// Positions in `dimensions`, from the nearest neighbours to the farthest in one port.
+std::vector<int> memory_order(const Dimensions& dimensions, PortId port);
 
 struct Tiling {
   Dimensions dimensions;
-  size_t rank = 0;              ///< Of the array.
+  size_t rank = 0;              ///< Of the domain.
   std::vector<int64_t> tile;    ///< Its extent along each dimension.
   std::vector<int64_t> margin;  ///< How far a tile may be drawn back along each; empty for none.
-  Side grid_order = kStore;     ///< Consecutive tiles are neighbours in this side's memory.
+  Side grid_order = kStore;     ///< Consecutive tiles are neighbours in this side's memory...
+  /// ...after those along these dimensions, which share what some large port loads, while L2 has it.
+  std::vector<int> sharing = {};
 
   [[nodiscard]] int64_t margin_along(size_t dimension) const {
     return margin.empty() ? 0 : margin[dimension];
   }
+  /// The dimensions, from that along which tiles follow each other.
+  [[nodiscard]] std::vector<int> grid() const;
   /// The tile with its margin.
   [[nodiscard]] std::vector<int64_t> box() const;
   [[nodiscard]] Size tiles_along(size_t dimension) const;

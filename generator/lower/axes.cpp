@@ -5,14 +5,23 @@
 
 namespace heddle {
 
-Axes::Axes(Job& job) : job_(&job) {
-  for (int axis = 0; axis < std::ssize(job.shape()); ++axis) digits_.push_back({axis});
+Axes::Axes(Chain chain) : chain_(chain) {
+  for (int axis = 0; axis < std::ssize(chain.step().shape); ++axis) digits_.push_back({axis});
 }
 
 Shape Axes::digit_extents(int axis) const {
   Shape extents;
-  for (const int digit : digits_[axis]) extents.push_back(job_->shape()[digit]);
+  for (const int digit : digits_[axis]) extents.push_back(chain_.step().shape[digit]);
   return extents;
+}
+
+SpecAxis Axes::spec_axis(int axis) const {
+  const Shape extents = digit_extents(axis);
+  const std::vector<Size> strides = dense_strides(extents);
+  SpecAxis along{std::vector<Size>(chain_.step().shape.size()), element_count(extents)};
+  for (size_t digit = 0; digit < strides.size(); ++digit)
+    along.weights[digits_[axis][digit]] = strides[digit];
+  return along;
 }
 
 Shape Axes::shape() const {
@@ -22,19 +31,17 @@ Shape Axes::shape() const {
   return extents;
 }
 
-std::vector<View> Axes::lens() const {
-  std::vector<int> order;
-  for (const std::vector<int>& digits : digits_) order.insert(order.end(), digits.begin(), digits.end());
-  const View permutation = permuted(job_->shape(), order);
-  std::vector<View> views;
-  if (!std::ranges::is_sorted(order)) views.push_back(permutation);
-  if (order.size() != digits_.size()) views.push_back({View::Reshape{}, permutation.to, shape()});
-  return views;
+std::vector<int> Axes::order() const {
+  std::vector<int> all;
+  for (const std::vector<int>& digits : digits_) all.insert(all.end(), digits.begin(), digits.end());
+  return all;
 }
 
 void Axes::settle() {
-  for (const View& view : lens()) job_->add_view(view.action, view.to);
-  *this = Axes(*job_);
+  const Shape settled = shape();
+  chain_.permute(order());
+  chain_.reshape(settled);
+  *this = Axes(chain_);
 }
 
 void Axes::transpose(const std::vector<int>& axes) {
@@ -47,35 +54,89 @@ void Axes::reverse_digits(int axis) { std::ranges::reverse(digits_[axis]); }
 /// Digits come from splitting one axis, so they are adjacent and need only be put in order.
 void Axes::gather(int axis) {
   std::vector<int>& digits = digits_[axis];
-  std::vector<int> order(job_->shape().size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::copy(digits, order.begin() + std::ranges::min(digits));
-  job_->permute(order);
+  std::vector<int> moved(chain_.step().shape.size());
+  std::iota(moved.begin(), moved.end(), 0);
+  std::ranges::copy(digits, moved.begin() + std::ranges::min(digits));
+  chain_.permute(moved);
   std::ranges::sort(digits);
+}
+
+/// The chain's axes from `first` on have moved by `change`.
+void Axes::renumber(int first, int change) {
+  for (std::vector<int>& digits : digits_) {
+    for (int& digit : digits) digit += digit >= first ? change : 0;
+  }
 }
 
 void Axes::note_digits(int axis, int count) {
   const int first = digits_[axis].front();
-  const int growth = count - static_cast<int>(digits_[axis].size());
-  for (std::vector<int>& digits : digits_) {
-    for (int& digit : digits) digit += digit > first ? growth : 0;
-  }
+  renumber(first + 1, count - static_cast<int>(digits_[axis].size()));
   digits_[axis].resize(count);
   std::iota(digits_[axis].begin(), digits_[axis].end(), first);
 }
 
 void Axes::regroup(int axis, const Shape& extents) {
   gather(axis);
-  Shape shape = job_->shape();
+  Shape shape = chain_.shape();
   const auto first = shape.begin() + digits_[axis].front();
   shape.insert(shape.erase(first, first + std::ssize(digits_[axis])), extents.begin(), extents.end());
-  job_->reshape(shape);
+  chain_.reshape(shape);
   note_digits(axis, static_cast<int>(extents.size()));
 }
 
 int Axes::merge(int axis) {
   regroup(axis, {element_count(digit_extents(axis))});
   return digits_[axis].front();
+}
+
+void Axes::insert(int axis) {
+  Shape shape = chain_.shape();
+  const int position =
+      axis < std::ssize(digits_) ? std::ranges::min(digits_[axis]) : static_cast<int>(shape.size());
+  shape.insert(shape.begin() + position, 1);
+  chain_.reshape(shape);
+  renumber(position, 1);
+  digits_.insert(digits_.begin() + axis, {position});
+}
+
+void Axes::erase(int axis) {
+  const int position = merge(axis);
+  Shape shape = chain_.shape();
+  shape.erase(shape.begin() + position);
+  chain_.reshape(shape);
+  digits_.erase(digits_.begin() + axis);
+  renumber(position, -1);
+}
+
+void Axes::widen(size_t rank) {
+  const auto added = static_cast<int>(rank - digits_.size());
+  Shape shape = chain_.shape();
+  shape.insert(shape.begin(), added, 1);
+  chain_.broadcast(shape);
+  renumber(0, added);
+  for (int axis = added; axis-- > 0;) digits_.insert(digits_.begin(), {axis});
+}
+
+void Axes::arrange_like(const Axes& model) {
+  const Shape extents = shape();
+  Shape wanted;
+  for (int axis = 0; axis < std::ssize(extents); ++axis) {
+    Shape digits = model.digit_extents(axis);
+    if (element_count(digits) != extents[axis]) std::ranges::fill(digits, extents[axis]);
+    wanted.insert(wanted.end(), digits.begin(), digits.end());
+  }
+  std::vector<int> own = order();
+  if (wanted != permuted(chain_.shape(), own).to) {
+    chain_.permute(own);
+    chain_.reshape(wanted);
+    own.resize(wanted.size());
+    std::iota(own.begin(), own.end(), 0);
+  }
+  const std::vector<int> places = model.order();
+  std::vector<int> moved(own.size());
+  for (size_t digit = 0; digit < own.size(); ++digit) moved[places[digit]] = own[digit];
+  chain_.permute(moved);
+  digits_ = model.digits_;
 }
 
 }  // namespace heddle

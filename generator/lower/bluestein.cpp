@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <bit>
+
 #include "generator/support/check.hpp"
 
 namespace heddle {
@@ -16,28 +18,30 @@ Precise chirp_at(int64_t m, const Step::Transform& transform) {
   return root_of_unity(m * m % (2 * transform.length) * (transform.inverse ? 1 : -1), 2 * transform.length);
 }
 
-/// Multiplies by a dense table that lies along some adjacent axes of the job.
-void multiply_by_table(Job& job, const std::string& name, int table, const std::vector<int>& axes) {
+/// Multiplies by a dense table that lies along some adjacent axes of the chain.
+void multiply_by_table(Chain& chain, const std::string& name, int table, const std::vector<int>& axes) {
   using Expression = spec::Expression;
   constexpr auto kComplex = spec::Domain::complex;
-  Shape shape(job.shape().size(), 1);
-  for (const int axis : axes) shape[axis] = job.shape()[axis];
+  Shape shape(chain.shape().size(), 1);
+  for (const int axis : axes) shape[axis] = chain.shape()[axis];
+  Chain factors = chain.from(dense_array(name, shape, chain.dtype(), {BufferArgument::Role::table, table}));
+  factors.broadcast(chain.shape());
   const Expression product{Expression::Kind::multiply,
                            kComplex,
-                           {{Expression::Kind::current, kComplex}, {Expression::Kind::operand, kComplex}}};
-  const Array operand = dense_array(name, shape, job.dtype(), {BufferArgument::Role::table, table});
-  job.add_pointwise(
-      Step::Map{std::make_shared<const Expression>(product), {operand}, {}, component_of(job.dtype())});
+                           {{.kind = Expression::Kind::operand, .domain = kComplex, .index = 0},
+                            {.kind = Expression::Kind::operand, .domain = kComplex, .index = 1}}};
+  chain.add(Step::Map{std::make_shared<const Expression>(product), component_of(chain.dtype())},
+            chain.shape(), chain.dtype(), {factors.head()});
 }
 
-void multiply_by_chirp(Job& job, const Step::Transform& transform, TablePool& tables) {
+void multiply_by_chirp(Chain& chain, const Step::Transform& transform, TablePool& tables) {
   if (2 * transform.length > kLongestHostTable) {
-    job.add_pointwise(Step::Chirp{transform.axis, transform.length, transform.inverse});
+    chain.add_pointwise(Step::Chirp{transform.axis, transform.length, transform.inverse});
     return;
   }
   std::vector<Precise> chirp;
   for (int64_t m = 0; m < transform.length; ++m) chirp.push_back(chirp_at(m, transform));
-  multiply_by_table(job, "chirp", tables.add(chirp, job.dtype()), {transform.axis});
+  multiply_by_table(chain, "chirp", tables.add(chirp, chain.dtype()), {transform.axis});
 }
 
 /// The table of the conjugate chirp's spectrum, with every scale folded in. `digits` are those in which the
@@ -52,28 +56,27 @@ int chirp_spectrum(const Step::Transform& transform, const Shape& digits, DType 
       chirp[m] = chirp[(length - m) % length] = conj(chirp_at(m, transform)) * scale;
     return lowering.tables.add(host_fft(chirp), dtype);
   }
-  const int one = lowering.tables.add({Precise(1)}, DType::complex128);
-  Job job(dense_array("one", {1}, DType::complex128, {BufferArgument::Role::table, one}));
-  job.add_view(View::Broadcast{}, {length});
-  job.add_pointwise(Step::Chirp{0, transform.length, !transform.inverse, true});
+  Graph graph;
+  Axes axes(Chain(graph, 0).filled({length}, DType::complex128, std::bit_cast<uint64_t>(1.0)));
+  axes.chain().add_pointwise(Step::Chirp{0, transform.length, !transform.inverse, true});
   // Setup runs once, so it is not worth tuning.
   Chooser untuned;
   const Lowering setup{lowering.target, untuned, lowering.tables, lowering.setup};
-  Axes axes(job);
   Fourier(axes, DType::float64, setup).add({{0}, {length}}, scale);
   axes.regroup(0, Shape(digits.rbegin(), digits.rend()));
   axes.reverse_digits(0);
   axes.settle();
-  job.cast(dtype);
+  axes.chain().cast(dtype);
   const int table = lowering.tables.reserve(length * bytes_of(dtype));
-  lowering.setup.push_back(
-      {std::move(job), dense_array("chirp_spectrum", {length}, dtype, {BufferArgument::Role::table, table})});
+  graph.sinks = {{axes.chain().head(),
+                  dense_array("chirp_spectrum", {length}, dtype, {BufferArgument::Role::table, table})}};
+  lowering.setup.push_back(prune(graph));
   return table;
 }
 
 }  // namespace
 
-void add_bluestein(Job& job, const Step::Transform& transform, int64_t padded_length,
+void add_bluestein(Chain& chain, const Step::Transform& transform, int64_t padded_length,
                    const Lowering& lowering) {
   if (transform.length > kLongestChirp) {
     throw Error(
@@ -82,21 +85,22 @@ void add_bluestein(Job& job, const Step::Transform& transform, int64_t padded_le
                     transform.length));
   }
   const int axis = transform.axis;
-  multiply_by_chirp(job, transform, lowering.tables);
-  Axes axes(job);
+  multiply_by_chirp(chain, transform, lowering.tables);
+  Axes axes(chain);
   // Trips that fit a block skip the padding in memory, and beat a cluster that has to cross twice.
   const Target plain = lowering.target.without_clusters();
   const Lowering in_blocks{plain, lowering.chooser, lowering.tables, lowering.setup};
-  Fourier fourier(axes, component_of(job.dtype()), in_blocks);
-  fourier.add({{axis}, {padded_length}}, 1, true);
+  Fourier fourier(axes, component_of(chain.dtype()), in_blocks);
+  const PlannedTransform forward = fourier.add({{axis}, {padded_length}}, 1, true);
   Shape digits = axes.digit_extents(axis);
   std::ranges::reverse(digits);
-  multiply_by_table(job, "chirp_spectrum", chirp_spectrum(transform, digits, job.dtype(), lowering),
-                    axes.digits(axis));
-  fourier.add({.axes = {axis}, .lengths = {padded_length}, .inverse = true}, 1);
+  multiply_by_table(axes.chain(), "chirp_spectrum",
+                    chirp_spectrum(transform, digits, chain.dtype(), lowering), axes.digits(axis));
+  fourier.add({.axes = {axis}, .lengths = {padded_length}, .inverse = true}, 1, false, forward);
   axes.settle();
-  job.resize(axis, transform.length);
-  multiply_by_chirp(job, transform, lowering.tables);
+  chain = axes.chain();
+  chain.resize(axis, transform.length);
+  multiply_by_chirp(chain, transform, lowering.tables);
 }
 
 }  // namespace heddle

@@ -47,12 +47,12 @@ double elements_inside(const Shape& shape, int axis) {
   return std::max(element_count(Shape(shape.begin() + axis + 1, shape.end())).typical(), 1.0);
 }
 
-void take_real_part(Job& job) {
+void take_real_part(Chain& chain) {
   using Expression = spec::Expression;
-  const DType precision = component_of(job.dtype());
+  const DType precision = component_of(chain.dtype());
   const Expression real{
-      Expression::Kind::real, spec::Domain::real, {{Expression::Kind::current, spec::Domain::complex}}};
-  job.add(Step::Map{std::make_shared<const Expression>(real), {}, {}, precision}, job.shape(), precision);
+      Expression::Kind::real, spec::Domain::real, {{Expression::Kind::operand, spec::Domain::complex}}};
+  chain.add(Step::Map{std::make_shared<const Expression>(real), precision}, chain.shape(), precision);
 }
 
 }  // namespace
@@ -107,14 +107,15 @@ Legs Fourier::plan(const spec::Transform& transform, bool returns) {
   return legs;
 }
 
-void Fourier::add(const spec::Transform& transform, long double scale, bool returns) {
+PlannedTransform Fourier::add(const spec::Transform& transform, long double scale, bool returns,
+                              const PlannedTransform& before) {
   for (const int axis : transform.axes) {
     // Cropping comes first and padding last, so that no trip moves more than it must.
     const int64_t extent = input_extent(transform, axis);
-    if (extent < axes_.shape()[axis].constant() || extent == 1) job_.resize(axes_.merge(axis), extent);
+    if (extent < axes_.shape()[axis].constant() || extent == 1) chain_.resize(axes_.merge(axis), extent);
   }
-  const bool meets_last = !last_legs_.empty() && undoes(transform, last_transform_);
-  Legs legs = meets_last ? last_legs_ : plan(transform, returns);
+  const bool meets_last = !before.legs.empty() && undoes(transform, before.transform);
+  Legs legs = meets_last ? before.legs : plan(transform, returns);
   if (meets_last || (transform.real && transform.inverse)) legs = mirrored(legs);
 
   for (size_t i = 0; i < legs.size(); ++i) {
@@ -128,30 +129,24 @@ void Fourier::add(const spec::Transform& transform, long double scale, bool retu
     }
     add_leg(transform, legs, i, i + 1 == legs.size() ? scale : 1);
   }
-  if (!transform.real || !transform.inverse || transform.lengths.back() == 1) job_.cast(dtype_);
-  if (transform.real && transform.inverse && is_complex(job_.dtype())) take_real_part(job_);
+  if (!transform.real || !transform.inverse || transform.lengths.back() == 1) chain_.cast(dtype_);
+  if (transform.real && transform.inverse && is_complex(chain_.dtype())) take_real_part(chain_);
   if (transform.real && !transform.inverse) make_end_bins_real(transform);
-  last_transform_ = transform;
-  last_legs_ = std::move(legs);
+  return {transform, std::move(legs)};
 }
 
 void Fourier::make_end_bins_real(const spec::Transform& transform) {
   Step::RealBins bins;
-  for (const int axis : transform.axes) {
-    std::vector<Size> weights(job_.shape().size());
-    const std::vector<Size> strides = dense_strides(axes_.digit_extents(axis));
-    for (size_t digit = 0; digit < strides.size(); ++digit)
-      weights[axes_.digits(axis)[digit]] = strides[digit];
-    bins.axes.push_back({std::move(weights), length_of(transform, axis)});
-  }
-  job_.add_pointwise(std::move(bins));
+  for (const int axis : transform.axes)
+    bins.axes.push_back({axes_.spec_axis(axis).weights, length_of(transform, axis)});
+  chain_.add_pointwise(std::move(bins));
 }
 
 /// Pads the axis and splits it into its digits.
 void Fourier::prepare(const spec::Transform& transform, int axis, const Legs& legs) {
   const Legs own = legs_along(legs, axis);
   const int64_t extent = input_extent(transform, axis);
-  if (axes_.shape()[axis] != extent) job_.resize(axes_.merge(axis), extent);
+  if (axes_.shape()[axis] != extent) chain_.resize(axes_.merge(axis), extent);
   Shape digits;
   for (const Leg& leg : own) digits.emplace_back(leg.radix);
   if (transform.inverse && is_halved(transform, axis)) {
@@ -160,10 +155,10 @@ void Fourier::prepare(const spec::Transform& transform, int axis, const Legs& le
     if (radix > 1) digits.back() = radix / 2 + 1;
     if (radix < length) {
       const int position = axes_.merge(axis);
-      job_.cast(dtype_);
-      Shape unfolded = job_.shape_with(position, radix / 2 + 1);
+      chain_.cast(dtype_);
+      Shape unfolded = chain_.shape_with(position, radix / 2 + 1);
       unfolded.insert(unfolded.begin() + position, length / radix);
-      job_.add(Step::Unfold{{position, radix, length}}, unfolded, dtype_);
+      chain_.add(Step::Unfold{{position, radix, length}}, unfolded, dtype_);
       axes_.note_digits(axis, 2);
     }
   }
@@ -181,17 +176,17 @@ void Fourier::add_leg(const spec::Transform& transform, const Legs& legs, size_t
 
   const bool is_real = is_halved(transform, leg.axis) && !is_convolution(leg) &&
                        digit == (transform.inverse ? own.size() - 1 : 0);
-  job_.cast(is_real && !transform.inverse ? component_of(dtype_) : dtype_);
+  chain_.cast(is_real && !transform.inverse ? component_of(dtype_) : dtype_);
   if (leg.padded_length != 0) {
-    add_bluestein(job_, step, leg.padded_length, lowering_);
+    add_bluestein(chain_, step, leg.padded_length, lowering_);
   } else if (!is_real) {
-    job_.add_pointwise(step);
+    chain_.add_pointwise(step);
   } else if (transform.inverse) {
     step.kind = TransformKind::to_real;
-    job_.add(step, job_.shape_with(position, leg.radix), component_of(dtype_));
+    chain_.add(step, chain_.shape_with(position, leg.radix), component_of(dtype_));
   } else {
     step.kind = TransformKind::from_real;
-    job_.add(step, job_.shape_with(position, leg.radix / 2 + 1), dtype_);
+    chain_.add(step, chain_.shape_with(position, leg.radix / 2 + 1), dtype_);
   }
   if (digit + 1 < own.size()) return add_twiddle(transform, leg.axis, own, digit);
   const bool precedes_trip =
@@ -201,13 +196,13 @@ void Fourier::add_leg(const spec::Transform& transform, const Legs& legs, size_t
 
 void Fourier::add_twiddle(const spec::Transform& transform, int axis, const Legs& own, size_t digit) {
   const std::vector<int>& digits = axes_.digits(axis);
-  Step::Twiddle twiddle{digits[digit], std::vector<Size>(job_.shape().size()), 1, transform.inverse};
+  Step::Twiddle twiddle{digits[digit], std::vector<Size>(chain_.shape().size()), 1, transform.inverse};
   for (size_t later = own.size() - 1; later > digit; --later) {
     twiddle.weights[digits[later]] = twiddle.order;
     twiddle.order *= own[later].radix;
   }
   twiddle.order *= own[digit].radix;
-  job_.add_pointwise(twiddle);
+  chain_.add_pointwise(twiddle);
 }
 
 void Fourier::finish(const spec::Transform& transform, int axis, const Legs& own, bool precedes_trip) {
@@ -215,13 +210,13 @@ void Fourier::finish(const spec::Transform& transform, int axis, const Legs& own
   const int64_t length = length_of(transform, axis);
   if (is_halved(transform, axis) && !transform.inverse) {
     const int64_t radix = real_radix(transform, own);
-    if (radix == 1) job_.resize(axes_.merge(axis), length / 2 + 1);
+    if (radix == 1) chain_.resize(axes_.merge(axis), length / 2 + 1);
     if (radix == 1 || radix == length) return;
     axes_.regroup(axis, {length / radix, radix / 2 + 1});
     const int position = axes_.digits(axis).front();
-    Shape folded = job_.shape_with(position, length / 2 + 1);
+    Shape folded = chain_.shape_with(position, length / 2 + 1);
     folded.erase(folded.begin() + position + 1);
-    job_.add(Step::Fold{position, radix, length}, folded, dtype_);
+    chain_.add(Step::Fold{position, radix, length}, folded, dtype_);
     axes_.note_digits(axis, 1);
   } else if (precedes_trip && elements_inside(axes_.shape(), axis) * bytes_of(dtype_) < kNarrowBytes) {
     // Later trips take their columns from this axis, so they need it in order.

@@ -1,34 +1,35 @@
 // Lowers a transform op to steps that each fit on chip.
 #pragma once
 
-#include "generator/builders/kernel_builder.hpp"
 #include "generator/lower/axes.hpp"
 #include "generator/lower/trips.hpp"
+#include "generator/table_pool.hpp"
 
 namespace heddle {
 
-/// A job that fills a table when the plan is made.
-struct SetupJob {
-  Job job;
-  Array table;
-};
-
-/// What all the jobs of a plan share.
+/// What all the graphs of a plan share.
 struct Lowering {
   const Target& target;
   Chooser& chooser;
   TablePool& tables;
-  std::vector<SetupJob>& setup;
+  std::vector<Graph>& setup;  ///< They fill tables when the plan is made, in this order.
+};
+
+/// A transform, and how it was shared among trips.
+struct PlannedTransform {
+  spec::Transform transform;
+  Legs legs;
 };
 
 class Fourier {
  public:
   Fourier(Axes& axes, DType precision, const Lowering& lowering)
-      : axes_(axes), job_(axes.job()), dtype_(complex_of(precision)), lowering_(lowering) {}
+      : axes_(axes), chain_(axes.chain()), dtype_(complex_of(precision)), lowering_(lowering) {}
 
-  /// One that follows a transform of the same axes takes its trips in reverse, so that the two meet on chip.
+  /// If it undoes the transform `before`, it takes that one's trips in reverse, so that the two meet on chip.
   /// `returns` says that such a one is to come.
-  void add(const spec::Transform& transform, long double scale, bool returns = false);
+  PlannedTransform add(const spec::Transform& transform, long double scale, bool returns = false,
+                       const PlannedTransform& before = {});
 
  private:
   Legs plan(const spec::Transform& transform, bool returns);
@@ -39,11 +40,9 @@ class Fourier {
   void make_end_bins_real(const spec::Transform& transform);
 
   Axes& axes_;
-  Job& job_;
+  Chain& chain_;
   DType dtype_;
   const Lowering& lowering_;
-  spec::Transform last_transform_;
-  Legs last_legs_;
 };
 
 /// Whether the second transform undoes the first, apart from their scales.

@@ -1,250 +1,285 @@
 #include "generator/lower/lower.hpp"
 
 #include <algorithm>
-#include <numeric>
+#include <map>
 
-#include "generator/spec/graph.hpp"
+#include "generator/lower/maps.hpp"
+#include "generator/lower/views.hpp"
 #include "generator/support/check.hpp"
 
 namespace heddle {
 namespace {
 
-/// A visitor of the ops' actions.
-class OpLowerer {
+using spec::ValueId;
+
+/// Up to so many pieces cost little to choose among for each element.
+constexpr size_t kFewPieces = 4;
+
+BufferArgument buffer_of_value(ValueId array) {
+  if (array == spec::kInput) return {BufferArgument::Role::input};
+  return {BufferArgument::Role::operand, array - 1};
+}
+
+/// Nothing is known of a user's pointers but that they are aligned to an element.
+Array user_array(const spec::Array& array, const BufferArgument& buffer) {
+  Array bound{array, buffer};
+  bound.alignment = bound.contiguous_bytes();
+  return bound;
+}
+
+bool every_axis(int /*axis*/) { return true; }
+
+class PipelineLowerer {
  public:
-  OpLowerer(const spec::Pipeline& pipeline, const Lowering& lowering)
-      : pipeline_(pipeline),
-        job_(user_array(pipeline.input, BufferArgument::Role::input)),
-        axes_(job_),
-        fourier_(axes_, pipeline.precision, lowering),
-        capacity_(block_capacity(lowering.target)) {}
-
-  Job lower() {
-    for (const spec::Op& op : pipeline_.ops) {
-      op_ = &op;
-      job_.begin_op(static_cast<int>(op_ - pipeline_.ops.data()));
-      if (element_count(op.shape) == 0) {
-        job_.add(Step::Cast{}, op.shape, op.dtype);
-        axes_ = Axes(job_);
-      } else {
-        std::visit(*this, op.action);
-      }
-    }
-    axes_.settle();
-    return std::move(job_);
-  }
-
-  void operator()(const spec::Reshape& /*op*/) { reshape(op_->shape); }
-  void operator()(const spec::Transpose& op) { transpose(op.axes); }
-
-  void operator()(const spec::Rearrange& op) {
-    reshape(op.split);
-    transpose(op.axes);
-    reshape(op_->shape);
-  }
-
-  void operator()(const spec::Repeat& /*op*/) { ensure(false, "the planner lowers repeat"); }
-  void operator()(const spec::Pick& /*op*/) { ensure(false, "the planner lowers unstack"); }
-  void operator()(const spec::Concatenate& /*op*/) { ensure(false, "the planner lowers concatenate"); }
-
-  void operator()(const spec::Flip& op) {
-    for (const int axis : op.axes) {
-      if (!is_due(axis)) continue;
-      const int position = axes_.merge(axis);
-      job_.add_view(View::Stride{position, job_.shape()[position] - 1, -1}, job_.shape());
+  PipelineLowerer(const spec::Pipeline& pipeline, const Lowering& lowering)
+      : pipeline_(pipeline), lowering_(lowering), readers_(pipeline.value_count()) {
+    for (ValueId value = pipeline.array_count(); value < pipeline.value_count(); ++value) {
+      for (const ValueId argument : pipeline.op_of(value).arguments) readers_[argument].push_back(value);
     }
   }
 
-  void operator()(const spec::Roll& op) {
-    for (size_t i = 0; i < op.axes.size(); ++i) {
-      if (!is_due(op.axes[i])) continue;
-      const int position = axes_.merge(op.axes[i]);
-      job_.add_view(View::Rotate{position, op.shifts[i]}, job_.shape());
+  Graph lower() {
+    for (ValueId array = 0; array < pipeline_.array_count(); ++array) {
+      const StepId source = graph_.add_source(user_array(pipeline_.array(array), buffer_of_value(array)));
+      values_.emplace(array, LoweredValue{Axes(Chain(graph_, source))});
     }
-  }
-
-  void operator()(const spec::Slice& op) {
-    if (!is_due(op.axis)) return;
-    const int position = axes_.merge(op.axis);
-    job_.add_view(View::Stride{position, op.start, op.step}, job_.shape_with(position, op_->shape[op.axis]));
-  }
-
-  void operator()(spec::Pad op) {
-    const Size& extent = op_->shape[op.axis];
-    op.axis = axes_.merge(op.axis);
-    job_.add_view(op, job_.shape_with(op.axis, extent));
-  }
-
-  void operator()(const spec::Frame& op) {
-    in_order([&] { job_.add_view(op, op_->shape); });
-  }
-
-  void operator()(const spec::Checkerboard& op) {
-    in_order([&] {
-      const int parity = op.axes.back() + 1;
-      Shape pairs(op_->shape.begin() + 1, op_->shape.end());
-      pairs.insert(pairs.begin() + parity, 2);
-      job_.reshape(pairs);
-      turn_by_parity(op.axes);
-      job_.permute(moving(parity, 0));
-    });
-  }
-
-  void operator()(const spec::Uncheckerboard& op) {
-    in_order([&] {
-      job_.permute(moving(0, op.axes.back() + 1));
-      turn_by_parity(op.axes);
-      job_.reshape(op_->shape);
-    });
-  }
-
-  void operator()(const spec::AsReal& /*op*/) {
-    in_order([&] { job_.add(Step::AsReal{}, op_->shape, op_->dtype); });
-  }
-
-  void operator()(const spec::AsComplex& /*op*/) {
-    in_order([&] {
-      job_.cast(component_of(op_->dtype));
-      job_.add(Step::AsComplex{}, op_->shape, op_->dtype);
-    });
-  }
-
-  void operator()(const spec::Cast& /*op*/) { job_.cast(op_->dtype); }
-
-  void operator()(const spec::Map& op) {
-    ensure(!op.axis, "the planner lowers lists of expressions");
-    if (axes_.shape() != op_->shape) in_order([&] { job_.add_view(View::Broadcast{}, op_->shape); });
-    // The pipeline outlives the plan, so the expression is borrowed.
-    Step::Map map{{std::shared_ptr<void>(), &op.expressions.front()},
-                  {},
-                  pipeline_.scalars,
-                  pipeline_.precision,
-                  axes_.lens()};
-    map.operands.resize(1);  // The place of `x`.
-    for (const spec::ValueId operand : std::span(op_->arguments).subspan(1))
-      map.operands.push_back(
-          user_array(pipeline_.array(operand), BufferArgument::Role::operand, operand - 1));
-    job_.add(std::move(map), job_.shape(), op_->dtype);
-  }
-
-  void operator()(const spec::Transform& op) {
-    follows_transform_ = true;
-    const spec::Op* const own = op_;
-    const spec::Op* const end =
-        std::find_if_not(own + 1, std::to_address(pipeline_.ops.end()), keeps_to_axes);
-    const std::optional<size_t> cropped = worth_cropping_first(op, own->shape, (end - 1)->shape);
-    if (!cropped) return fourier_.add(op, scale_of(op), is_undone(op));
-
-    // Views along one axis commute with transforms along the others.
-    spec::Transform rest = op;
-    rest.axes.erase(rest.axes.begin() + *cropped);
-    rest.lengths.erase(rest.lengths.begin() + *cropped);
-    fourier_.add({{op.axes[*cropped]}, {op.lengths[*cropped]}, op.inverse}, 1);
-    early_ = {op.axes[*cropped], end, true};
-    for (++op_; op_ != end; ++op_) std::visit(*this, op_->action);
-    early_.is_now = false;
-    fourier_.add(rest, scale_of(op));
+    for (at_ = pipeline_.array_count(); at_ < pipeline_.value_count(); ++at_) {
+      if (!values_.contains(at_)) values_.emplace(at_, lower_op());
+    }
+    for (int number = 0; number < std::ssize(pipeline_.outputs); ++number) {
+      const spec::Output& output = pipeline_.outputs[number];
+      if (element_count(output.shape) == 0) continue;
+      Sink sink{0, user_array(output, {BufferArgument::Role::output, number})};
+      if (output.overwrites) sink.overwrites = buffer_of_value(*output.overwrites);
+      add_sinks(graph_, values_.at(output.value), sink);
+    }
+    return prune(graph_);
   }
 
  private:
-  /// Whether only maps lie between the op at hand and its inverse.
-  [[nodiscard]] bool is_undone(const spec::Transform& transform) const {
-    const spec::Op* const end = std::to_address(pipeline_.ops.end());
-    const spec::Op* next = std::find_if_not(
-        op_ + 1, end, [](const spec::Op& op) { return std::holds_alternative<spec::Map>(op.action); });
-    const auto* inverse = next == end ? nullptr : std::get_if<spec::Transform>(&next->action);
-    return inverse != nullptr && undoes(*inverse, transform);
+  [[nodiscard]] const spec::Op& op() const { return pipeline_.op_of(at_); }
+
+  /// For the op at hand to add its steps to.
+  [[nodiscard]] LoweredValue argument(size_t position) const {
+    LoweredValue value = values_.at(op().arguments[position]);
+    value.axes.chain().begin_op(at_ - pipeline_.array_count());
+    for (Piece& piece : value.pieces) piece.axes.chain().begin_op(at_ - pipeline_.array_count());
+    return value;
   }
 
-  static bool keeps_to_axes(const spec::Op& op) {
-    return element_count(op.shape) != 0 &&
-           (std::holds_alternative<spec::Slice>(op.action) || std::holds_alternative<spec::Roll>(op.action) ||
-            std::holds_alternative<spec::Flip>(op.action));
+  /// The same for an op that leaves no piece as it was.
+  [[nodiscard]] LoweredValue whole_argument(size_t position) const {
+    LoweredValue value = argument(position);
+    value.pieces.clear();
+    return value;
+  }
+
+  LoweredValue lower_op() {
+    if (element_count(op().shape) == 0) {
+      Chain empty = argument(0).axes.chain();
+      empty.add(Step::Cast{}, op().shape, op().dtype);
+      return {Axes(empty)};
+    }
+    return std::visit([&](const auto& action) { return lower_op(action); }, op().action);
+  }
+
+  template <class ViewOp>
+  LoweredValue lower_op(const ViewOp& /*view*/) {
+    LoweredValue value = whole_argument(0);
+    add_view_op(value, op(), every_axis);
+    return value;
+  }
+
+  LoweredValue lower_op(const spec::Cast& /*cast*/) {
+    LoweredValue value = argument(0);
+    value.axes.chain().cast(op().dtype);
+    for (Piece& piece : value.pieces) piece.axes.chain().cast(op().dtype);
+    return value;
+  }
+
+  LoweredValue lower_op(const spec::Concatenate& joining) {
+    std::vector<LoweredValue> values;
+    for (size_t position = 0; position < op().arguments.size(); ++position) {
+      if (pipeline_.shape_of(op().arguments[position])[joining.axis] != 0)
+        values.push_back(argument(position));
+    }
+    LoweredValue joined = concatenate(std::move(values), joining.axis, Embedding::guarded);
+    if (!joined.follows_transform && joined.pieces.size() <= kFewPieces) joined.pieces.clear();
+    return joined;
+  }
+
+  /// A pad that the last transform's tile has no room for is written apart from what it surrounds.
+  LoweredValue lower_op(const spec::Pad& pad) {
+    LoweredValue padded = lower_op<spec::Pad>(pad);
+    const LoweredValue inner = argument(0);
+    if (pad.mode != spec::PadMode::constant || !inner.follows_transform ||
+        element_count(inner.axes.shape()) == 0 || (inner.pieces.empty() && fits_last_tile(inner, pad.axis)))
+      return padded;
+    const auto margin = [&](const Size& extent) {
+      Shape shape = op().shape;
+      shape[pad.axis] = extent;
+      return LoweredValue{Axes(inner.axes.chain().filled(shape, op().dtype, pad.value_bits))};
+    };
+    const Size after = op().shape[pad.axis] - inner.axes.shape()[pad.axis] - pad.before;
+    std::vector<LoweredValue> parts{inner};
+    if (pad.before != 0) parts.insert(parts.begin(), margin(pad.before));
+    if (after != 0) parts.push_back(margin(after));
+    padded.pieces = concatenate(std::move(parts), pad.axis, Embedding::guarded).pieces;
+    return padded;
+  }
+
+  [[nodiscard]] bool fits_last_tile(const LoweredValue& value, int padded_axis) const {
+    const auto& [transform, legs] = value.last_transform;
+    const Shape shape = value.axes.shape();
+    if (std::ranges::count(transform.axes, padded_axis) == 0 ||
+        std::ranges::max(transform.axes) >= std::ssize(shape) ||
+        std::ranges::count(legs, Step::Transform::Trip::begins, &Leg::trip) > 0 ||
+        op().shape[padded_axis].typical() > 2 * shape[padded_axis].typical())
+      return false;
+    double bytes = bytes_of(complex_of(pipeline_.precision));
+    for (const int axis : transform.axes) bytes *= op().shape[axis].typical();
+    return bytes <= static_cast<double>(lowering_.target.block_capacity());
+  }
+
+  LoweredValue lower_op(const spec::Map& map) {
+    Shape shape = op().shape;
+    if (map.axis) shape.erase(shape.begin() + *map.axis);
+    std::vector<int> readings(op().arguments.size());
+    for (const spec::Expression& expression : map.expressions)
+      std::ranges::transform(readings, arguments_read(expression, readings.size()), readings.begin(),
+                             std::plus());
+
+    LoweredValue leader = whole_argument(leading_argument(readings, shape));
+    leader.widen(shape.size());
+    MapScope scope{pipeline_, leader.axes, std::vector<StepId>(readings.size())};
+    Shape stretched = leader.axes.chain().shape();
+    for (int axis = 0; axis < std::ssize(shape); ++axis) {
+      if (leader.axes.digits(axis).size() == 1) stretched[leader.axes.digits(axis).front()] = shape[axis];
+    }
+    scope.result.chain().broadcast(stretched);
+    for (size_t position = 0; position < readings.size(); ++position) {
+      if (readings[position] == 0) continue;
+      Axes axes = argument(position).axes;
+      axes.widen(shape.size());
+      axes.arrange_like(scope.result);
+      scope.arguments[position] = axes.chain().head();
+    }
+
+    std::vector<LoweredValue> results(map.expressions.size(), leader);
+    for (size_t i = 0; i < results.size(); ++i) {
+      results[i].axes = add_map(map.expressions[i], scope);
+      results[i].axes.chain().cast(op().dtype);
+      if (map.axis) results[i].insert(*map.axis);
+    }
+    const bool shares = results.size() <= kFewPieces || std::ranges::max(readings) > 1;
+    return concatenate(std::move(results), map.axis.value_or(0),
+                       shares ? Embedding::shared : Embedding::guarded);
+  }
+
+  /// The argument whose order the others take: the largest, unless a transform gave one that is not far
+  /// smaller, since an inverse transform may want that order.
+  [[nodiscard]] size_t leading_argument(const std::vector<int>& readings, const Shape& shape) const {
+    const auto weight = [&](size_t position) {
+      const ValueId value = op().arguments[position];
+      const double elements = element_count(pipeline_.shape_of(value)).typical();
+      const bool is_spectrum =
+          values_.at(value).follows_transform && 16 * elements >= element_count(shape).typical();
+      return std::tuple(readings[position] > 0, is_spectrum, elements);
+    };
+    size_t leader = 0;
+    for (size_t position = 1; position < readings.size(); ++position) {
+      if (weight(position) > weight(leader)) leader = position;
+    }
+    return leader;
+  }
+
+  LoweredValue lower_op(const spec::Transform& transform) {
+    LoweredValue value = whole_argument(0);
+    value.follows_transform = true;
+    Fourier fourier(value.axes, pipeline_.precision, lowering_);
+    const std::vector<ValueId> views = views_after(at_);
+    const std::optional<size_t> cropped =
+        views.empty() ? std::nullopt : worth_cropping_first(transform, pipeline_.shape_of(views.back()));
+    if (!cropped) {
+      value.last_transform =
+          fourier.add(transform, scale_of(transform), is_undone(transform), value.last_transform);
+      return value;
+    }
+
+    // Views along one axis commute with transforms along the others.
+    const int first = transform.axes[*cropped];
+    spec::Transform rest = transform;
+    rest.axes.erase(rest.axes.begin() + *cropped);
+    rest.lengths.erase(rest.lengths.begin() + *cropped);
+    fourier.add({{first}, {transform.lengths[*cropped]}, transform.inverse}, 1, false, value.last_transform);
+    for (const ValueId view : views)
+      add_view_op(value, pipeline_.op_of(view), [&](int axis) { return axis == first; });
+    value.last_transform = fourier.add(rest, scale_of(transform));
+    for (const ValueId view : views)
+      add_view_op(value, pipeline_.op_of(view), [&](int axis) { return axis != first; });
+    // Only the last of these values has any other reader.
+    for (const ValueId view : views) values_.emplace(view, value);
+    return value;
+  }
+
+  /// The ops that keep to their axes, for as long as each is the only use of the value before it.
+  [[nodiscard]] std::vector<ValueId> views_after(ValueId value) const {
+    std::vector<ValueId> views;
+    while (readers_[value].size() == 1 && keeps_to_axes(pipeline_.op_of(readers_[value].front())) &&
+           std::ranges::count(pipeline_.outputs, value, &spec::Output::value) == 0) {
+      value = readers_[value].front();
+      views.push_back(value);
+    }
+    return views;
   }
 
   /// Which of the transform's axes the views after it shrink most, if it takes several trips and that would
   /// spare the later ones a good part of their work.
   [[nodiscard]] std::optional<size_t> worth_cropping_first(const spec::Transform& transform,
-                                                           const Shape& before, const Shape& after) const {
+                                                           const Shape& after) const {
     std::optional<size_t> best;
     double least_share = 0.76;
     double bytes = bytes_of(complex_of(pipeline_.precision));
     for (size_t i = 0; i < transform.axes.size(); ++i) {
-      const double share = after[transform.axes[i]].typical() / before[transform.axes[i]].typical();
+      const double share = after[transform.axes[i]].typical() / op().shape[transform.axes[i]].typical();
       if (share <= least_share) std::tie(best, least_share) = std::pair(i, share);
       bytes *= static_cast<double>(transform.lengths[i]);
     }
-    const bool splits =
-        !transform.real && transform.axes.size() > 1 && bytes > static_cast<double>(capacity_);
+    const bool splits = !transform.real && transform.axes.size() > 1 &&
+                        bytes > static_cast<double>(lowering_.target.block_capacity());
     return splits ? best : std::nullopt;
   }
 
-  /// Whether the op at hand is to act along this axis now, and has not done so early.
-  [[nodiscard]] bool is_due(int axis) const {
-    return early_.end == nullptr || op_ >= early_.end || (axis == early_.axis) == early_.is_now;
-  }
-
-  /// For steps that change the number of axes.
-  void in_order(const std::function<void()>& add_steps) {
-    axes_.settle();
-    add_steps();
-    axes_ = Axes(job_);
-  }
-
-  void reshape(const Shape& shape) {
-    if (shape != axes_.shape()) in_order([&] { job_.reshape(shape); });
-  }
-
-  void transpose(const std::vector<int>& axes) {
-    axes_.transpose(axes);
-    if (!follows_transform_) axes_.settle();
-  }
-
-  /// The permutation that moves one axis.
-  [[nodiscard]] std::vector<int> moving(int from, int to) const {
-    std::vector<int> axes(job_.shape().size());
-    std::iota(axes.begin(), axes.end(), 0);
-    axes.erase(axes.begin() + from);
-    axes.insert(axes.begin() + to, from);
-    return axes;
-  }
-
-  /// With the last of `axes` split into pairs, swaps those where the other coordinates have an odd sum.
-  void turn_by_parity(const std::vector<int>& axes) {
-    View::Rotate turn{axes.back() + 1, 0};
-    for (const int axis : std::span(axes).first(axes.size() - 1))
-      turn.skew_axes.push_back(axis + (axis >= turn.axis ? 1 : 0));
-    job_.add_view(turn, job_.shape());
+  /// Whether only maps lie between the op at hand and an inverse of it.
+  [[nodiscard]] bool is_undone(const spec::Transform& transform) const {
+    std::vector<bool> is_mapped(readers_.size());
+    is_mapped[at_] = true;
+    for (ValueId value = at_ + 1; value < pipeline_.value_count(); ++value) {
+      const spec::Op& later = pipeline_.op_of(value);
+      if (std::ranges::none_of(later.arguments, [&](ValueId read) { return is_mapped[read]; })) continue;
+      is_mapped[value] = std::holds_alternative<spec::Map>(later.action);
+      if (const auto* inverse = std::get_if<spec::Transform>(&later.action)) {
+        // Broadcasting adds its axes in front.
+        spec::Transform widened = transform;
+        for (int& axis : widened.axes) axis += static_cast<int>(later.shape.size() - op().shape.size());
+        if (undoes(*inverse, widened)) return true;
+      }
+    }
+    return false;
   }
 
   const spec::Pipeline& pipeline_;
-  Job job_;
-  Axes axes_;
-  Fourier fourier_;
-  int64_t capacity_;
-  const spec::Op* op_ = nullptr;
-  bool follows_transform_ = false;
-  /// The views before `end` act along `axis` ahead of their turn.
-  struct {
-    int axis = 0;
-    const spec::Op* end = nullptr;
-    bool is_now = false;
-  } early_;
+  const Lowering& lowering_;
+  std::vector<std::vector<ValueId>> readers_;
+  Graph graph_;
+  std::map<ValueId, LoweredValue> values_;
+  ValueId at_ = 0;  ///< The result of the op at hand.
 };
 
 }  // namespace
 
-Array user_array(const spec::Array& array, BufferArgument::Role role, int index) {
-  Array bound{array, {role, index}};
-  bound.alignment = bound.contiguous_bytes();
-  return bound;
-}
-
-Job lower(const spec::Pipeline& pipeline, const Lowering& lowering) {
-  ensure(
-      spec::is_chain(pipeline) && pipeline.outputs.front().overwrites.value_or(spec::kInput) == spec::kInput,
-      "the planner is given a chain");
-  return OpLowerer(pipeline, lowering).lower();
+Graph lower(const spec::Pipeline& pipeline, const Lowering& lowering) {
+  return PipelineLowerer(pipeline, lowering).lower();
 }
 
 }  // namespace heddle

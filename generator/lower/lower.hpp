@@ -1,13 +1,11 @@
-// Lowers a pipeline's ops to steps.
+// Lowers a pipeline's ops to a graph of steps, with every transform cut into digits that fit on chip.
 #pragma once
 
 #include "generator/lower/fourier.hpp"
 
 namespace heddle {
 
-Job lower(const spec::Pipeline& pipeline, const Lowering& lowering);
-
-/// One of the user's arrays, of whose pointers nothing is known but that they are aligned to an element.
-Array user_array(const spec::Array& array, BufferArgument::Role role, int index = 0);
+/// The graph borrows from the pipeline. It has no sink for an output with no elements.
+Graph lower(const spec::Pipeline& pipeline, const Lowering& lowering);
 
 }  // namespace heddle

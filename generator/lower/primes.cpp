@@ -64,7 +64,7 @@ bool is_smooth(int64_t length, DType dtype) {
 std::vector<Candidate<Legs>> plan_primes(const TripAxis& axis, DType dtype, const Target& target) {
   // The points that fit a block, beside enough columns to fill a sector.
   const double columns = std::min(axis.inner_elements, 32.0 / bytes_of(dtype));
-  const double room = static_cast<double>(block_capacity(target)) / bytes_of(dtype) / columns;
+  const double room = static_cast<double>(target.block_capacity()) / bytes_of(dtype) / columns;
   std::vector<Candidate<Legs>> plans;
   const Weights& weights = target.weights();
   const auto add = [&](Legs legs, PrimeFeatures features) {

@@ -20,7 +20,7 @@ constexpr double kFullestClusterBlock = 0.8;
 std::vector<TripFeatures::Cluster> clusters_for(double bytes, int64_t points, const Target& target) {
   std::vector<TripFeatures::Cluster> clusters;
   for (int64_t blocks = 2; blocks <= target.cluster_blocks; ++blocks) {
-    const double share = bytes / static_cast<double>(blocks) / static_cast<double>(block_capacity(target));
+    const double share = bytes / static_cast<double>(blocks) / static_cast<double>(target.block_capacity());
     // The blocks are numbered by one digit before their exchange and by another after it.
     if (share > kFullestClusterBlock || points % (blocks * blocks) != 0) continue;
     const bool sends_lines =
@@ -116,7 +116,7 @@ class TripPlanner {
     // The blocks of a cluster keep the lines of a real transform whole, and share out the other axes.
     const bool is_real_plane = is_real && trip.size() > 1;
     if (is_real_plane) points /= radix;
-    const auto capacity = static_cast<double>(block_capacity(target_));
+    const auto capacity = static_cast<double>(target_.block_capacity());
     TripFeatures features{capacity, splits, transposes, turns_back, is_real && radix < left ? kept - 0.5 : 0};
     for (double columns = 1; columns * unit <= 256; columns *= 2) {
       const bool contiguous = columns >= available;
@@ -149,13 +149,6 @@ class TripPlanner {
 };
 
 }  // namespace
-
-int64_t block_capacity(const Target& target) {
-  // The tile lives in registers, of which a third go on everything else. It crosses shared memory in two
-  // halves if need be, and needs some padding there.
-  return std::min(int64_t{target.processor_registers} * 4 * 21 / 32,
-                  int64_t{target.block_shared_bytes} * 8 / 5);
-}
 
 std::vector<Candidate<Legs>> plan_trips(const std::vector<TripAxis>& axes, DType dtype, bool returns,
                                         const Target& target) {

@@ -7,11 +7,9 @@
 
 #include "generator/choice/chooser.hpp"
 #include "generator/graph/step.hpp"
+#include "generator/target.hpp"
 
 namespace heddle {
-
-/// The bytes of complex data that one block can transform.
-int64_t block_capacity(const Target& target);
 
 /// Below this many bytes, what lies inside an axis is too narrow to serve as its columns.
 inline constexpr double kNarrowBytes = 128;

@@ -9,10 +9,12 @@ constexpr std::array kPortNames{"load", "store"};
 constexpr std::array kTwiddleNames{"table", "products", "polynomials"};
 
 /// Sets a field to the names of the ports that have some property, unless none has.
-void list_ports(Answer& answer, const std::string& field, const std::function<bool(size_t port)>& has) {
+void list_ports(Answer& answer, const std::string& field, size_t ports,
+                const std::function<bool(PortId)>& has) {
   Answer::List names;
-  for (size_t port = 0; port < kPortNames.size(); ++port) {
-    if (has(port)) names.push_back({kPortNames[port]});
+  for (PortId port = 0; port < ports; ++port) {
+    if (has(port))
+      names.push_back({port < kPortNames.size() ? kPortNames[port] : "port " + std::to_string(port)});
   }
   if (!names.empty()) answer.fields[field] = {std::move(names)};
 }
@@ -25,7 +27,7 @@ Answer describe_tiles(const std::string& kind, const TileSchedule& schedule) {
   answer.flag("rows_joined", is_uneven(tiling.dimensions));
   if (schedule.team.blocks > 1) answer.fields["blocks"] = {schedule.team.blocks};
   if (tiling.grid_order == kLoad) answer.fields["grid_along"] = {"source"};
-  list_ports(answer, "streaming",
+  list_ports(answer, "streaming", schedule.hints.size(),
              [&](size_t port) { return schedule.hints[port] == ir::CacheHint::streaming; });
   return answer;
 }
@@ -62,7 +64,8 @@ void add_radices(Answer& answer, const std::vector<Run>& runs) {
 
 Answer describe_kind(const RemapSchedule& schedule) {
   Answer answer = describe_tiles("patch", schedule);
-  const auto& [load, store] = schedule.distributions;
+  const Distribution& load = schedule.distributions[kLoad];
+  const Distribution& store = schedule.distributions[kStore];
   if (schedule.exchange_digits.empty()) {
     std::vector<int> dimensions;
     for (const Digit& digit : load.digits) dimensions.push_back(digit.axis);
@@ -77,7 +80,8 @@ Answer describe_kind(const RemapSchedule& schedule) {
 
 Answer describe_kind(const RowSchedule& schedule) {
   Answer answer = describe_tiles("rows", schedule);
-  const auto& [load, store] = schedule.distributions;
+  const Distribution& load = schedule.distributions[kLoad];
+  const Distribution& store = schedule.distributions[kStore];
   answer.fields["row_runs"] = list_of(std::array{load.run, store.run});
   answer.flag("whole_sectors", !schedule.tiling.margin.empty());
   answer.flag("by_sectors", schedule.tiling.margin.empty() && schedule.skew[kStore] > store.run);
@@ -89,7 +93,7 @@ Answer describe_kind(const TransformSchedule& schedule) {
   Answer answer = describe_tiles("transform", schedule);
   add_radices(answer, schedule.runs);
   answer.fields["twiddles"] = {kTwiddleNames.at(static_cast<size_t>(schedule.twiddles))};
-  list_ports(answer, "staged", [&](size_t port) { return schedule.staged[port]; });
+  list_ports(answer, "staged", schedule.staged.size(), [&](size_t port) { return schedule.staged[port]; });
   answer.flag("prefetch", schedule.prefetch_distance > 0);
   if (schedule.prefetch_distance > 0) answer.figures["prefetch_tiles"] = schedule.prefetch_distance;
   answer.figures["resident"] = schedule.min_resident_blocks;
@@ -106,7 +110,7 @@ Answer answer_of(const Schedule& schedule) {
 Answer answer_of(const std::optional<Relay>& relay) {
   if (!relay) return {"apart"};
   Answer answer{"relay", {{"ring", {relay->schedule.ring}}}, {{"lag", relay->schedule.lag}}};
-  for (const PlannedKernel& lap : relay->laps) answer.parts.push_back(answer_of(lap.schedule));
+  for (const ScheduledKernel& own : relay->kernels) answer.parts.push_back(answer_of(own.schedule));
   return answer;
 }
 

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "generator/cost/transfers.hpp"
+#include "generator/cost/work.hpp"
 
 namespace heddle {
 namespace {
@@ -20,7 +21,7 @@ class PatchSearch {
   explicit PatchSearch(RemapSearch& search)
       : search_(search),
         geometry_(search.geometry()),
-        held_bytes_(bytes_of(geometry_.plan().dtype_at(geometry_.plan().load_end))),
+        held_bytes_(bytes_of(geometry_.kernel().steps[geometry_.kernel().edge_of(kLoad)].dtype)),
         widest_bytes_(search.widest_bytes()),
         most_slots_(search.most_slots()) {}
 
@@ -54,8 +55,8 @@ class PatchSearch {
     return volume(*patch) <= most_slots_ ? patch : std::nullopt;
   }
 
-  [[nodiscard]] Distribution in_vectors(const Extents& tile, Side side, int64_t width) const {
-    Distribution distribution = geometry_.distribution(tile, side);
+  [[nodiscard]] Distribution in_vectors(const Extents& tile, PortId port, int64_t width) const {
+    Distribution distribution = geometry_.distribution(tile, port);
     distribution.run =
         std::gcd(width, static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(most_slots_))));
     return distribution;
@@ -66,6 +67,32 @@ class PatchSearch {
     schedule.tiling.tile = tile_;
     schedule.distributions = {load, store};
     return schedule;
+  }
+
+  /// A port that does not lead is staged if the threads that work on its elements would step across its rows.
+  void place_further_ports(RemapSchedule& schedule) const {
+    const FusedKernel& kernel = geometry_.kernel();
+    const bool is_exchanged = !schedule.exchange_digits.empty();
+    schedule.staged = {false, is_exchanged};
+    for (PortId port = kStore + 1; port < geometry_.ports(); ++port) {
+      const Port& further = kernel.ports[port];
+      // Without an exchange, threads hold patches that suit both leading ports.
+      const auto suits = [&](Side side) { return !geometry_.lies_across(port, side); };
+      const bool is_suited =
+          !is_exchanged ? suits(kLoad) || suits(kStore) : suits(placed_like(further, schedule));
+      schedule.staged.push_back(
+          !is_suited && can_stage(kernel, port) &&
+          volume(tile_) *
+                  bytes_of(kernel.steps[further.is_store ? kernel.edge_of(port) : further.step].dtype) <=
+              search_.target().block_shared_bytes * 3 / 4);
+      schedule.distributions.push_back(in_vectors(tile_, port, geometry_.vector_width(tile_, port)));
+    }
+  }
+
+  /// The leading port in whose order a port is accessed, if it is not staged.
+  [[nodiscard]] Side placed_like(const Port& port, const RemapSchedule& schedule) const {
+    const std::optional<PortId> own = geometry_.kernel().segments[port.segment].port;
+    return port.is_store || !(*own < schedule.staged.size() && schedule.staged[*own]) ? kLoad : kStore;
   }
 
   void add_direct() {
@@ -109,6 +136,7 @@ class PatchSearch {
 
   /// Once for each number of threads that is worth trying.
   void add(RemapSchedule schedule) {
+    place_further_ports(schedule);
     const int64_t run = std::max(schedule.distributions[kLoad].run, schedule.distributions[kStore].run);
     const int64_t elements = schedule.distributions[kStore].elements();
     int64_t last = 0;
@@ -136,54 +164,11 @@ class PatchSearch {
       if (!schedule.exchange_digits.empty() && distribution.run * held_bytes_ < kWidestAccess)
         keep_to_rows(distribution, schedule.team.threads);
     }
-    Work work = work_of(schedule);
+    Work work = count_work(geometry_, elaborate(geometry_.kernel(), schedule));
     // Shuffles measure the same as shared memory, and are left to the tuner.
     if (schedule.by_shuffles) work.instructions *= 1.01;
     const uint64_t family = mix_hash(schedule.exchange_digits.size(), schedule.by_shuffles ? 1 : 0);
     search_.keep(std::move(schedule), work, family);
-  }
-
-  [[nodiscard]] Work work_of(const RemapSchedule& schedule) const {
-    Work work{schedule.team.threads};
-    double slots = 0;
-    for (const Side side : {kLoad, kStore}) {
-      Walk walk = walk_of(geometry_, side, schedule.distributions[side], work.threads);
-      walk.widest = widths_[side];
-      add_transfer(work, geometry_, side, tile_, walk);
-      slots = std::max(slots, static_cast<double>(walk.slots));
-      add_divisions(work, schedule.distributions[side]);
-    }
-    const int packed_bytes = widths_[kLoad] * held_bytes_ >= 4 ? widest_bytes_ : 4;
-    work.registers = 20 + static_cast<int>(slots * packed_bytes / 4);
-    search_.add_steps(work, slots);
-    if (!schedule.exchange_digits.empty()) add_exchange(work, schedule, slots);
-    return work;
-  }
-
-  /// One side of the exchange has whole vectors, and the other too if it holds a patch.
-  void add_exchange(Work& work, const RemapSchedule& schedule, double slots) const {
-    work.shared_bytes = schedule.distributions[kLoad].elements() * held_bytes_ * 17 / 16;
-    work.barriers = 1;
-    const int64_t most = kWidestAccess / held_bytes_;
-    const std::array runs{schedule.distributions[kLoad].run, schedule.distributions[kStore].run};
-    const int64_t across =
-        std::max({runs[kLoad] / widths_[kLoad], runs[kStore] / widths_[kStore], int64_t{1}});
-    add_shared_access(work, slots, held_bytes_, std::min({runs[kLoad], runs[kStore], most}));
-    add_shared_access(work, slots, held_bytes_, std::min(across, most));
-    if (across > 1) return;
-    // Lanes that step across the other side's vectors reach only every few banks.
-    const double accesses = slots * work.threads / kWarp;
-    const int64_t words = std::min(runs[kLoad], runs[kStore]) * held_bytes_ / std::max(held_bytes_, 4);
-    work.wavefronts +=
-        accesses * std::max(held_bytes_ / 4, 1) * static_cast<double>(std::max<int64_t>(words - 1, 0));
-    // Elements that cross one by one take a register each, however narrow.
-    work.registers = std::max(work.registers, 20 + static_cast<int>(slots));
-    if (held_bytes_ < 4) work.instructions += accesses * 2;
-    // In a vector that runs on into the next row, each element has a place of its own to work out.
-    for (const Distribution& side : schedule.distributions) {
-      if (side.digits.front().extent % side.run == 0 || side.digits.front().extent < side.run) continue;
-      work.instructions += accesses;
-    }
   }
 
   RemapSearch& search_;

@@ -150,27 +150,37 @@ bool RunOutline::mirrors(const RunOutline& other) const {
 }
 
 std::vector<RunOutline> outline_runs(const Geometry& geometry) {
-  const KernelPlan& plan = geometry.plan();
+  const FusedKernel& kernel = geometry.kernel();
   std::vector<RunOutline> runs;
-  for (size_t step = plan.load_end; step < plan.store_begin; ++step) {
-    const auto* transform = plan.steps[step].as<Step::Transform>();
-    if (transform == nullptr) continue;
-    const auto along = std::ranges::find(geometry.dimensions(), transform->axis,
-                                         [](const Dimension& d) { return d.parts.front().axis; });
-    const RunOutline::Line line{static_cast<int>(along - geometry.dimensions().begin()),
-                                transform->length - (transform->rader ? 1 : 0), step};
-    if (transform->rader) {
-      for (const Run::Role role : {Run::Role::rader_forward, Run::Role::rader_inverse})
-        runs.push_back({step, step + 1, role, transform->kind, {line}});
-      continue;
+  std::vector<std::set<size_t>> made_from(kernel.segments.size());
+  for (size_t number = 0; number < kernel.segments.size(); ++number) {
+    const Segment& segment = kernel.segments[number];
+    std::set<size_t>& feeders = made_from[number];
+    for (const StepId recalled : kernel.recalled_by(number))
+      feeders.merge(std::set(made_from[kernel.segment_of(recalled)]));
+    if (segment.kind != Segment::Kind::transform) continue;
+
+    const Step::Transform& first = *kernel.steps[segment.spine[1]].as<Step::Transform>();
+    RunOutline run{segment.edge(),
+                   segment.spine.back(),
+                   first.rader ? Run::Role::rader_forward : Run::Role::plain,
+                   first.kind,
+                   {}};
+    for (const StepId step : std::span(segment.spine).subspan(1)) {
+      const Step::Transform& transform = *kernel.steps[step].as<Step::Transform>();
+      const auto along = std::ranges::find(geometry.dimensions(), segment.axes[transform.axis],
+                                           [](const Dimension& d) { return d.parts.front().axis; });
+      run.lines.push_back({static_cast<int>(along - geometry.dimensions().begin()),
+                           transform.length - (first.rader ? 1 : 0), step});
     }
-    const bool joins =
-        !runs.empty() && runs.back().end_step == step && runs.back().role == Run::Role::plain &&
-        runs.back().kind == LineKind::complex && transform->kind == LineKind::complex &&
-        std::ranges::count(runs.back().lines, line.dimension, &RunOutline::Line::dimension) == 0;
-    if (!joins) runs.push_back({step, step, Run::Role::plain, transform->kind, {}});
-    runs.back().lines.push_back(line);
-    runs.back().end_step = step + 1;
+    for (int half = 0; half < (first.rader ? 2 : 1); ++half, run.role = Run::Role::rader_inverse) {
+      for (const size_t feeder : feeders) {
+        runs[feeder].feeds = true;
+        run.feeder = feeder;
+      }
+      feeders = {runs.size()};
+      runs.push_back(run);
+    }
   }
   return runs;
 }

@@ -11,14 +11,16 @@ struct RunOutline {
   struct Line {
     int dimension;
     int64_t length;
-    size_t step;
+    StepId step;
   };
 
-  size_t first_step;
-  size_t end_step;
+  StepId input;
+  StepId result;
   Run::Role role;
   Step::Transform::Kind kind;
   std::vector<Line> lines;
+  std::optional<size_t> feeder = {};  ///< The latest run whose result it is made from.
+  bool feeds = false;                 ///< Whether another is made from its result.
 
   /// Whether it can take the other's radices in reverse, and start on the registers where that one ends.
   [[nodiscard]] bool mirrors(const RunOutline& other) const;

@@ -25,14 +25,14 @@ void add_schedules(const Geometry& geometry, const Target& target, std::vector<C
 
 }  // namespace
 
-std::vector<Candidate<Schedule>> remap_schedules(const KernelPlan& plan, const Target& target) {
+std::vector<Candidate<Schedule>> remap_schedules(const FusedKernel& kernel, const Target& target) {
   std::vector<Candidate<Schedule>> all;
-  const Geometry plain(plan);
+  const Geometry plain(kernel);
   add_schedules(plain, target, all);
   Dimensions joined = plain.dimensions();
   for (const Side side : {kStore, kLoad}) {
     for (int joins = 0; joins < kMostJoins && join_ragged_rows(joined, side); ++joins)
-      add_schedules(Geometry(plan, joined), target, all);
+      add_schedules(Geometry(kernel, joined), target, all);
   }
   shortlist(all, kKeptRemaps);
   // The tuner gets to try the other order of the grid too.

@@ -6,6 +6,6 @@
 namespace heddle {
 
 /// Best first.
-std::vector<Candidate<Schedule>> remap_schedules(const KernelPlan& plan, const Target& target);
+std::vector<Candidate<Schedule>> remap_schedules(const FusedKernel& kernel, const Target& target);
 
 }  // namespace heddle

@@ -14,19 +14,24 @@ constexpr int64_t kLeastTileBytes = 1365;
 RemapSearch::RemapSearch(const Geometry& geometry, const Target& target)
     : geometry_(geometry),
       target_(target),
-      held_bytes_(bytes_of(geometry.plan().dtype_at(geometry.plan().load_end))),
-      widest_bytes_(std::max({held_bytes_, geometry.element_bytes(kLoad), geometry.element_bytes(kStore)})),
-      element_instructions_(instructions_of(geometry.plan().steps)),
-      most_slots_(
-          std::clamp<int64_t>(static_cast<int64_t>(kMostThreadInstructions / (element_instructions_ + 1)), 1,
-                              kMostThreadBytes / widest_bytes_ / (geometry.plan().swaps ? 2 : 1))) {}
+      held_bytes_(bytes_of(geometry.kernel().steps[geometry.kernel().edge_of(kLoad)].dtype)),
+      widest_bytes_(held_bytes_),
+      element_instructions_(instructions_of(geometry.kernel().steps)) {
+  for (PortId port = 0; port < geometry.ports(); ++port) {
+    if (port <= kStore || geometry.kernel().distinct_share(port) == 1)
+      widest_bytes_ = std::max(widest_bytes_, geometry.element_bytes(port));
+  }
+  most_slots_ =
+      std::clamp<int64_t>(static_cast<int64_t>(kMostThreadInstructions / (element_instructions_ + 1)), 1,
+                          kMostThreadBytes / widest_bytes_ / (geometry.kernel().swaps ? 2 : 1));
+}
 
 std::set<Extents> RemapSearch::tiles(int64_t largest_bytes) const {
   const int64_t most = std::min({largest_bytes / widest_bytes_, most_slots_ * kMostThreads,
                                  int64_t{target_.block_shared_bytes} / held_bytes_ * 3 / 4});
   const int64_t least = std::min(most / 6, kLeastTileBytes / widest_bytes_);
   std::set<Extents> tiles;
-  Extents largest_small = geometry_.least_tile(0);
+  Extents largest_small = geometry_.least_tile(geometry_.kernel().edge_of(kLoad));
   for (int64_t load = kSectorBytes; load <= largest_bytes; load *= 2) {
     for (int64_t store = kSectorBytes; store <= largest_bytes; store *= 2) {
       const Extents tile = geometry_.tile_for({load, store});
@@ -36,21 +41,16 @@ std::set<Extents> RemapSearch::tiles(int64_t largest_bytes) const {
     }
   }
   if (tiles.empty()) return {largest_small};
-  // Of tiles that are far narrower than the best on one side, none can win.
+  // Of tiles that are far narrower than the best in one port, none can win.
   const auto narrower = [&](const Extents& tile) {
-    return std::min(
-        {geometry_.contiguous_bytes(tile, kLoad), geometry_.contiguous_bytes(tile, kStore), 256.0});
+    double bytes = 256;
+    for (PortId port = 0; port < geometry_.ports(); ++port)
+      bytes = std::min(bytes, geometry_.contiguous_bytes(tile, port));
+    return bytes;
   };
   const double best = narrower(std::ranges::max(tiles, {}, narrower));
   std::erase_if(tiles, [&](const Extents& tile) { return narrower(tile) < best / 2.1; });
   return tiles;
-}
-
-void RemapSearch::add_steps(Work& work, double slots) const {
-  // Most views cost nothing for each element.
-  const double each = element_instructions_ - 0.9 * static_cast<double>(geometry_.plan().steps.size());
-  const double placing = 30.0 + 8.0 * static_cast<double>(geometry_.dimensions().size());
-  work.instructions += work.threads / kWarp * (placing + slots * each);
 }
 
 void RemapSearch::keep(Schedule schedule, const Work& work, uint64_t kind) {
@@ -64,11 +64,11 @@ void RemapSearch::keep(Schedule schedule, const Work& work, uint64_t kind) {
         resident_blocks(std::holds_alternative<RowSchedule>(schedule) ? work : roomy, target_);
 
   uint64_t family = mix_hash(kind, schedule.index());
-  for (const Distribution& distribution : tiles.distributions) family = mix_hash(family, distribution.run);
+  for (const Side side : {kLoad, kStore}) family = mix_hash(family, tiles.distributions[side].run);
   for (const int64_t extent : tiles.tiling.tile) family = mix_hash(family, extent);
   // Of two schedules that memory holds to the same time, the one with less to do is the safer.
-  const double trips = work.wavefronts + work.transfers[kLoad].lines + work.transfers[kStore].lines;
-  const double caution = 1 + 0.003 * trips * kLineBytes / work.transfers[kLoad].bytes;
+  const double trips = work.wavefronts + work.lines();
+  const double caution = 1 + 0.003 * trips * kLineBytes / work.loaded_bytes();
   const double along_destination = kernel_cycles(work, geometry_, tiles, target_);
   tiles.tiling.grid_order = kLoad;
   const double along_source = kernel_cycles(work, geometry_, tiles, target_);

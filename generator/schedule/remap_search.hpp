@@ -24,8 +24,6 @@ class RemapSearch {
   /// Grown along the memory order of both sides. There is at least one.
   [[nodiscard]] std::set<Extents> tiles(int64_t largest_bytes) const;
 
-  /// Adds the instructions that place the tile, and those of the steps for a thread's slots.
-  void add_steps(Work& work, double slots) const;
   /// Sets the schedule's limits, and puts a cost on it. `kind` tells apart those of one tile and runs.
   void keep(Schedule schedule, const Work& work, uint64_t kind);
   [[nodiscard]] std::vector<Candidate<Schedule>> release() { return std::move(found_); }

@@ -16,7 +16,7 @@ class RowPadder {
   RowPadder(const Geometry& geometry, const RowSchedule& schedule, int64_t width, bool drifts)
       : room_(schedule.room + (drifts ? schedule.skew[kLoad] : 0)),
         unit_(schedule.skew[kLoad]),
-        bytes_(bytes_of(geometry.plan().source.dtype)),
+        bytes_(bytes_of(geometry.kernel().ports[kLoad].array.dtype)),
         gap_(schedule.spaced ? unit_ : 0) {
     const Extents box = schedule.tiling.box();
     const std::vector<int>& stored = schedule.along[kStore];

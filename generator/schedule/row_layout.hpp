@@ -5,12 +5,6 @@
 
 namespace heddle {
 
-struct RowLayout {
-  SharedLayout layout;
-  int64_t bytes = 0;
-  double gather_wavefronts = 1;  ///< Of a warp that takes one element of each of its vectors.
-};
-
 /// Pads so that gathering vectors of `width` has the fewest conflicts. The schedule need have no
 /// distributions yet. `drifts` says that rows may lie off the phase that their strides give them.
 RowLayout lay_out_rows(const Geometry& geometry, const RowSchedule& schedule, int64_t width, bool drifts);

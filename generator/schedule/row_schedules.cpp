@@ -5,8 +5,8 @@
 #include <bit>
 #include <numeric>
 
-#include "generator/cost/row_work.hpp"
-#include "generator/emit/chain.hpp"
+#include "generator/cost/work.hpp"
+#include "generator/schedule/row_layout.hpp"
 
 namespace heddle {
 namespace {
@@ -17,19 +17,24 @@ constexpr int64_t kMostGathered = 4;
 constexpr double kManyWavefronts = 2.5;
 
 bool has_plain_rows(const Geometry& geometry) {
-  const KernelPlan& plan = geometry.plan();
-  const auto keeps_elements = [](const Step& step) {
-    const View* view = step.as<View>();
-    return view ? !std::holds_alternative<View::Pad>(view->action) : is_pointwise(step);
+  const FusedKernel& kernel = geometry.kernel();
+  const auto keeps_elements = [&](StepId id) {
+    const View* view = kernel.steps[id].as<View>();
+    return view && !std::holds_alternative<View::Pad>(view->action);
   };
+  for (PortId port = kStore + 1; port < kernel.ports.size(); ++port) {
+    if (kernel.ports[port].is_store || (port < geometry.ports() && geometry.lies_across(port, kStore)))
+      return false;
+  }
   const auto is_plain = [&](Side side) {
-    const Array& array = plan.array(side);
+    const Array& array = kernel.ports[side].array;
     const auto runs_forwards = [](const Size& step) { return step.range().least >= 0; };
     // Two planes may be misaligned in two ways.
     return array.alignment >= (array.planar ? kWidestAccess : array.contiguous_bytes()) && !array.aliased &&
            runs_forwards(array.offset) && std::ranges::all_of(array.strides, runs_forwards);
   };
-  return std::ranges::all_of(plan.steps, keeps_elements) && is_plain(kLoad) && is_plain(kStore);
+  return std::ranges::all_of(kernel.ports[kLoad].route.pulled, keeps_elements) && is_plain(kLoad) &&
+         is_plain(kStore);
 }
 
 class RowSearch {
@@ -39,6 +44,7 @@ class RowSearch {
   void search() {
     for (const Extents& tile : search_.tiles(kLargestRowTileBytes)) {
       RowSchedule schedule;
+      schedule.distributions.resize(2);
       schedule.tiling.tile = box_ = tile;
       schedule.along = {row_dimensions(kLoad), row_dimensions(kStore)};
       const auto is_short = [&](Side side) { return length(schedule, side) * bytes(side) < kSectorBytes; };
@@ -94,9 +100,9 @@ class RowSearch {
         at[d] = Index::variable("along " + std::to_string(d), box_[d], kByThread);
     }
     const Site corner = TileLocator(tiling)({at, {}});
-    const Index offset = trace(geometry_.plan(), side, corner.at).byte_offset;
+    const Index offset = trace(geometry_.kernel(), side, corner.at).byte_offset;
     // A pointer that suits the widest access nearly always starts a sector too.
-    const int pointer = geometry_.plan().array(side).alignment;
+    const int pointer = geometry_.kernel().ports[side].array.alignment;
     int64_t common = std::gcd<int64_t>(pointer < kWidestAccess ? pointer : kSectorBytes, offset.constant());
     for (const Index::Term& term : offset.terms()) common = std::gcd(common, term.coefficient);
     for (int d = 0; d < std::ssize(box_); ++d) {
@@ -141,10 +147,10 @@ class RowSearch {
               side == kStore && has_margin ? 0 : std::max<int64_t>(schedule.skew[side] - aligned_[side], 0);
           vectors_[side] = round_up(length(schedule, side) + slack, schedule.skew[side]) / width[side];
         }
-        rows_ = {.starts_sectors = starts_sectors(),
-                 .stored_alike = aligned_[kStore] >= schedule.skew[kStore],
-                 .drifts = is_uneven(geometry_.dimensions()) && aligned_[kLoad] < load,
-                 .ends = aligned_[kStore] < store && !has_margin ? 2 * (store - 1) : 0};
+        schedule.alignment = {.starts_sectors = starts_sectors(),
+                              .stored_alike = aligned_[kStore] >= schedule.skew[kStore],
+                              .drifts = is_uneven(geometry_.dimensions()) && aligned_[kLoad] < load,
+                              .ends = aligned_[kStore] < store && !has_margin ? 2 * (store - 1) : 0};
         schedule.room = vectors_[kLoad] * load;
         add_layouts(schedule, width);
       }
@@ -154,9 +160,9 @@ class RowSearch {
   void add_layouts(RowSchedule schedule, std::array<int64_t, 2> widths) {
     for (const bool spaced : {false, true}) {
       schedule.spaced = spaced;
-      const RowLayout layout = lay_out_rows(geometry_, schedule, widths[kStore], rows_.drifts);
-      schedule.layout = layout.layout;
-      if (layout.bytes * 2 <= shared_budget(1, search_.target())) add_teams(schedule, widths, layout);
+      const RowLayout& layout = schedule.layout =
+          lay_out_rows(geometry_, schedule, widths[kStore], schedule.alignment.drifts);
+      if (layout.bytes * 2 <= shared_budget(1, search_.target())) add_teams(schedule, widths);
       // Gaps of whole wide vectors would reach only every fourth bank.
       if (layout.gather_wavefronts < kManyWavefronts || widths[kLoad] * bytes(kLoad) > kBankBytes) return;
     }
@@ -189,7 +195,7 @@ class RowSearch {
     return rows;
   }
 
-  void add_teams(RowSchedule schedule, std::array<int64_t, 2> widths, const RowLayout& layout) {
+  void add_teams(RowSchedule schedule, std::array<int64_t, 2> widths) {
     for (const int64_t threads : {64, 128, 192, 256, 384, 512}) {
       int takers = 0;
       for (const Side side : {kLoad, kStore}) {
@@ -201,7 +207,7 @@ class RowSearch {
       if (4 * slots > 5 * search_.most_slots() || (5 * slots < search_.most_slots() && threads > 64))
         continue;
       search_.keep(
-          schedule, row_work(search_, schedule, layout, rows_),
+          schedule, count_work(geometry_, elaborate(geometry_.kernel(), schedule)),
           mix_hash(schedule.tiling.margin.size(), 2 * schedule.skew[kStore] + (schedule.spaced ? 1 : 0)));
     }
   }
@@ -212,7 +218,6 @@ class RowSearch {
   Extents box_;                       ///< The tile with its margin.
   std::array<int64_t, 2> aligned_{};  ///< See `alignment`.
   std::array<int64_t, 2> vectors_{};  ///< That cover a row, wherever it starts.
-  RowAlignment rows_;
 };
 
 }  // namespace

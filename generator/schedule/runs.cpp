@@ -7,7 +7,7 @@ namespace {
 
 /// The end of the leader that touches the run.
 Side near_end(const Run& leader, const RunOutline& outline) {
-  return leader.first_step > outline.first_step ? kLoad : kStore;
+  return leader.input > outline.input ? kLoad : kStore;
 }
 
 std::vector<Factor> list_factors(const RunOutline& outline, const Radices& radices, Extents tile,
@@ -90,21 +90,22 @@ std::optional<Extents> share_as(const std::vector<Digit>& rank_digits, const std
 }  // namespace
 
 std::optional<Run> build_run(const Geometry& geometry, const RunOutline& outline, const Radices& radices,
-                             const Extents& tile, Spread spread, bool stores) {
-  Run run{outline.first_step, outline.end_step, outline.role,
-          list_factors(outline, radices, geometry.tile_at(tile, outline.first_step), spread.leader)};
+                             const Extents& tile, Spread spread) {
+  Run run{outline.input, outline.result, outline.role,
+          list_factors(outline, radices, geometry.tile_at(tile, outline.input), spread.leader)};
   for (int pass = 0; pass < std::ssize(radices); ++pass) {
     const Side end = pass < static_cast<int>(spread.turning_pass) ? kLoad : kStore;
     const std::optional<Extents> shares =
-        spread.leader
-            ? share_as(end_of(*spread.leader, near_end(*spread.leader, outline)).rank_digits(), run.factors)
-            : share_among_blocks(geometry, run.factors, spread, end);
+        spread.leader ? share_as(Placement::at_end(*spread.leader, near_end(*spread.leader, outline))
+                                     .along_dimensions()
+                                     .rank_digits(),
+                                 run.factors)
+                      : share_among_blocks(geometry, run.factors, spread, end);
     if (!shares) return std::nullopt;
     // Lanes follow the inputs while they can, which makes twiddles uniform, and the outputs in the last pass.
-    const bool is_last =
-        pass + 1 == std::ssize(radices) && (pass > 0 || outline.first_step != geometry.plan().load_end);
-    std::vector<int> order =
-        nearest_first(geometry, run.factors, is_last && stores ? kStore : kLoad, is_last ? kStore : kLoad);
+    const bool is_last = pass + 1 == std::ssize(radices) && (pass > 0 || outline.feeder);
+    std::vector<int> order = nearest_first(geometry, run.factors, is_last && !outline.feeds ? kStore : kLoad,
+                                           is_last ? kStore : kLoad);
     std::stable_partition(order.begin(), order.end(), [&](int f) { return run.factors[f].pass == pass; });
 
     Distribution& distribution = run.passes.emplace_back();
@@ -123,20 +124,6 @@ std::optional<Run> build_run(const Geometry& geometry, const RunOutline& outline
     }
   }
   return run;
-}
-
-Distribution along_dimensions(const Run& run, size_t pass, Side side) {
-  Distribution distribution = run.passes[pass];
-  for (Digit& digit : distribution.digits) {
-    const Factor& factor = run.factors[digit.axis];
-    digit = {factor.dimension, digit.extent,
-             digit.weight * (side == kLoad ? factor.input_weight : factor.output_weight)};
-  }
-  return distribution;
-}
-
-Distribution end_of(const Run& run, Side side) {
-  return along_dimensions(run, side == kLoad ? 0 : run.passes.size() - 1, side);
 }
 
 }  // namespace heddle

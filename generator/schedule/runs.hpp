@@ -2,6 +2,7 @@
 #pragma once
 
 #include "generator/schedule/radices.hpp"
+#include "generator/tile/placement.hpp"
 
 namespace heddle {
 
@@ -16,14 +17,8 @@ struct Spread {
   const Run* leader = nullptr;
 };
 
-/// Empty if the digits do not divide among the blocks. `stores` says that the last pass writes to memory.
+/// Empty if the digits do not divide among the blocks.
 std::optional<Run> build_run(const Geometry& geometry, const RunOutline& outline, const Radices& radices,
-                             const Extents& tile, Spread spread, bool stores);
-
-/// A pass's distribution with its digits along the tile's dimensions, by their weights before or after the
-/// run.
-Distribution along_dimensions(const Run& run, size_t pass, Side side);
-/// The same for the pass at that end of the run.
-Distribution end_of(const Run& run, Side side);
+                             const Extents& tile, Spread spread);
 
 }  // namespace heddle

@@ -7,9 +7,8 @@
 #include <set>
 #include <utility>
 
-#include "generator/cost/transform_work.hpp"
-#include "generator/emit/prefetch.hpp"
-#include "generator/lower/trips.hpp"
+#include "generator/cost/pass_work.hpp"
+#include "generator/cost/work.hpp"
 #include "generator/schedule/runs.hpp"
 
 namespace heddle {
@@ -35,10 +34,10 @@ class TransformSearch {
  public:
   TransformSearch(const Geometry& geometry, const Target& target)
       : geometry_(geometry),
-        plan_(geometry.plan()),
+        kernel_(geometry.kernel()),
         target_(target),
         outlines_(outline_runs(geometry)),
-        complex_bytes_(2 * bytes_of(component_of(plan_.steps[plan_.load_end].to_dtype))) {}
+        complex_bytes_(2 * bytes_of(component_of(kernel_.steps[outlines_.front().result].dtype))) {}
 
   std::vector<Candidate<Schedule>> search() {
     std::set<Extents> tiles;
@@ -50,11 +49,11 @@ class TransformSearch {
         const int64_t bytes = tile_bytes(tile);
         const auto is_needlessly_narrow = [&](const Extents& wider) {
           return volume(wider) >= 4 * volume(tile) && tile_bytes(wider) <= 64 * 1024 &&
-                 tile_bytes(wider) <= block_capacity(target_);
+                 tile_bytes(wider) <= target_.block_capacity();
         };
         if (std::ranges::any_of(tiles, is_needlessly_narrow)) continue;
-        if (bytes <= block_capacity(target_) * 9 / 8) add_blocks(radices, tile);
-        if (bytes > std::min(kLeastClusterBytes, block_capacity(target_)) && may_cluster())
+        if (bytes <= target_.block_capacity() * 9 / 8) add_blocks(radices, tile);
+        if (bytes > std::min(kLeastClusterBytes, target_.block_capacity()) && may_cluster())
           add_clusters(radices, tile);
       }
     }
@@ -74,9 +73,12 @@ class TransformSearch {
  private:
   [[nodiscard]] int64_t tile_bytes(const Extents& tile) const {
     int64_t most = 0;
-    for (size_t position = plan_.load_end + 1; position <= plan_.store_begin; ++position) {
-      most = std::max(
-          most, volume(geometry_.tile_at(tile, position)) * std::max(bytes_of(plan_.dtype_at(position)), 4));
+    for (size_t number = 0; number < kernel_.segments.size(); ++number) {
+      if (kernel_.is_root(number) || kernel_.ends_in_store(number)) continue;
+      const Segment& segment = kernel_.segments[number];
+      for (const StepId step : std::span(segment.spine).subspan(segment.kind == Segment::Kind::pull ? 0 : 1))
+        most = std::max(
+            most, volume(geometry_.tile_at(tile, step)) * std::max(bytes_of(kernel_.steps[step].dtype), 4));
     }
     return most;
   }
@@ -85,13 +87,13 @@ class TransformSearch {
     std::set<AllRadices> all;
     for (const int64_t thread_bytes : {96, 128, 200, 256, 512}) {
       std::vector<std::vector<Candidate<Radices>>> options;
-      for (size_t i = 0; i < outlines_.size(); ++i) {
-        const bool mirrors = i > 0 && outlines_[i].mirrors(outlines_[i - 1]);
-        options.push_back(mirrors ? options.back()
-                                  : factorise(geometry_, outlines_[i], thread_bytes / complex_bytes_,
-                                              kKeptRadices, target_));
+      for (const RunOutline& outline : outlines_) {
+        const bool mirrors = outline.feeder && outline.mirrors(outlines_[*outline.feeder]);
+        options.push_back(
+            mirrors ? options[*outline.feeder]
+                    : factorise(geometry_, outline, thread_bytes / complex_bytes_, kKeptRadices, target_));
         for (Candidate<Radices>& option : options.back()) {
-          if (mirrors) option.answer = mirror_radices(option.answer, outlines_[i - 1], outlines_[i]);
+          if (mirrors) option.answer = mirror_radices(option.answer, outlines_[*outline.feeder], outline);
         }
       }
       for (size_t rank = 0; rank < kKeptRadices; ++rank) {
@@ -112,17 +114,16 @@ class TransformSearch {
     return kinds == std::pair(complex, to_real) ? std::optional<size_t>(0) : std::nullopt;
   }
 
-  /// Across blocks an element can only be sent to where it is needed, so every step must push.
   [[nodiscard]] bool may_cluster() const {
-    const auto pushes = [&](const Step& step) {
-      const auto* transform = step.as<Step::Transform>();
-      if (transform == nullptr) return is_pointwise(step);
-      const bool bins_meet_memory =
-          &step == &plan_.steps[transform->inverse ? plan_.load_end : plan_.store_begin - 1];
-      return !transform->rader &&
-             (transform->kind == Step::Transform::Kind::complex || bins_meet_memory || leading_run());
+    const auto suits = [&](const RunOutline& run) {
+      const bool bins_meet_memory = run.kind == Step::Transform::Kind::to_real ? !run.feeder : !run.feeds;
+      return run.role == Run::Role::plain &&
+             (run.kind == Step::Transform::Kind::complex || bins_meet_memory || leading_run());
     };
-    return std::ranges::all_of(plan_.tile_steps(), pushes);
+    // Blocks know that the others have loaded only once they have exchanged.
+    const auto races_late = [](const Port& port) { return port.races && port.segment != 0; };
+    return kernel_.is_straight() && std::ranges::all_of(outlines_, suits) &&
+           std::ranges::none_of(kernel_.ports, races_late);
   }
 
   /// `spread` is that of the first run, or of the leading one.
@@ -143,8 +144,7 @@ class TransformSearch {
         spread.turning_pass =
             outlines_[i].mirrors(outlines_[i - 1]) ? passes - spread.turning_pass : passes / 2;
       }
-      std::optional<Run> run =
-          build_run(geometry_, outlines_[i], radices[i], tile, spread, i + 1 == outlines_.size());
+      std::optional<Run> run = build_run(geometry_, outlines_[i], radices[i], tile, spread);
       if (!run) return std::nullopt;
       schedule.runs[i] = std::move(*run);
     }
@@ -156,7 +156,7 @@ class TransformSearch {
     int64_t threads = 1;
     for (const Run& run : schedule.runs) {
       for (size_t pass = 0; pass < run.passes.size(); ++pass) {
-        const int64_t rounds = std::max<int64_t>(registers / butterfly_registers(geometry_, run, pass), 1);
+        const int64_t rounds = std::max<int64_t>(registers / butterfly_registers(kernel_, run, pass), 1);
         threads = std::max(threads, ceil_div(run.passes[pass].elements() / run.passes[pass].run, rounds));
       }
     }
@@ -168,7 +168,7 @@ class TransformSearch {
     int64_t widest = 24;
     for (const Run& run : schedule.runs) {
       for (size_t pass = 0; pass < run.passes.size(); ++pass)
-        widest = std::max(widest, butterfly_registers(geometry_, run, pass));
+        widest = std::max(widest, butterfly_registers(kernel_, run, pass));
     }
     std::set<int64_t> loads{widest, widest * 4 / 3};
     if (widest <= 48) loads.insert(widest * 2 + 4);
@@ -188,7 +188,7 @@ class TransformSearch {
       for (const int64_t threads : {64, 128, 256}) {
         const Extents grown =
             geometry_.repeated(tile, std::max<int64_t>(threads * kWarp / threads_for(many, registers), 1));
-        if (grown != tile && tile_bytes(grown) > block_capacity(target_) / 2) continue;
+        if (grown != tile && tile_bytes(grown) > target_.block_capacity() / 2) continue;
         TransformSchedule schedule = grown == tile ? least : *outline_schedule(radices, grown, {});
         schedule.team.threads = static_cast<int>(round_up(threads_for(schedule, registers), kWarp));
         if (teams.emplace(grown, schedule.team.threads).second) add_staged(std::move(schedule));
@@ -205,7 +205,8 @@ class TransformSearch {
   void add_clusters(const AllRadices& radices, const Extents& tile) {
     for (int blocks = 2; blocks <= target_.cluster_blocks; ++blocks) {
       const int64_t share = tile_bytes(tile) / blocks;
-      if (share > block_capacity(target_) || share < std::min(kLeastBlockBytes, block_capacity(target_) / 4))
+      if (share > target_.block_capacity() ||
+          share < std::min(kLeastBlockBytes, target_.block_capacity() / 4))
         continue;
       for (size_t turn = 0; turn < radices[leading_run().value_or(0)].size(); ++turn) {
         std::optional<TransformSchedule> schedule = outline_schedule(radices, tile, {blocks, turn});
@@ -220,88 +221,104 @@ class TransformSearch {
     }
   }
 
-  int64_t width_of(const Extents& tile, Side side) {
-    const auto [entry, is_new] = widths_.try_emplace({tile, side});
-    if (is_new) entry->second = geometry_.vector_width(tile, side);
-    return entry->second;
-  }
-
   /// Lets a thread take neighbouring butterflies where it has several anyway, so that its accesses are
   /// vectors.
-  void pair_up(TransformSchedule& schedule, Side side) {
-    Run& run = side == kLoad ? schedule.runs.front() : schedule.runs.back();
-    Distribution& pass = side == kLoad ? run.passes.front() : run.passes.back();
+  void pair_up(TransformSchedule& schedule, Run& run, Side end, PortId port) {
+    Distribution& pass = end == kLoad ? run.passes.front() : run.passes.back();
     const auto lanes = std::ranges::find_if(pass.order, [&](int d) {
-      return run.factors[pass.digits[d].axis].pass != (side == kLoad ? 0 : std::ssize(run.passes) - 1);
+      return run.factors[pass.digits[d].axis].pass != (end == kLoad ? 0 : std::ssize(run.passes) - 1);
     });
-    if (lanes == pass.order.end() ||
-        run.factors[pass.digits[*lanes].axis].dimension != geometry_.order(side).front())
+    if (schedule.staged[port] || lanes == pass.order.end() ||
+        run.factors[pass.digits[*lanes].axis].dimension != geometry_.order(port).front())
       return;
     // Mirrored bins lie the other way round, so they make no vectors, and pairs would only leave gaps.
-    if (std::ranges::any_of(run.factors, &Factor::halved) && is_complex(plan_.dtype_at(plan_.edge(side))))
+    if (std::ranges::any_of(run.factors, &Factor::halved) &&
+        is_complex(kernel_.steps[end == kLoad ? run.input : run.result].dtype))
       return;
-    if (run.passes.size() == 1 && (side == kStore || schedule.runs.size() > 1)) return;
-    pass.run *= std::gcd(std::gcd(width_of(schedule.tiling.tile, side), pass.rounds(schedule.team.threads)),
-                         pass.digits[*lanes].extent);
+    if (run.passes.size() == 1 && (end == kStore || schedule.runs.size() > 1)) return;
+    pass.run *= std::gcd(
+        std::gcd(geometry_.vector_width(schedule.tiling.tile, port), pass.rounds(schedule.team.threads)),
+        pass.digits[*lanes].extent);
   }
 
-  [[nodiscard]] bool must_stage(const TransformSchedule& schedule, Side side) const {
-    return (side == kLoad ? schedule.runs.front() : schedule.runs.back()).role != Run::Role::plain;
+  /// The segment that a segment's spine starts from.
+  [[nodiscard]] size_t before(size_t segment) const {
+    return kernel_.segment_of(kernel_.recalled_by(segment).front());
+  }
+
+  /// Rader's order suits no memory, and a pull that leads to a store has no pass to follow.
+  [[nodiscard]] bool must_stage(PortId port) const {
+    const size_t own = kernel_.ports[port].segment;
+    if (kernel_.segments[own].port != port) return false;
+    const Segment& next =
+        kernel_.segments[kernel_.ports[port].is_store ? before(own) : *kernel_.successor_of(own)];
+    if (next.kind == Segment::Kind::pull) return next.port == port;
+    return kernel_.steps[next.spine.back()].as<Step::Transform>()->rader;
+  }
+
+  [[nodiscard]] bool may_stage(const TransformSchedule& schedule, PortId port) const {
+    return schedule.team.blocks == 1 && !must_stage(port) && can_stage(kernel_, port);
   }
 
   [[nodiscard]] bool may_skew_store(const TransformSchedule& schedule) const {
-    const Extents tile = geometry_.tile_at(schedule.tiling.tile, plan_.store_begin);
+    const Extents tile = geometry_.tile_of(schedule.tiling.tile, kStore);
     const int64_t bytes = volume(tile) * geometry_.element_bytes(kStore);
-    const Array& array = plan_.destination;
+    const Port& store = kernel_.ports[kStore];
     return bytes % kSectorBytes != 0 && schedule.distributions[kStore].takers == 0 &&
            geometry_.contiguous_bytes(tile, kStore) == static_cast<double>(bytes) &&
-           array.alignment == kWidestAccess && array.strides == dense_strides(array.shape) &&
-           array.offset == 0 && std::ranges::all_of(plan_.store_steps(), is_pointwise);
+           store.array.alignment == kWidestAccess &&
+           store.array.strides == dense_strides(store.array.shape) && store.array.offset == 0 &&
+           store.route.pushed.empty();
   }
 
-  /// Decides for each side whether it goes straight to its pass.
+  /// Decides for each port whether it goes straight to its pass.
   void add_staged(TransformSchedule schedule) {
     if (schedule.team.threads > kMostThreads) return;
     schedule.twiddles = TwiddleSource::products;
     schedule.shared_bytes = shared_budget(1, target_);
-    for (const Side side : {kLoad, kStore}) {
-      Distribution& staging = schedule.distributions[side];
-      staging = geometry_.distribution(geometry_.tile_at(schedule.tiling.tile, plan_.edge(side)), side);
+    for (PortId port = 0; port < geometry_.ports(); ++port) {
+      Distribution staging = geometry_.distribution(geometry_.tile_of(schedule.tiling.tile, port), port);
       // Odd rows end within a vector, which would take a branch.
-      staging.run = std::gcd(width_of(schedule.tiling.tile, side), staging.digits.front().extent);
+      if (!staging.digits.empty())
+        staging.run =
+            std::gcd(geometry_.vector_width(schedule.tiling.tile, port), staging.digits.front().extent);
       keep_to_rows(staging, schedule.team.threads);
-      schedule.staged[side] = must_stage(schedule, side);
-      if (!schedule.staged[side]) pair_up(schedule, side);
+      schedule.distributions.push_back(std::move(staging));
+      schedule.staged.push_back(must_stage(port));
+    }
+    for (size_t i = 0; i < outlines_.size(); ++i) {
+      Run& run = schedule.runs[i];
+      if (!outlines_[i].feeder)
+        pair_up(schedule, run, kLoad, *kernel_.segments[before(kernel_.segment_of(run.input))].port);
+      if (!outlines_[i].feeds) pair_up(schedule, run, kStore, kStore);
     }
     schedule.skews_store = may_skew_store(schedule);
-    const Work passes = passes_work(geometry_, schedule);
-    double cost = cost_of(schedule, passes);
-    for (const Side side : {kStore, kLoad}) {
-      if (schedule.staged[side] || schedule.team.blocks > 1) continue;
-      schedule.staged[side] = true;
-      const double staged_cost = cost_of(schedule, passes);
-      schedule.staged[side] = staged_cost < cost;
+    double cost = cost_of(schedule);
+    for (PortId turn = 0; turn < geometry_.ports(); ++turn) {
+      const PortId port = turn <= kStore ? 1 - turn : turn;
+      if (!may_stage(schedule, port)) continue;
+      schedule.staged[port] = true;
+      const double staged_cost = cost_of(schedule);
+      schedule.staged[port] = staged_cost < cost;
       cost = std::min(cost, staged_cost);
     }
     keep(std::move(schedule), cost);
   }
 
-  Work whole_work(const TransformSchedule& schedule, Work work) {
-    for (const Side side : {kLoad, kStore})
-      add_end(work, geometry_, schedule, side, width_of(schedule.tiling.tile, side));
-    return work;
+  [[nodiscard]] Work work_of(const TransformSchedule& schedule) const {
+    return count_work(geometry_, elaborate(kernel_, schedule));
   }
 
   /// With room for padding; empty if it does not fit.
-  std::optional<Work> padded_work(const TransformSchedule& schedule, const Work& passes) {
-    Work work = whole_work(schedule, passes);
+  [[nodiscard]] std::optional<Work> padded_work(const TransformSchedule& schedule) const {
+    Work work = work_of(schedule);
     if (work.shared_bytes > schedule.shared_bytes) return std::nullopt;
     work.shared_bytes = std::min(work.shared_bytes * 17 / 16, shared_budget(1, target_));
     return work;
   }
 
-  double cost_of(const TransformSchedule& schedule, const Work& passes) {
-    const std::optional<Work> work = padded_work(schedule, passes);
+  [[nodiscard]] double cost_of(const TransformSchedule& schedule) const {
+    const std::optional<Work> work = padded_work(schedule);
     if (!work) return HUGE_VAL;
     return kernel_cycles(*work, geometry_, schedule, target_) *
            handicap(geometry_, schedule, *work, resident_blocks(*work, target_));
@@ -309,7 +326,7 @@ class TransformSearch {
 
   /// Sets the limits that keep as many blocks resident as the model counted on.
   void set_limits(TransformSchedule& schedule) {
-    const Work work = padded_work(schedule, passes_work(geometry_, schedule)).value();
+    const Work work = padded_work(schedule).value();
     schedule.min_resident_blocks = resident_blocks(work, target_);
     schedule.shared_bytes =
         std::min(schedule.shared_bytes, shared_budget(schedule.min_resident_blocks, target_));
@@ -327,52 +344,64 @@ class TransformSearch {
     const auto vary = [&](const auto& change) {
       TransformSchedule schedule = base;
       change(schedule);
-      const double cost = cost_of(schedule, passes_work(geometry_, schedule));
+      const double cost = cost_of(schedule);
       keep(std::move(schedule), cost);
     };
     // A cluster barrier empties L1, so each block would fetch its tables anew.
     if (base.team.blocks == 1) vary([](TransformSchedule& s) { s.twiddles = TwiddleSource::table; });
     vary([](TransformSchedule& s) { s.twiddles = TwiddleSource::computed; });
-    for (const Side side : {kLoad, kStore}) {
-      if (base.team.blocks == 1 && !must_stage(base, side))
-        vary([&](TransformSchedule& s) { s.staged[side] = !s.staged[side]; });
+    for (PortId port = 0; port < geometry_.ports(); ++port) {
+      if (may_stage(base, port)) vary([&](TransformSchedule& s) { s.staged[port] = !s.staged[port]; });
     }
-    const int64_t shared = whole_work(base, passes_work(geometry_, base)).shared_bytes;
+    const int64_t shared = work_of(base).shared_bytes;
     if (shared > 24 * 1024) vary([&](TransformSchedule& s) { s.shared_bytes = shared * 5 / 8; });
-    if (may_prefetch(base)) vary([&](TransformSchedule& s) { s.prefetch_distance = prefetch_distance(s); });
+    if (TransformSchedule ahead = base; add_prefetch(ahead)) vary([&](TransformSchedule& s) { s = ahead; });
   }
 
-  [[nodiscard]] bool may_prefetch(const TransformSchedule& schedule) {
+  /// Any stretch of a dense and aligned array may be asked for. One that tiles share is in L2 anyway.
+  [[nodiscard]] bool may_prefetch(const Extents& tile, PortId port) const {
+    const Array& array = kernel_.ports[port].array;
+    const auto is_shared = [&](const Dimension& dimension) { return dimension.stride_bytes[port] == 0; };
+    return !kernel_.ports[port].is_store && array.alignment >= kWidestAccess && array.is_dense() &&
+           !array.is_empty() &&
+           geometry_.contiguous_bytes(geometry_.tile_of(tile, port), port) >= kLeastPrefetchRowBytes &&
+           (port == kLoad ||
+            (array.buffer.role != BufferArgument::Role::table &&
+             std::ranges::none_of(geometry_.dimensions(), is_shared) &&
+             8 * array.dense_bytes().typical() >= kernel_.ports[kLoad].array.dense_bytes().typical()));
+  }
+
+  /// Returns whether that could pay.
+  bool add_prefetch(TransformSchedule& schedule) const {
     const Extents& tile = schedule.tiling.tile;
-    if (!target_.bulk_prefetch || !can_prefetch(plan_) || tile_bytes(tile) < kLeastPrefetchTileBytes ||
-        geometry_.contiguous_bytes(tile, kLoad) < kLeastPrefetchRowBytes ||
-        geometry_.tile_count(tile) <= prefetch_distance(schedule))
+    if (!target_.bulk_prefetch || !may_prefetch(tile, kLoad) || tile_bytes(tile) < kLeastPrefetchTileBytes)
       return false;
+    double bytes = 0;
+    for (PortId port = 0; port < geometry_.ports(); ++port) {
+      if (!may_prefetch(tile, port)) continue;
+      schedule.prefetched.push_back(port);
+      bytes += static_cast<double>(volume(geometry_.tile_of(tile, port)) * geometry_.element_bytes(port)) *
+               kernel_.distinct_share(port);
+    }
+    schedule.prefetch_distance =
+        static_cast<int>(std::ceil(kPrefetchLeadBytes * target_.processors / std::max(bytes, 1.0)));
     // A cluster asks line by line, which pays only if other blocks use the time that it takes.
-    return schedule.team.blocks == 1 ||
-           resident_blocks(whole_work(schedule, passes_work(geometry_, schedule)), target_) > 2;
-  }
-
-  [[nodiscard]] int prefetch_distance(const TransformSchedule& schedule) const {
-    const double bytes = static_cast<double>(volume(geometry_.tile_at(schedule.tiling.tile, plan_.load_end)) *
-                                             geometry_.element_bytes(kLoad)) *
-                         plan_.loaded_share();
-    return static_cast<int>(std::ceil(kPrefetchLeadBytes * target_.processors / std::max(bytes, 1.0)));
+    return geometry_.tile_count(tile) > schedule.prefetch_distance &&
+           (schedule.team.blocks == 1 || resident_blocks(work_of(schedule), target_) > 2);
   }
 
   const Geometry& geometry_;
-  const KernelPlan& plan_;
+  const FusedKernel& kernel_;
   const Target& target_;
   std::vector<RunOutline> outlines_;
   int complex_bytes_;
-  std::map<std::pair<Extents, Side>, int64_t> widths_;
   std::vector<Candidate<TransformSchedule>> found_;
 };
 
 }  // namespace
 
-std::vector<Candidate<Schedule>> transform_schedules(const KernelPlan& plan, const Target& target) {
-  return TransformSearch(Geometry(plan), target).search();
+std::vector<Candidate<Schedule>> transform_schedules(const FusedKernel& kernel, const Target& target) {
+  return TransformSearch(Geometry(kernel), target).search();
 }
 
 }  // namespace heddle

@@ -6,6 +6,6 @@
 namespace heddle {
 
 /// Best first; none if the tile needs a cluster and does not divide among its blocks.
-std::vector<Candidate<Schedule>> transform_schedules(const KernelPlan& plan, const Target& target);
+std::vector<Candidate<Schedule>> transform_schedules(const FusedKernel& kernel, const Target& target);
 
 }  // namespace heddle

@@ -369,4 +369,8 @@ ParsedMap parse_expressions(const std::vector<Node>& sources, ValueId current, c
   return map;
 }
 
+std::string_view spelling_of(Expression::Kind kind) {
+  return std::ranges::find(kOperations, kind, &Operation::kind)->text;
+}
+
 }  // namespace heddle::spec

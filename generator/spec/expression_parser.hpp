@@ -15,4 +15,7 @@ struct ParsedMap {
 ParsedMap parse_expressions(const std::vector<Node>& sources, ValueId current, const Pipeline& pipeline,
                             const Names& names);
 
+/// The text of an operator, or the name of a function.
+std::string_view spelling_of(Expression::Kind kind);
+
 }  // namespace heddle::spec

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "generator/emit/chain.hpp"
+#include "generator/builders/access.hpp"
 #include "generator/tile/dimensions.hpp"
 
 namespace heddle {
@@ -13,13 +13,15 @@ namespace {
 
 constexpr int64_t kLaunchExtent = int64_t{1} << 24;
 
-int bytes_in_memory(const KernelPlan& plan, Side side) {
+int bytes_in_memory(const FusedKernel& kernel, PortId port) {
   // A complex value may be two reals there, and a real one half of a complex one.
-  const Array& array = plan.array(side);
+  const Array& array = kernel.ports[port].array;
+  const Route& route = kernel.ports[port].route;
   int bytes = array.contiguous_bytes();
-  for (const Step& step : side == kLoad ? plan.load_steps() : plan.store_steps()) {
-    if (step.as<Step::AsComplex>() || (step.as<Step::AsReal>() && side == kStore)) bytes *= 2;
-    if (step.as<Step::AsReal>() && side == kLoad) bytes /= 2;
+  for (const StepId id : route.pushed) bytes *= regroups(kernel.steps[id]) ? 2 : 1;
+  for (auto id = route.pulled.rbegin(); id != route.pulled.rend(); ++id) {
+    if (kernel.steps[*id].as<Step::AsComplex>()) bytes *= 2;
+    if (kernel.steps[*id].as<Step::AsReal>()) bytes /= 2;
   }
   return std::clamp(bytes, bytes_of(component_of(array.dtype)), kWidestAccess);
 }
@@ -30,13 +32,13 @@ int64_t volume(const Extents& extents) {
   return std::accumulate(extents.begin(), extents.end(), int64_t{1}, std::multiplies());
 }
 
-Geometry::Geometry(const KernelPlan& plan) : Geometry(plan, find_dimensions(plan)) {}
+Geometry::Geometry(const FusedKernel& kernel) : Geometry(kernel, find_dimensions(kernel)) {}
 
-Geometry::Geometry(const KernelPlan& plan, Dimensions dimensions)
-    : plan_(plan), dimensions_(std::move(dimensions)) {
-  for (const Side side : {kLoad, kStore}) {
-    orders_[side] = memory_order(dimensions_, side);
-    element_bytes_[side] = bytes_in_memory(plan, side);
+Geometry::Geometry(const FusedKernel& kernel, Dimensions dimensions)
+    : kernel_(kernel), dimensions_(std::move(dimensions)) {
+  for (PortId port = 0; port < kernel.steering; ++port) {
+    orders_.push_back(memory_order(dimensions_, port));
+    element_bytes_.push_back(bytes_in_memory(kernel, port));
   }
   for (const Dimension& dimension : dimensions_) {
     extents_.push_back(dimension.extent.is_constant() ? dimension.extent.constant() : kLaunchExtent);
@@ -51,16 +53,39 @@ Tiling Geometry::tiling(const Extents& tile) const {
 
 void Geometry::complete(Tiling& tiling) const {
   tiling.dimensions = dimensions_;
-  tiling.rank = plan_.shape_at(plan_.load_end).size();
+  tiling.rank = kernel_.domain.size();
+  tiling.sharing = sharing(tiling.tile);
 }
 
-Extents Geometry::tile_at(Extents tile, size_t position) const {
-  return plan_.tile_at(dimensions_, std::move(tile), position);
+/// The dimensions along which a load that L2 cannot keep does not move, if tiles that are far apart along
+/// them have rows long enough to lose nothing by following each other.
+std::vector<int> Geometry::sharing(const Extents& tile) const {
+  constexpr double kForgottenBytes = 8 << 20;
+  constexpr double kLeastRowBytes = 1024;
+  std::vector<int> found;
+  for (int d = 0; d < std::ssize(dimensions_); ++d) {
+    bool is_shared = false;
+    for (PortId port = 0; port < ports(); ++port) {
+      is_shared = is_shared || (dimensions_[d].stride_bytes[port] == 0 &&
+                                kernel_.ports[port].array.dense_bytes().typical() > kForgottenBytes);
+    }
+    if (is_shared && !dimensions_[d].whole && 2 * dimensions_[d].distance[kStore] > kForgottenBytes &&
+        std::min(contiguous_bytes(tile, kLoad), contiguous_bytes(tile, kStore)) >= kLeastRowBytes)
+      found.push_back(d);
+  }
+  return found;
 }
 
-Extents Geometry::least_tile(size_t position) const {
-  return tile_at(Extents(dimensions_.size(), 1), position);
+bool Geometry::lies_across(PortId port, PortId other) const {
+  return !dimensions_.empty() && orders_[port].front() != orders_[other].front() &&
+         dimensions_[orders_[other].front()].stride_bytes[port] != 0;
 }
+
+Extents Geometry::tile_at(Extents tile, StepId step) const {
+  return kernel_.tile_at(dimensions_, std::move(tile), step);
+}
+
+Extents Geometry::least_tile(StepId step) const { return tile_at(Extents(dimensions_.size(), 1), step); }
 
 /// Near `wanted` and a multiple of `granule`, and so that the last tile is not mostly empty.
 int64_t Geometry::chunk(int dimension, int64_t wanted, int64_t granule) const {
@@ -78,14 +103,15 @@ int64_t Geometry::chunk(int dimension, int64_t wanted, int64_t granule) const {
 }
 
 Extents Geometry::tile_for(std::array<int64_t, 2> contiguous_bytes) const {
-  Extents tile = least_tile(plan_.load_end);
+  Extents tile = least_tile(kernel_.edge_of(kLoad));
   Extents granule(tile.size(), 1);
-  for (const Side side : {kLoad, kStore}) {
-    const Extents least = least_tile(plan_.edge(side));
-    int64_t bytes = element_bytes_[side];
-    for (const int d : orders_[side]) {
-      if (4 * bytes > 3 * contiguous_bytes[side]) break;
-      const int64_t wanted = ceil_div(contiguous_bytes[side], bytes);
+  for (PortId port = 0; port < ports(); ++port) {
+    const Extents least = least_tile(kernel_.edge_of(port));
+    const int64_t row_bytes = contiguous_bytes[kernel_.ports[port].is_store ? kStore : kLoad];
+    int64_t bytes = element_bytes_[port];
+    for (const int d : orders_[port]) {
+      if (4 * bytes > 3 * row_bytes || (port > kStore && dimensions_[d].stride_bytes[port] == 0)) break;
+      const int64_t wanted = ceil_div(row_bytes, bytes);
       if (!dimensions_[d].whole) {
         tile[d] = std::max(tile[d], wanted);
         granule[d] = std::max(granule[d], kSectorBytes / std::gcd(kSectorBytes, bytes));
@@ -114,11 +140,11 @@ Extents Geometry::repeated(Extents tile, int64_t factor) const {
   return tile;
 }
 
-double Geometry::contiguous_bytes(const Extents& tile, Side side) const {
-  double bytes = element_bytes_[side];
-  for (const int d : orders_[side]) {
+double Geometry::contiguous_bytes(const Extents& tile, PortId port) const {
+  double bytes = element_bytes_[port];
+  for (const int d : orders_[port]) {
     // The nearest dimension is the best that there is, even if it has gaps.
-    const double distance = d == orders_[side].front() ? bytes : dimensions_[d].distance[side];
+    const double distance = d == orders_[port].front() ? bytes : dimensions_[d].distance[port];
     if (distance > bytes) break;
     bytes += distance * static_cast<double>(tile[d] - 1);
   }
@@ -134,14 +160,14 @@ double Geometry::tile_count(const Extents& tile, const Extents& margin) const {
   return count;
 }
 
-double Geometry::tiles_apart(const Tiling& tiling, Side side) const {
+double Geometry::tiles_apart(const Tiling& tiling, PortId port) const {
   const auto tiles_along = [&](int d) {
     return dimensions_[d].whole ? 1 : ceil_div(extents_[d], tiling.tile[d]);
   };
-  const auto next = std::ranges::find_if(orders_[side], [&](int d) { return tiles_along(d) > 1; });
+  const auto next = std::ranges::find_if(orders_[port], [&](int d) { return tiles_along(d) > 1; });
   double apart = 1;
   for (const int d : orders_[tiling.grid_order]) {
-    if (next == orders_[side].end() || d == *next) break;
+    if (next == orders_[port].end() || d == *next) break;
     apart *= static_cast<double>(tiles_along(d));
   }
   return apart;
@@ -155,10 +181,10 @@ double Geometry::fill(const Extents& tile, const Extents& margin) const {
   return full_tiles / tile_count(tile, margin);
 }
 
-Distribution Geometry::distribution(const Extents& tile, Side side, const Extents& patch) const {
+Distribution Geometry::distribution(const Extents& tile, PortId port, const Extents& patch) const {
   Distribution result;
   for (const bool in_patch : {true, false}) {
-    for (const int d : orders_[side]) {
+    for (const int d : orders_[port]) {
       const int64_t low = patch.empty() ? 1 : patch[d];
       const Digit digit = in_patch ? Digit{d, low, 1} : Digit{d, tile[d] / low, low};
       if (digit.extent == 1) continue;
@@ -170,9 +196,9 @@ Distribution Geometry::distribution(const Extents& tile, Side side, const Extent
   return result;
 }
 
-std::optional<Extents> Geometry::vector_patch(const Extents& tile, Side side, int64_t width) const {
+std::optional<Extents> Geometry::vector_patch(const Extents& tile, PortId port, int64_t width) const {
   Extents patch(tile.size(), 1);
-  for (const int d : orders_[side]) {
+  for (const int d : orders_[port]) {
     if (width == 1) break;
     if (tile[d] % width != 0 && tile[d] < extents_[d]) return std::nullopt;
     patch[d] = tile[d] % width == 0 ? width : tile[d];
@@ -181,15 +207,24 @@ std::optional<Extents> Geometry::vector_patch(const Extents& tile, Side side, in
   return patch;
 }
 
-int64_t Geometry::vector_width(const Extents& tile, Side side) const {
-  const int bytes = element_bytes_[side];
+int64_t Geometry::vector_width(const Extents& tile, PortId port) const {
+  const auto [entry, is_new] = widths_.try_emplace({tile, port});
+  if (is_new) entry->second = find_vector_width(tile, port);
+  return entry->second;
+}
+
+int64_t Geometry::find_vector_width(const Extents& tile, PortId port) const {
+  const int bytes = element_bytes_[port];
   const Tiling tiles = tiling(tile);
   const TileLocator locate(tiles);
-  Distribution walk = distribution(tile_at(tile, plan_.edge(side)), side);
-  for (walk.run = std::min(plan_.array(side).alignment, kWidestAccess) / bytes; walk.run > 1; walk.run /= 2) {
+  Distribution walk = distribution(tile_of(tile, port), port);
+  for (walk.run = std::min(kernel_.ports[port].array.alignment, kWidestAccess) / bytes; walk.run > 1;
+       walk.run /= 2) {
     if (walk.elements() % walk.run != 0) continue;
     const std::vector<Site> sites = walk.sites({static_cast<int>(walk.elements() / walk.run)}, tile.size());
-    const auto offset = [&](int64_t slot) { return trace(plan_, side, locate(sites[slot]).at).byte_offset; };
+    const auto offset = [&](int64_t slot) {
+      return trace(kernel_, port, locate(sites[slot]).at).byte_offset;
+    };
     const Index first = offset(0);
     const Index last = offset(walk.run - 1);
     const Index span = (walk.run - 1) * bytes;
@@ -199,17 +234,17 @@ int64_t Geometry::vector_width(const Extents& tile, Side side) const {
   return 1;
 }
 
-bool Geometry::has_true_strides(const Extents& tile, Side side) const {
+bool Geometry::has_true_strides(const Extents& tile, PortId port) const {
   const Tiling tiles = tiling(tile);
   const TileLocator locate(tiles);
   Coordinates at;
   Index distance;
   for (size_t d = 0; d < tile.size(); ++d) {
     at.push_back(Index::variable("along " + std::to_string(d), tile[d] == 1 ? 1 : 2 * tile[d], kByThread));
-    distance = distance + at.back() * dimensions_[d].stride_bytes[side];
+    distance = distance + at.back() * dimensions_[d].stride_bytes[port];
   }
   const auto offset = [&](const Coordinates& local) {
-    return trace(plan_, side, locate({local, {}}).at).byte_offset;
+    return trace(kernel_, port, locate({local, {}}).at).byte_offset;
   };
   return offset(at) - offset(Coordinates(at.size())) == distance;
 }

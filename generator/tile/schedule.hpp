@@ -4,6 +4,7 @@
 #include <variant>
 
 #include "generator/builders/twiddle.hpp"
+#include "generator/graph/step.hpp"
 #include "generator/layout/distribution.hpp"
 #include "generator/layout/shared_layout.hpp"
 #include "generator/layout/tiling.hpp"
@@ -14,21 +15,38 @@ namespace heddle {
 struct TileSchedule {
   Tiling tiling;
   Team team;
-  /// For each side: the distribution whose accesses coalesce there. Its digits lie along the dimensions.
-  std::array<Distribution, 2> distributions;
+  /// For each port that steers: the distribution whose accesses coalesce there. Its digits lie along the
+  /// dimensions.
+  std::vector<Distribution> distributions;
+  /// Whether that is used, with an exchange between it and the work. Otherwise the port is accessed from
+  /// wherever its elements are worked on.
+  std::vector<bool> staged;
+  /// For the leading ports.
   std::array<ir::CacheHint, 2> hints{ir::CacheHint::read_only, ir::CacheHint::normal};
   int64_t shared_bytes = 0;     ///< The most that an exchange may use.
   int min_resident_blocks = 0;  ///< See ir::Function.
-
-  [[nodiscard]] std::vector<Site> sites(Side side) const {
-    return distributions[side].sites(team, tiling.tile.size());
-  }
 };
 
 struct RemapSchedule : TileSchedule {
   /// The digits by which the tile is laid out in shared memory; none if both sides use one distribution.
   std::vector<Digit> exchange_digits;
   bool by_shuffles = false;  ///< If every warp keeps its own elements.
+};
+
+/// How a tile's rows lie against the vectors that take them.
+struct RowAlignment {
+  bool starts_sectors = false;  ///< Whether every stored row does.
+  bool stored_alike = false;    ///< Whether threads take the same positions of every stored row.
+  bool drifts = false;  ///< Whether the strides fail to tell where in a vector each loaded row starts.
+  int64_t ends = 0;     ///< The elements of a stored row that may lie outside its vectors.
+};
+
+/// Where a row schedule keeps the source's rows in shared memory.
+struct RowLayout {
+  /// Of the tile and its margin. Modulo the skew of the loads, its strides are those of the source.
+  SharedLayout places;
+  int64_t bytes = 0;
+  double gather_wavefronts = 1;  ///< Of a warp that takes one element of each of its vectors.
 };
 
 /// A remap whose rows start anywhere: see row_kernel.hpp. The distributions' first digit is the position in a
@@ -39,8 +57,8 @@ struct RowSchedule : TileSchedule {
   /// A row's slots start at an address that is a multiple of so many elements.
   std::array<int64_t, 2> skew{};
   int64_t room = 0;  ///< The elements that a loaded row takes in shared memory, wherever it starts.
-  /// Of the tile and its margin. Modulo the skew of the loads, its strides are those of the source.
-  SharedLayout layout;
+  RowAlignment alignment;
+  RowLayout layout;
   /// Whether a loaded vector's room is then left free after each line. That spreads a gather over the banks
   /// where it steps along the source's rows, which padding cannot reach.
   bool spaced = false;
@@ -56,17 +74,17 @@ struct Factor {
   int64_t input_weight = 1;
   int64_t output_weight = 1;
   int pass = kNoPass;
-  size_t step = 0;      ///< Of the transform.
+  StepId step = 0;      ///< Of the transform.
   bool halved = false;  ///< A real transform keeps only radix / 2 + 1 of its values on the complex side.
 };
 
-/// Transforms of different axes with nothing between them, done in passes that may each serve several.
+/// The transforms of one segment, done in passes that may each serve several.
 struct Run {
   /// Rader's algorithm makes two runs of one step.
   enum class Role { plain, rader_forward, rader_inverse };
 
-  size_t first_step = 0;
-  size_t end_step = 0;
+  StepId input = 0;   ///< The transforms are the steps after this one...
+  StepId result = 0;  ///< ...up to this.
   Role role = Role::plain;
   std::vector<Factor> factors;
   /// How the tile lies for each pass. The digits' axes are positions in `factors`; a pass's own come first.
@@ -75,13 +93,12 @@ struct Run {
 
 struct TransformSchedule : TileSchedule {
   std::vector<Run> runs;
-  /// Whether a side goes through its own distribution and an exchange, or straight to the nearest pass.
-  std::array<bool, 2> staged{};
   /// For a staged store of a tile that is contiguous but starts anywhere: warps start on a sector instead.
   bool skews_store = false;
   TwiddleSource twiddles = TwiddleSource::table;
-  /// While blocks compute, too few loads are under way to keep memory busy. So a team asks L2 for the tile
-  /// this many ahead.
+  /// While blocks compute, too few loads are under way to keep memory busy. So a team asks L2 for what
+  /// these ports load for the tile `prefetch_distance` ahead.
+  std::vector<PortId> prefetched;
   int prefetch_distance = 0;
 };
 

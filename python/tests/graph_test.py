@@ -1,6 +1,5 @@
 """Specs with named values and outputs, against numpy and einops."""
 
-import os
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +10,6 @@ import pytest
 from frameworks_test import JAX, MUTABLE, TORCH, Library, library, using  # noqa: F401
 from numpy.testing import assert_array_equal
 from numpy_test import assert_close, sample, simulated
-
-pytestmark = pytest.mark.skipif("HEDDLE_GRAPHS" not in os.environ, reason="the planner takes only chains")
 
 PARTS = {
     "ops": [

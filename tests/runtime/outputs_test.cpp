@@ -142,7 +142,7 @@ TEST_SUITE("runtime") {
     CHECK((third.role == BufferArgument::Role::output && third.index == 2));
   }
 
-  TEST_CASE_FIXTURE(Mocked, "a graph launches from a bundle" * doctest::skip()) {
+  TEST_CASE_FIXTURE(Mocked, "a graph launches from a bundle") {
     Compiler compiler({.memory_only = true});
     const Context context = test::context_with(write_bundle(
         precompile(compiler, {.pipelines = {three_outputs()}, .targets = {Target::for_arch(90)}})));

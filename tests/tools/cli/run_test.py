@@ -202,7 +202,7 @@ def test_a_run_beyond_the_host_memory_is_refused_at_once(tool):
     assert "GiB of host memory" in tool.refusal(transpose_of([2**24, 2**24], "int8"), status=1)
 
 
-@pytest.mark.parametrize("backend", ["reference", pytest.param("sim", marks=pytest.mark.skip)])
+@pytest.mark.parametrize("backend", ["reference", "sim"])
 def test_each_output_goes_to_its_own_file(tool, backend):
     rows = {"shape": ["batch", 12], "dtype": "complex64"}
     spec = {

@@ -26,6 +26,7 @@ struct ExplainRequest {
   std::string path;
   bool json = false;
   bool registers = false;
+  bool passes = false;
   std::string html;
   std::vector<std::string> assignments;
   std::string arch;
@@ -58,8 +59,8 @@ explain::Triple read_extents(const std::string& option, const std::string& text,
 
 std::string explain_formula(const ExplainRequest& request) {
   if (!request.path.empty()) refuse("give either a SPEC or --index, not both");
-  if (!request.html.empty() || request.registers)
-    refuse("--html and --registers are for a SPEC, and not for --index");
+  if (!request.html.empty() || request.registers || request.passes)
+    refuse("--html, --passes and --registers are for a SPEC, and not for --index");
   const auto given = [](const std::string& text, const char* usual) { return text.empty() ? usual : text; };
   const explain::IndexedAccess access{
       request.formula, read_extents("--block", given(request.block, "32"), {1024, 1024, 64}),
@@ -103,6 +104,7 @@ explain::Report explain_spec(const ExplainRequest& request, const Console& conso
 
   const Progress progress(console, "explaining");
   const auto* pipeline = std::get_if<spec::Pipeline>(&spec.body);
+  if (!pipeline && request.passes) refuse("--passes is for a pipeline, and not for a device function");
   if (!pipeline)
     return explain::report_device_function(spec, target, runtime::has_nvrtc() ? &compiler : nullptr);
 
@@ -116,9 +118,10 @@ explain::Report explain_spec(const ExplainRequest& request, const Console& conso
   }
   const SizeValues sizes = launch_sizes(spec, known);
   runtime::check_sizes(*pipeline, sizes);
-  return explain::report_pipeline(spec, sizes, target, &compiler, [&](const Program& program) {
-    return compile_if_quick(request, spec, program, target, console);
-  });
+  return explain::report_pipeline(
+      spec, sizes, target, &compiler,
+      [&](const Program& program) { return compile_if_quick(request, spec, program, target, console); },
+      request.passes);
 }
 
 Status run_explain(const ExplainRequest& request, const Console& console) {
@@ -142,22 +145,24 @@ Command explain_command() {
   const auto request = std::make_shared<ExplainRequest>();
   Option spec = spec_option(request->path);
   spec.required = false;
-  return {.name = "explain",
-          .summary = "Show a spec's kernels and how they use memory, or check an index formula",
-          .examples = {"heddle explain spec.json --set batch=64 --html spec.html",
-                       "heddle explain --index 'y * width + x' --set width=64 --block 32,4 --grid 2,16"},
-          .options = {spec,
-                      {"--json", "", "Prints every figure and map as JSON", &request->json},
-                      {"--html", "FILE", "Also writes a page that draws the maps", &request->html},
-                      {"--registers", "", "Compiles even large kernels, to count their registers",
-                       &request->registers},
-                      set_option(request->assignments),
-                      arch_option(request->arch),
-                      {"--index", "EXPR", "The element that each thread accesses, in C", &request->formula},
-                      {"--block", "X,Y,Z", "For --index; by default 32", &request->block},
-                      {"--grid", "X,Y,Z", "For --index; by default 1", &request->grid},
-                      {"--bytes", "N", "Of an element, for --index; by default 4", &request->bytes}},
-          .run = [request](const Console& console) { return run_explain(*request, console); }};
+  return {
+      .name = "explain",
+      .summary = "Show a spec's kernels and how they use memory, or check an index formula",
+      .examples = {"heddle explain spec.json --set batch=64 --html spec.html",
+                   "heddle explain --index 'y * width + x' --set width=64 --block 32,4 --grid 2,16"},
+      .options = {spec,
+                  {"--json", "", "Prints every figure and map as JSON", &request->json},
+                  {"--html", "FILE", "Also writes a page that draws the maps", &request->html},
+                  {"--passes", "", "Shows the spec after each of the generator's passes", &request->passes},
+                  {"--registers", "", "Compiles even large kernels, to count their registers",
+                   &request->registers},
+                  set_option(request->assignments),
+                  arch_option(request->arch),
+                  {"--index", "EXPR", "The element that each thread accesses, in C", &request->formula},
+                  {"--block", "X,Y,Z", "For --index; by default 32", &request->block},
+                  {"--grid", "X,Y,Z", "For --index; by default 1", &request->grid},
+                  {"--bytes", "N", "Of an element, for --index; by default 4", &request->bytes}},
+      .run = [request](const Console& console) { return run_explain(*request, console); }};
 }
 
 }  // namespace heddle::cli

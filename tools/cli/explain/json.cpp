@@ -31,6 +31,12 @@ Json json_of(const OutputReport& output) {
 
 Json json_of(const NamedShape& array) { return {{"name", array.name}, {"shape", array.shape}}; }
 
+Json json_of(const PortReport& port) {
+  return {{"name", port.array.name}, {"shape", port.array.shape}, {"stores", port.is_store}};
+}
+
+Json json_of(const PassResult& result) { return {{"pass", result.pass}, {"text", result.text}}; }
+
 Json json_of(const SlotTable& table) {
   Json rows = Json::array();
   for (int thread = 0; thread < table.threads; ++thread) {
@@ -110,8 +116,10 @@ Json json_of(const KernelReport& kernel, bool of_pipeline) {
     json.update({{"ops", kernel.ops},
                  {"cut", or_null(kernel.cut)},
                  {"register_limit", kernel.register_limit},
-                 {"source", json_of(kernel.arrays[kLoad])},
-                 {"destination", json_of(kernel.arrays[kStore])},
+                 {"source", json_of(kernel.ports[kLoad].array)},
+                 {"destination", json_of(kernel.ports[kStore].array)},
+                 {"ports", list_of(kernel.ports)},
+                 {"program", kernel.program},
                  {"blocks", kernel.counters.grid_blocks},
                  {"cluster_blocks", kernel.team.blocks},
                  {"tiled_shape", kernel.tiled_shape},
@@ -136,6 +144,7 @@ Json json_of(const Report& report) {
                  {"workspace_bytes", report.workspace_bytes},
                  {"relay", report.is_relay}});
   }
+  if (!report.passes.empty()) json["passes"] = list_of(report.passes);
   Json& kernels = json["kernels"] = Json::array();
   for (const KernelReport& kernel : report.kernels)
     kernels.push_back(json_of(kernel, report.input.has_value()));

@@ -2,8 +2,8 @@
 
 #include <future>
 
-#include "generator/emit/chain.hpp"
-#include "generator/plan.hpp"
+#include "generator/emit/emit.hpp"
+#include "generator/fuse/strides.hpp"
 #include "runtime/simulator/simulator.hpp"
 #include "tools/cli/explain/digit_formula.hpp"
 #include "tools/cli/explain/report.hpp"
@@ -12,8 +12,6 @@ namespace heddle::explain {
 namespace {
 
 constexpr int kSampledBlocks = 32;
-/// The planner's stand-in for the distance to another array.
-constexpr int64_t kAnotherArray = int64_t{1} << 40;
 
 std::string axes_of(const Dimension& dimension, const Shape& shape) {
   std::vector<std::string> names;
@@ -22,19 +20,19 @@ std::string axes_of(const Dimension& dimension, const Shape& shape) {
   return fmt::format("{}", fmt::join(names, ", "));
 }
 
-std::vector<DimensionReport> dimensions_of(const PlannedKernel& kernel, const SizeValues& sizes,
+std::vector<DimensionReport> dimensions_of(const ScheduledKernel& kernel, const SizeValues& sizes,
                                            const std::string& counter) {
   const Tiling& tiling = kernel.tiles().tiling;
   int64_t weight = kernel.tiles().team.blocks;
   const int64_t blocks = tiling.tile_count().evaluate(sizes) * weight;
   std::vector<DimensionReport> reports;
-  for (const int d : memory_order(tiling.dimensions, tiling.grid_order)) {
+  for (const int d : tiling.grid()) {
     const Dimension& dimension = tiling.dimensions[d];
-    DimensionReport report{axes_of(dimension, kernel.plan.shape_at(kernel.plan.load_end)),
-                           dimension.extent.evaluate(sizes), tiling.tile[d]};
+    DimensionReport report{axes_of(dimension, kernel.kernel.domain), dimension.extent.evaluate(sizes),
+                           tiling.tile[d]};
     report.tiles = tiling.tiles_along(d).evaluate(sizes);
     for (const Side side : {kLoad, kStore}) {
-      if (dimension.stride_bytes[side] != kAnotherArray)
+      if (dimension.stride_bytes[side] != kApartBytes)
         report.step_bytes[side] = dimension.stride_bytes[side].evaluate(sizes);
     }
     report.tile_formula = report.tiles == 1 ? "0" : digit_formula(counter, weight, report.tiles, blocks);
@@ -44,38 +42,42 @@ std::vector<DimensionReport> dimensions_of(const PlannedKernel& kernel, const Si
   return reports;
 }
 
-std::vector<TransformReport> transforms_of(const PlannedKernel& kernel) {
+std::vector<TransformReport> transforms_of(const ScheduledKernel& kernel) {
   const auto* schedule = std::get_if<TransformSchedule>(&kernel.schedule);
   std::vector<TransformReport> reports;
-  for (size_t step = 0; step < kernel.plan.steps.size(); ++step) {
-    const auto* transform = kernel.plan.steps[step].as<Step::Transform>();
+  for (size_t step = 0; step < kernel.kernel.steps.size(); ++step) {
+    const auto* transform = kernel.kernel.steps[step].as<Step::Transform>();
     if (!transform || !schedule) continue;
     const auto run =
-        std::ranges::find_if(schedule->runs, [&](const Run& other) { return step < other.end_step; });
+        std::ranges::find_if(schedule->runs, [&](const Run& other) { return step <= other.result; });
     std::map<int, int64_t> by_pass;
     for (const Factor& factor : run->factors) {
       if (factor.pass != Factor::kNoPass && factor.step == step) by_pass[factor.pass] = factor.radix;
     }
-    reports.push_back({transform->axis, transform->length, transform->inverse});
+    const int axis = kernel.kernel.segments[kernel.kernel.segment_of(step)].axes[transform->axis];
+    reports.push_back({axis, transform->length, transform->inverse});
     for (const auto& pass : by_pass) reports.back().radices.push_back(pass.second);
   }
   return reports;
 }
 
-KernelReport report_kernel(const PlannedKernel& kernel, const BuiltKernel& built, const Report& whole) {
-  const SizeValues& sizes = whole.sizes;
-  const KernelPlan& plan = kernel.plan;
+KernelReport report_kernel(const ScheduledKernel& scheduled, const BuiltKernel& built,
+                           const SizeValues& sizes, bool is_relayed) {
+  const FusedKernel& kernel = scheduled.kernel;
   KernelReport report{.summary = fmt::format("{}", fmt::join(built.function.description, " ")),
                       .cut = kernel.cut,
-                      .tiled_shape = reference::evaluate(plan.shape_at(plan.load_end), sizes),
-                      .dimensions = dimensions_of(kernel, sizes, whole.is_relay ? "turn" : "blockIdx.x"),
-                      .transforms = transforms_of(kernel),
-                      .team = kernel.tiles().team};
-  for (const Side side : {kLoad, kStore})
-    report.arrays[side] = {plan.array(side).name, reference::evaluate(plan.array(side).shape, sizes)};
-  report.stages = map_stages(built.stages,
-                             {report.team, sizes, report.arrays,
-                              [&](Side side, const Coordinates& at) { return trace(plan, side, at).site; }});
+                      .program = lines_of(scheduled.program()),
+                      .tiled_shape = reference::evaluate(kernel.domain, sizes),
+                      .dimensions = dimensions_of(scheduled, sizes, is_relayed ? "turn" : "blockIdx.x"),
+                      .transforms = transforms_of(scheduled),
+                      .team = scheduled.tiles().team};
+  for (const Port& port : kernel.ports)
+    report.ports.push_back({{port.array.name, reference::evaluate(port.array.shape, sizes)}, port.is_store});
+  report.stages = map_stages(
+      built.stages, {report.team,
+                     sizes,
+                     {report.ports[kLoad].array, report.ports[kStore].array},
+                     [&](Side side, const Coordinates& at) { return trace(kernel, side, at).site; }});
   return report;
 }
 
@@ -86,35 +88,38 @@ int register_limit(const ir::Function& kernel, const Target& target) {
                        kMostRegisters);
 }
 
-/// An op that needs no step of its own counts to the kernel at hand.
-void assign_ops(const std::vector<PlannedKernel>& kernels, Report& report) {
-  int unassigned = 0;
-  for (size_t k = 0; k < kernels.size(); ++k) {
-    int first = unassigned;
-    for (const Step& step : kernels[k].plan.steps) {
-      first = std::min(first, step.op);
-      unassigned = std::max(unassigned, step.op + 1);
+/// An op that needs no step of its own counts to the first kernel of the next that does, or else to the last.
+void assign_ops(const std::vector<ScheduledKernel>& kernels, Report& report) {
+  size_t next = kernels.size() - 1;
+  for (int op = static_cast<int>(report.ops.size()); op-- > 0;) {
+    std::vector<size_t> own;
+    for (size_t k = 0; k < kernels.size(); ++k) {
+      if (std::ranges::count(kernels[k].kernel.steps, op, &Step::op) > 0) own.push_back(k);
     }
-    if (k + 1 == kernels.size()) unassigned = static_cast<int>(report.ops.size());
-    for (int op = first; op < unassigned; ++op) report.kernels[k].ops.push_back(op);
+    if (own.empty()) own = {next};
+    next = own.front();
+    for (const size_t k : own) report.kernels[k].ops.insert(report.kernels[k].ops.begin(), op);
   }
 }
 
-/// Each is built and sampled by itself, even if it is a lap of a relay.
-void report_kernels(const std::vector<PlannedKernel>& kernels, TablePool& tables, Report& report) {
+/// Each is built and sampled by itself, even if it runs in a relay, as those from `first_relayed` on do.
+void report_kernels(const std::vector<ScheduledKernel>& kernels, size_t first_relayed, PipelinePlan& plan,
+                    Report& report) {
   Program program;
-  for (const PlannedKernel& kernel : kernels) {
-    BuiltKernel built = build_kernel(kernel, tables);
+  for (const ScheduledKernel& kernel : kernels) {
+    const size_t number = program.kernels.size();
+    BuiltKernel built = emit_kernel(kernel, plan.tables);
+    built.launch.blocks = built.launch.blocks * plan.has_work[number];
     if (const int64_t blocks = built.launch.blocks.evaluate(report.sizes); blocks > INT32_MAX) {
       throw Error(ErrorKind::invalid_argument,
                   fmt::format("these arrays need {} blocks, and a grid has at most {}", blocks, INT32_MAX));
     }
-    report.kernels.push_back(report_kernel(kernel, built, report));
-    built.launch.kernel = static_cast<int>(program.kernels.size());
+    report.kernels.push_back(report_kernel(kernel, built, report.sizes, number >= first_relayed));
+    built.launch.kernel = static_cast<int>(number);
     program.kernels.push_back(std::move(built.function));
     program.recipe.launches.push_back(std::move(built.launch));
   }
-  program.recipe.tables = tables.release();
+  program.recipe.tables = plan.tables.release();
   const std::vector<sim::Counters> counters = sim::sample(program, report.sizes, kSampledBlocks);
   for (size_t k = 0; k < kernels.size(); ++k) report.kernels[k].counters = counters[k];
   assign_ops(kernels, report);
@@ -125,9 +130,10 @@ void note_relay(const Relay& relay, Report& report) {
   report.notes.push_back(
       report.is_relay
           ? fmt::format(
-                "The laps run as one kernel, a relay, after another that resets its counters. Each block "
-                "draws a ticket for a turn in one lap. A lap follows the one before by {} entries of "
+                "Kernels {} to {} run as one, a relay, after another that resets its counters. Each block "
+                "draws a ticket for a turn in one of them. Each follows the one before by {} entries of "
                 "axis 0, through a ring of {} entries that stays in L2.",
+                relay.room.overlap.first_kernel + 1, relay.room.overlap.first_kernel + relay.kernels.size(),
                 relay.schedule.lag, relay.schedule.ring)
           : fmt::format("With {} or more entries along axis 0, the kernels would run as one, through L2.",
                         relay.room.least_entries));
@@ -136,7 +142,7 @@ void note_relay(const Relay& relay, Report& report) {
 }  // namespace
 
 Report report_pipeline(const spec::Spec& spec, const SizeValues& sizes, const Target& target,
-                       const runtime::Compiler* compiler, const CompileForReport& compile) {
+                       const runtime::Compiler* compiler, const CompileForReport& compile, bool with_passes) {
   const auto& pipeline = std::get<spec::Pipeline>(spec.body);
   Report report{.name = spec.name, .kind = "pipeline", .arch = target.arch, .sizes = sizes};
   report_values(pipeline, report);
@@ -163,13 +169,16 @@ Report report_pipeline(const spec::Spec& spec, const SizeValues& sizes, const Ta
   for (const Table& table : recipe.tables) report.table_bytes += table.bytes;
 
   auto compiling = std::async(std::launch::async, [&] { return compile ? compile(program) : std::nullopt; });
-  PipelinePlan plan = plan_pipeline(pipeline, target, options);
-  if (plan.relay) note_relay(*plan.relay, report);
-  report_kernels(report.is_relay ? plan.relay->laps : plan.kernels, plan.tables, report);
+  PipelinePlan plan = plan_pipeline(pipeline, target, options, with_passes ? &report.passes : nullptr);
+  auto& [kernels, relay] = plan.launched;
+  if (relay) note_relay(*relay, report);
+  const size_t first_relayed = report.is_relay ? relay->room.overlap.first_kernel : kernels.size();
+  if (report.is_relay) std::ranges::copy(relay->kernels, kernels.begin() + first_relayed);
+  report_kernels(kernels, first_relayed, plan, report);
 
   const std::optional<runtime::CompiledProgram> compiled = compiling.get();
   for (size_t k = 0; k < report.kernels.size(); ++k) {
-    const KernelLaunch& launch = report.is_relay ? recipe.launches.back() : recipe.launches[k];
+    const KernelLaunch& launch = k >= first_relayed ? recipe.launches.back() : recipe.launches[k];
     KernelReport& kernel = report.kernels[k];
     kernel.name = launch.entry;
     kernel.shared_bytes = launch.shared_bytes;

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "generator/spec/spec.hpp"
+#include "generator/passes.hpp"
 #include "generator/target.hpp"
 #include "runtime/compile/compiler.hpp"
 #include "runtime/simulator/counters.hpp"
@@ -48,13 +48,19 @@ struct TransformReport {
   std::vector<int64_t> radices;
 };
 
+struct PortReport {
+  NamedShape array;
+  bool is_store = false;
+};
+
 /// A kernel, or one use of a device function.
 struct KernelReport {
   std::string name;
   std::string summary;
   std::vector<int> ops;
-  std::string cut;  ///< Why it does not share the kernel before it.
-  std::array<NamedShape, 2> arrays;
+  std::string cut;                ///< Why it does not share the kernel before it.
+  std::vector<PortReport> ports;  ///< The leading load and the leading store come first.
+  std::vector<std::string> program;
   Extents tiled_shape;
   std::vector<DimensionReport> dimensions;  ///< Fastest in the grid first.
   std::vector<TransformReport> transforms;
@@ -79,8 +85,9 @@ struct Report {
   bool is_chain = true;  ///< Then the text leaves out what each op reads.
   int64_t workspace_bytes = 0;
   int64_t table_bytes = 0;
-  bool is_relay = false;  ///< Then `kernels` are the laps of one.
+  bool is_relay = false;  ///< Then the last `kernels` run as one.
   std::vector<KernelReport> kernels;
+  std::vector<PassResult> passes;  ///< If they were asked for.
 };
 
 /// Compiles a program to count its registers, or declines.
@@ -90,7 +97,8 @@ using CompileForReport = std::function<std::optional<runtime::CompiledProgram>(c
 void report_values(const spec::Pipeline& pipeline, Report& report);
 /// `compiler` gives the tuned schedules. It and `compile` may be null.
 Report report_pipeline(const spec::Spec& spec, const SizeValues& sizes, const Target& target,
-                       const runtime::Compiler* compiler, const CompileForReport& compile);
+                       const runtime::Compiler* compiler, const CompileForReport& compile,
+                       bool with_passes = false);
 Report report_device_function(const spec::Spec& spec, const Target& target, runtime::Compiler* compiler);
 
 // The three forms of a report.

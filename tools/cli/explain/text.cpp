@@ -38,8 +38,7 @@ std::string kernels_of(const Report& report, int op) {
 }
 
 std::string chain_table(const Report& report, const OpReport& input) {
-  Rows rows{{"", "Op", "Result", report.is_relay ? "Lap" : "Kernel"},
-            {"", input.name, result_text(input.shape, input.dtype), ""}};
+  Rows rows{{"", "Op", "Result", "Kernel"}, {"", input.name, result_text(input.shape, input.dtype), ""}};
   for (int k = 0; k < std::ssize(report.ops); ++k) {
     const OpReport& op = report.ops[k];
     rows.push_back({std::to_string(k), op.name, result_text(op.shape, op.dtype), kernels_of(report, k)});
@@ -48,7 +47,7 @@ std::string chain_table(const Report& report, const OpReport& input) {
 }
 
 std::string graph_table(const Report& report, const OpReport& input) {
-  Rows rows{{"", "Op", "Reads", "Name", "Result", report.is_relay ? "Lap" : "Kernel"},
+  Rows rows{{"", "Op", "Reads", "Name", "Result", "Kernel"},
             {"", "input", "", "", result_text(input.shape, input.dtype), ""}};
   for (const OpReport& operand : report.operands)
     rows.push_back({"", "operand", "", operand.name, result_text(operand.shape, operand.dtype), ""});
@@ -65,6 +64,16 @@ std::string graph_table(const Report& report, const OpReport& input) {
                     ""});
   }
   return in_columns(rows, 2);
+}
+
+/// Those that the kernel loads or stores, once each.
+std::string arrays_text(const KernelReport& kernel, bool stored) {
+  std::vector<std::string> arrays;
+  for (const auto& [array, is_store] : kernel.ports) {
+    const std::string text = array.name + " " + bracketed(array.shape);
+    if (is_store == stored && std::ranges::count(arrays, text) == 0) arrays.push_back(text);
+  }
+  return fmt::format("{}", fmt::join(arrays, ", "));
 }
 
 void add_grid(const KernelReport& kernel, Rows& facts) {
@@ -174,9 +183,10 @@ std::string_view title_of(Stage::Kind kind) {
 std::string overview_text(const Report& report) {
   std::string text = fmt::format("{}, for sm_{}", report.name, report.arch);
   if (report.input) {
-    text += fmt::format(": {}, {} of workspace, {} of tables",
-                        counted(std::ssize(report.kernels), report.is_relay ? "lap" : "kernel"),
-                        counted(report.workspace_bytes, "byte"), counted(report.table_bytes, "byte"));
+    text +=
+        fmt::format(": {}, {} of workspace, {} of tables",
+                    counted(std::ssize(report.kernels), "kernel") + (report.is_relay ? " with a relay" : ""),
+                    counted(report.workspace_bytes, "byte"), counted(report.table_bytes, "byte"));
   }
   text += '\n';
   for (const auto& [name, value] : report.sizes)
@@ -193,6 +203,8 @@ std::string facts_text(const Report& report, const KernelReport& kernel) {
   if (report.input) add_grid(kernel, facts);
   for (const TransformReport& transform : kernel.transforms)
     facts.push_back({"FFT", transform_text(transform)});
+  for (const std::string& line : kernel.program)
+    facts.push_back({&line == kernel.program.data() ? "Program" : "", line});
   std::string resources = counted(kernel.shared_bytes, "byte") + " of shared memory";
   if (kernel.resources && kernel.resources->registers > 0) {
     resources +=
@@ -205,14 +217,14 @@ std::string facts_text(const Report& report, const KernelReport& kernel) {
   facts.push_back({"Resources", resources});
   add_traffic(kernel.counters, facts);
   if (!report.input) return "Function " + kernel.name + '\n' + in_columns(facts, 2);
-  const auto& [source, destination] = kernel.arrays;
-  return fmt::format("{} {}: {} {} to {} {}\n{}", report.is_relay ? "Lap" : "Kernel",
-                     &kernel - report.kernels.data() + 1, source.name, bracketed(source.shape),
-                     destination.name, bracketed(destination.shape), in_columns(facts, 2));
+  return fmt::format("Kernel {}: {} to {}\n{}", &kernel - report.kernels.data() + 1,
+                     arrays_text(kernel, false), arrays_text(kernel, true), in_columns(facts, 2));
 }
 
 std::string to_text(const Report& report) {
   std::string text = overview_text(report);
+  for (const auto& [pass, result] : report.passes) text += fmt::format("\nAfter {}\n{}", pass, result);
+  if (!report.passes.empty()) return text;
   for (const KernelReport& kernel : report.kernels) {
     text += '\n' + facts_text(report, kernel);
     if (!kernel.stages.empty()) {

@@ -1,0 +1,124 @@
+#include "generator/cost/pass_work.hpp"
+
+#include <cmath>
+
+#include "generator/builders/butterfly.hpp"
+
+namespace heddle {
+namespace {
+
+/// Rader's order is as good as random, and the fullest bank of a random access holds about this many words.
+constexpr double kRandomConflicts = 2.6;
+
+/// How many different twiddles of one factor the lanes of a warp need at once.
+double lanes_apart(const Run& run, const Distribution& distribution, const Factor& factor) {
+  double lanes = kWarp;
+  double different = 1;
+  for (const int position : distribution.order) {
+    const Factor& other = run.factors[distribution.digits[position].axis];
+    if (other.pass == factor.pass) continue;
+    const double taken = std::min(lanes, static_cast<double>(distribution.digits[position].extent));
+    lanes /= taken;
+    if (other.dimension == factor.dimension && other.pass < factor.pass) different *= taken;
+  }
+  return different;
+}
+
+}  // namespace
+
+int complex_bytes(const FusedKernel& kernel, const Run& run) {
+  return 2 * bytes_of(component_of(kernel.steps[run.result].dtype));
+}
+
+bool is_real_pass(const FusedKernel& kernel, const Run& run, size_t pass) {
+  return pass == 0 && !is_complex(kernel.steps[run.input].dtype);
+}
+
+int64_t butterfly_registers(const FusedKernel& kernel, const Run& run, size_t pass) {
+  int64_t registers = complex_bytes(kernel, run) / 4;
+  for (const Factor& factor : run.factors) {
+    if (factor.pass == static_cast<int>(pass))
+      registers *= factor.halved ? factor.radix / 2 + 1 : factor.radix;
+  }
+  return registers;
+}
+
+int add_pass(Work& work, const TileProgram& program, const tile::Pass& instruction) {
+  const FusedKernel& kernel = program.kernel;
+  const TransformSchedule& schedule = *program.transforms;
+  const Run& run = *instruction.run;
+  const size_t pass = instruction.number;
+  const double warps = work.threads / kWarp;
+  const Distribution& distribution = run.passes[pass];
+  const double slots = Placement::of_pass(run, pass, kLoad).slots(work.threads);
+  const int bytes = complex_bytes(kernel, run);
+  // Double precision issues at half the rate at best.
+  const double arithmetic = warps * bytes / 8;
+  double temporaries = 0;
+  double loaded = 0;
+  add_divisions(work, distribution);
+  for (const Factor& factor : run.factors) {
+    if (factor.pass != static_cast<int>(pass)) continue;
+    const auto radix = static_cast<double>(factor.radix);
+    const double points =
+        factor.halved && !is_real_pass(kernel, run, pass) ? static_cast<double>(factor.radix / 2 + 1) : radix;
+    work.instructions +=
+        arithmetic * slots / points * butterfly_instructions(factor.radix) * (factor.halved ? 0.5 : 1);
+    // The compiler loads a pass's twiddles early, all at once.
+    if (factor.output_weight > 1 && schedule.twiddles == TwiddleSource::table) loaded = radix * bytes / 16;
+    temporaries = std::max(temporaries, static_cast<double>(prime_factors(factor.radix).back() - 2) * bytes /
+                                            (factor.halved ? 8 : 4));
+    if (factor.output_weight == 1) continue;
+
+    const double butterflies = slots / static_cast<double>(distribution.run);
+    const auto fetched =
+        static_cast<double>(PassTwiddles::fetched(factor.radix, schedule.twiddles)) * points / radix;
+    work.instructions += arithmetic * 4 * (slots * (1 - 1 / points) + butterflies * (points - 1 - fetched));
+    if (schedule.twiddles == TwiddleSource::computed) {
+      work.instructions += arithmetic * butterflies * fetched * 24;
+    } else {
+      const double loads = warps * butterflies * fetched * bytes / kWidestAccess;
+      work.instructions += loads;
+      work.wavefronts += loads * std::max(lanes_apart(run, distribution, factor) / 8, 1.0);
+      // Tables come from L2 if they outgrow what shared memory leaves of L1, which a cluster barrier
+      // empties.
+      if (schedule.team.blocks > 1 || fetched * static_cast<double>(factor.output_weight * bytes) > 24 * 1024)
+        work.table_bytes += loads * kWidestAccess * lanes_apart(run, distribution, factor);
+    }
+  }
+  if (pass == 0 && run.role != Run::Role::plain) add_shared_access(work, slots * kRandomConflicts, bytes, 1);
+  const double held = static_cast<double>(butterfly_registers(kernel, run, pass)) * slots /
+                      static_cast<double>(butterfly_points(run, pass));
+  return static_cast<int>(held * 1.1 + temporaries * 0.6 + loaded + instruction.waiting_words) + 19 +
+         bytes * 3 / 4;
+}
+
+double handicap(const Geometry& geometry, const TransformSchedule& schedule, const Work& work, int resident) {
+  const auto is_whole = [](const Dimension& dimension) { return dimension.whole; };
+  const auto runs_along_rows = [&](Side side) {
+    return is_whole(geometry.dimensions()[geometry.order(side).front()]);
+  };
+  if (std::ranges::count_if(geometry.dimensions(), is_whole) > 1 || !runs_along_rows(kLoad) ||
+      !runs_along_rows(kStore) || schedule.team.blocks > 1 || schedule.runs.size() > 1)
+    return 1;
+  // Only a first pass of one round has all its loads under way before it begins to compute.
+  const Run& run = schedule.runs.front();
+  double factor = std::pow(run.passes.front().rounds(work.threads), 0.02);
+  // Small tiles also serve small launches, which last as long as one thread's butterflies.
+  if (resident > 8 && !is_real_pass(geometry.kernel(), run, 0))
+    factor *= std::pow(run.passes.front().run / run.passes.front().digits.front().extent, 0.02);
+  // Mirrored bins leave a warp in two pieces, of which one starts off a sector.
+  if (!schedule.staged[kStore] && is_real_pass(geometry.kernel(), run, 0)) factor *= 1.04;
+  // Blocks that share a multiprocessor have no registers to spare, and small ones fill each other's gaps
+  // best.
+  if (resident > 1) factor *= 1 + 0.04 * std::max(work.registers - 128, 0) / 64;
+  factor *= std::pow(work.threads / 128.0, 0.015);
+  if (schedule.twiddles == TwiddleSource::table) factor *= 1.01;
+  // A real transform has half the bytes to hide its exchanges behind.
+  if (std::ranges::any_of(run.factors, &Factor::halved))
+    factor *= 1 + 0.03 * std::max(work.wavefronts * kLineBytes / work.loaded_bytes() - 8, 0.0);
+  // Several schedules mostly reach memory speed, and the one with the shortest code compiles soonest.
+  return factor * std::pow(work.instructions * kWarp / work.threads / 1000, 0.025);
+}
+
+}  // namespace heddle

@@ -1,0 +1,24 @@
+// Counts the work of a pass of butterflies, for the cost model.
+#pragma once
+
+#include "generator/cost/transfers.hpp"
+#include "generator/tile/program.hpp"
+
+namespace heddle {
+
+/// Of one of the run's values between its passes.
+int complex_bytes(const FusedKernel& kernel, const Run& run);
+/// Whether its butterflies take real values.
+bool is_real_pass(const FusedKernel& kernel, const Run& run, size_t pass);
+
+/// The 32-bit registers that one butterfly of a pass takes, with all its values.
+int64_t butterfly_registers(const FusedKernel& kernel, const Run& run, size_t pass);
+
+/// Returns the registers that a thread needs meanwhile.
+int add_pass(Work& work, const TileProgram& program, const tile::Pass& instruction);
+
+/// A factor on the cost, for what the tuner shows to be slow in lone transforms of contiguous rows, and the
+/// count of work does not. It is 1 for all others.
+double handicap(const Geometry& geometry, const TransformSchedule& schedule, const Work& work, int resident);
+
+}  // namespace heddle

@@ -1,0 +1,238 @@
+#include "generator/cost/work.hpp"
+
+#include <utility>
+
+#include "generator/cost/pass_work.hpp"
+#include "generator/cost/row_work.hpp"
+
+namespace heddle {
+namespace {
+
+/// A visitor of the instructions.
+class WorkCounter {
+ public:
+  WorkCounter(const Geometry& geometry, const TileProgram& program)
+      : geometry_(geometry),
+        program_(program),
+        kernel_(program.kernel),
+        tile_(program.schedule.tiling.tile),
+        work_{.threads = program.schedule.team.threads,
+              .transfers = std::vector<Transfers>(geometry.ports())},
+        warps_(work_.threads / kWarp) {}
+
+  Work count() {
+    for (const tile::Instruction& instruction : program_.instructions) std::visit(*this, instruction);
+    // Each thread first finds its tile, and its place in that.
+    work_.instructions +=
+        warps_ * (program_.transforms ? 40 : 30.0 + 8.0 * static_cast<double>(tile_.size()));
+    if (program_.transforms) count_transform_registers();
+    if (program_.remap) work_.registers = std::max(remap_registers(), other_registers_);
+    return std::move(work_);
+  }
+
+  void operator()(const tile::Load& load) {
+    loaded_words_ += std::max(bytes_of(kernel_.ports[load.port].array.dtype) / 4, 1);
+    if (load.port < kernel_.steering) add_port(load.port, load.at);
+  }
+
+  void operator()(const tile::Store& store) { add_port(store.port, store.at); }
+  void operator()(const tile::Prefetch& /*prefetch*/) { work_.prefetched = true; }
+
+  void operator()(const tile::Pass& pass) {
+    pass_registers_ = std::max(pass_registers_, add_pass(work_, program_, pass));
+  }
+
+  void operator()(const tile::Exchange& exchange) {
+    if (exchange.way == tile::Exchange::Way::renaming) return;
+    program_.remap ? add_vector_exchange(exchange) : add_exchange(exchange);
+  }
+
+  void operator()(const tile::Compute& compute) {
+    const Segment& segment = kernel_.segments[compute.segment];
+    const double slots = compute.at.slots(work_.threads);
+    add_steps(kernel_.steps_of(segment), slots);
+    const int words = std::exchange(loaded_words_, 0);
+    if (compute.at.run == nullptr || words == 0) return;
+    if (!kernel_.is_root(compute.segment)) {
+      if (!kernel_.ends_in_store(compute.segment)) add_overfetch(compute.at);
+      return;
+    }
+    // A window is loaded together with the values that it weighs.
+    const int operands = words - std::max(bytes_of(kernel_.ports[*segment.port].array.dtype) / 4, 1);
+    const double live = slots * kernel_.distinct_share(*segment.port);
+    if (operands > 0)
+      hold(live * (bytes_of(kernel_.steps[segment.edge()].dtype) / 4 + operands) * 7 / 8 + 24);
+  }
+
+  void operator()(const tile::LoadRows& /*rows*/) { add_row_loads(work_, geometry_, *program_.rows); }
+
+  void operator()(const tile::GatherRows& /*rows*/) {
+    add_row_gathers(work_, geometry_, *program_.rows);
+    add_steps(kernel_.steps, Placement::of_port(program_.schedule, kStore).slots(work_.threads));
+  }
+
+  void operator()(const tile::Convolve& /*convolve*/) {}
+  void operator()(const tile::Announce& /*announce*/) {}
+  void operator()(const tile::Meet& /*meet*/) {}
+
+ private:
+  void hold(double registers) { other_registers_ = std::max(other_registers_, static_cast<int>(registers)); }
+
+  void add_steps(Steps steps, double slots) {
+    double each = instructions_of(steps);
+    // In a remap, most views cost nothing for each element.
+    for (const Step& step : program_.transforms ? Steps() : steps)
+      each -= instructions_of({&step, 1}) > 0 ? 0.9 : 0;
+    work_.instructions += warps_ * slots * each;
+  }
+
+  void add_port(PortId port, const Placement& at) {
+    const Distribution distribution = at.along_dimensions();
+    Walk walk = walk_of(geometry_, port, distribution, work_.threads);
+    walk.widest = geometry_.vector_width(tile_, port);
+    const bool is_own = at == Placement::of_port(program_.schedule, port);
+    if (port == kStore && is_own && program_.transforms && program_.transforms->skews_store)
+      walk.alignment = kSectorBytes;
+    const Extents tile = geometry_.tile_of(tile_, port);
+    add_transfer(work_, geometry_, port, tile, walk);
+    // A real pass is walked by its halved digit, and a halved one has a few values to spare.
+    work_.transfers[port].bytes *= static_cast<double>(volume(tile)) / program_.schedule.team.blocks /
+                                   static_cast<double>(distribution.elements());
+    if (port <= kStore) leading_slots_ = std::max(leading_slots_, static_cast<double>(walk.slots));
+    if (port > kStore && !kernel_.ports[port].is_store)
+      further_words_ += static_cast<double>(
+                            walk.slots * std::max<int64_t>(geometry_.element_bytes(port), 4 / walk.widest)) /
+                        4 * kernel_.distinct_share(port);
+    if (!is_own && (program_.transforms || port != kStore)) return;
+    const double before = work_.instructions;
+    add_divisions(work_, distribution);
+    // Each slot then has an address and a guard of its own.
+    if (work_.instructions > before)
+      address_registers_ += static_cast<int>(distribution.rounds(work_.threads) / 2);
+  }
+
+  void add_exchange(const tile::Exchange& exchange) {
+    const bool is_in_run = exchange.use == tile::Exchange::Use::pass;
+    const bool is_port = exchange.use == tile::Exchange::Use::port;
+    const DType dtype = kernel_.steps[exchange.step].dtype;
+    const int bytes = is_in_run ? complex_bytes(kernel_, *exchange.to.run) : bytes_of(dtype);
+    const int blocks = program_.schedule.team.blocks;
+    const int64_t elements = is_in_run || blocks > 1 || is_port
+                                 ? (is_port ? exchange.from : exchange.to).distribution->elements()
+                                 : volume(geometry_.tile_at(tile_, exchange.step));
+    const int rounds =
+        (is_in_run || is_complex(dtype)) && elements * bytes > program_.schedule.shared_bytes ? 2 : 1;
+    const double written = exchange.from.slots(work_.threads);
+    const double read = exchange.to.slots(work_.threads) * exchange.reads;
+    add_shared_access(work_, (written + read) * rounds, bytes / rounds, 1);
+    work_.instructions += warps_ * 12;
+    work_.barriers += 2 * rounds - 1;
+    work_.shared_bytes = std::max(work_.shared_bytes, elements * bytes / rounds);
+    // Between two rounds, a thread also keeps its places.
+    if (rounds > 1 && program_.transforms->runs.front().role != Run::Role::plain) {
+      int& registers = is_in_run ? pass_registers_ : other_registers_;
+      registers = std::max(registers, static_cast<int>(written * bytes * 3 / 8) + 30);
+    }
+    if (exchange.reads > 1) hold(read * bytes / 4 * 3 / 4 + 24);
+    if (exchange.way != tile::Exchange::Way::cluster_memory) return;
+    work_.remote_bytes +=
+        static_cast<double>(exchange.from.distribution->elements() * bytes * (blocks - 1)) / blocks;
+    work_.deliveries += rounds;
+    // A cluster barrier empties L1, so a pass that starts with twiddles waits once more, for L2.
+    const auto has_twiddles = [&](const Factor& factor) {
+      return factor.pass == exchange.to.distribution - exchange.to.run->passes.data() &&
+             factor.output_weight > 1;
+    };
+    if (is_in_run && std::ranges::any_of(exchange.to.run->factors, has_twiddles)) ++work_.barriers;
+  }
+
+  /// Between two ports of a remap. One side has whole vectors, and the other too if it holds a patch.
+  void add_vector_exchange(const tile::Exchange& exchange) {
+    const int bytes = bytes_of(kernel_.steps[exchange.step].dtype);
+    const double slots = std::max(exchange.from.slots(work_.threads), exchange.to.slots(work_.threads));
+    work_.shared_bytes =
+        std::max(work_.shared_bytes, exchange.from.distribution->elements() * bytes * 17 / 16);
+    ++work_.barriers;
+    const int64_t most = kWidestAccess / bytes;
+    int64_t across = 1;
+    int64_t shortest = most;
+    for (const Placement& side : {exchange.from, exchange.to}) {
+      across = std::max(across, side.distribution->run / geometry_.vector_width(tile_, side.port));
+      shortest = std::min(shortest, side.distribution->run);
+    }
+    add_shared_access(work_, slots, bytes, shortest);
+    add_shared_access(work_, slots, bytes, std::min(across, most));
+    if (across > 1) return;
+    // Lanes that step across the other side's vectors reach only every few banks.
+    const double accesses = slots * work_.threads / kWarp;
+    const int64_t words =
+        std::min(exchange.from.distribution->run, exchange.to.distribution->run) * bytes / std::max(bytes, 4);
+    work_.wavefronts +=
+        accesses * std::max(bytes / 4, 1) * static_cast<double>(std::max<int64_t>(words - 1, 0));
+    // Elements that cross one by one take a register each, however narrow.
+    hold(20 + slots);
+    if (bytes < 4) work_.instructions += accesses * 2;
+    // In a vector that runs on into the next row, each element has a place of its own to work out.
+    for (const Distribution* side : {exchange.from.distribution, exchange.to.distribution}) {
+      if (side->digits.front().extent % side->run != 0 && side->digits.front().extent >= side->run)
+        work_.instructions += accesses;
+    }
+  }
+
+  /// What a map takes from L2 for its operands, beyond their size, where the blocks of a cluster share out
+  /// the rows in short pieces.
+  void add_overfetch(const Placement& at) {
+    const int bytes = complex_bytes(kernel_, *at.run);
+    int64_t piece_bytes = kLineBytes;
+    for (const Digit& digit : at.along_dimensions().rank_digits()) {
+      if (digit.axis == geometry_.order(kLoad).front())
+        piece_bytes = std::min(piece_bytes, digit.weight * bytes);
+    }
+    const int64_t lines_for_each = kLineBytes / piece_bytes;
+    work_.table_bytes +=
+        4.0 * static_cast<double>(at.distribution->elements() * bytes * (lines_for_each - 1));
+  }
+
+  void count_transform_registers() {
+    const std::vector<Run>& runs = program_.transforms->runs;
+    int registers = std::max(work_.registers, pass_registers_);
+    // Addresses of the first run stay in registers for the next, and so do Rader's places.
+    if (runs.size() > 1) registers += runs.front().role == Run::Role::plain ? 10 : registers / 4 + 4;
+    // Mirrored bins go two ways, and each way has its address and its guard.
+    const Run& last = runs.back();
+    if (is_real_pass(kernel_, last, 0) && last.passes.size() > 1)
+      hold(static_cast<double>(last.passes.back().run * complex_bytes(kernel_, last) * 13 / 32 + 28));
+    work_.registers = std::max(registers, other_registers_) + address_registers_;
+  }
+
+  [[nodiscard]] int remap_registers() const {
+    const int held_bytes = bytes_of(kernel_.steps[kernel_.edge_of(kLoad)].dtype);
+    const int packed_bytes =
+        geometry_.vector_width(tile_, kLoad) * held_bytes >= 4
+            ? std::max({held_bytes, geometry_.element_bytes(kLoad), geometry_.element_bytes(kStore)})
+            : 4;
+    return 20 + static_cast<int>(leading_slots_ * packed_bytes / 4 + further_words_);
+  }
+
+  const Geometry& geometry_;
+  const TileProgram& program_;
+  const FusedKernel& kernel_;
+  const Extents& tile_;
+  Work work_;
+  double warps_;
+  // A thread needs the most registers that any instruction does, and those for addresses throughout.
+  int pass_registers_ = 0;
+  int other_registers_ = 0;
+  int address_registers_ = 0;
+  int loaded_words_ = 0;  ///< For each slot of the segment at hand.
+  double leading_slots_ = 0;
+  double further_words_ = 0;  ///< That a thread loads through ports that do not lead.
+};
+
+}  // namespace
+
+Work count_work(const Geometry& geometry, const TileProgram& program) {
+  return WorkCounter(geometry, program).count();
+}
+
+}  // namespace heddle

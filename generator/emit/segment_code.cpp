@@ -1,0 +1,144 @@
+#include "generator/emit/segment_code.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "generator/builders/dead_slots.hpp"
+#include "generator/builders/half_spectrum.hpp"
+#include "generator/builders/index_code.hpp"
+#include "generator/emit/pointwise.hpp"
+#include "generator/graph/sites.hpp"
+
+namespace heddle {
+namespace {
+
+const View::Pad* constant_pad(const Step& step) {
+  const auto* view = step.as<View>();
+  const auto* pad = view ? std::get_if<View::Pad>(&view->action) : nullptr;
+  return pad && pad->mode == spec::PadMode::constant ? pad : nullptr;
+}
+
+/// The two parts of a complex element are asked for one after the other, and it is fetched once for both.
+bool is_same_element(const Site& a, const Site& b) {
+  return a.live == b.live && std::equal(a.at.begin(), a.at.end() - 1, b.at.begin());
+}
+
+}  // namespace
+
+SegmentCode::SegmentCode(KernelBuilder& builder, const FusedKernel& kernel, size_t segment,
+                         std::vector<Site> at_edge)
+    : builder_(builder),
+      steps_(kernel.steps),
+      segment_(kernel.segments[segment]),
+      wanted_(segment_.end - segment_.begin),
+      values_(wanted_.size()) {
+  std::vector<size_t> slots(at_edge.size());
+  std::iota(slots.begin(), slots.end(), 0);
+  auto ahead = std::make_shared<const Wanted>(Wanted{std::move(at_edge), std::move(slots)});
+  for (const StepId id : segment_.spine) {
+    if (is_pushed(id) && !is_pointwise(steps_[id]))
+      ahead = std::make_shared<const Wanted>(forwards(steps_[id], *ahead));
+    wanted_[id - segment_.begin] = ahead;
+  }
+  for (StepId id = segment_.end; id-- > segment_.begin;) {
+    for (const StepId input : steps_[id].inputs) {
+      if (input < segment_.begin || wanted_[input - segment_.begin]) continue;
+      wanted_[input - segment_.begin] = is_pointwise(steps_[id])
+                                            ? wanted_[id - segment_.begin]
+                                            : std::make_shared<const Wanted>(backwards(id));
+    }
+  }
+}
+
+bool SegmentCode::is_pushed(StepId step) const {
+  return segment_.kind == Segment::Kind::push && step != segment_.edge() &&
+         std::ranges::binary_search(segment_.spine, step);
+}
+
+SegmentCode::Wanted SegmentCode::forwards(const Step& step, const Wanted& before) const {
+  Wanted after;
+  for (size_t i = 0; i < before.sites.size(); ++i) {
+    Site site = step_forward(step, before.sites[i]);
+    if (const auto* fold = step.as<Step::Fold>())
+      site.live = site.live && bin_at(*fold, before.sites[i].at).unique();
+    for (int part = 0; part < (step.as<Step::AsReal>() ? 2 : 1); ++part) {
+      if (part > 0) site.at.back() = part;
+      after.sites.push_back(site);
+      after.slots.push_back(before.slots[i]);
+    }
+  }
+  return after;
+}
+
+SegmentCode::Wanted SegmentCode::backwards(StepId id) const {
+  const Wanted& after = wanted_of(id);
+  Wanted before;
+  for (size_t i = 0; i < after.sites.size(); ++i) {
+    if (steps_[id].as<Step::AsReal>() && i > 0 && is_same_element(after.sites[i - 1], after.sites[i]))
+      continue;
+    Site site = step_back(steps_, id, after.sites[i]);
+    for (int part = 0; part < (steps_[id].as<Step::AsComplex>() ? 2 : 1); ++part) {
+      if (part > 0) site.at.back() = part;
+      before.sites.push_back(site);
+      before.slots.push_back(after.slots[i]);
+    }
+  }
+  return before;
+}
+
+void SegmentCode::compute() {
+  for (StepId id = segment_.begin; id < segment_.end; ++id) {
+    const Step& step = steps_[id];
+    if (step.as<Step::Source>() || step.as<Step::Recall>()) continue;
+    if (is_pointwise(step)) {
+      std::vector<PointwiseInput> inputs;
+      for (const StepId input : step.inputs) inputs.push_back({values(input), steps_[input].dtype});
+      supply(id, apply_pointwise(builder_, step, sites(id), inputs));
+    } else {
+      supply(id, is_pushed(id) ? push(id, step.inputs.front()) : pull(id));
+    }
+  }
+}
+
+std::vector<Element> SegmentCode::push(StepId id, StepId input) {
+  const Step& step = steps_[id];
+  std::vector<Element> results;
+  for (size_t i = 0; i < sites(input).size(); ++i) {
+    const Site& from = sites(input)[i];
+    const Element& value = values(input)[i];
+    if (step.as<Step::AsReal>()) {
+      results.insert(results.end(), {{value.re}, {value.im}});
+    } else if (const auto* fold = step.as<Step::Fold>()) {
+      results.push_back(fold_bin(builder_, bin_at(*fold, from.at), value));
+    } else {
+      results.push_back(sites(id)[i].live == from.live ? value : confine(builder_, sites(id)[i].live, value));
+    }
+  }
+  return results;
+}
+
+std::vector<Element> SegmentCode::pull(StepId id) {
+  const Step& step = steps_[id];
+  const std::vector<Site>& own = sites(id);
+  const std::vector<Element>& given = values(step.inputs.front());
+  std::vector<Element> results;
+  for (size_t i = 0, element = 0; i < own.size(); ++i) {
+    if (step.as<Step::AsComplex>()) {
+      results.push_back({given[2 * i].re, given[2 * i + 1].re});
+    } else if (step.as<Step::AsReal>()) {
+      element += i > 0 && !is_same_element(own[i - 1], own[i]) ? 1 : 0;
+      results.push_back({select(emit(builder_, Condition::less(own[i].at.back(), 1)), given[element].re,
+                                given[element].im)});
+    } else if (const auto* unfold = step.as<Step::Unfold>()) {
+      results.push_back(unfold_bin(builder_, bin_at(*unfold, own[i].at), given[i]));
+    } else if (const View::Pad* pad = constant_pad(step)) {
+      results.push_back(fill_outside(builder_, source_of(*step.as<View>(), own[i].at).live, given[i],
+                                     element_from_bits(builder_.ir(), step.dtype, pad->value_bits)));
+    } else {
+      results.push_back(given[i]);
+    }
+  }
+  return results;
+}
+
+}  // namespace heddle

@@ -1,0 +1,280 @@
+#include "generator/emit/tile_kernel.hpp"
+
+#include <algorithm>
+#include <deque>
+
+#include "generator/builders/array.hpp"
+#include "generator/builders/items.hpp"
+#include "generator/emit/prefetch.hpp"
+#include "generator/emit/rader.hpp"
+#include "generator/emit/row_kernel.hpp"
+#include "generator/emit/segment_code.hpp"
+#include "generator/emit/tile_sites.hpp"
+
+namespace heddle {
+namespace {
+
+using ExchangeUse = tile::Exchange::Use;
+
+/// For each segment, whether it lies on the way from the leading load to the leading store. `explain` follows
+/// that way.
+std::vector<bool> leading_segments(const FusedKernel& kernel) {
+  std::vector<bool> is_led(kernel.segments.size());
+  const auto follows_led = [&](StepId step) { return is_led[kernel.segment_of(step)]; };
+  for (size_t segment = 0; segment < is_led.size(); ++segment)
+    is_led[segment] = segment == kernel.ports[kLoad].segment ||
+                      std::ranges::any_of(kernel.recalled_by(segment), follows_led);
+  std::vector<bool> leads(is_led.size());
+  for (size_t segment = kernel.ports[kStore].segment;;) {
+    leads[segment] = true;
+    if (kernel.is_root(segment)) return leads;
+    const std::vector<StepId> recalled = kernel.recalled_by(segment);
+    segment = kernel.segment_of(*std::ranges::find_if(recalled, follows_led));
+  }
+}
+
+/// A visitor of the instructions.
+class TileEmitter {
+ public:
+  TileEmitter(KernelBuilder& builder, Exchanger& exchanger, const TileProgram& program, bool partners)
+      : builder_(builder),
+        exchanger_(exchanger),
+        program_(program),
+        kernel_(program.kernel),
+        sites_(program, partners),
+        leads_(leading_segments(kernel_)) {}
+
+  void operator()(const tile::Load& load) {
+    const Port& port = kernel_.ports[load.port];
+    const auto load_at = [&](const std::vector<Site>& sites) {
+      return load_array(builder_, port.array, sites,
+                        load.port == kLoad ? program_.schedule.hints[kLoad] : ir::CacheHint::read_only);
+    };
+    if (load.port == kLoad) {
+      builder_.ir().comment("Load.");
+      builder_.record({.kind = Stage::Kind::load, .taken = in_domain(sites_of(load.at))});
+    }
+    if (port.races) exchanger_.note_load();
+    if (load.is_apart) {
+      const std::vector<Site> in_tile = sites_of(load.at);
+      held_[port.step] = make_items(in_tile, load_at(code_for(port.segment, in_tile).sites(port.step)));
+    } else {
+      SegmentCode& code = open(port.segment, load.at).code;
+      code.supply(port.step, load_at(code.sites(port.step)));
+    }
+  }
+
+  void operator()(const tile::Prefetch& ahead) {
+    prefetch(builder_, kernel_, *program_.transforms, ahead.port);
+  }
+
+  void operator()(const tile::Exchange& exchange) {
+    exchanger_.set_recording(
+        leads_[exchange.segment] && exchange.use != ExchangeUse::port &&
+        (exchange.use == ExchangeUse::pass || leads_[kernel_.segment_of(exchange.step)]));
+    switch (exchange.use) {
+      case ExchangeUse::spine: return bring_spine(exchange);
+      case ExchangeUse::recalls: return bring_recalls(exchange);
+      case ExchangeUse::port: return bring_port(exchange);
+      case ExchangeUse::pass:
+        in_run_ = passes_of(*exchange.to.run)
+                      .exchange(exchange.to.distribution - exchange.to.run->passes.data(), in_run_);
+    }
+  }
+
+  void operator()(const tile::Compute& compute) {
+    auto& [edge, code] = open(compute.segment, compute.at);
+    if (kernel_.ends_in_store(compute.segment)) builder_.ir().comment("Store.");
+    code.compute();
+    if (kernel_.ends_in_store(compute.segment)) return;
+    const Segment& segment = kernel_.segments[compute.segment];
+    const bool pulls = segment.kind == Segment::Kind::pull;
+    for (const StepId step : std::span(segment.spine).last(pulls ? segment.spine.size() : 1)) {
+      std::vector<Item>& items = held_[step] = edge;
+      for (size_t slot = 0; slot < items.size(); ++slot) {
+        if (!pulls) items[slot].site = sites_.in_tile(step, code.sites(step)[slot], edge[slot].site);
+        items[slot].value = code.values(step)[slot];
+      }
+    }
+  }
+
+  void operator()(const tile::Pass& pass) {
+    const Run& run = *pass.run;
+    PassBuilder passes = passes_of(run);
+    if (pass.number == 0 && run.role != Run::Role::rader_inverse) {
+      std::vector<Element> values = values_of(start_of(kernel_.segment_of(run.input)));
+      if (run.role == Run::Role::rader_forward)
+        values = rader_.emplace(builder_, kernel_.steps[run.result], run).begin(passes, std::move(values));
+      in_run_ = passes.begin(values);
+    }
+    in_run_ = passes.butterflies(pass.number, std::move(in_run_));
+    if (pass.number + 1 < run.passes.size()) return;
+    std::vector<Item>& results = held_[run.result] = passes.end(std::move(in_run_));
+    if (run.role == Run::Role::rader_inverse) results = rader_->end(std::move(results));
+  }
+
+  void operator()(const tile::Convolve& convolve) {
+    const StepId step = convolve.forward->result;
+    PassBuilder inverse = passes_of(*convolve.inverse);
+    in_run_ =
+        inverse.begin(inverse.fetch_by_digits(rader_->convolve(held_[step]), kernel_.steps[step].dtype));
+  }
+
+  void operator()(const tile::Store& store) {
+    const Port& port = kernel_.ports[store.port];
+    const auto& [edge, code] = open(port.segment, store.at);
+    if (store.port == kStore)
+      builder_.record({.kind = Stage::Kind::store, .given = in_domain(heddle::sites_of(edge))});
+    store_array(builder_, port.array, make_items(code.sites(port.step), code.values(port.step)),
+                store.port == kStore ? program_.schedule.hints[kStore] : ir::CacheHint::normal);
+  }
+
+  void operator()(const tile::Announce& /*announce*/) { exchanger_.announce_start(); }
+  void operator()(const tile::Meet& /*meet*/) { exchanger_.meet_once(); }
+  void operator()(const tile::LoadRows& /*rows*/) { rows_.emplace(builder_, kernel_, *program_.rows).load(); }
+  void operator()(const tile::GatherRows& /*rows*/) { rows_->gather(); }
+
+ private:
+  /// A segment that pulls or pushes, from when its first instruction is built.
+  struct OpenSegment {
+    std::vector<Item> edge;  ///< By coordinates in the tile.
+    SegmentCode code;
+  };
+
+  PassBuilder passes_of(const Run& run) {
+    return {builder_,
+            exchanger_,
+            run,
+            kernel_.steps,
+            program_.schedule.tiling.tile.size(),
+            program_.transforms->twiddles};
+  }
+
+  /// Of a port, or of a run's input.
+  std::vector<Site> sites_of(const Placement& placement) {
+    if (placement.run == nullptr) return sites_.of_port(placement.port);
+    const PassBuilder passes = passes_of(*placement.run);
+    if (placement.run->role == Run::Role::plain) return passes.input_sites();
+    return RaderBuilder(builder_, kernel_.steps[placement.run->result], *placement.run).input_sites(passes);
+  }
+
+  [[nodiscard]] std::vector<Site> in_domain(std::vector<Site> sites) const {
+    for (Site& site : sites) site = sites_.in_domain(site);
+    return sites;
+  }
+
+  /// What a segment's spine starts from: the step that it recalls, after any exchange.
+  const std::vector<Item>& start_of(size_t segment) {
+    const StepId recall = kernel_.segments[segment].edge();
+    return held_.at(held_.contains(recall) ? recall : kernel_.steps[recall].inputs.front());
+  }
+
+  SegmentCode code_for(size_t segment, std::vector<Site> in_tile) {
+    for (Site& site : in_tile) site = sites_.at_edge_of(segment, site);
+    return {builder_, kernel_, segment, std::move(in_tile)};
+  }
+
+  OpenSegment& open(size_t segment, const Placement& at) {
+    if (const auto known = open_.find(segment); known != open_.end()) return known->second;
+    const bool pulls = kernel_.segments[segment].kind == Segment::Kind::pull;
+    std::vector<Item> edge = pulls ? std::vector<Item>() : start_of(segment);
+    for (Site& site : pulls ? sites_of(at) : std::vector<Site>()) edge.push_back({std::move(site), {}, {}});
+    std::vector<Site> in_tile;
+    // Of the threads that hold copies of an element, only one works towards its store.
+    for (const Item& item : edge)
+      in_tile.push_back(
+          {item.site.at, kernel_.ends_in_store(segment) ? item.site.live && item.unique : item.site.live});
+    SegmentCode code = code_for(segment, std::move(in_tile));
+    if (!pulls) code.supply(kernel_.segments[segment].edge(), values_of(edge));
+    return open_.emplace(segment, OpenSegment{std::move(edge), std::move(code)}).first->second;
+  }
+
+  void bring_spine(const tile::Exchange& exchange) {
+    const std::vector<Site> sites = sites_of(exchange.to);
+    const std::vector<Item>& held = held_.at(exchange.step);
+    const DType dtype = kernel_.steps[exchange.step].dtype;
+    std::vector<Element> values;
+    if (program_.schedule.team.blocks > 1) {
+      // Only its reader knows where a mirrored bin is needed.
+      const bool is_mirrored = !is_complex(kernel_.steps[exchange.to.run->result].dtype);
+      values = is_mirrored ? passes_of(*exchange.from.run).hand_over(held, sites, dtype)
+                           : passes_of(*exchange.to.run).fetch_by_digits(held, dtype);
+    } else {
+      if (program_.remap)
+        builder_.ir().comment("Exchange, from the order of the source to that of the destination.");
+      std::vector<Site> wanted = sites;
+      for (Site& site : wanted) {
+        // A slot that a skewed store leaves out reads some other element, which is cheaper than a guard.
+        if (exchange.to.run == nullptr && sites_.is_skewed(exchange.to.port)) site.live = {};
+        if (program_.transforms)
+          site = sites_.in_tile(exchange.step, sites_.at_edge_of(exchange.segment, site), site);
+      }
+      values = exchanger_.exchange(sites_.space_of(exchange, exchange.step), held, wanted);
+    }
+    held_[kernel_.segments[exchange.segment].edge()] = make_items(sites, values);
+  }
+
+  /// All of a segment's recalls of one step share an exchange.
+  void bring_recalls(const tile::Exchange& exchange) {
+    auto& [edge, code] = open(exchange.segment, exchange.to);
+    const Segment& segment = kernel_.segments[exchange.segment];
+    std::vector<StepId> recalls;
+    std::vector<Site> wanted;
+    for (StepId id = segment.begin; id < segment.end; ++id) {
+      if (!kernel_.steps[id].as<Step::Recall>() || kernel_.steps[id].inputs.front() != exchange.step)
+        continue;
+      recalls.push_back(id);
+      for (size_t i = 0; i < code.sites(id).size(); ++i)
+        wanted.push_back(sites_.in_tile(exchange.step, code.sites(id)[i], edge[code.slots(id)[i]].site));
+    }
+    const std::vector<Element> values =
+        exchanger_.exchange(sites_.space_of(exchange, exchange.step), held_.at(exchange.step), wanted);
+    auto next = values.begin();
+    for (const StepId id : recalls) {
+      code.supply(id, {next, next + std::ssize(code.sites(id))});
+      next += std::ssize(code.sites(id));
+    }
+  }
+
+  void bring_port(const tile::Exchange& exchange) {
+    auto& [edge, code] = open(exchange.segment, exchange.to);
+    const ExchangeSpace space = sites_.space_of(exchange, kernel_.segments[exchange.segment].edge());
+    std::vector<Site> wanted = heddle::sites_of(edge);
+    for (Site& site : wanted) site.live = site.live.per_thread();
+    code.supply(exchange.step, exchanger_.exchange(space, held_.at(exchange.step), wanted));
+  }
+
+  KernelBuilder& builder_;
+  Exchanger& exchanger_;
+  const TileProgram& program_;
+  const FusedKernel& kernel_;
+  TileSites sites_;
+  std::vector<bool> leads_;
+  /// What is on the tile, by coordinates within it.
+  std::map<StepId, std::vector<Item>> held_;
+  std::map<size_t, OpenSegment> open_;
+  std::vector<Item> in_run_;  ///< Between the passes of the run at hand.
+  std::optional<RaderBuilder> rader_;
+  std::optional<RowBuilder> rows_;
+};
+
+}  // namespace
+
+void emit_tile(KernelBuilder& builder, const TileProgram& program) {
+  Exchanger exchanger(builder, program.schedule.shared_bytes);
+  std::deque<TileEmitter> emitters;
+  for (int tile = 0; tile < (program.kernel.swaps ? 2 : 1); ++tile)
+    emitters.emplace_back(builder, exchanger, program, tile > 0);
+  // A kernel that swaps two tiles loads both before it goes on with either.
+  const std::span all(program.instructions);
+  const auto first_compute = std::ranges::find_if(
+      all, [](const tile::Instruction& one) { return std::holds_alternative<tile::Compute>(one); });
+  const size_t loading = std::min<size_t>(first_compute - all.begin() + 1, all.size());
+  for (const auto part : {all.first(loading), all.subspan(loading)}) {
+    for (TileEmitter& emitter : emitters) {
+      for (const tile::Instruction& instruction : part) std::visit(emitter, instruction);
+    }
+  }
+}
+
+}  // namespace heddle

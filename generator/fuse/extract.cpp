@@ -1,0 +1,259 @@
+#include "generator/fuse/extract.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "generator/fuse/domain.hpp"
+#include "generator/fuse/ports.hpp"
+#include "generator/graph/sites.hpp"
+
+namespace heddle {
+namespace {
+
+/// Steps of the graph, each an input of the next.
+using Path = std::vector<StepId>;
+
+bool is_constant_along(const View& view, int axis) { return axis >= 0 && view.from[axis].is_constant(); }
+
+/// Whether a value can be pushed through the step and still be on the tile, with the same axes.
+bool pushes_on_tile(const Step& step) {
+  const auto* view = step.as<View>();
+  return is_pointwise(step) || (view && has_inverse(*view) && is_constant_along(*view, only_axis_of(*view)));
+}
+
+/// Whether it only changes where or how elements are stored.
+bool only_reorders(const Step& step) {
+  const auto* view = step.as<View>();
+  return step.as<Step::Cast>() ||
+         (view && has_inverse(*view) && element_count(view->from) == element_count(view->to));
+}
+
+class Extractor {
+ public:
+  Extractor(const Group& group, const Surroundings& surroundings)
+      : group_(group), around_(surroundings), steps_(surroundings.graph.steps) {}
+
+  std::optional<FusedKernel> with_transforms() {
+    for (const StepId transform : group_.transforms) {
+      add_transform(transform);
+      std::vector<std::pair<const Sink*, Path>> stores;
+      for (const Sink& sink : group_.sinks) {
+        if (last_feeder(sink.step) == transform) stores.emplace_back(&sink, fed_path(sink.step, can_push));
+      }
+      add_stores(stores);
+    }
+    return finish();
+  }
+
+  /// Several sinks share the tile on which their values are worked out, before each goes its own way.
+  std::optional<FusedKernel> remap() {
+    std::vector<std::pair<const Sink*, Path>> stores;
+    for (const Sink& sink : group_.sinks) {
+      Path path{sink.step};
+      while (group_.sinks.size() > 1 && only_reorders(steps_[path.front()]) && !around_.memory(path.front()))
+        path.insert(path.begin(), steps_[path.front()].inputs.front());
+      if (!stores.empty() && steps_[path.front()].shape != steps_[stores.front().second.front()].shape)
+        return std::nullopt;
+      stores.emplace_back(&sink, std::move(path));
+    }
+    add_stores(stores);
+    std::optional<FusedKernel> kernel = finish();
+    if (stores.size() > 1) return kernel;
+    Extractor again(group_, around_);
+    again.add_stores({{stores.front().first, path_after_views(*kernel)}});
+    return again.finish();
+  }
+
+ private:
+  /// A lone sink's tile is taken after the last view of its leading load, so that every view is one of a
+  /// load, and after any casts that then narrow it.
+  [[nodiscard]] Path path_after_views(const FusedKernel& kernel) const {
+    std::vector<bool> is_led(kernel.steps.size());
+    for (StepId id = 0; id < is_led.size(); ++id) {
+      is_led[id] = id == kernel.ports[kLoad].step ||
+                   std::ranges::any_of(kernel.steps[id].inputs, [&](StepId input) { return is_led[input]; });
+    }
+    StepId at = kernel.segments.front().edge();
+    Path path{origins_[at]};
+    while (is_pointwise(kernel.steps[at])) {
+      at = *std::ranges::find_if(kernel.steps[at].inputs, [&](StepId input) { return is_led[input]; });
+      path.insert(path.begin(), origins_[at]);
+    }
+    while (path.size() > 1 && steps_[path[1]].as<Step::Cast>() &&
+           bytes_of(steps_[path[1]].dtype) <= bytes_of(steps_[path[0]].dtype))
+      path.erase(path.begin());
+    return path;
+  }
+
+  [[nodiscard]] bool is_own_transform(StepId step) const {
+    return std::ranges::binary_search(group_.transforms, step);
+  }
+
+  /// How a step depends on the kernel's transforms.
+  struct Feeding {
+    std::optional<StepId> last;  ///< The latest that it depends on.
+    bool in_place = true;        ///< Through pointwise steps alone.
+  };
+
+  Feeding feeding(StepId step) {
+    if (const auto known = feedings_.find(step); known != feedings_.end()) return known->second;
+    Feeding fed;
+    if (is_own_transform(step)) {
+      fed.last = step;
+    } else if (!around_.memory(step)) {
+      for (const StepId input : steps_[step].inputs) {
+        const Feeding below = feeding(input);
+        if (below.last)
+          fed = {std::max(fed.last, below.last),
+                 fed.in_place && below.in_place && is_pointwise(steps_[step])};
+      }
+    }
+    return feedings_[step] = fed;
+  }
+
+  std::optional<StepId> last_feeder(StepId step) { return feeding(step).last; }
+
+  /// Back from `end` towards a transform, through steps that `passes`, for as long as one path carries all
+  /// that has moved on the tile.
+  Path fed_path(StepId end, bool (*passes)(const Step&)) {
+    Path path{end};
+    while (!is_own_transform(path.front()) && passes(steps_[path.front()])) {
+      std::vector<StepId> fed = steps_[path.front()].inputs;
+      std::erase_if(fed, [&](StepId input) { return !last_feeder(input); });
+      if (fed.empty() || (fed.size() > 1 && !feeding(path.front()).in_place)) break;
+      path.insert(path.begin(), std::ranges::max(fed, {}, [&](StepId input) { return last_feeder(input); }));
+    }
+    return path;
+  }
+
+  void add_transform(StepId transform) {
+    const StepId input = steps_[transform].inputs.front();
+    if (!continues_segment(transform)) {
+      // What can be pushed is done before the exchange that the transform may need, and the rest after it.
+      Path path = fed_path(input, [](const Step&) { return true; });
+      path.erase(std::find_if_not(path.begin() + 1, path.end(),
+                                  [&](StepId id) { return pushes_on_tile(steps_[id]); }),
+                 path.end());
+      std::map<StepId, StepId> on_tile = held_;
+      if (is_own_transform(path.front()) && path.size() > 1)
+        on_tile[path.back()] = push(path, held_.at(path.front()));
+      const StepId value = on_tile.contains(input) ? on_tile[input] : pull({input}, on_tile).front();
+      open(Segment::Kind::transform, held_);
+      segment().spine = {recall(input, value)};
+    }
+    Step step = steps_[transform];
+    step.inputs = {segment().spine.back()};
+    segment().spine.push_back(held_[transform] = add(transform, std::move(step)));
+  }
+
+  [[nodiscard]] bool continues_segment(StepId transform) {
+    const StepId input = steps_[transform].inputs.front();
+    if (!held_.contains(input) || held_[input] + 1 != kernel_.steps.size() || around_.is_shared(input))
+      return false;
+    const Step::Transform& next = *steps_[transform].as<Step::Transform>();
+    const auto is_plain = [](const Step::Transform& one) {
+      return one.kind == Step::Transform::Kind::complex && !one.rader;
+    };
+    return is_plain(next) &&
+           std::ranges::all_of(kernel_.steps_of(segment()).subspan(1), [&](const Step& step) {
+             return is_plain(*step.as<Step::Transform>()) && step.as<Step::Transform>()->axis != next.axis;
+           });
+  }
+
+  /// Paths that do not start on the tile start from a pull, which those of one shape share.
+  void add_stores(const std::vector<std::pair<const Sink*, Path>>& stores) {
+    std::map<StepId, StepId> starts = held_;
+    for (const auto& [sink, path] : stores) {
+      if (!starts.contains(path.front())) {
+        std::vector<StepId> wanted;
+        for (const auto& other : stores) {
+          const StepId start = other.second.front();
+          if (!starts.contains(start) && steps_[start].shape == steps_[path.front()].shape &&
+              std::ranges::count(wanted, start) == 0)
+            wanted.push_back(start);
+        }
+        const std::vector<StepId> pulled = pull(wanted, held_);
+        for (size_t i = 0; i < wanted.size(); ++i) starts[wanted[i]] = pulled[i];
+      }
+      const StepId stored = push(path, starts[path.front()]);
+      kernel_.ports.push_back({sink->array, true, kernel_.segments.size() - 1, stored});
+    }
+  }
+
+  Segment& segment() { return kernel_.segments.back(); }
+
+  void open(Segment::Kind kind, const std::map<StepId, StepId>& on_tile) {
+    kernel_.segments.push_back({kind, kernel_.steps.size(), kernel_.steps.size()});
+    on_tile_ = on_tile;
+    copies_.clear();
+  }
+
+  std::vector<StepId> pull(const std::vector<StepId>& wanted, const std::map<StepId, StepId>& on_tile) {
+    open(Segment::Kind::pull, on_tile);
+    for (const StepId step : wanted) segment().spine.push_back(copy(step, 0));
+    return segment().spine;
+  }
+
+  /// `start` is the kernel's own step for the first of the path.
+  StepId push(const Path& path, StepId start) {
+    open(Segment::Kind::push, held_);
+    ViewContext context = 0;
+    segment().spine = {copies_[{path.front(), context}] = recall(path.front(), start)};
+    for (const StepId id : std::span(path).subspan(1)) {
+      Step step = steps_[id];
+      for (StepId& input : step.inputs) input = copy(input, context);
+      if (!is_pointwise(step)) context = mix_hash(~context, id);
+      segment().spine.push_back(copies_[{id, context}] = add(id, std::move(step)));
+    }
+    return segment().spine.back();
+  }
+
+  /// The kernel's step for one of the graph's, as the segment at hand wants it in that context.
+  StepId copy(StepId id, ViewContext context) {
+    if (const auto known = copies_.find({id, context}); known != copies_.end()) return known->second;
+    if (on_tile_.contains(id)) return copies_[{id, context}] = recall(id, on_tile_[id]);
+    Step step = steps_[id];
+    if (std::optional<Array> array = around_.memory(id)) {
+      step = {Step::Source{kernel_.ports.size()}, {}, step.shape, step.dtype};
+      kernel_.ports.push_back({std::move(*array), false, kernel_.segments.size() - 1, kernel_.steps.size()});
+    }
+    for (StepId& input : step.inputs) input = copy(input, context_below(steps_, id, context));
+    return copies_[{id, context}] = add(id, std::move(step));
+  }
+
+  StepId recall(StepId id, StepId held) {
+    return add(id, {Step::Recall{}, {held}, steps_[id].shape, steps_[id].dtype});
+  }
+
+  StepId add(StepId origin, Step step) {
+    origins_.push_back(origin);
+    kernel_.steps.push_back(std::move(step));
+    return segment().end++;
+  }
+
+  std::optional<FusedKernel> finish() {
+    if (!find_domain(kernel_)) return std::nullopt;
+    if (!group_.sinks.empty()) arrange_ports(kernel_);
+    return kernel_;
+  }
+
+  const Group& group_;
+  const Surroundings& around_;
+  Steps steps_;
+  std::map<StepId, Feeding> feedings_;
+  FusedKernel kernel_;
+  std::vector<StepId> origins_;  ///< For each of the kernel's steps, the graph's.
+  // These lead from the graph's steps to the kernel's.
+  std::map<StepId, StepId> held_;     ///< The transforms so far.
+  std::map<StepId, StepId> on_tile_;  ///< What the segment at hand may recall.
+  std::map<std::pair<StepId, ViewContext>, StepId> copies_;
+};
+
+}  // namespace
+
+std::optional<FusedKernel> extract(const Group& group, const Surroundings& surroundings) {
+  Extractor extractor(group, surroundings);
+  return group.transforms.empty() ? extractor.remap() : extractor.with_transforms();
+}
+
+}  // namespace heddle

@@ -1,0 +1,157 @@
+#include "generator/fuse/kernel.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "generator/graph/print.hpp"
+#include "generator/graph/sites.hpp"
+#include "generator/layout/division.hpp"
+
+namespace heddle {
+
+bool FusedKernel::has_transforms() const {
+  return std::ranges::count(segments, Segment::Kind::transform, &Segment::kind) > 0;
+}
+
+size_t FusedKernel::segment_of(StepId step) const {
+  return std::ranges::upper_bound(segments, step, {}, &Segment::end) - segments.begin();
+}
+
+std::vector<StepId> FusedKernel::recalled_by(size_t segment) const {
+  std::vector<StepId> recalled;
+  for (const Step& step : steps_of(segments[segment])) {
+    if (step.as<Step::Recall>() && std::ranges::count(recalled, step.inputs.front()) == 0)
+      recalled.push_back(step.inputs.front());
+  }
+  return recalled;
+}
+
+std::vector<StepId> FusedKernel::waiting_during(size_t segment) const {
+  std::vector<StepId> waiting;
+  for (const Step& step : Steps(steps).subspan(segments[segment].end)) {
+    if (step.as<Step::Recall>() && step.inputs.front() < segments[segment].begin &&
+        std::ranges::count(waiting, step.inputs.front()) == 0)
+      waiting.push_back(step.inputs.front());
+  }
+  return waiting;
+}
+
+std::optional<size_t> FusedKernel::successor_of(size_t segment) const {
+  for (size_t later = segment + 1; later < segments.size(); ++later) {
+    if (segments[later].kind != Segment::Kind::pull &&
+        segment_of(steps[segments[later].edge()].inputs.front()) == segment)
+      return later;
+  }
+  return std::nullopt;
+}
+
+bool FusedKernel::ends_in_store(size_t segment) const {
+  return std::ranges::any_of(ports,
+                             [&](const Port& port) { return port.is_store && port.segment == segment; });
+}
+
+bool FusedKernel::is_straight() const {
+  size_t latest = 0;
+  for (size_t number = 1; number < segments.size(); ++number) {
+    const Segment& segment = segments[number];
+    const std::vector<StepId> recalled = recalled_by(number);
+    if (segment.kind == Segment::Kind::pull || recalled.size() != 1 || segment_of(recalled.front()) != latest)
+      return false;
+    if (segment.kind == Segment::Kind::push) {
+      if (ends_in_store(number)) continue;
+      if (std::ranges::any_of(segment.spine, [&](StepId step) { return steps[step].as<View>(); }))
+        return false;
+    }
+    latest = number;
+  }
+  return true;
+}
+
+Size FusedKernel::extent_at(StepId step, int axis) const {
+  const std::vector<int>& axes = segments[segment_of(step)].axes;
+  const auto own = std::ranges::find(axes, axis);
+  return own == axes.end() ? 1 : steps[step].shape[own - axes.begin()];
+}
+
+std::vector<int64_t> FusedKernel::tile_at(const Dimensions& dimensions, std::vector<int64_t> tile,
+                                          StepId step) const {
+  for (size_t d = 0; d < tile.size(); ++d) {
+    if (dimensions[d].whole) tile[d] = extent_at(step, dimensions[d].parts.front().axis).constant();
+  }
+  return tile;
+}
+
+double FusedKernel::distinct_share(PortId port) const {
+  return std::min(steps[ports[port].step].elements() / steps[edge_of(port)].elements(), 1.0);
+}
+
+std::vector<Route> routes_of(const FusedKernel& kernel, const Segment& segment) {
+  std::vector<std::optional<Route>> found(segment.end - segment.begin);
+  const bool pulls = segment.kind == Segment::Kind::pull;
+  Route ahead;
+  for (const StepId id : segment.spine) {
+    if (!pulls && id != segment.edge() && !is_pointwise(kernel.steps[id])) ahead.pushed.push_back(id);
+    found[id - segment.begin] = ahead;
+  }
+  std::vector<Route> routes(found.size());
+  for (StepId id = segment.end; id-- > segment.begin;) {
+    const Step& step = kernel.steps[id];
+    routes[id - segment.begin] = *found[id - segment.begin];
+    for (const StepId input : step.inputs) {
+      if (input < segment.begin || found[input - segment.begin]) continue;
+      Route& route = found[input - segment.begin].emplace(routes[id - segment.begin]);
+      if (!is_pointwise(step)) route.pulled.push_back(id);
+    }
+  }
+  return routes;
+}
+
+Site at_edge(const Segment& segment, const Site& in_domain) {
+  Site site{{}, in_domain.live};
+  for (const int axis : segment.axes) site.at.push_back(in_domain.at[axis]);
+  return site;
+}
+
+Trace trace(const FusedKernel& kernel, PortId port, const Coordinates& at) {
+  const Port& through = kernel.ports[port];
+  Site site = at_edge(kernel.segments[through.segment], {at, {}});
+  for (const StepId id : through.route.pushed) site = step_forward(kernel.steps[id], site);
+  Index part;
+  for (const StepId id : through.route.pulled) {
+    const Step& step = kernel.steps[id];
+    const Index chosen = step.as<Step::AsReal>() ? site.at.back() : Index();
+    site = step_back(kernel.steps, id, site);
+    if (step.as<Step::AsComplex>()) site.at.back() = part;
+    if (regroups(step)) part = chosen;
+  }
+  const Array& array = through.array;
+  const int bytes = array.contiguous_bytes();
+  const Index offset = array.offset_of(site.at) * bytes + (array.planar ? Index() : part * (bytes / 2));
+  return {site, recombine(offset)};
+}
+
+std::string to_string(const FusedKernel& kernel) {
+  constexpr std::array kKinds{"pull", "push", "transform"};
+  const auto describe_port = [&](size_t port) {
+    return fmt::format("port {}, {}", port, to_string(kernel.ports[port].array));
+  };
+  std::string text = "domain " + to_string(kernel.domain);
+  if (!kernel.whole.empty()) text += fmt::format(", whole along {}", fmt::join(kernel.whole, " "));
+  text += kernel.swaps ? ", swapping in pairs\n" : "\n";
+  for (const Segment& segment : kernel.segments) {
+    for (StepId id = segment.begin; id < segment.end; ++id) {
+      text +=
+          fmt::format("{:10}{}\n", id == segment.begin ? kKinds.at(static_cast<size_t>(segment.kind)) : "",
+                      describe_step(kernel.steps, id, describe_port));
+      for (PortId port = 0; port < kernel.ports.size(); ++port) {
+        if (kernel.ports[port].is_store && kernel.ports[port].step == id)
+          text += fmt::format("{:10}{} <- %{}\n", "", describe_port(port), id);
+      }
+    }
+  }
+  return text;
+}
+
+}  // namespace heddle

@@ -1,0 +1,134 @@
+#include "generator/fuse/stored.hpp"
+
+#include <algorithm>
+
+#include "generator/fuse/room.hpp"
+#include "generator/graph/sites.hpp"
+
+namespace heddle {
+namespace {
+
+/// Of a step that makes each element from several: the most times that a thread may work it out for one of
+/// its own elements.
+constexpr double kMostFanIn = 8;
+/// Each `as_complex` doubles what a thread loads.
+constexpr double kMostPairs = 4;
+
+// Costs are in the time that a byte takes through memory.
+constexpr double kInstructionCost = 0.14;
+constexpr double kCachedByteCost = 0.1;
+constexpr double kLoadInstructions = 6;
+constexpr double kLaunchCost = 1e7;
+
+/// One way in which a step is asked for.
+struct Use {
+  double elements;
+  double fan_in = 1;
+  bool in_pairs = false;  ///< Both parts of a complex element are asked for.
+};
+
+class StoreChooser {
+ public:
+  explicit StoreChooser(const Graph& graph) : graph_(graph), steps_(graph.steps), uses_(steps_.size()) {}
+
+  std::map<StepId, std::string> choose() {
+    // Sinks of one shape are likely to share a kernel.
+    for (const Sink& sink : graph_.sinks)
+      uses_[sink.step].emplace(std::hash<std::string>()(to_string(sink.array.shape)),
+                               Use{steps_[sink.step].elements()});
+    for (StepId id = steps_.size(); id-- > 0;) visit(id);
+    for (const Step& step : steps_) {
+      if (step.as<Step::Transform>() && !is_leaf(step.inputs.front()) &&
+          work_of(step.inputs.front()).instructions > kMostFusedInstructions)
+        stored_.emplace(step.inputs.front(), kTooMuchCode);
+    }
+    return std::move(stored_);
+  }
+
+ private:
+  /// To work out one element of a step from memory or from transforms.
+  struct Work {
+    double instructions = 0;
+    double bytes = 0;
+    bool follows_transform = false;
+  };
+
+  [[nodiscard]] bool is_leaf(StepId id) const {
+    return steps_[id].as<Step::Transform>() || steps_[id].as<Step::Source>() || stored_.contains(id);
+  }
+
+  [[nodiscard]] Work work_of(StepId from) const {
+    Work work;
+    for (const StepId id : upstream(steps_, from, [&](StepId below) { return is_leaf(below); })) {
+      const Step& step = steps_[id];
+      work.follows_transform = work.follows_transform || step.as<Step::Transform>();
+      if (is_leaf(id)) {
+        work.bytes += std::min(step.elements() / steps_[from].elements(), 1.0) * bytes_of(step.dtype);
+      } else {
+        work.instructions += instructions_of({&step, 1});
+      }
+    }
+    return work;
+  }
+
+  /// Passes a step's uses on to its inputs.
+  void visit(StepId id) {
+    const Step& step = steps_[id];
+    std::map<ViewContext, Use> uses = std::move(uses_[id]);
+    if (step.inputs.empty()) return;
+    if (const char* reason = step.as<Step::Transform>() ? nullptr : reason_to_store(id, uses))
+      stored_.emplace(id, reason);
+    if (is_leaf(id)) uses = {{id, Use{step.elements()}}};
+    for (auto [context, use] : uses) {
+      const double factor = step.as<Step::AsComplex>()                ? 2
+                            : step.as<Step::AsReal>() && use.in_pairs ? 0.5
+                                                                      : 1;
+      use = {step.as<Step::Transform>() ? steps_[step.inputs.front()].elements() : use.elements * factor,
+             use.fan_in * factor, step.as<Step::AsComplex>() || (use.in_pairs && is_pointwise(step))};
+      for (const StepId input : step.inputs) uses_[input].emplace(context_below(steps_, id, context), use);
+    }
+  }
+
+  [[nodiscard]] const char* reason_to_store(StepId id, const std::map<ViewContext, Use>& uses) const {
+    const Step& step = steps_[id];
+    double fan_in = 0;
+    double elements = 0;
+    double streams = 0;
+    for (const auto& [context, use] : uses) {
+      if (step.as<Step::AsComplex>() && 2 * use.fan_in > kMostPairs)
+        return "one element would be made of too many";
+      fan_in += use.fan_in;
+      elements += use.elements;
+      streams += std::min(use.elements / step.elements(), 1.0);
+    }
+    if (!is_pointwise(step) || (fan_in <= 1 && elements <= step.elements())) return nullptr;
+    const Work work = work_of(id);
+    if (fan_in > kMostFanIn &&
+        (step.inputs.size() > 1 || fan_in * work.instructions > kMostFusedInstructions))
+      return "one element would be made of too many";
+    // What follows a transform is on its tile, or is stored where the graph is cut.
+    if (work.follows_transform) return nullptr;
+
+    const double repeats = elements / step.elements();
+    const auto reading = [&](double bytes) {
+      return bytes * (streams + kCachedByteCost * (repeats - streams));
+    };
+    const double own = bytes_of(step.dtype);
+    const double again = reading(work.bytes) + repeats * work.instructions * kInstructionCost;
+    const double once = work.bytes + own + reading(own) +
+                        (work.instructions + repeats * kLoadInstructions) * kInstructionCost +
+                        kLaunchCost / step.elements();
+    return once < again ? "a value is worked out once, for all that share it" : nullptr;
+  }
+
+  const Graph& graph_;
+  Steps steps_;
+  std::vector<std::map<ViewContext, Use>> uses_;
+  std::map<StepId, std::string> stored_;
+};
+
+}  // namespace
+
+std::map<StepId, std::string> choose_stored(const Graph& graph) { return StoreChooser(graph).choose(); }
+
+}  // namespace heddle

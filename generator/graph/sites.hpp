@@ -1,0 +1,26 @@
+// Following an element through one step. This is index arithmetic alone, and builds no code.
+#pragma once
+
+#include "generator/graph/step.hpp"
+#include "generator/layout/folded_bin.hpp"
+
+namespace heddle {
+
+/// Where an element of a step's result lies in its inputs; for a pair of reals, where the first does.
+Site step_back(Steps steps, StepId id, Site site);
+
+/// Where an element of its input goes; for a complex one that is taken apart, where its real part does. The
+/// step `can_push`.
+Site step_forward(const Step& step, Site site);
+
+/// The bin at coordinates of the side that is not folded.
+FoldedBin bin_at(const Step::Fold& fold, const Coordinates& at);
+
+/// Identifies the views through which a step is asked for its elements, counted from some step that is
+/// evaluated directly. Two uses in one context want the same elements in the same slots, and share the work.
+using ViewContext = uint64_t;
+
+/// The context of a step's inputs.
+ViewContext context_below(Steps steps, StepId id, ViewContext context);
+
+}  // namespace heddle

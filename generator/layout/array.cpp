@@ -1,0 +1,23 @@
+#include "generator/layout/array.hpp"
+
+#include "generator/layout/division.hpp"
+
+namespace heddle {
+
+Index Array::offset_of(const Coordinates& at) const {
+  if (ring == 0) return dot(at, strides) + offset;
+  Coordinates wrapped = at;
+  wrapped.front() = divide(at.front(), ring).remainder;
+  return dot(wrapped, strides) + offset;
+}
+
+Array dense_array(std::string name, const Shape& shape, DType dtype, BufferArgument buffer) {
+  return {{std::move(name), shape, dtype, dense_strides(shape)}, std::move(buffer)};
+}
+
+bool lie_alike(const Array& a, const Array& b) {
+  return a.shape == b.shape && a.strides == b.strides && a.offset == b.offset &&
+         a.contiguous_bytes() == b.contiguous_bytes();
+}
+
+}  // namespace heddle

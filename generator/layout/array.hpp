@@ -1,0 +1,38 @@
+// Arrays in global memory.
+#pragma once
+
+#include "generator/layout/index.hpp"
+#include "generator/recipe.hpp"
+#include "generator/spec/spec.hpp"
+#include "generator/support/hardware.hpp"
+
+namespace heddle {
+
+/// A user's array, a table or an intermediate, with the memory that it lies in.
+struct Array : spec::Array {
+  BufferArgument buffer;
+  int alignment = kWidestAccess;  ///< Of its pointers, in bytes.
+  bool aliased = false;           ///< The kernel both reads and writes this memory.
+  int64_t ring = 0;  ///< If not 0, entries of the first axis that are this far apart share their memory.
+  Index phase;       ///< Kernels draw its pointer back by so many elements, and `alignment` holds after that.
+
+  /// The bytes of one element that lie together.
+  [[nodiscard]] int contiguous_bytes() const { return bytes_of(planar ? component_of(dtype) : dtype); }
+  /// Of its elements, with no gaps.
+  [[nodiscard]] Size dense_bytes() const { return element_count(shape) * bytes_of(dtype); }
+  [[nodiscard]] bool is_dense() const { return strides == dense_strides(shape) && offset == 0 && !planar; }
+  [[nodiscard]] bool is_empty() const { return element_count(shape) == 0; }
+  /// Whether it has any elements in that buffer.
+  [[nodiscard]] bool lies_in(const BufferArgument& other) const {
+    return buffer.role == other.role && buffer.index == other.index && !is_empty();
+  }
+  /// From the pointer to the element, in elements.
+  [[nodiscard]] Index offset_of(const Coordinates& at) const;
+};
+
+Array dense_array(std::string name, const Shape& shape, DType dtype, BufferArgument buffer);
+
+/// Whether elements with the same coordinates lie at the same place from each array's pointer.
+bool lie_alike(const Array& a, const Array& b);
+
+}  // namespace heddle

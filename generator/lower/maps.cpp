@@ -1,0 +1,150 @@
+#include "generator/lower/maps.hpp"
+
+#include <algorithm>
+
+namespace heddle {
+namespace {
+
+using ExpressionKind = spec::Expression::Kind;
+
+/// Which argument a leaf reads, if any.
+std::optional<size_t> argument_of(const spec::Expression& node) {
+  if (node.kind == ExpressionKind::current) return 0;
+  return node.kind == ExpressionKind::operand ? std::optional<size_t>(node.index) : std::nullopt;
+}
+
+/// A phase keeps more digits than a step's result would, so it stays with its function.
+bool may_take_phase(const spec::Expression& node) {
+  using enum spec::Expression::Kind;
+  return node.kind == cis || node.kind == sin || node.kind == cos || node.kind == exp;
+}
+
+class MapLowerer {
+ public:
+  explicit MapLowerer(MapScope scope) : scope_(std::move(scope)), shape_(scope_.result.chain().shape()) {
+    for (int axis = 0; axis < std::ssize(scope_.result.shape()); ++axis)
+      axes_.push_back(scope_.result.spec_axis(axis));
+  }
+
+  Axes lower(const spec::Expression& expression) {
+    const auto visit = [&](const spec::Expression& node, std::vector<Subtree> below) {
+      if (!may_take_phase(node)) return join(node, std::move(below), true);
+      return spec::fold<Subtree>(node, [&](const spec::Expression& inner, std::vector<Subtree> arguments) {
+        return join(inner, std::move(arguments), false);
+      });
+    };
+    auto whole = spec::fold<Subtree>(expression, visit, may_take_phase);
+    if (!is_worth_a_step(whole)) whole.shape = shape_;
+    scope_.result.chain() = add_step(std::move(whole));
+    scope_.result.chain().broadcast(shape_);
+    return scope_.result;
+  }
+
+ private:
+  struct Subtree {
+    spec::Expression expression;  ///< Its operands are positions in the scope's arguments.
+    Shape shape;                  ///< With 1 for each axis that it does not vary along.
+    double instructions = 0;
+  };
+
+  [[nodiscard]] Chain argument(size_t position) const {
+    return scope_.result.chain().from(scope_.arguments[position]);
+  }
+
+  static bool is_worth_a_step(const Subtree& tree) {
+    return tree.instructions >= kLeastHoistedInstructions &&
+           tree.expression.domain != spec::Domain::integer && element_count(tree.shape) != 1;
+  }
+
+  Subtree join(const spec::Expression& node, std::vector<Subtree> below, bool may_hoist) {
+    Subtree tree{{node.kind, node.domain, {}, node.integer, node.number, node.index},
+                 Shape(shape_.size(), 1),
+                 own_instructions(node)};
+    if (const std::optional<size_t> position = argument_of(node)) {
+      tree.expression.kind = ExpressionKind::operand;
+      tree.expression.index = static_cast<int>(*position);
+      tree.shape = argument(*position).shape();
+    }
+    for (size_t axis = 0; axis < shape_.size(); ++axis) {
+      const bool varies =
+          node.kind == ExpressionKind::coordinate
+              ? axes_[node.index].weights[axis] != 0
+              : std::ranges::any_of(below, [&](const Subtree& part) { return part.shape[axis] != 1; });
+      if (varies) tree.shape[axis] = shape_[axis];
+    }
+    for (Subtree& part : below) {
+      if (may_hoist && part.shape != tree.shape && is_worth_a_step(part)) part = hoist(std::move(part));
+      tree.instructions += part.instructions;
+      tree.expression.arguments.push_back(std::move(part.expression));
+    }
+    return tree;
+  }
+
+  Subtree hoist(Subtree tree) {
+    Subtree leaf{{.kind = ExpressionKind::operand,
+                  .domain = tree.expression.domain,
+                  .index = static_cast<int>(scope_.arguments.size())},
+                 tree.shape};
+    scope_.arguments.push_back(add_step(std::move(tree)).head());
+    return leaf;
+  }
+
+  /// Lets the operands count among just those that are read, and returns these in the tree's shape.
+  std::vector<StepId> gather_inputs(Subtree& tree) const {
+    std::vector<int> positions;
+    std::vector<StepId> inputs;
+    for (std::vector<spec::Expression*> waiting{&tree.expression}; !waiting.empty();) {
+      spec::Expression& node = *waiting.back();
+      waiting.pop_back();
+      for (size_t i = node.arguments.size(); i-- > 0;) waiting.push_back(&node.arguments[i]);
+      if (node.kind != ExpressionKind::operand) continue;
+      const auto known = std::ranges::find(positions, node.index) - positions.begin();
+      if (known == std::ssize(positions)) {
+        positions.push_back(node.index);
+        Chain input = argument(node.index);
+        input.broadcast(tree.shape);
+        inputs.push_back(input.head());
+      }
+      node.index = static_cast<int>(known);
+    }
+    return inputs;
+  }
+
+  Chain add_step(Subtree tree) {
+    const DType precision = scope_.pipeline.precision;
+    const spec::Domain domain = tree.expression.domain;
+    const DType dtype = domain == spec::Domain::integer ? DType::int64
+                        : domain == spec::Domain::real  ? precision
+                                                        : complex_of(precision);
+    std::vector<StepId> inputs = gather_inputs(tree);
+    const Chain& any = scope_.result.chain();
+    // Every step but a source has an input, whether it reads it or not.
+    if (inputs.empty()) inputs.push_back(any.filled(tree.shape, dtype).head());
+    Chain chain = any.from(inputs.front());
+    chain.add(Step::Map{std::make_shared<const spec::Expression>(std::move(tree.expression)), precision,
+                        axes_, scope_.pipeline.scalars},
+              tree.shape, dtype, {inputs.begin() + 1, inputs.end()});
+    return chain;
+  }
+
+  MapScope scope_;
+  Shape shape_;
+  std::vector<SpecAxis> axes_;
+};
+
+}  // namespace
+
+Axes add_map(const spec::Expression& expression, MapScope scope) {
+  return MapLowerer(std::move(scope)).lower(expression);
+}
+
+std::vector<bool> arguments_read(const spec::Expression& expression, size_t count) {
+  std::vector<bool> read(count);
+  spec::fold<int>(expression, [&](const spec::Expression& node, const std::vector<int>& /*below*/) {
+    if (const std::optional<size_t> position = argument_of(node)) read[*position] = true;
+    return 0;
+  });
+  return read;
+}
+
+}  // namespace heddle

@@ -1,0 +1,85 @@
+#include "generator/lower/precompute.hpp"
+
+#include <algorithm>
+
+#include "generator/lower/maps.hpp"
+
+namespace heddle {
+namespace {
+
+/// A larger table would not stay in L2, and reading it would cost more than most maps.
+constexpr double kLargestTableBytes = 8 << 20;
+/// A table of a map serves at least so many elements with each of its own.
+constexpr double kLeastTableReuse = 4;
+
+bool reads_launch(const Step::Map& map) {
+  const auto reads = [&](const spec::Expression& node, const std::vector<int>& below) {
+    const bool own =
+        node.kind == spec::Expression::Kind::scalar ||
+        (node.kind == spec::Expression::Kind::extent && !map.axes[node.index].extent.is_constant());
+    return own || std::ranges::count(below, 1) > 0 ? 1 : 0;
+  };
+  return spec::fold<int>(*map.expression, reads) == 1;
+}
+
+/// For each step, whether it gives the same array at every launch.
+std::vector<bool> find_constants(const Graph& graph) {
+  std::vector<bool> constants;
+  for (const Step& step : graph.steps) {
+    const Array* source = graph.source_at(constants.size());
+    const auto* map = step.as<Step::Map>();
+    const auto* view = step.as<View>();
+    const auto* rotation = view ? std::get_if<View::Rotate>(&view->action) : nullptr;
+    constants.push_back(std::ranges::all_of(step.shape, &Size::is_constant) &&
+                        std::ranges::all_of(step.inputs, [&](StepId input) { return constants[input]; }) &&
+                        (!source || source->buffer.role == BufferArgument::Role::table) &&
+                        (!map || !reads_launch(*map)) && (!rotation || rotation->shift.is_constant()));
+  }
+  return constants;
+}
+
+bool is_worth_a_table(const Graph& graph, StepId id, double served) {
+  double instructions = 0;
+  bool transforms = false;
+  for (const StepId below : upstream(graph.steps, id, [](StepId) { return false; })) {
+    instructions += instructions_of({&graph.steps[below], 1});
+    transforms = transforms || graph.steps[below].as<Step::Transform>();
+  }
+  const Step& step = graph.steps[id];
+  return step.bytes() <= kLargestTableBytes && (transforms || (instructions >= kLeastHoistedInstructions &&
+                                                               served >= kLeastTableReuse * step.elements()));
+}
+
+bool repeats_elements(const Step& step) {
+  const auto* view = step.as<View>();
+  return view && (std::holds_alternative<View::Broadcast>(view->action) ||
+                  std::holds_alternative<View::Frame>(view->action));
+}
+
+}  // namespace
+
+Graph precompute(Graph graph, const Lowering& lowering) {
+  const std::vector<bool> constants = find_constants(graph);
+  // For each step, the most elements of a launch's own work that are made from it through views alone.
+  std::vector<double> served(graph.steps.size());
+  for (const Sink& sink : graph.sinks) served[sink.step] = graph.steps[sink.step].elements();
+  Graph setup{graph.sources, graph.steps};
+  for (StepId id = graph.steps.size(); id-- > 0;) {
+    Step& step = graph.steps[id];
+    if (served[id] == 0) continue;
+    if (constants[id] && !repeats_elements(step) && is_worth_a_table(graph, id, served[id])) {
+      const int table = lowering.tables.reserve(static_cast<int64_t>(step.bytes()));
+      graph.sources.push_back(
+          dense_array("table", step.shape, step.dtype, {BufferArgument::Role::table, table}));
+      setup.sinks.push_back({id, graph.sources.back()});
+      step = {Step::Source{graph.sources.size() - 1}, {}, step.shape, step.dtype};
+    }
+    for (const StepId input : step.inputs)
+      served[input] = std::max(served[input], step.as<View>() ? served[id] : step.elements());
+  }
+  if (setup.sinks.empty()) return graph;
+  lowering.setup.push_back(prune(setup));
+  return prune(graph);
+}
+
+}  // namespace heddle

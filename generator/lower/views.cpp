@@ -1,0 +1,160 @@
+#include "generator/lower/views.hpp"
+
+#include <numeric>
+
+#include "generator/support/check.hpp"
+
+namespace heddle {
+namespace {
+
+/// A visitor of the ops' actions.
+class ViewLowerer {
+ public:
+  ViewLowerer(LoweredValue& value, const spec::Op& op, const std::function<bool(int axis)>& due)
+      : value_(value), axes_(value.axes), chain_(axes_.chain()), op_(op), due_(due) {}
+
+  void operator()(const spec::Reshape& /*op*/) { reshape(op_.shape); }
+  void operator()(const spec::Transpose& op) { transpose(op.axes); }
+
+  void operator()(const spec::Rearrange& op) {
+    reshape(op.split);
+    transpose(op.axes);
+    reshape(op_.shape);
+  }
+
+  void operator()(const spec::Repeat& op) {
+    reshape(op.split);
+    in_order([&] { chain_.broadcast(op.repeated); });
+    transpose(op.axes);
+    reshape(op_.shape);
+  }
+
+  void operator()(const spec::Flip& op) {
+    for (const int axis : op.axes) {
+      if (!due_(axis)) continue;
+      const int position = axes_.merge(axis);
+      chain_.add_view(View::Stride{position, chain_.shape()[position] - 1, -1}, chain_.shape());
+    }
+  }
+
+  void operator()(const spec::Roll& op) {
+    for (size_t i = 0; i < op.axes.size(); ++i) {
+      if (!due_(op.axes[i])) continue;
+      const int position = axes_.merge(op.axes[i]);
+      chain_.add_view(View::Rotate{position, op.shifts[i]}, chain_.shape());
+    }
+  }
+
+  void operator()(const spec::Slice& op) {
+    if (due_(op.axis)) slice(op, op_.shape[op.axis]);
+  }
+
+  void operator()(const spec::Pick& op) {
+    slice({op.axis, op.index}, 1);
+    value_.erase(op.axis);
+  }
+
+  void operator()(spec::Pad op) {
+    const Size& extent = op_.shape[op.axis];
+    op.axis = axes_.merge(op.axis);
+    chain_.add_view(op, chain_.shape_with(op.axis, extent));
+  }
+
+  void operator()(const spec::Frame& op) {
+    in_order([&] { chain_.add_view(op, op_.shape); });
+  }
+
+  void operator()(const spec::Checkerboard& op) {
+    in_order([&] {
+      const int parity = op.axes.back() + 1;
+      Shape pairs(op_.shape.begin() + 1, op_.shape.end());
+      pairs.insert(pairs.begin() + parity, 2);
+      chain_.reshape(pairs);
+      turn_by_parity(op.axes);
+      chain_.permute(moving(parity, 0));
+    });
+  }
+
+  void operator()(const spec::Uncheckerboard& op) {
+    in_order([&] {
+      chain_.permute(moving(0, op.axes.back() + 1));
+      turn_by_parity(op.axes);
+      chain_.reshape(op_.shape);
+    });
+  }
+
+  void operator()(const spec::AsReal& /*op*/) {
+    in_order([&] { chain_.add(Step::AsReal{}, op_.shape, op_.dtype); });
+  }
+
+  void operator()(const spec::AsComplex& /*op*/) {
+    in_order([&] {
+      chain_.cast(component_of(op_.dtype));
+      chain_.add(Step::AsComplex{}, op_.shape, op_.dtype);
+    });
+  }
+
+  template <class Other>
+  void operator()(const Other& /*op*/) {
+    ensure(false, "every op is lowered");
+  }
+
+ private:
+  /// For steps that change the number of axes.
+  void in_order(const std::function<void()>& add_steps) {
+    axes_.settle();
+    add_steps();
+    axes_ = Axes(chain_);
+  }
+
+  void reshape(const Shape& shape) {
+    if (shape != axes_.shape()) in_order([&] { chain_.reshape(shape); });
+  }
+
+  void transpose(const std::vector<int>& axes) {
+    axes_.transpose(axes);
+    if (!value_.follows_transform) axes_.settle();
+  }
+
+  void slice(const spec::Slice& op, const Size& extent) {
+    const int position = axes_.merge(op.axis);
+    chain_.add_view(View::Stride{position, op.start, op.step}, chain_.shape_with(position, extent));
+  }
+
+  /// The permutation that moves one axis.
+  [[nodiscard]] std::vector<int> moving(int from, int to) const {
+    std::vector<int> axes(chain_.shape().size());
+    std::iota(axes.begin(), axes.end(), 0);
+    axes.erase(axes.begin() + from);
+    axes.insert(axes.begin() + to, from);
+    return axes;
+  }
+
+  /// With the last of `axes` split into pairs, swaps those where the other coordinates have an odd sum.
+  void turn_by_parity(const std::vector<int>& axes) {
+    View::Rotate turn{axes.back() + 1, 0};
+    for (const int axis : std::span(axes).first(axes.size() - 1))
+      turn.skew_axes.push_back(axis + (axis >= turn.axis ? 1 : 0));
+    chain_.add_view(turn, chain_.shape());
+  }
+
+  LoweredValue& value_;
+  Axes& axes_;
+  Chain& chain_;
+  const spec::Op& op_;
+  const std::function<bool(int axis)>& due_;
+};
+
+}  // namespace
+
+bool keeps_to_axes(const spec::Op& op) {
+  return element_count(op.shape) != 0 &&
+         (std::holds_alternative<spec::Slice>(op.action) || std::holds_alternative<spec::Roll>(op.action) ||
+          std::holds_alternative<spec::Flip>(op.action));
+}
+
+void add_view_op(LoweredValue& value, const spec::Op& op, const std::function<bool(int axis)>& due) {
+  std::visit(ViewLowerer(value, op, due), op.action);
+}
+
+}  // namespace heddle

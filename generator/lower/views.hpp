@@ -1,0 +1,15 @@
+// Lowers the ops that only move elements.
+#pragma once
+
+#include "generator/lower/value.hpp"
+
+namespace heddle {
+
+/// Whether the op moves elements along some axes, each apart from the others, and adds none.
+bool keeps_to_axes(const spec::Op& op);
+
+/// Applies an op with one argument that is no `map` or transform. One that `keeps_to_axes` acts only along
+/// those that are `due`.
+void add_view_op(LoweredValue& value, const spec::Op& op, const std::function<bool(int axis)>& due);
+
+}  // namespace heddle

@@ -1,0 +1,120 @@
+#include "generator/passes.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "generator/fuse/allocate.hpp"
+#include "generator/fuse/assumptions.hpp"
+#include "generator/fuse/fuse.hpp"
+#include "generator/fuse/overwrite.hpp"
+#include "generator/graph/print.hpp"
+#include "generator/lower/lower.hpp"
+#include "generator/lower/precompute.hpp"
+#include "generator/schedule/describe.hpp"
+#include "generator/support/check.hpp"
+
+namespace heddle {
+namespace {
+
+template <class Kernels, class Print>
+std::string numbered(const Kernels& kernels, const Print& print) {
+  std::string text;
+  for (size_t i = 0; i < kernels.size(); ++i) text += fmt::format("kernel {}: {}", i + 1, print(kernels[i]));
+  return text;
+}
+
+std::string to_string(const std::vector<FusedKernel>& kernels) {
+  return numbered(kernels, [](const FusedKernel& kernel) { return to_string(kernel); });
+}
+
+std::string to_string(const ScheduledKernels& scheduled) {
+  const std::string text = numbered(scheduled.kernels, [](const ScheduledKernel& one) {
+    return fmt::format("{}\n  {}\n", to_string(answer_of(one.schedule)),
+                       fmt::join(lines_of(one.program()), "\n  "));
+  });
+  return scheduled.relay ? text + to_string(answer_of(scheduled.relay)) + "\n" : text;
+}
+
+/// Setup runs once, so it is not worth tuning.
+bool plan_setup(const Graph& graph, const Target& assumed, const Target& target, PipelinePlan& plan) {
+  std::vector<FusedKernel> kernels = fuse(graph, assumed);
+  const int64_t bytes = allocate(kernels, graph).constant();
+  plan.recipe.setup_workspace_bytes = std::max(plan.recipe.setup_workspace_bytes, bytes);
+  Chooser untuned;
+  const std::optional<ScheduledKernels> scheduled = schedule(kernels, std::nullopt, target, untuned);
+  if (scheduled) plan.setup.insert(plan.setup.end(), scheduled->kernels.begin(), scheduled->kernels.end());
+  return scheduled.has_value();
+}
+
+/// Kernels are cut to suit `assumed`, and scheduled for `target`.
+std::optional<PipelinePlan> run_passes(const spec::Pipeline& pipeline, const Target& assumed,
+                                       const Target& target, const GenerateOptions& options,
+                                       std::vector<PassResult>* results) {
+  const auto show = [&](const char* pass, const auto& result) {
+    if (results != nullptr) results->push_back({pass, to_string(result)});
+  };
+  PipelinePlan plan;
+  Chooser chooser(options.answers);
+  std::vector<Graph> setup;
+  const Lowering lowering{assumed, chooser, plan.tables, setup};
+
+  Graph graph = lower(pipeline, lowering);
+  show("lower", graph);
+  if (graph.sinks.empty()) return plan;
+
+  graph = precompute(std::move(graph), lowering);
+  show("precompute", graph);
+
+  std::vector<FusedKernel> kernels = fuse(graph, assumed);
+  show("fuse", kernels);
+
+  order_overwrites(kernels, graph);
+  show("overwrite", kernels);
+
+  const std::optional<RelayRoom> room = relay_room(kernels, graph, target);
+  plan.recipe.workspace_bytes = allocate(kernels, graph, room ? std::optional(room->overlap) : std::nullopt);
+  show("allocate", kernels);
+
+  // Nothing before this depends on the variant, so that both need the same workspace.
+  const Assumptions assumptions(pipeline, options.variant);
+  assumptions.state(plan.recipe);
+  for (FusedKernel& kernel : kernels) {
+    plan.has_work.push_back(assumptions.has_work(kernel));
+    assumptions.apply(kernel);
+  }
+  show("assume", kernels);
+
+  std::optional<ScheduledKernels> scheduled = schedule(kernels, room, target, chooser);
+  if (!scheduled) return std::nullopt;
+  plan.launched = std::move(*scheduled);
+  show("schedule", plan.launched);
+
+  plan.choices = chooser.choices();
+  for (const Graph& filling : setup) {
+    if (!plan_setup(filling, assumed, target, plan)) return std::nullopt;
+  }
+  return plan;
+}
+
+Target more_modest(Target target) {
+  if (target.cluster_blocks > 1) return target.without_clusters();
+  target.block_shared_bytes = target.block_shared_bytes * 3 / 4;
+  target.processor_registers = target.processor_registers * 3 / 4;
+  return target;
+}
+
+}  // namespace
+
+PipelinePlan plan_pipeline(const spec::Pipeline& pipeline, const Target& target,
+                           const GenerateOptions& options, std::vector<PassResult>* results) {
+  // Kernels are cut on the hope that a tile divides among a cluster's blocks, and that its exchanges need
+  // little more room than it does. Where that fails, they are cut again with less hope.
+  for (Target assumed = target;; assumed = more_modest(assumed)) {
+    if (results != nullptr) results->clear();
+    if (std::optional<PipelinePlan> plan = run_passes(pipeline, assumed, target, options, results))
+      return std::move(*plan);
+    ensure(2 * assumed.block_shared_bytes > target.block_shared_bytes, "every kernel has a schedule");
+  }
+}
+
+}  // namespace heddle

@@ -1,0 +1,30 @@
+// The passes that lead from a pipeline to scheduled kernels. `passes.cpp` is their list.
+#pragma once
+
+#include "generator/schedule/schedule.hpp"
+#include "generator/table_pool.hpp"
+
+namespace heddle {
+
+/// All that is decided about a pipeline before any code is built. It borrows from the pipeline.
+struct PipelinePlan {
+  std::vector<ScheduledKernel> setup;  ///< They fill tables, once.
+  ScheduledKernels launched;
+  /// For each of those kernels, 0 where a launch leaves it nothing to do, and otherwise 1.
+  std::vector<Size> has_work;
+  TablePool tables;
+  Recipe recipe;  ///< With no tables or launches yet.
+  std::vector<Choice> choices;
+};
+
+/// The pipeline as it is after a pass.
+struct PassResult {
+  std::string pass;
+  std::string text;
+};
+
+/// Lists the result of each pass in `results`, unless that is null.
+PipelinePlan plan_pipeline(const spec::Pipeline& pipeline, const Target& target,
+                           const GenerateOptions& options = {}, std::vector<PassResult>* results = nullptr);
+
+}  // namespace heddle

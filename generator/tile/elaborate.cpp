@@ -1,0 +1,225 @@
+// Each segment is placed where its result is needed, unless a port of its own is staged. Whatever it then
+// recalls from another placement takes an exchange.
+#include <algorithm>
+
+#include "generator/tile/program.hpp"
+
+namespace heddle {
+namespace {
+
+using tile::Exchange;
+
+class Elaborator {
+ public:
+  explicit Elaborator(TileProgram program)
+      : program_(std::move(program)),
+        kernel_(program_.kernel),
+        schedule_(program_.schedule),
+        placed_(kernel_.segments.size()) {}
+
+  TileProgram elaborate() {
+    for (size_t segment = 0; segment < kernel_.segments.size(); ++segment) {
+      switch (kernel_.segments[segment].kind) {
+        case Segment::Kind::pull: add_pull(segment); break;
+        case Segment::Kind::push: add_push(segment); break;
+        case Segment::Kind::transform: add_transforms(segment); break;
+      }
+    }
+    // In a remap, a thread that loads and stores in one placement keeps to its own elements.
+    const auto may_race = [&](const tile::Store& store) {
+      return std::ranges::any_of(
+          racing_, [&](const Placement& loaded) { return program_.transforms || loaded != store.at; });
+    };
+    if (std::ranges::any_of(last_stores_, may_race)) add(tile::Meet{});
+    for (const tile::Store& store : last_stores_) add(store);
+    if (starts_across_cluster())
+      program_.instructions.insert(program_.instructions.begin(), tile::Announce{});
+    return std::move(program_);
+  }
+
+ private:
+  void add(const tile::Instruction& instruction) { program_.instructions.push_back(instruction); }
+
+  [[nodiscard]] bool is_staged(PortId port) const {
+    return port < kernel_.steering && schedule_.staged[port];
+  }
+  [[nodiscard]] Placement placement_of(StepId step) const { return placed_[kernel_.segment_of(step)]; }
+
+  [[nodiscard]] const Run* first_run(size_t segment) const {
+    return &*std::ranges::find(program_.transforms->runs, kernel_.segments[segment].edge(), &Run::input);
+  }
+
+  void add_pull(size_t segment) {
+    const size_t next = kernel_.successor_of(segment).value();
+    const std::optional<PortId> port = kernel_.segments[segment].port;
+    const bool feeds_pass =
+        kernel_.segments[next].kind == Segment::Kind::transform && !(port && is_staged(*port));
+    compute(segment,
+            feeds_pass ? Placement::at_end(*first_run(next), kLoad) : Placement::of_port(schedule_, *port));
+    if (segment == 0 && program_.transforms) {
+      for (const PortId ahead : program_.transforms->prefetched) add(tile::Prefetch{ahead});
+    }
+    // A thread of one tile of a pair may store where a thread of the other has loaded.
+    if (kernel_.swaps && is_staged(kStore)) {
+      add(tile::Meet{});
+      racing_.clear();
+    }
+  }
+
+  void add_push(size_t segment) {
+    const Segment& own = kernel_.segments[segment];
+    const bool stores = kernel_.ends_in_store(segment);
+    const Placement at = stores && is_staged(*own.port)
+                             ? Placement::of_port(schedule_, *own.port)
+                             : placement_of(kernel_.steps[own.edge()].inputs.front());
+    bring_spine(segment, at);
+    compute(segment, at);
+    if (!stores) return;
+    const tile::Store store{*own.port, at};
+    kernel_.ports[store.port].array.aliased ? last_stores_.push_back(store) : add(store);
+  }
+
+  void add_transforms(size_t segment) {
+    const Run* run = first_run(segment);
+    bring_spine(segment, Placement::at_end(*run, kLoad));
+    add_passes(segment, *run);
+    if (run->role == Run::Role::rader_forward) {
+      add(tile::Convolve{run, run + 1});
+      add_passes(segment, *++run);
+    }
+    placed_[segment] = Placement::at_end(*run, kStore);
+  }
+
+  void add_passes(size_t segment, const Run& run) {
+    double waiting_words = 0;
+    for (const StepId step : kernel_.waiting_during(segment))
+      waiting_words += placement_of(step).slots(schedule_.team.threads) *
+                       std::max(bytes_of(kernel_.steps[step].dtype) / 4, 1);
+    for (size_t pass = 0; pass < run.passes.size(); ++pass) {
+      if (pass > 0) {
+        const bool crosses = run.passes[pass - 1].rank_digits() != run.passes[pass].rank_digits();
+        add(Exchange{Exchange::Use::pass, segment, run.result, Placement::of_pass(run, pass - 1, kLoad),
+                     Placement::of_pass(run, pass, kLoad),
+                     crosses ? Exchange::Way::cluster_memory : Exchange::Way::shared_memory});
+      }
+      add(tile::Pass{&run, pass, waiting_words});
+    }
+  }
+
+  void bring_spine(size_t segment, const Placement& to) {
+    const Step& recall = kernel_.steps[kernel_.segments[segment].edge()];
+    const Placement from = placement_of(recall.inputs.front());
+    if (from != to)
+      add(Exchange{Exchange::Use::spine, segment, recall.inputs.front(), from, to,
+                   way_for(recall, from, to)});
+  }
+
+  /// With the loads and exchanges that it needs.
+  void compute(size_t segment, const Placement& at) {
+    const Segment& own = kernel_.segments[segment];
+    std::vector<Exchange> exchanges;
+    for (StepId id = own.begin; id < own.end; ++id) {
+      const Step& step = kernel_.steps[id];
+      if (const auto* source = step.as<Step::Source>()) {
+        const PortId port = source->array;
+        const Placement loaded = is_staged(port) ? Placement::of_port(schedule_, port) : at;
+        add(tile::Load{port, loaded, loaded != at});
+        if (kernel_.ports[port].races) racing_.push_back(loaded);
+        if (loaded != at) exchanges.push_back({Exchange::Use::port, segment, id, loaded, at});
+      } else if (step.as<Step::Recall>() && (own.kind == Segment::Kind::pull || id != own.edge())) {
+        const Placement from = placement_of(step.inputs.front());
+        const Exchange wanted{Exchange::Use::recalls, segment, step.inputs.front(), from, at,
+                              way_for(step, from, at)};
+        const auto known = std::ranges::find(exchanges, wanted.step, &Exchange::step);
+        if (known == exchanges.end()) {
+          exchanges.push_back(wanted);
+        } else {
+          known->way = std::max(known->way, wanted.way);
+          ++known->reads;
+        }
+      }
+    }
+    for (const Exchange& exchange : exchanges) add(exchange);
+    add(tile::Compute{segment, at});
+    placed_[segment] = at;
+  }
+
+  /// With the halved digit of a real transform as long as it is at that end, and without digits of one value.
+  [[nodiscard]] Distribution true_digits(const Placement& placement) const {
+    Distribution along = placement.along_dimensions();
+    if (const Run* run = placement.run) {
+      along.run /= butterfly_points(*run, placement.distribution - run->passes.data());
+      const bool is_real =
+          !is_complex(kernel_.steps[placement.end == kLoad ? run->input : run->result].dtype);
+      for (size_t i = 0; i < along.digits.size(); ++i) {
+        const Factor& factor = run->factors[placement.distribution->digits[i].axis];
+        if (factor.halved) along.digits[i].extent = is_real ? factor.radix : factor.radix / 2 + 1;
+      }
+    }
+    return along;
+  }
+
+  [[nodiscard]] Exchange::Way way_for(const Step& recall, const Placement& from, const Placement& to) const {
+    if (program_.remap && program_.remap->by_shuffles) return Exchange::Way::shuffles;
+    if (from.run == nullptr || to.run == nullptr) return Exchange::Way::shared_memory;
+    std::array both{true_digits(from), true_digits(to)};
+    if (both[0].rank_digits() != both[1].rank_digits()) return Exchange::Way::cluster_memory;
+    for (Distribution& one : both)
+      std::erase_if(one.digits, [](const Digit& digit) { return digit.extent == 1; });
+    const bool is_in_place = !recall.as<Step::Recall>()->moves && from.run->role == to.run->role &&
+                             both[0].digits == both[1].digits && both[0].run == both[1].run;
+    return is_in_place ? Exchange::Way::renaming : Exchange::Way::shared_memory;
+  }
+
+  /// Whether the first exchange is between blocks, and has only to wait until they have all started. They
+  /// then arrive before their loads, or the compiler may delay the arrival until those have finished.
+  [[nodiscard]] bool starts_across_cluster() const {
+    if (std::ranges::any_of(kernel_.ports, &Port::races)) return false;
+    const auto first = std::ranges::find_if(program_.instructions, [](const tile::Instruction& instruction) {
+      return std::holds_alternative<Exchange>(instruction);
+    });
+    return first != program_.instructions.end() &&
+           std::get<Exchange>(*first).way == Exchange::Way::cluster_memory &&
+           std::get<Exchange>(*first).use == Exchange::Use::pass &&
+           std::get<Exchange>(*first).from.run == program_.transforms->runs.data();
+  }
+
+  TileProgram program_;
+  const FusedKernel& kernel_;
+  const TileSchedule& schedule_;
+  std::vector<Placement> placed_;  ///< Each segment's result.
+  /// In place, the stores wait until all loads have been made.
+  std::vector<tile::Store> last_stores_;
+  std::vector<Placement> racing_;
+};
+
+}  // namespace
+
+bool can_stage(const FusedKernel& kernel, PortId port) {
+  const Port& own = kernel.ports[port];
+  const auto regroups_at = [&](StepId id) { return regroups(kernel.steps[id]); };
+  return own.is_store || kernel.segments[own.segment].port == port ||
+         (std::ranges::none_of(own.route.pushed, regroups_at) &&
+          std::ranges::none_of(own.route.pulled, regroups_at));
+}
+
+TileProgram elaborate(const FusedKernel& kernel, const RemapSchedule& schedule) {
+  return Elaborator({.kernel = kernel, .schedule = schedule, .remap = &schedule}).elaborate();
+}
+
+TileProgram elaborate(const FusedKernel& kernel, const RowSchedule& schedule) {
+  return {.kernel = kernel,
+          .schedule = schedule,
+          .rows = &schedule,
+          .instructions = {tile::LoadRows{}, tile::GatherRows{}}};
+}
+
+TileProgram elaborate(const FusedKernel& kernel, const TransformSchedule& schedule) {
+  return Elaborator({.kernel = kernel, .schedule = schedule, .transforms = &schedule}).elaborate();
+}
+
+TileProgram elaborate(const FusedKernel& kernel, const Schedule& schedule) {
+  return std::visit([&](const auto& kind) { return elaborate(kernel, kind); }, schedule);
+}
+
+}  // namespace heddle

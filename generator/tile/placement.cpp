@@ -1,0 +1,23 @@
+#include "generator/tile/placement.hpp"
+
+namespace heddle {
+
+Distribution Placement::along_dimensions() const {
+  Distribution along = *distribution;
+  if (run == nullptr) return along;
+  for (Digit& digit : along.digits) {
+    const Factor& factor = run->factors[digit.axis];
+    digit = {factor.dimension, digit.extent,
+             digit.weight * (end == kLoad ? factor.input_weight : factor.output_weight)};
+  }
+  return along;
+}
+
+int64_t butterfly_points(const Run& run, size_t pass) {
+  int64_t points = 1;
+  for (const Digit& digit : run.passes[pass].digits)
+    points *= run.factors[digit.axis].pass == static_cast<int>(pass) ? digit.extent : 1;
+  return points;
+}
+
+}  // namespace heddle

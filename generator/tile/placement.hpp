@@ -1,0 +1,39 @@
+// A placement says which of a tile's elements each slot of each thread holds, at some point of a kernel.
+#pragma once
+
+#include "generator/tile/schedule.hpp"
+
+namespace heddle {
+
+/// It borrows from a schedule. Two that are equal have the same elements in the same slots.
+struct Placement {
+  const Distribution* distribution = nullptr;
+  /// If set, the distribution is that of one of its passes, before the run or after it.
+  const Run* run = nullptr;
+  Side end = kLoad;
+  /// Otherwise it is this port's.
+  PortId port = 0;
+
+  static Placement of_port(const TileSchedule& schedule, PortId port) {
+    return {.distribution = &schedule.distributions[port], .port = port};
+  }
+  static Placement of_pass(const Run& run, size_t pass, Side end) { return {&run.passes[pass], &run, end}; }
+  /// Of the pass at that end.
+  static Placement at_end(const Run& run, Side end) {
+    return of_pass(run, end == kLoad ? 0 : run.passes.size() - 1, end);
+  }
+
+  /// Its digits along the tile's dimensions.
+  [[nodiscard]] Distribution along_dimensions() const;
+  /// Of each thread.
+  [[nodiscard]] double slots(int threads) const {
+    return static_cast<double>(distribution->rounds(threads) * distribution->run);
+  }
+
+  friend bool operator==(const Placement&, const Placement&) = default;
+};
+
+/// The values of one butterfly of a pass, along all the lines that share it.
+int64_t butterfly_points(const Run& run, size_t pass);
+
+}  // namespace heddle

@@ -1,0 +1,71 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "generator/support/check.hpp"
+#include "generator/tile/program.hpp"
+
+namespace heddle {
+namespace {
+
+std::string describe_placement(const Placement& placement) {
+  if (placement.run == nullptr) return fmt::format("in the order of port {}", placement.port);
+  return fmt::format("as pass {} of %{} {} them", placement.distribution - placement.run->passes.data() + 1,
+                     placement.run->result, placement.end == kLoad ? "takes" : "leaves");
+}
+
+std::string describe_pass(const tile::Pass& pass) {
+  std::vector<int64_t> radices;
+  for (const Factor& factor : pass.run->factors) {
+    if (factor.pass == static_cast<int>(pass.number)) radices.push_back(factor.radix);
+  }
+  return fmt::format("pass      {} of %{}, radix {}", pass.number + 1, pass.run->result,
+                     fmt::join(radices, " x "));
+}
+
+}  // namespace
+
+std::vector<std::string> lines_of(const TileProgram& program) {
+  constexpr std::array kWays{"by renaming registers", "by shuffles", "through shared memory",
+                             "across the cluster"};
+  const auto port_name = [&](PortId port) {
+    return fmt::format("port {} ({})", port, program.kernel.ports[port].array.name);
+  };
+  using Text = std::string;
+  const Overloaded describe{
+      [&](const tile::Load& load) {
+        return fmt::format("load      {}, {}", port_name(load.port), describe_placement(load.at));
+      },
+      [&](const tile::Prefetch& prefetch) { return "prefetch  " + port_name(prefetch.port); },
+      [&](const tile::Exchange& exchange) {
+        return fmt::format("exchange  %{} {}, to lie {}", exchange.step,
+                           kWays.at(static_cast<size_t>(exchange.way)), describe_placement(exchange.to));
+      },
+      [&](const tile::Compute& compute) {
+        const Segment& segment = program.kernel.segments[compute.segment];
+        return segment.end - segment.begin == 1
+                   ? Text()
+                   : fmt::format("compute   %{} to %{}", segment.begin, segment.end - 1);
+      },
+      [](const tile::Pass& pass) { return describe_pass(pass); },
+      [](const tile::Convolve& convolve) { return fmt::format("convolve  %{}", convolve.forward->result); },
+      [&](const tile::Store& store) {
+        return fmt::format("store     {}, {}", port_name(store.port), describe_placement(store.at));
+      },
+      [](const tile::Announce&) -> Text { return "announce  this block to its cluster"; },
+      [](const tile::Meet&) -> Text { return "meet      until all threads have loaded"; },
+      [&](const tile::LoadRows&) {
+        return fmt::format("load      {}, by the addresses of its rows", port_name(kLoad));
+      },
+      [&](const tile::GatherRows&) {
+        return fmt::format("gather    the rows of {} from shared memory, compute and store them",
+                           port_name(kStore));
+      },
+  };
+  std::vector<std::string> lines;
+  for (const tile::Instruction& instruction : program.instructions) {
+    if (std::string line = std::visit(describe, instruction); !line.empty()) lines.push_back(std::move(line));
+  }
+  return lines;
+}
+
+}  // namespace heddle

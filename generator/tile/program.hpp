@@ -1,0 +1,114 @@
+// A tile program: what a team does to one tile, as a straight list of instructions. It is all that a kernel
+// and its schedule say together, so the cost model counts it, the emitter builds it, and `explain` prints it.
+//
+// A staged transform of 1024 points:
+//
+//     load      port 0 (input), in the order of port 0
+//     exchange  %0 through shared memory, to lie as pass 1 of %2 takes them
+//     pass      1 of %2, radix 32
+//     exchange  %2 through shared memory, to lie as pass 2 of %2 takes them
+//     pass      2 of %2, radix 32
+//     store     port 1 (output), as pass 2 of %2 leaves them
+#pragma once
+
+#include "generator/fuse/kernel.hpp"
+#include "generator/tile/placement.hpp"
+
+namespace heddle {
+
+namespace tile {
+
+struct Load {
+  PortId port;
+  Placement at;
+  bool is_apart = false;  ///< Its segment is placed otherwise, so an exchange follows.
+};
+
+/// Asks L2 for what the port will load for a later tile.
+struct Prefetch {
+  PortId port;
+};
+
+/// Brings the values of a step to the slots of a segment that wants them.
+struct Exchange {
+  /// What the values are to the segment.
+  enum class Use {
+    spine,    ///< It starts from them.
+    recalls,  ///< It recalls them, perhaps through several views.
+    port,     ///< They come from one of its ports, which was loaded in an order of its own.
+    pass,     ///< They go from one of its passes to the next.
+  };
+  enum class Way { renaming, shuffles, shared_memory, cluster_memory };
+
+  Use use;
+  size_t segment;
+  StepId step;
+  Placement from;
+  Placement to;
+  Way way = Way::shared_memory;
+  double reads = 1;  ///< For each slot.
+};
+
+/// Works out the steps of a segment that pulls or pushes.
+struct Compute {
+  size_t segment;
+  Placement at;
+};
+
+/// Twiddles and butterflies.
+struct Pass {
+  const Run* run;
+  size_t number;
+  double waiting_words = 0;  ///< That a thread holds of other values meanwhile.
+};
+
+/// The product in the middle of Rader's algorithm.
+struct Convolve {
+  const Run* forward;
+  const Run* inverse;
+};
+
+struct Store {
+  PortId port;
+  Placement at;
+};
+
+/// Tells the other blocks of the cluster that this one has started.
+struct Announce {};
+/// In place, no thread may store before all have loaded.
+struct Meet {};
+
+/// The two halves of a row schedule: its source is loaded by address, and all else is done a few elements at
+/// a time, as they are gathered from shared memory.
+struct LoadRows {};
+struct GatherRows {};
+
+using Instruction = std::variant<Load, Prefetch, Exchange, Compute, Pass, Convolve, Store, Announce, Meet,
+                                 LoadRows, GatherRows>;
+
+}  // namespace tile
+
+/// It borrows the kernel and the schedule.
+struct TileProgram {
+  const FusedKernel& kernel;
+  const TileSchedule& schedule;
+  /// The same schedule, for the one of these that it is.
+  const RemapSchedule* remap = nullptr;
+  const RowSchedule* rows = nullptr;
+  const TransformSchedule* transforms = nullptr;
+  std::vector<tile::Instruction> instructions = {};
+};
+
+/// Whether the port may be accessed in an order of its own. A load that does not lead its segment must give
+/// one element for each of the tile's.
+bool can_stage(const FusedKernel& kernel, PortId port);
+
+TileProgram elaborate(const FusedKernel& kernel, const RemapSchedule& schedule);
+TileProgram elaborate(const FusedKernel& kernel, const RowSchedule& schedule);
+TileProgram elaborate(const FusedKernel& kernel, const TransformSchedule& schedule);
+TileProgram elaborate(const FusedKernel& kernel, const Schedule& schedule);
+
+/// A line for each instruction.
+std::vector<std::string> lines_of(const TileProgram& program);
+
+}  // namespace heddle
