@@ -11,8 +11,6 @@
 namespace heddle {
 namespace {
 
-/// A larger array does not stay in L1 from tile to tile.
-constexpr double kLargestNearBytes = 256 * 1024;
 /// A load of at least this share of the leading one's bytes is a stream of its own.
 constexpr double kLeastStreamShare = 0.125;
 /// Planning takes time for each. Stores and the loads that lead a segment steer in any number.
@@ -103,7 +101,7 @@ class PortArranger {
 
   [[nodiscard]] bool steers(PortId port, PortId load, PortId store) const {
     const double bytes = bytes_of_port(port);
-    return bytes > 0 && (bytes > kLargestNearBytes || bytes >= kLeastStreamShare * bytes_of_port(load) ||
+    return bytes > 0 && (bytes > kLargestCachedBytes || bytes >= kLeastStreamShare * bytes_of_port(load) ||
                          (crosses(port, load) && crosses(port, store)));
   }
 

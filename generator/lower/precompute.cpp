@@ -7,8 +7,6 @@
 namespace heddle {
 namespace {
 
-/// A larger table would not stay in L2, and reading it would cost more than most maps.
-constexpr double kLargestTableBytes = 8 << 20;
 /// A table of a map serves at least so many elements with each of its own.
 constexpr double kLeastTableReuse = 4;
 
@@ -46,8 +44,9 @@ bool is_worth_a_table(const Graph& graph, StepId id, double served) {
     transforms = transforms || graph.steps[below].as<Step::Transform>();
   }
   const Step& step = graph.steps[id];
-  return step.bytes() <= kLargestTableBytes && (transforms || (instructions >= kLeastHoistedInstructions &&
-                                                               served >= kLeastTableReuse * step.elements()));
+  return step.bytes() <= kLargestCachedBytes &&
+         (transforms ||
+          (instructions >= kLeastHoistedInstructions && served >= kLeastTableReuse * step.elements()));
 }
 
 bool repeats_elements(const Step& step) {

@@ -12,4 +12,7 @@ inline constexpr int kSectorBytes = 32;   ///< The least that global memory move
 inline constexpr int kLineBytes = 128;    ///< Of L1, and of one row of shared memory's banks.
 inline constexpr int kBankBytes = 4;
 
+/// An array that is read again and again stays in L2 up to about this size, while others stream through.
+inline constexpr double kLargestCachedBytes = 8 << 20;
+
 }  // namespace heddle

@@ -60,16 +60,15 @@ void Geometry::complete(Tiling& tiling) const {
 /// The dimensions along which a load that L2 cannot keep does not move, if tiles that are far apart along
 /// them have rows long enough to lose nothing by following each other.
 std::vector<int> Geometry::sharing(const Extents& tile) const {
-  constexpr double kForgottenBytes = 8 << 20;
   constexpr double kLeastRowBytes = 1024;
   std::vector<int> found;
   for (int d = 0; d < std::ssize(dimensions_); ++d) {
     bool is_shared = false;
     for (PortId port = 0; port < ports(); ++port) {
       is_shared = is_shared || (dimensions_[d].stride_bytes[port] == 0 &&
-                                kernel_.ports[port].array.dense_bytes().typical() > kForgottenBytes);
+                                kernel_.ports[port].array.dense_bytes().typical() > kLargestCachedBytes);
     }
-    if (is_shared && !dimensions_[d].whole && 2 * dimensions_[d].distance[kStore] > kForgottenBytes &&
+    if (is_shared && !dimensions_[d].whole && 2 * dimensions_[d].distance[kStore] > kLargestCachedBytes &&
         std::min(contiguous_bytes(tile, kLoad), contiguous_bytes(tile, kStore)) >= kLeastRowBytes)
       found.push_back(d);
   }
