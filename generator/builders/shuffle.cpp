@@ -27,8 +27,8 @@ std::optional<std::vector<uint64_t>> element_keys(Evaluator& evaluate, const Sit
   return keys;
 }
 
-std::optional<Route> find_route(const Team& team, const std::vector<Site>& held,
-                                const std::vector<Site>& wanted) {
+std::optional<LaneRoute> find_route(const Team& team, const std::vector<Site>& held,
+                                    const std::vector<Site>& wanted) {
   if (team.threads % kWarp != 0 || held.size() != wanted.size()) return std::nullopt;
   Evaluator evaluate = team.evaluator(team.blocks);
   const auto points = static_cast<int>(evaluate.points());
@@ -38,7 +38,7 @@ std::optional<Route> find_route(const Team& team, const std::vector<Site>& held,
     if (!keys) return std::nullopt;
     for (int point = 0; point < points; ++point) holders[(*keys)[point]] = {point, slot};
   }
-  Route route(wanted.size());
+  LaneRoute route(wanted.size());
   for (size_t slot = 0; slot < wanted.size(); ++slot) {
     const auto keys = element_keys(evaluate, wanted[slot]);
     if (!keys) return std::nullopt;
@@ -57,13 +57,13 @@ std::optional<Route> find_route(const Team& team, const std::vector<Site>& held,
 struct Parcels {
   std::vector<SlotList> sent;
   std::vector<SlotList> received;
-  Route route;
+  LaneRoute route;
 };
 
 /// Slots can share a word if each lane sends them to one lane, and they arrive as the same parcels in all
 /// lanes.
-std::optional<Parcels> into_parcels(const Route& route, size_t most_slots) {
-  const Route destinations = inverse(route);
+std::optional<Parcels> into_parcels(const LaneRoute& route, size_t most_slots) {
+  const LaneRoute destinations = inverse(route);
   Parcels parcels;
   std::map<std::vector<int>, size_t> open_parcel;
   for (int slot = 0; slot < std::ssize(route); ++slot) {
@@ -75,7 +75,7 @@ std::optional<Parcels> into_parcels(const Route& route, size_t most_slots) {
     if (number == parcels.sent.size()) parcels.sent.emplace_back();
     parcels.sent[number].push_back(slot);
   }
-  std::map<SlotList, Route::value_type> arrivals;
+  std::map<SlotList, LaneRoute::value_type> arrivals;
   for (int parcel = 0; parcel < std::ssize(parcels.sent); ++parcel) {
     for (int lane = 0; lane < kWarp; ++lane) {
       SlotList slots;
@@ -92,14 +92,15 @@ std::optional<Parcels> into_parcels(const Route& route, size_t most_slots) {
   return slots_received == route.size() ? std::optional(parcels) : std::nullopt;
 }
 
-Parcels fullest_parcels(const Route& route, int element_bytes) {
+Parcels fullest_parcels(const LaneRoute& route, int element_bytes) {
   for (size_t most_slots = std::max(4 / element_bytes, 1);; most_slots /= 2) {
     if (auto parcels = into_parcels(route, most_slots)) return *parcels;  // Single slots always do.
   }
 }
 
 /// Routes each set of slots that mix only among themselves.
-std::vector<Words> route_in_parts(KernelBuilder& kernel, const Route& route, const std::vector<Words>& sent) {
+std::vector<Words> route_in_parts(KernelBuilder& kernel, const LaneRoute& route,
+                                  const std::vector<Words>& sent) {
   std::vector<int> part_of(route.size());  // Of each slot that is sent.
   std::iota(part_of.begin(), part_of.end(), 0);
   for (const auto& sources : route) {
@@ -116,7 +117,7 @@ std::vector<Words> route_in_parts(KernelBuilder& kernel, const Route& route, con
       if (part_of[slot] == part) words.push_back(sent[slot]);
     }
     if (words.empty()) continue;
-    Route own;
+    LaneRoute own;
     std::vector<size_t> targets;
     for (size_t slot = 0; slot < route.size(); ++slot) {
       if (part_of[route[slot][0].slot] != part) continue;
@@ -145,7 +146,7 @@ std::optional<std::vector<Element>> exchange_by_shuffles(KernelBuilder& kernel, 
                                                          const std::vector<Item>& held,
                                                          const std::vector<Site>& wanted) {
   if (dtype == DType::complex32) return exchange_as_words(kernel, held, wanted);
-  const std::optional<Route> route = find_route(kernel.team(), sites_of(held), wanted);
+  const std::optional<LaneRoute> route = find_route(kernel.team(), sites_of(held), wanted);
   if (!route) return std::nullopt;
   const int bytes = bytes_of(dtype);
   const Parcels parcels = fullest_parcels(*route, bytes);

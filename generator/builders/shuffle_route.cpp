@@ -36,7 +36,7 @@ Value in_own_group(const WarpSlots& slots, int group, Value within) {
          with_constant(Op::bit_and, within, group - 1);
 }
 
-bool is_affine(const Route& route) {
+bool is_affine(const LaneRoute& route) {
   const auto source = [&](int x) {
     const LaneSlot from = route[x / kWarp][x % kWarp];
     return from.slot * kWarp + from.lane;
@@ -50,7 +50,7 @@ bool is_affine(const Route& route) {
 
 /// Lanes that want one slot from the same lane have to take turns. So each bit of the lane's number that
 /// tells such lanes apart is paired with a bit of the slot's number that leads to other source lanes.
-LinearMap turn_taking(const Route& route) {
+LinearMap turn_taking(const LaneRoute& route) {
   std::bitset<kWarp> span = 1;
   const auto widens_span = [&](int source_lane) {
     const int change = source_lane ^ route[0][0].lane;
@@ -89,9 +89,9 @@ Value emit_linear(Value thread, const LinearMap& map) {
   return sum;
 }
 
-void follow_affine(const Route& route, WarpSlots& slots) {
+void follow_affine(const LaneRoute& route, WarpSlots& slots) {
   const LinearMap turn = turn_taking(route);
-  Route rounds = route;
+  LaneRoute rounds = route;
   for (int round = 0; round < slots.count(); ++round) {
     for (int lane = 0; lane < kWarp; ++lane) rounds[round][lane] = route[round ^ image(turn, lane)][lane];
   }
@@ -125,8 +125,8 @@ class Transposition {
  public:
   Transposition(int group, int count) : group_(group), count_(count), common_(std::gcd(group, count)) {}
 
-  [[nodiscard]] Route to_blocked_route() const {
-    Route route(count_);
+  [[nodiscard]] LaneRoute to_blocked_route() const {
+    LaneRoute route(count_);
     for (int slot = 0; slot < count_; ++slot) {
       for (int lane = 0; lane < kWarp; ++lane) {
         const int value = lane % group_ * count_ + slot;
@@ -198,7 +198,7 @@ class Transposition {
 using Roles = std::array<std::vector<int>, 2>;
 
 /// Whether two routes whose slots all mix differ only in how they number them. One pair settles all others.
-std::optional<Roles> match_slots(const Route& route, const Route& model) {
+std::optional<Roles> match_slots(const LaneRoute& route, const LaneRoute& model) {
   const std::array routes{inverse(route), route};
   const std::array models{inverse(model), model};
   Roles roles;
@@ -216,9 +216,9 @@ std::optional<Roles> match_slots(const Route& route, const Route& model) {
   return std::nullopt;
 }
 
-bool follow_transposition(const Route& route, int group, WarpSlots& slots) {
+bool follow_transposition(const LaneRoute& route, int group, WarpSlots& slots) {
   const Transposition transposition(group, slots.count());
-  const Route blocking = transposition.to_blocked_route();
+  const LaneRoute blocking = transposition.to_blocked_route();
   for (const bool to_blocked : {true, false}) {
     const std::optional<Roles> roles = match_slots(route, to_blocked ? blocking : inverse(blocking));
     if (!roles) continue;
@@ -233,7 +233,7 @@ bool follow_transposition(const Route& route, int group, WarpSlots& slots) {
 }
 
 /// The fewest lanes after which the route repeats itself.
-int period_of(const Route& route) {
+int period_of(const LaneRoute& route) {
   for (int group = 1;; group *= 2) {
     const auto repeats = [&](const auto& sources) {
       for (int lane = 0; lane < kWarp; ++lane) {
@@ -250,7 +250,8 @@ int period_of(const Route& route) {
 /// Takes one perfect matching after another out of the lanes of one group, by augmenting paths.
 class Matcher {
  public:
-  Matcher(const Route& route, int group) : route_(route), pending_(group, std::vector<int>(route.size())) {
+  Matcher(const LaneRoute& route, int group)
+      : route_(route), pending_(group, std::vector<int>(route.size())) {
     for (std::vector<int>& slots : pending_) std::iota(slots.begin(), slots.end(), 0);
   }
 
@@ -281,7 +282,7 @@ class Matcher {
     return false;
   }
 
-  const Route& route_;
+  const LaneRoute& route_;
   std::vector<std::vector<int>> pending_;
   std::vector<int> receiver_of_;
   std::vector<int> chosen_;
@@ -315,7 +316,7 @@ Value emit_source_lane(Value thread, const std::vector<int>& table) {
   return plus(thread * thread.like(step), table[0]);
 }
 
-void follow_table(const Route& route, WarpSlots& slots) {
+void follow_table(const LaneRoute& route, WarpSlots& slots) {
   const int group = period_of(route);
   Matcher matcher(route, group);
   std::array<std::vector<int>, kWarp> round_of_slot;
@@ -344,8 +345,8 @@ void follow_table(const Route& route, WarpSlots& slots) {
 
 }  // namespace
 
-Route inverse(const Route& route) {
-  Route back(route.size());
+LaneRoute inverse(const LaneRoute& route) {
+  LaneRoute back(route.size());
   for (int slot = 0; slot < std::ssize(route); ++slot) {
     for (int lane = 0; lane < kWarp; ++lane)
       back[route[slot][lane].slot][route[slot][lane].lane] = {lane, slot};
@@ -353,7 +354,7 @@ Route inverse(const Route& route) {
   return back;
 }
 
-std::vector<Words> follow_route(KernelBuilder& kernel, const Route& route, std::vector<Words> slots) {
+std::vector<Words> follow_route(KernelBuilder& kernel, const LaneRoute& route, std::vector<Words> slots) {
   WarpSlots warp(kernel, std::move(slots));
   if (is_affine(route)) {
     follow_affine(route, warp);

@@ -16,11 +16,11 @@ struct LaneSlot {
 };
 
 /// A permutation: `route[slot][lane]` is where the value that ends up there comes from.
-using Route = std::vector<std::array<LaneSlot, kWarp>>;
+using LaneRoute = std::vector<std::array<LaneSlot, kWarp>>;
 
-Route inverse(const Route& route);
+LaneRoute inverse(const LaneRoute& route);
 
 /// The route must not fall into sets of slots that mix only among themselves.
-std::vector<Words> follow_route(KernelBuilder& kernel, const Route& route, std::vector<Words> slots);
+std::vector<Words> follow_route(KernelBuilder& kernel, const LaneRoute& route, std::vector<Words> slots);
 
 }  // namespace heddle

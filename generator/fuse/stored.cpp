@@ -15,7 +15,7 @@ constexpr double kMostFanIn = 8;
 constexpr double kMostPairs = 4;
 
 // Costs are in the time that a byte takes through memory.
-constexpr double kInstructionCost = 0.14;
+constexpr double kThreadInstructionCost = 0.14;
 constexpr double kCachedByteCost = 0.1;
 constexpr double kLoadInstructions = 6;
 constexpr double kLaunchCost = 1e7;
@@ -114,9 +114,9 @@ class StoreChooser {
       return bytes * (streams + kCachedByteCost * (repeats - streams));
     };
     const double own = bytes_of(step.dtype);
-    const double again = reading(work.bytes) + repeats * work.instructions * kInstructionCost;
+    const double again = reading(work.bytes) + repeats * work.instructions * kThreadInstructionCost;
     const double once = work.bytes + own + reading(own) +
-                        (work.instructions + repeats * kLoadInstructions) * kInstructionCost +
+                        (work.instructions + repeats * kLoadInstructions) * kThreadInstructionCost +
                         kLaunchCost / step.elements();
     return once < again ? "a value is worked out once, for all that share it" : nullptr;
   }

@@ -15,16 +15,16 @@ namespace {
 std::string name_of_step(StepId id) { return fmt::format("%{}", id); }
 
 std::string describe_expression(const Step& step, const Step::Map& map) {
-  using Kind = spec::Expression::Kind;
+  using enum spec::Expression::Kind;
   const auto print = [&](const spec::Expression& node, const std::vector<std::string>& arguments) {
     switch (node.kind) {
-      case Kind::literal:
+      case literal:
         if (node.domain == spec::Domain::integer) return std::to_string(node.integer);
         return fmt::format("{:#}{}", node.number, node.domain == spec::Domain::complex ? "j" : "");
-      case Kind::operand: return name_of_step(step.inputs[node.index]);
-      case Kind::scalar: return map.scalars[node.index].name;
-      case Kind::coordinate: return fmt::format("i{}", node.index);
-      case Kind::extent: return fmt::format("n{}", node.index);
+      case operand: return name_of_step(step.inputs[node.index]);
+      case scalar: return map.scalars[node.index].name;
+      case coordinate: return fmt::format("i{}", node.index);
+      case extent: return fmt::format("n{}", node.index);
       default: break;
     }
     const std::string_view spelling = spec::spelling_of(node.kind);

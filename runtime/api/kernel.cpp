@@ -11,7 +11,7 @@ namespace {
 
 using Kind = KernelArgument::Kind;
 
-std::string describe(size_t bytes, Kind kind) {
+std::string describe_parameter(size_t bytes, Kind kind) {
   constexpr std::array kNames{"an integer", "a floating-point number", "a pointer", "a value"};
   return fmt::format("{} of {} bytes", kNames.at(static_cast<size_t>(kind)), bytes);
 }
@@ -69,8 +69,8 @@ void KernelState::check_arguments(std::span<const KernelArgument> arguments) con
     if (fits(arguments[i], wanted)) continue;
     const bool may_be_pointer = wanted.kind == Kind::integer && wanted.bytes == sizeof(void*);
     refuse(fmt::format("argument {} is {}, where the kernel takes {}{}", i + 1,
-                       describe(arguments[i].bytes, arguments[i].kind), may_be_pointer ? "a pointer or " : "",
-                       describe(wanted.bytes, wanted.kind)));
+                       describe_parameter(arguments[i].bytes, arguments[i].kind),
+                       may_be_pointer ? "a pointer or " : "", describe_parameter(wanted.bytes, wanted.kind)));
   }
 }
 

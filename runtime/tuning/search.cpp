@@ -53,8 +53,8 @@ Build Build::of(const measure::Problem& problem, const Target& target, const std
                 runtime::Compiler& compiler) {
   const Program program = generate_suitable(
       problem.spec(), target,
-      [&](Variant variant) {
-        return GenerateOptions{variant, answers};
+      [&](Variant tried) {
+        return GenerateOptions{tried, answers};
       },
       [&](const Recipe& recipe) { return recipe.accepts(problem.sizes()); });
   return {program.options.variant, program.choices, compiler.compile(program, problem.spec(), target.arch)};

@@ -25,7 +25,7 @@ Trial rows(std::string_view op, int64_t length, DType precision, int64_t batch,
 DType alternate_precision(int64_t turn) { return turn % 2 == 0 ? DType::float32 : DType::float64; }
 
 /// Half of these have only small factors.
-int64_t random_length(reference::Dice& dice, int64_t least, int64_t most) {
+int64_t length_between(reference::Dice& dice, int64_t least, int64_t most) {
   int64_t length = dice.spread_between(least, most);
   if (dice.percent(50)) {
     while (prime_factors(length).back() > 13) --length;
@@ -67,7 +67,7 @@ END_TO_END_TEST("long transforms keep their accuracy (slow)") {
                             rows("fft", 1 << 16, DType::float64, 1), rows("rfft", 44100, DType::float32, 2)};
   reference::Dice dice(test_seed());
   for (int i = trial_count(backend, 60, 30); i > 0; --i) {
-    const int64_t length = random_length(dice, 1025, 60000);
+    const int64_t length = length_between(dice, 1025, 60000);
     const char* target = dice.one_of({"sm_90", "sm_86", "portable"});
     trials.push_back(rows(kOps[i % 4], length, alternate_precision(i / 4), dice.between(1, 2), target));
   }
@@ -78,7 +78,7 @@ END_TO_END_TEST("lengths beyond a block, where blocks are tiny") {
   reference::Dice dice(test_seed());
   std::vector<Trial> trials;
   for (int i = trial_count(backend, 120, 24); i > 0; --i) {
-    const int64_t length = random_length(dice, 200, 10000);
+    const int64_t length = length_between(dice, 200, 10000);
     const char* target = dice.one_of({"tiny", "tiny_clusters"});
     trials.push_back(rows(kOps[i % 4], length, alternate_precision(i / 4), dice.between(1, 3), target));
   }
@@ -100,7 +100,7 @@ END_TO_END_TEST("random lengths on any axis, in any layout") {
   std::vector<Trial> trials;
   for (int i = trial_count(backend, 250, 50); i > 0; --i) {
     const Mix mix{
-        .most_ops = 1, .transforms = 1, .most_elements = 1 << 15, .length = random_length(dice, 2, 6000)};
+        .most_ops = 1, .transforms = 1, .most_elements = 1 << 15, .length = length_between(dice, 2, 6000)};
     trials.push_back(random_trial(dice.word(), mix));
   }
   check_all(trials, backend);
