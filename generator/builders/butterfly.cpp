@@ -7,6 +7,7 @@
 #include "generator/builders/butterfly.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "generator/support/roots.hpp"
@@ -147,6 +148,16 @@ Value settle(Real real, Value like) {
   return real.value * like.like(static_cast<double>(real.scale));
 }
 
+double count_instructions(int64_t length) {
+  if (length <= 2) return length == 2 ? 4 : 0;
+  const int64_t outer = outer_factor(length);
+  const int64_t inner = length / outer;
+  if (inner == 1) return static_cast<double>((length - 1) * (length + 3));
+  // A twiddle takes two instructions, unless it is a quarter turn.
+  const int64_t twiddles = inner % outer != 0 ? 0 : (outer - 1) * (inner - 1) - (outer == 2 ? 1 : 0);
+  return outer * count_instructions(inner) + inner * count_instructions(outer) + 2.0 * twiddles;
+}
+
 }  // namespace
 
 std::vector<Element> butterfly(const std::vector<Element>& inputs, bool inverse, long double scale) {
@@ -175,13 +186,13 @@ std::vector<Element> real_inverse_butterfly(const std::vector<Element>& bins, in
 }
 
 double butterfly_instructions(int64_t length) {
-  if (length <= 2) return length == 2 ? 4 : 0;
-  const int64_t outer = outer_factor(length);
-  const int64_t inner = length / outer;
-  if (inner == 1) return static_cast<double>((length - 1) * (length + 3));
-  // A twiddle takes two instructions, unless it is a quarter turn.
-  const int64_t twiddles = inner % outer != 0 ? 0 : (outer - 1) * (inner - 1) - (outer == 2 ? 1 : 0);
-  return outer * butterfly_instructions(inner) + inner * butterfly_instructions(outer) + 2.0 * twiddles;
+  // The searches ask for the same few radices very often.
+  static const std::array<double, 128> small = [] {
+    std::array<double, 128> counts{};
+    for (int64_t radix = 1; radix < std::ssize(counts); ++radix) counts[radix] = count_instructions(radix);
+    return counts;
+  }();
+  return length < std::ssize(small) ? small[length] : count_instructions(length);
 }
 
 }  // namespace heddle

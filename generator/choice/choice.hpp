@@ -13,7 +13,7 @@ struct Features;  // See cost/features.hpp.
 struct Choice {
   Answer chosen;
   std::vector<Answer> candidates;  ///< The cost model's best comes first.
-  /// The cost model ranked each candidate by these. They are null for one that is only offered to the tuner.
+  /// The cost model ranked each candidate by these.
   std::vector<std::shared_ptr<const Features>> features;
 };
 

@@ -64,6 +64,15 @@ std::vector<NamedWeight> named_weights(Weights& weights) {
   add_names(all, "primes", weights.primes);
   add_names(all, "radices", weights.radices);
   add_names(all, "relay", weights.relay);
+  add_names(all, "kernel", weights.kernel);
+  add_names(all, "kernel.remap", weights.kernel.remap);
+  add_names(all, "kernel.remap.load", weights.kernel.remap.load);
+  add_names(all, "kernel.remap.store", weights.kernel.remap.store);
+  add_names(all, "kernel.transform", weights.kernel.transform);
+  add_names(all, "kernel.transform.load", weights.kernel.transform.load);
+  add_names(all, "kernel.transform.store", weights.kernel.transform.store);
+  add_names(all, "kernel.lone_rows", weights.kernel.lone_rows);
+  add_names(all, "storing", weights.storing);
   return all;
 }
 

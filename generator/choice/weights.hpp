@@ -37,6 +37,38 @@ struct RelayWeights {
   HEDDLE_WEIGHTS(share, tile, tile_power, resident, resident_power, lag, lag_power, longest_ring)
 };
 
+/// They say what a port's bytes cost over the same bytes in one aligned stream.
+struct StreamWeights {
+  HEDDLE_WEIGHTS(row_bytes, offset_row_bytes, fragments, overfetch, forgotten_row_bytes)
+};
+
+struct MemoryWeights {
+  HEDDLE_WEIGHTS(bytes_per_cycle, wave_bytes, cached, crowding)
+  StreamWeights load;
+  StreamWeights store;
+};
+
+struct LoneRowWeights {
+  HEDDLE_WEIGHTS(rounds_power, butterflies_power, mirrored_store, registers, threads_power, table,
+                 real_wavefront, hidden_wavefronts, code_power)
+};
+
+struct KernelWeights {
+  HEDDLE_WEIGHTS(remote_byte, far_row, far_sector, forgetting_bytes, tiles_under_way, least_wave_bytes,
+                 uncrowded_bytes, instruction, cached_instructions, wavefront, line, convoy, issues_per_cycle,
+                 shuffles, spilling, warp_instruction, latency, barrier, delivery, memory_wait,
+                 prefetched_wait, overlap_power, sharpness, cluster, cluster_block, cluster_warp_cycles,
+                 cluster_wait_cycles, odd_cluster, tail, haste_power, remap_caution)
+  /// A remap does little but move data, so it feels every flaw in that more sharply than a transform does.
+  MemoryWeights remap;
+  MemoryWeights transform;
+  LoneRowWeights lone_rows;
+};
+
+struct StoringWeights {
+  HEDDLE_WEIGHTS(instruction, cached_byte, load_instructions, launch)
+};
+
 #undef HEDDLE_WEIGHTS
 
 struct Weights {
@@ -44,6 +76,8 @@ struct Weights {
   PrimeWeights primes;
   RadixWeights radices;
   RelayWeights relay;
+  KernelWeights kernel;
+  StoringWeights storing;
 };
 
 struct NamedWeight {

@@ -5,6 +5,7 @@
 #include <memory>
 #include <variant>
 
+#include "generator/cost/kernel_model.hpp"
 #include "generator/cost/prime_model.hpp"
 #include "generator/cost/radix_model.hpp"
 #include "generator/cost/relay_model.hpp"
@@ -12,7 +13,8 @@
 
 namespace heddle {
 
-using FeatureRecord = std::variant<TripsFeatures, PrimeFeatures, RadixFeatures, RelayFeatures>;
+using FeatureRecord =
+    std::variant<TripsFeatures, PrimeFeatures, RadixFeatures, KernelFeatures, RelayFeatures>;
 
 /// A candidate has a record for each model that had a say in its rank. The first gives its cost.
 struct Features {

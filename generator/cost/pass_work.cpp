@@ -93,32 +93,23 @@ int add_pass(Work& work, const TileProgram& program, const tile::Pass& instructi
          bytes * 3 / 4;
 }
 
-double handicap(const Geometry& geometry, const TransformSchedule& schedule, const Work& work, int resident) {
+LoneRowFeatures lone_row_features(const Geometry& geometry, const TransformSchedule& schedule) {
   const auto is_whole = [](const Dimension& dimension) { return dimension.whole; };
   const auto runs_along_rows = [&](Side side) {
     return is_whole(geometry.dimensions()[geometry.order(side).front()]);
   };
   if (std::ranges::count_if(geometry.dimensions(), is_whole) > 1 || !runs_along_rows(kLoad) ||
       !runs_along_rows(kStore) || schedule.team.blocks > 1 || schedule.runs.size() > 1)
-    return 1;
-  // Only a first pass of one round has all its loads under way before it begins to compute.
+    return {};
   const Run& run = schedule.runs.front();
-  double factor = std::pow(run.passes.front().rounds(work.threads), 0.02);
-  // Small tiles also serve small launches, which last as long as one thread's butterflies.
-  if (resident > 8 && !is_real_pass(geometry.kernel(), run, 0))
-    factor *= std::pow(run.passes.front().run / run.passes.front().digits.front().extent, 0.02);
-  // Mirrored bins leave a warp in two pieces, of which one starts off a sector.
-  if (!schedule.staged[kStore] && is_real_pass(geometry.kernel(), run, 0)) factor *= 1.04;
-  // Blocks that share a multiprocessor have no registers to spare, and small ones fill each other's gaps
-  // best.
-  if (resident > 1) factor *= 1 + 0.04 * std::max(work.registers - 128, 0) / 64;
-  factor *= std::pow(work.threads / 128.0, 0.015);
-  if (schedule.twiddles == TwiddleSource::table) factor *= 1.01;
-  // A real transform has half the bytes to hide its exchanges behind.
-  if (std::ranges::any_of(run.factors, &Factor::halved))
-    factor *= 1 + 0.03 * std::max(work.wavefronts * kLineBytes / work.loaded_bytes() - 8, 0.0);
-  // Several schedules mostly reach memory speed, and the one with the shortest code compiles soonest.
-  return factor * std::pow(work.instructions * kWarp / work.threads / 1000, 0.025);
+  const Distribution& first = run.passes.front();
+  const bool starts_real = is_real_pass(geometry.kernel(), run, 0);
+  return {.applies = true,
+          .first_rounds = static_cast<double>(first.rounds(schedule.team.threads)),
+          .first_butterflies = static_cast<double>(starts_real ? 1 : first.run / first.digits.front().extent),
+          .stores_mirrored_bins = starts_real && !schedule.staged[kStore],
+          .has_twiddle_table = schedule.twiddles == TwiddleSource::table,
+          .is_real = std::ranges::any_of(run.factors, &Factor::halved)};
 }
 
 }  // namespace heddle

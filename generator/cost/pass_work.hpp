@@ -17,8 +17,6 @@ int64_t butterfly_registers(const FusedKernel& kernel, const Run& run, size_t pa
 /// Returns the registers that a thread needs meanwhile.
 int add_pass(Work& work, const TileProgram& program, const tile::Pass& instruction);
 
-/// A factor on the cost, for what the tuner shows to be slow in lone transforms of contiguous rows, and the
-/// count of work does not. It is 1 for all others.
-double handicap(const Geometry& geometry, const TransformSchedule& schedule, const Work& work, int resident);
+LoneRowFeatures lone_row_features(const Geometry& geometry, const TransformSchedule& schedule);
 
 }  // namespace heddle

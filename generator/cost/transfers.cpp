@@ -52,6 +52,7 @@ struct RowShape {
   double bytes;
   int64_t alignment;
   int64_t next_tile;  ///< How far within a line the rows of a neighbouring tile may start.
+  bool are_far_apart;
 };
 
 RowShape row_shape(const Geometry& geometry, PortId port, const Extents& tile) {
@@ -68,10 +69,8 @@ RowShape row_shape(const Geometry& geometry, PortId port, const Extents& tile) {
     if (distance > bytes && tile[d] >= kManyRows) apart = apart == 0 ? distance : std::min(apart, distance);
     if (!dimension.whole && tile[d] < geometry.extent(d)) next_tile |= step * tile[d] % kLineBytes;
   }
-  // Rows that lie pages apart gain nothing from each other, and cost as if they were shorter.
-  const double reach = apart < kPagesApartBytes ? 1 : bytes > kSectorBytes ? 0.55 : 0.2;
-  return {bytes * reach, int64_t{1} << std::countr_zero(static_cast<uint64_t>(next_row | next_tile)),
-          next_tile};
+  return {bytes, int64_t{1} << std::countr_zero(static_cast<uint64_t>(next_row | next_tile)), next_tile,
+          apart >= kPagesApartBytes};
 }
 
 }  // namespace
@@ -145,7 +144,8 @@ void add_transfer(Work& work, const Geometry& geometry, PortId port, const Exten
                           rows.bytes,
                           geometry.contiguous_bytes(geometry.repeated(tile, kWaveTiles), port),
                           alignment,
-                          alignment < kSectorBytes ? 1.0 : 0.0};
+                          alignment < kSectorBytes ? 1.0 : 0.0,
+                          rows.are_far_apart};
   work.instructions += (walk.divides ? 8.0 : 2.0) * static_cast<double>(walk.slots) /
                        static_cast<double>(width) * work.threads / kWarp;
 }

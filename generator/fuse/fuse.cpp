@@ -40,7 +40,7 @@ class Fuser {
         steps_(graph.steps),
         target_(target),
         readers_(graph.readers()),
-        stored_(choose_stored(graph)) {
+        stored_(choose_stored(graph, target.weights().storing)) {
     for (const Sink& sink : graph.sinks) sinks_[sink.step].push_back(sink);
     for (const auto& entry : stored_)
       sinks_.try_emplace(entry.first, 1, Sink{entry.first, array_of(entry.first)});

@@ -14,12 +14,6 @@ constexpr double kMostFanIn = 8;
 /// Each `as_complex` doubles what a thread loads.
 constexpr double kMostPairs = 4;
 
-// Costs are in the time that a byte takes through memory.
-constexpr double kThreadInstructionCost = 0.14;
-constexpr double kCachedByteCost = 0.1;
-constexpr double kLoadInstructions = 6;
-constexpr double kLaunchCost = 1e7;
-
 /// One way in which a step is asked for.
 struct Use {
   double elements;
@@ -29,7 +23,8 @@ struct Use {
 
 class StoreChooser {
  public:
-  explicit StoreChooser(const Graph& graph) : graph_(graph), steps_(graph.steps), uses_(steps_.size()) {}
+  StoreChooser(const Graph& graph, const StoringWeights& weights)
+      : graph_(graph), weights_(weights), steps_(graph.steps), uses_(steps_.size()) {}
 
   std::map<StepId, std::string> choose() {
     // Sinks of one shape are likely to share a kernel.
@@ -111,17 +106,18 @@ class StoreChooser {
 
     const double repeats = elements / step.elements();
     const auto reading = [&](double bytes) {
-      return bytes * (streams + kCachedByteCost * (repeats - streams));
+      return bytes * (streams + weights_.cached_byte * (repeats - streams));
     };
     const double own = bytes_of(step.dtype);
-    const double again = reading(work.bytes) + repeats * work.instructions * kThreadInstructionCost;
+    const double again = reading(work.bytes) + repeats * work.instructions * weights_.instruction;
     const double once = work.bytes + own + reading(own) +
-                        (work.instructions + repeats * kLoadInstructions) * kThreadInstructionCost +
-                        kLaunchCost / step.elements();
+                        (work.instructions + repeats * weights_.load_instructions) * weights_.instruction +
+                        weights_.launch / step.elements();
     return once < again ? "a value is worked out once, for all that share it" : nullptr;
   }
 
   const Graph& graph_;
+  const StoringWeights& weights_;
   Steps steps_;
   std::vector<std::map<ViewContext, Use>> uses_;
   std::map<StepId, std::string> stored_;
@@ -129,6 +125,8 @@ class StoreChooser {
 
 }  // namespace
 
-std::map<StepId, std::string> choose_stored(const Graph& graph) { return StoreChooser(graph).choose(); }
+std::map<StepId, std::string> choose_stored(const Graph& graph, const StoringWeights& weights) {
+  return StoreChooser(graph, weights).choose();
+}
 
 }  // namespace heddle

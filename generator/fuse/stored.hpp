@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "generator/choice/weights.hpp"
 #include "generator/graph/graph.hpp"
 
 namespace heddle {
@@ -12,6 +13,6 @@ namespace heddle {
 /// A step is stored where that is cheaper than repeating it for each use: a costly one with two readers, or
 /// one on a small array that is then broadcast. It is also stored where it would be asked for through too
 /// many views, which keeps the kernels in proportion to the graph.
-std::map<StepId, std::string> choose_stored(const Graph& graph);
+std::map<StepId, std::string> choose_stored(const Graph& graph, const StoringWeights& weights);
 
 }  // namespace heddle

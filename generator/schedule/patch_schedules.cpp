@@ -164,9 +164,7 @@ class PatchSearch {
       if (!schedule.exchange_digits.empty() && distribution.run * held_bytes_ < kWidestAccess)
         keep_to_rows(distribution, schedule.team.threads);
     }
-    Work work = count_work(geometry_, elaborate(geometry_.kernel(), schedule));
-    // Shuffles measure the same as shared memory, and are left to the tuner.
-    if (schedule.by_shuffles) work.instructions *= 1.01;
+    const Work work = count_work(geometry_, elaborate(geometry_.kernel(), schedule));
     const uint64_t family = mix_hash(schedule.exchange_digits.size(), schedule.by_shuffles ? 1 : 0);
     search_.keep(std::move(schedule), work, family);
   }

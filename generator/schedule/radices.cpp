@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "generator/builders/butterfly.hpp"
-#include "generator/cost/radix_model.hpp"
 
 namespace heddle {
 namespace {
@@ -188,6 +187,27 @@ std::vector<RunOutline> outline_runs(const Geometry& geometry) {
 std::vector<Candidate<Radices>> factorise(const Geometry& geometry, const RunOutline& outline,
                                           int64_t most_points, size_t count, const Target& target) {
   return Factoriser(geometry, outline, most_points, target.weights().radices).search(count);
+}
+
+RadixFeatures radix_features(const Geometry& geometry, const std::vector<RunOutline>& outlines,
+                             const std::vector<Run>& runs) {
+  RadixFeatures features;
+  for (size_t i = 0; i < runs.size(); ++i) {
+    const RunOutline& outline = outlines[i];
+    if (outline.feeder && outline.mirrors(outlines[*outline.feeder])) continue;
+    Radices radices(runs[i].passes.size(), Extents(outline.lines.size(), 1));
+    for (const Factor& factor : runs[i].factors) {
+      if (factor.pass == Factor::kNoPass) continue;
+      const auto line = std::ranges::find(outline.lines, factor.dimension, &RunOutline::Line::dimension);
+      radices[factor.pass][line - outline.lines.begin()] = factor.radix;
+    }
+    if (outline.kind == LineKind::to_real) std::ranges::reverse(radices);
+    for (size_t count = 1; count <= radices.size(); ++count) {
+      describe_last_pass(features.passes.emplace_back(), geometry, outline, std::span(radices).first(count),
+                         static_cast<int>(radices.size() - count));
+    }
+  }
+  return features;
 }
 
 Radices mirror_radices(const Radices& radices, const RunOutline& from, const RunOutline& to) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "generator/choice/chooser.hpp"
+#include "generator/cost/radix_model.hpp"
 #include "generator/tile/geometry.hpp"
 
 namespace heddle {
@@ -34,6 +35,10 @@ using Radices = std::vector<Extents>;
 /// The most promising with the fewest passes of at most `most_points` complex values, or of one prime.
 std::vector<Candidate<Radices>> factorise(const Geometry& geometry, const RunOutline& outline,
                                           int64_t most_points, size_t count, const Target& target);
+
+/// Gives the features by which `factorise` ranked the radices that these runs have.
+RadixFeatures radix_features(const Geometry& geometry, const std::vector<RunOutline>& outlines,
+                             const std::vector<Run>& runs);
 
 /// The same passes, for a run that mirrors theirs.
 Radices mirror_radices(const Radices& radices, const RunOutline& from, const RunOutline& to);

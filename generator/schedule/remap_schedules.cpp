@@ -1,5 +1,6 @@
 #include "generator/schedule/remap_schedules.hpp"
 
+#include "generator/cost/features.hpp"
 #include "generator/schedule/patch_schedules.hpp"
 #include "generator/schedule/row_schedules.hpp"
 #include "generator/tile/dimensions.hpp"
@@ -37,8 +38,11 @@ std::vector<Candidate<Schedule>> remap_schedules(const FusedKernel& kernel, cons
   shortlist(all, kKeptRemaps);
   // The tuner gets to try the other order of the grid too.
   Candidate<Schedule> reordered = all.front();
-  Side& order = tiles_of(reordered.answer).tiling.grid_order;
-  order = Side(1 - order);
+  Tiling& tiling = tiles_of(reordered.answer).tiling;
+  tiling.grid_order = Side(1 - tiling.grid_order);
+  KernelFeatures features = std::get<KernelFeatures>(reordered.features->records.front());
+  follow_grid(features, Geometry(kernel, tiling.dimensions), tiling);
+  reordered.features = share_features({std::move(features)});
   all.insert(all.begin() + std::min(std::ssize(all), kReorderedRank), std::move(reordered));
   return all;
 }

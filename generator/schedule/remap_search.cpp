@@ -1,5 +1,7 @@
 #include "generator/schedule/remap_search.hpp"
 
+#include "generator/cost/features.hpp"
+
 namespace heddle {
 namespace {
 
@@ -66,14 +68,18 @@ void RemapSearch::keep(Schedule schedule, const Work& work, uint64_t kind) {
   uint64_t family = mix_hash(kind, schedule.index());
   for (const Side side : {kLoad, kStore}) family = mix_hash(family, tiles.distributions[side].run);
   for (const int64_t extent : tiles.tiling.tile) family = mix_hash(family, extent);
-  // Of two schedules that memory holds to the same time, the one with less to do is the safer.
-  const double trips = work.wavefronts + work.lines();
-  const double caution = 1 + 0.003 * trips * kLineBytes / work.loaded_bytes();
-  const double along_destination = kernel_cycles(work, geometry_, tiles, target_);
-  tiles.tiling.grid_order = kLoad;
-  const double along_source = kernel_cycles(work, geometry_, tiles, target_);
-  if (along_destination <= along_source) tiles.tiling.grid_order = kStore;
-  found_.push_back({std::move(schedule), std::min(along_destination, along_source) * caution, family});
+  KernelFeatures features = kernel_features(work, geometry_, tiles, target_);
+  if (const auto* patches = std::get_if<RemapSchedule>(&schedule))
+    features.by_shuffles = patches->by_shuffles;
+  const auto cost_along = [&](Side side) {
+    tiles.tiling.grid_order = side;
+    follow_grid(features, geometry_, tiles.tiling);
+    return cost_of(features, target_.weights());
+  };
+  const double along_source = cost_along(kLoad);
+  double cost = cost_along(kStore);
+  if (along_source < cost) cost = cost_along(kLoad);
+  found_.push_back({std::move(schedule), cost, family, share_features({std::move(features)})});
 }
 
 }  // namespace heddle

@@ -7,6 +7,7 @@
 #include <set>
 #include <utility>
 
+#include "generator/cost/features.hpp"
 #include "generator/cost/pass_work.hpp"
 #include "generator/cost/work.hpp"
 #include "generator/schedule/runs.hpp"
@@ -63,7 +64,9 @@ class TransformSearch {
     shortlist(found_, kKeptTransforms);
     std::vector<Candidate<Schedule>> kept;
     for (auto& [schedule, cost, family, features] : found_) {
-      set_limits(schedule);
+      KernelFeatures counted = features_of(schedule).value();
+      set_limits(schedule, counted.resident);
+      features = share_features({std::move(counted), radix_features(geometry_, outlines_, schedule.runs)});
       geometry_.complete(schedule.tiling);
       kept.push_back({std::move(schedule), cost, family, features});
     }
@@ -309,27 +312,25 @@ class TransformSearch {
     return count_work(geometry_, elaborate(kernel_, schedule));
   }
 
-  /// With room for padding; empty if it does not fit.
-  [[nodiscard]] std::optional<Work> padded_work(const TransformSchedule& schedule) const {
+  /// They leave room for padding, and are empty if the schedule does not fit.
+  [[nodiscard]] std::optional<KernelFeatures> features_of(const TransformSchedule& schedule) const {
     Work work = work_of(schedule);
     if (work.shared_bytes > schedule.shared_bytes) return std::nullopt;
     work.shared_bytes = std::min(work.shared_bytes * 17 / 16, shared_budget(1, target_));
-    return work;
+    KernelFeatures features = kernel_features(std::move(work), geometry_, schedule, target_);
+    features.lone_rows = lone_row_features(geometry_, schedule);
+    return features;
   }
 
   [[nodiscard]] double cost_of(const TransformSchedule& schedule) const {
-    const std::optional<Work> work = padded_work(schedule);
-    if (!work) return HUGE_VAL;
-    return kernel_cycles(*work, geometry_, schedule, target_) *
-           handicap(geometry_, schedule, *work, resident_blocks(*work, target_));
+    const std::optional<KernelFeatures> features = features_of(schedule);
+    return features ? heddle::cost_of(*features, target_.weights()) : HUGE_VAL;
   }
 
   /// Sets the limits that keep as many blocks resident as the model counted on.
-  void set_limits(TransformSchedule& schedule) {
-    const Work work = padded_work(schedule).value();
-    schedule.min_resident_blocks = resident_blocks(work, target_);
-    schedule.shared_bytes =
-        std::min(schedule.shared_bytes, shared_budget(schedule.min_resident_blocks, target_));
+  void set_limits(TransformSchedule& schedule, int resident) const {
+    schedule.min_resident_blocks = resident;
+    schedule.shared_bytes = std::min(schedule.shared_bytes, shared_budget(resident, target_));
   }
 
   void keep(TransformSchedule schedule, double cost) {

@@ -65,7 +65,7 @@ Json describe(const tuning::Search& search) {
     } else {
       candidate["failure"] = attempt.failure;
     }
-    if (attempt.features) candidate["features"] = refit::features_to_json(*attempt.features);
+    candidate["features"] = refit::features_to_json(*attempt.features);
     candidates.push_back(candidate);
   }
   return candidates;

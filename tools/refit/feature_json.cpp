@@ -31,6 +31,15 @@ HEDDLE_FEATURES(PassFeatures::End, row_bytes, is_ragged, loads)
 HEDDLE_FEATURES(PassFeatures, points, imbalance, spare_branches, lines, ends)
 HEDDLE_FEATURES(RadixFeatures, passes)
 
+HEDDLE_FEATURES(Transfers, is_store, cached, bytes, overfetch, lines, row_bytes, wave_bytes, alignment,
+                ragged, far_rows, tiles_apart)
+HEDDLE_FEATURES(Work, threads, registers, shared_bytes, transfers, table_bytes, remote_bytes, instructions,
+                wavefronts, barriers, deliveries, prefetched)
+HEDDLE_FEATURES(LoneRowFeatures, applies, first_rounds, first_butterflies, stores_mirrored_bins,
+                has_twiddle_table, is_real)
+HEDDLE_FEATURES(KernelFeatures, work, has_transforms, by_shuffles, cluster_blocks, turns, resident,
+                available_registers, fill, lone_rows)
+
 HEDDLE_FEATURES(RelayFeatures, cycles_apart, tile_bytes, resident, processor_shared_bytes, processors,
                 lag_tiles, has_longest_ring)
 

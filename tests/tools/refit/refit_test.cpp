@@ -59,7 +59,6 @@ json results_of(std::span<const std::vector<Choice>> cases, const Weights& truth
     for (size_t i = 0; i < choices.size(); ++i) {
       for (size_t rank = 0; rank < std::min(kTimedCandidates, choices[i].features.size()); ++rank) {
         const std::shared_ptr<const Features>& features = choices[i].features[rank];
-        if (!features) continue;
         entry["candidates"].push_back({{"choice", i},
                                        {"ms", cost_of_record(features->records.front(), truth)},
                                        {"features", features_to_json(*features)}});
@@ -89,7 +88,6 @@ TEST_SUITE("refit") {
     for (const std::vector<Choice>& choices : drawn_choices()) {
       for (const Choice& choice : choices) {
         for (const std::shared_ptr<const Features>& features : choice.features) {
-          if (!features) continue;
           const json written = json::parse(features_to_json(*features).dump());
           for (const FeatureRecord& record : features->records) {
             const std::string model(model_of(record));
@@ -102,7 +100,7 @@ TEST_SUITE("refit") {
         }
       }
     }
-    CHECK(models.size() == std::variant_size_v<FeatureRecord> - 1);
+    CHECK(models.size() == std::variant_size_v<FeatureRecord>);
   }
 
   TEST_CASE("a refit recovers the ranking of other weights, on cases that it has not seen (slow)") {
