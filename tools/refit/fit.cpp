@@ -12,7 +12,7 @@ using Vector = std::vector<double>;
 using Matrix = std::vector<Vector>;
 
 /// Costs that are closer than this share count as partly in the wrong order.
-constexpr double kBlur = 0.02;
+constexpr double kBlur = 0.05;
 /// Stakes are in per cent, up to this. A larger gap teaches no more, and one outlier should not rule the fit.
 constexpr double kLargestStake = 15;
 /// A pair's stake falls by this power of its faster time over the fastest, since only the pick matters.

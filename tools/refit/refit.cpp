@@ -16,8 +16,9 @@ namespace {
 /// One case in so many is held out of the fit, to judge it by.
 constexpr size_t kHeldOutEvery = 4;
 constexpr size_t kFolds = 3;
-/// They are tried from the stiffest down, and a looser one must do better.
-constexpr std::array kStiffnesses{30.0, 3.0, 0.3};
+/// They are tried from the stiffest down, and a looser one must leave less than a share of the regret.
+constexpr std::array kStiffnesses{30.0, 10.0, 3.0, 1.0};
+constexpr double kWinningShare = 0.9;
 
 struct Split {
   Rankings fitted;
@@ -49,12 +50,11 @@ double crossed_regret(const Rankings& rankings, const Weights& start, double sti
 
 /// It is empty if no fit does better than `start` on cases that it has not seen.
 std::optional<double> best_stiffness(const Rankings& rankings, const Weights& start) {
-  constexpr double kLeastRegretGain = 2e-4;
   std::optional<double> best;
   double least = regret(rankings, start);
   for (const double stiffness : kStiffnesses) {
     const double crossed = crossed_regret(rankings, start, stiffness);
-    if (crossed < least - kLeastRegretGain) std::tie(best, least) = std::pair(stiffness, crossed);
+    if (crossed < kWinningShare * least) std::tie(best, least) = std::pair(stiffness, crossed);
   }
   return best;
 }

@@ -41,6 +41,9 @@ TEST_SUITE("answers") {
              test::pipeline_of("512, 96", "float32", R"({"op": "transpose"})"),
              test::pipeline_of("511, 257", "uint8", R"({"op": "transpose"})"),
              test::pipeline_of("", "float32", ""),
+             std::string(R"({"input": {"shape": [4096, 512], "dtype": "complex64"},
+                             "operands": {"w": {"shape": [4096, 512], "dtype": "complex64"}},
+                             "ops": [{"op": "fft"}, {"op": "map", "expr": "x * w"}]})"),
              test::pipeline_of("64, 606", "complex64", R"({"op": "fft"})"),
              test::pipeline_of("512, 262144", "complex64", R"({"op": "fft"})"),
          }) {

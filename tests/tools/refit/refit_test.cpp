@@ -112,15 +112,14 @@ TEST_SUITE("refit") {
     const std::string table = refit_files({seen}, std::nullopt, bench.output);
     INFO(table);
     const Weights fitted = read_weights_file(bench.output);
-    double before = 0;
-    double after = 0;
     const Results held_out = read_results({unseen});
-    for (const auto& [model, rankings] : held_out.by_model) {
-      before += regret(rankings, shipped_weights(90));
-      after += regret(rankings, fitted);
+    for (const std::string model : {"kernel", "relay", "trips"}) {
+      INFO(model);
+      const Rankings& rankings = held_out.by_model.at(model);
+      const double before = regret(rankings, shipped_weights(90));
+      CHECK(before > 0.005);
+      CHECK(regret(rankings, fitted) < before / 3);
     }
-    CHECK(before > 0.02);
-    CHECK(after < before / 4);
   }
 
   TEST_CASE("weights that rank well already are left as they are (slow)") {
