@@ -43,12 +43,20 @@ int64_t butterfly_registers(const FusedKernel& kernel, const Run& run, size_t pa
   return registers;
 }
 
+double idle_slots(const TileProgram& program, const Placement& placement) {
+  if (program.kernel.ports[kStore].array.holders == 0) return 0;
+  const int threads = program.schedule.team.threads;
+  const Distribution& distribution = *placement.distribution;
+  const auto busy = static_cast<double>(round_up(distribution.elements(), distribution.run * kWarp / 2));
+  return std::max(placement.slots(threads) - busy / threads, 0.0);
+}
+
 int add_pass(Work& work, const TileProgram& program, const tile::Pass& instruction) {
   const FusedKernel& kernel = program.kernel;
   const TransformSchedule& schedule = *program.transforms;
   const Run& run = *instruction.run;
   const size_t pass = instruction.number;
-  const double warps = work.threads / kWarp;
+  const auto warps = static_cast<double>(ceil_div(work.threads, kWarp));
   const Distribution& distribution = run.passes[pass];
   const double slots = Placement::of_pass(run, pass, kLoad).slots(work.threads);
   const int bytes = complex_bytes(kernel, run);
@@ -86,7 +94,9 @@ int add_pass(Work& work, const TileProgram& program, const tile::Pass& instructi
         work.table_bytes += loads * kWidestAccess * lanes_apart(run, distribution, factor);
     }
   }
-  if (pass == 0 && run.role != Run::Role::plain) add_shared_access(work, slots * kRandomConflicts, bytes, 1);
+  if (pass == 0 && run.role != Run::Role::plain)
+    add_shared_access(work, (slots - idle_slots(program, Placement::at_end(run, kLoad))) * kRandomConflicts,
+                      bytes, 1);
   const double held = static_cast<double>(butterfly_registers(kernel, run, pass)) * slots /
                       static_cast<double>(butterfly_points(run, pass));
   return static_cast<int>(held * 1.1 + temporaries * 0.6 + loaded + instruction.waiting_words) + 19 +

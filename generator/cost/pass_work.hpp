@@ -14,6 +14,10 @@ bool is_real_pass(const FusedKernel& kernel, const Run& run, size_t pass);
 /// The 32-bit registers that one butterfly of a pass takes, with all its values.
 int64_t butterfly_registers(const FusedKernel& kernel, const Run& run, size_t pass);
 
+/// So many of a thread's slots hold nothing, on average, and take no trip through the banks of shared memory.
+/// That counts only in a team that a caller has fixed, since a search makes a team fit its passes.
+double idle_slots(const TileProgram& program, const Placement& placement);
+
 /// Returns the registers that a thread needs meanwhile.
 int add_pass(Work& work, const TileProgram& program, const tile::Pass& instruction);
 

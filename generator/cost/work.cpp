@@ -4,6 +4,7 @@
 
 #include "generator/cost/pass_work.hpp"
 #include "generator/cost/row_work.hpp"
+#include "generator/tile/held.hpp"
 
 namespace heddle {
 namespace {
@@ -18,7 +19,7 @@ class WorkCounter {
         tile_(program.schedule.tiling.tile),
         work_{.threads = program.schedule.team.threads,
               .transfers = std::vector<Transfers>(geometry.ports())},
-        warps_(work_.threads / kWarp) {}
+        warps_(static_cast<double>(ceil_div(work_.threads, kWarp))) {}
 
   Work count() {
     for (const tile::Instruction& instruction : program_.instructions) std::visit(*this, instruction);
@@ -86,7 +87,25 @@ class WorkCounter {
     work_.instructions += warps_ * slots * each;
   }
 
+  void add_held_port(PortId port, const Placement& at) {
+    if (lies_as_held(geometry_, port, at)) return;
+    const Array& array = kernel_.ports[port].array;
+    const int64_t bytes = array.dense_bytes().constant();
+    add_rounds(bytes, bytes_of(array.dtype),
+               is_complex(array.dtype) && bytes > program_.schedule.shared_bytes ? 2 : 1,
+               static_cast<double>(held_slots(array)) + at.slots(work_.threads), idle_slots(program_, at));
+  }
+
+  /// Each thread writes or reads so many slots of shared memory in each round, of which some are idle.
+  void add_rounds(int64_t all_bytes, int element_bytes, int rounds, double slots, double idle) {
+    add_shared_access(work_, (slots - idle) * rounds, element_bytes / rounds, 1);
+    work_.instructions += warps_ * (12 + idle * rounds);
+    work_.barriers += 2 * rounds - 1;
+    work_.shared_bytes = std::max(work_.shared_bytes, all_bytes / rounds);
+  }
+
   void add_port(PortId port, const Placement& at) {
+    if (kernel_.ports[port].array.holders > 0) return add_held_port(port, at);
     const Distribution distribution = at.along_dimensions();
     Walk walk = walk_of(geometry_, port, distribution, work_.threads);
     walk.widest = geometry_.vector_width(tile_, port);
@@ -124,10 +143,8 @@ class WorkCounter {
         (is_in_run || is_complex(dtype)) && elements * bytes > program_.schedule.shared_bytes ? 2 : 1;
     const double written = exchange.from.slots(work_.threads);
     const double read = exchange.to.slots(work_.threads) * exchange.reads;
-    add_shared_access(work_, (written + read) * rounds, bytes / rounds, 1);
-    work_.instructions += warps_ * 12;
-    work_.barriers += 2 * rounds - 1;
-    work_.shared_bytes = std::max(work_.shared_bytes, elements * bytes / rounds);
+    add_rounds(elements * bytes, bytes, rounds, written + read,
+               idle_slots(program_, exchange.from) + idle_slots(program_, exchange.to));
     // Between two rounds, a thread also keeps its places.
     if (rounds > 1 && program_.transforms->runs.front().role != Run::Role::plain) {
       int& registers = is_in_run ? pass_registers_ : other_registers_;

@@ -160,7 +160,7 @@ Header exchange_header(const std::string& name, const spec::Exchange& exchange) 
   }
   Header header{.block_threads = std::max(exchange.threads, kWarp), .items = exchange.items};
   TablePool tables;
-  RoutineBuilder routine(header.block_threads, exchange.dtype, tables);
+  RoutineBuilder routine(header.block_threads, {{"v", exchange.dtype, exchange.items}}, tables);
   KernelBuilder& kernel = routine.kernel();
   std::vector<std::string> parameters{fmt::format("{} (&v)[{}]", cpp_type(exchange.dtype), exchange.items)};
 

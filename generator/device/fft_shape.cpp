@@ -1,63 +1,64 @@
+// Callers' kernels are built around a header's threads, items and shared memory, so these must not move when
+// the cost model is fitted anew. They come from a rough count of instructions instead, which is frozen: a
+// test compares its answers with those of the release. It has no say in how the transform is then done.
 #include "generator/device/fft_shape.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 #include "generator/builders/butterfly.hpp"
 #include "generator/builders/twiddle.hpp"
+#include "generator/support/hardware.hpp"
 #include "heddle/error.hpp"
 
 namespace heddle::device {
 namespace {
 
-constexpr int kMostBlockThreads = 1024;
 constexpr int kMostSlots = 64;
 constexpr size_t kPaddedLengthsTried = 6;
+constexpr size_t kRealShapesTried = 4;
 
-// Costs are in instructions of one thread.
-constexpr double kExchangeCost = 8;  // For each slot, like the next.
-constexpr double kProductCost = 6;
-constexpr double kRootCost = 25;
-constexpr double kImpossible = std::numeric_limits<double>::infinity();
+// These count the instructions of one thread.
+constexpr double kSlotExchange = 8;
+constexpr double kComplexProduct = 6;
+constexpr double kComputedRoot = 25;
+/// Values beyond these bytes take registers from the caller, and so many more count as twice the time.
+constexpr double kFreeThreadBytes = 128;
+constexpr double kDoublingThreadBytes = 256;
 
-struct Passes {
-  double cost = kImpossible;
-  std::vector<int64_t> radices;
+struct Effort {
+  double instructions = HUGE_VAL;
+  int64_t slots = 0;  ///< In the widest pass.
+
+  Effort operator+(const Effort& other) const {
+    return {instructions + other.instructions, std::max(slots, other.slots)};
+  }
+  bool operator<(const Effort& other) const { return instructions < other.instructions; }
 };
 
-/// Finds the cheapest radices for one length on a given number of threads.
-class RadixSearch {
+/// Finds the least that passes of butterflies could take to fill a shape's room.
+class EffortCounter {
  public:
-  RadixSearch(const FftShape& shape, int64_t most_slots) : shape_(shape), most_slots_(most_slots) {}
+  EffortCounter(const FftShape& shape, int64_t most_slots) : shape_(shape), most_slots_(most_slots) {}
 
-  /// A first or last radix that divides the items saves an exchange, since threads hold its points already.
-  Passes run() {
-    if (shape_.length == 1) return {0, {}};
-    Passes best;
-    for (const int64_t first : radices_of(shape_.length)) {
-      const int64_t rest = shape_.length / first;
-      const double opening = pass_cost(first, false) + end_cost(first) - slots(first) * kExchangeCost;
-      if (rest == 1) keep_cheaper(best, {opening + end_cost(first), {first}});
-      for (const int64_t last : radices_of(rest)) {
-        Passes passes = middle(rest / last);
-        passes.cost += opening + pass_cost(last, true) + end_cost(last);
-        passes.radices.insert(passes.radices.begin(), first);
-        passes.radices.push_back(last);
-        keep_cheaper(best, passes);
-      }
+  Effort count() {
+    Effort least{shape_.room == 1 ? 0 : HUGE_VAL};
+    for (const int64_t first : radices_of(shape_.room)) {
+      const int64_t rest = shape_.room / first;
+      const Effort opening = pass(first, false) + end(first) + Effort{-slots(first) * kSlotExchange};
+      if (rest == 1) least = std::min(least, opening + end(first));
+      for (const int64_t last : radices_of(rest))
+        least = std::min(least, middle(rest / last) + (opening + pass(last, true) + end(last)));
     }
-    return best;
-  }
-
-  [[nodiscard]] int64_t slots(int64_t radix) const {
-    return ceil_div(shape_.length / radix, shape_.threads) * radix;
+    return least;
   }
 
  private:
-  static void keep_cheaper(Passes& best, const Passes& other) {
-    if (other.cost < best.cost) best = other;
+  [[nodiscard]] int64_t slots(int64_t radix) const {
+    return ceil_div(shape_.room / radix, shape_.threads) * radix;
   }
 
   [[nodiscard]] std::vector<int64_t> radices_of(int64_t length) const {
@@ -68,33 +69,31 @@ class RadixSearch {
     return radices;
   }
 
-  [[nodiscard]] double pass_cost(int64_t radix, bool twiddled) const {
+  [[nodiscard]] Effort pass(int64_t radix, bool twiddled) const {
     const double twiddles =
-        kRootCost * PassTwiddles::fetched(radix, TwiddleSource::computed) + kProductCost * radix;
+        kComputedRoot * PassTwiddles::fetched(radix, TwiddleSource::computed) + kComplexProduct * radix;
     const int64_t butterflies = slots(radix) / radix;
-    return butterflies * (butterfly_instructions(radix) + (twiddled ? twiddles : 0) + radix * kExchangeCost);
+    return {butterflies * (butterfly_instructions(radix) + (twiddled ? twiddles : 0) + radix * kSlotExchange),
+            slots(radix)};
   }
 
-  [[nodiscard]] double end_cost(int64_t radix) const {
-    return shape_.items % radix == 0 ? 0 : shape_.items * kExchangeCost;
+  /// A first or last radix that divides the items saves an exchange, since threads hold its points already.
+  [[nodiscard]] Effort end(int64_t radix) const {
+    return {shape_.items % radix == 0 ? 0 : shape_.items * kSlotExchange, shape_.items};
   }
 
-  Passes middle(int64_t length) {
-    if (length == 1) return {0, {}};
+  Effort middle(int64_t length) {
+    if (length == 1) return {0};
     if (const auto known = middles_.find(length); known != middles_.end()) return known->second;
-    Passes best;
-    for (const int64_t radix : radices_of(length)) {
-      Passes passes = middle(length / radix);
-      passes.cost += pass_cost(radix, true);
-      passes.radices.push_back(radix);
-      keep_cheaper(best, passes);
-    }
-    return middles_[length] = best;
+    Effort least;
+    for (const int64_t radix : radices_of(length))
+      least = std::min(least, middle(length / radix) + pass(radix, true));
+    return middles_[length] = least;
   }
 
   const FftShape& shape_;
   int64_t most_slots_;
-  std::map<int64_t, Passes> middles_;
+  std::map<int64_t, Effort> middles_;
 };
 
 /// The length itself, and some in which a convolution fits and that have only small factors.
@@ -118,41 +117,39 @@ int64_t most_slots(const spec::BlockFft& fft, int64_t block_threads, const Targe
 /// Real and imaginary parts can take turns in shared memory.
 int64_t most_points(const spec::BlockFft& fft, const Target& target) {
   return std::min<int64_t>(target.block_shared_bytes / (bytes_of(fft.dtype) / 2),
-                           most_slots(fft, kMostBlockThreads, target) * kMostBlockThreads);
+                           most_slots(fft, kMostThreads, target) * kMostThreads);
 }
 
-std::optional<FftShape> find_shape(const spec::BlockFft& fft, const Target& target) {
+/// Those of a complex transform that fit a block, least effort first.
+std::vector<FftShape> ranked_shapes(const spec::BlockFft& fft, const Target& target) {
   const int64_t longest = most_points(fft, target) / fft.ffts_per_block;
-  if (fft.length > longest) return std::nullopt;
-  std::optional<FftShape> best;
-  double best_cost = kImpossible;
-  for (const int64_t length : lengths_to_try(fft.length)) {
+  if (fft.length > longest) return {};
+  std::multimap<double, FftShape> by_cost;
+  for (const int64_t room : lengths_to_try(fft.length)) {
     for (const int64_t items : fft.items > 0 ? std::vector<int64_t>{fft.items} : divisors(fft.length)) {
-      FftShape shape{static_cast<int>(items), static_cast<int>(fft.length / items), length};
+      const FftShape shape{static_cast<int>(items), static_cast<int>(fft.length / items), room};
       const int64_t block_threads = shape.threads * fft.ffts_per_block;
       const int64_t most = most_slots(fft, block_threads, target);
-      if (length > longest || block_threads > kMostBlockThreads || items > most) continue;
-      RadixSearch search(shape, most);
-      Passes passes = search.run();
-      if (length > fft.length) passes.cost = 2 * (passes.cost + items * (kRootCost + kProductCost));
-      int64_t slots = items;
-      for (const int64_t radix : passes.radices) slots = std::max(slots, search.slots(radix));
-      // Each value beyond 128 bytes' worth takes registers from the caller.
-      const double crowding = 1 + std::max(0.0, (slots * bytes_of(fft.dtype) - 128) / 256.0);
-      const double cost = passes.cost * crowding * round_up(block_threads, kWarp);
-      if (cost >= best_cost) continue;
-      shape.radices = passes.radices;
-      best = shape;
-      best_cost = cost;
+      if (room > longest || block_threads > kMostThreads || items > most) continue;
+      auto [instructions, slots] = EffortCounter(shape, most).count();
+      if (instructions == HUGE_VAL) continue;
+      if (room > fft.length) instructions = 2 * (instructions + items * (kComputedRoot + kComplexProduct));
+      const double crowding =
+          1 + std::max(0.0, (slots * bytes_of(fft.dtype) - kFreeThreadBytes) / kDoublingThreadBytes);
+      by_cost.emplace(instructions * crowding * round_up(block_threads, kWarp), shape);
     }
   }
-  return best;
+  std::vector<FftShape> shapes;
+  for (const auto& [cost, shape] : by_cost) {
+    if (std::ranges::count(shapes, shape.items, &FftShape::items) == 0) shapes.push_back(shape);
+  }
+  return shapes;
 }
 
 std::string what_fits(const spec::BlockFft& fft, const Target& target) {
   const auto fits = [&](int64_t length, int64_t items, int transforms) {
-    return find_shape({fft.dtype, length, fft.inverse, static_cast<int>(items), transforms}, target)
-        .has_value();
+    return !ranked_shapes({fft.dtype, length, fft.inverse, static_cast<int>(items), transforms}, target)
+                .empty();
   };
   std::vector<int64_t> items = divisors(fft.length);
   std::erase_if(items, [&](int64_t count) {
@@ -177,14 +174,18 @@ std::string what_fits(const spec::BlockFft& fft, const Target& target) {
 
 }  // namespace
 
-FftShape choose_fft_shape(const spec::BlockFft& fft, const Target& target) {
-  if (auto shape = find_shape(fft, target)) return *shape;
+std::vector<FftShape> fft_shapes(const spec::BlockFft& fft, const Target& target) {
+  spec::BlockFft complex = fft;
+  complex.dtype = complex_of(component_of(fft.dtype));
+  std::vector<FftShape> shapes = ranked_shapes(complex, target);
+  shapes.resize(std::min(shapes.size(), is_complex(fft.dtype) ? 1 : kRealShapesTried));
+  if (!shapes.empty()) return shapes;
   throw Error(
       ErrorKind::invalid_spec,
       fmt::format("a {} block FFT of length {}{} and ffts_per_block {} does not fit the threads, registers "
                   "and shared memory of a block on sm_{}. {}",
                   name_of(fft.dtype), fft.length, fft.items > 0 ? fmt::format(", items {}", fft.items) : "",
-                  fft.ffts_per_block, target.arch, what_fits(fft, target)));
+                  fft.ffts_per_block, target.arch, what_fits(complex, target)));
 }
 
 }  // namespace heddle::device

@@ -1,4 +1,4 @@
-// Chooses how a block FFT is spread over its threads and its passes.
+// Decides how many threads share a block FFT, and whether it fits a block at all.
 #pragma once
 
 #include "generator/spec/spec.hpp"
@@ -9,12 +9,12 @@ namespace heddle::device {
 struct FftShape {
   int items = 1;
   int threads = 1;  ///< Of one transform.
-  /// The length that the passes transform. Above the spec's, it is that of Bluestein's convolution.
-  int64_t length = 1;
-  std::vector<int64_t> radices;
+  /// Registers and shared memory have room for so many points of it, which a convolution may need.
+  int64_t room = 1;
 };
 
-/// Throws `invalid_spec`, with the nearest specs that do fit a block.
-FftShape choose_fft_shape(const spec::BlockFft& fft, const Target& target);
+/// One for a complex transform, and a few to choose from for a real one. Throws `invalid_spec`, with the
+/// nearest specs that do fit a block.
+std::vector<FftShape> fft_shapes(const spec::BlockFft& fft, const Target& target);
 
 }  // namespace heddle::device

@@ -22,6 +22,8 @@ struct Routine {
   /// Of the IR's parameters, by position: those that are set inside the function, and those that are tables.
   std::map<size_t, std::string> initialisers;
   std::map<size_t, int> tables;
+  /// The IR's first parameters are the thread's arrays, which have so many elements.
+  std::vector<int> array_items;
   /// A helper of a block FFT has a load, an exchange and a store for `stride` 1, then for `batch_stride` 1.
   std::vector<Stage> stages;
 };
@@ -43,7 +45,7 @@ struct Header {
   int block_threads = 32;  ///< Those that call together.
   int items = 0;
   int shared_bytes = 0;
-  std::vector<int64_t> radices;  ///< Of a block FFT's passes.
+  std::vector<int64_t> radices;  ///< Of a block FFT's passes, without those that undo a convolution's.
 };
 
 /// Of a pipeline, that is its index function. Throws `invalid_spec` if the pipeline has more than views, or

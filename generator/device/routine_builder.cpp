@@ -4,31 +4,36 @@
 
 #include <algorithm>
 
+#include "generator/builders/dead_slots.hpp"
+
 namespace heddle::device {
 
 using ir::Op;
 
-RoutineBuilder::RoutineBuilder(int threads, DType dtype, TablePool& tables)
-    : kernel_({threads}, tables),
-      dtype_(dtype),
-      array_(kernel_.pointer({BufferArgument::Role::workspace},
-                             {.name = "v", .unit_bytes = bytes_of(dtype), .written = true})) {}
+RoutineBuilder::RoutineBuilder(int threads, std::vector<OwnArray> arrays, TablePool& tables)
+    : kernel_({threads}, tables), arrays_(std::move(arrays)) {
+  for (int k = 0; k < std::ssize(arrays_); ++k) {
+    pointers_.push_back(kernel_.pointer(
+        {BufferArgument::Role::workspace, k},
+        {.name = arrays_[k].name, .unit_bytes = bytes_of(arrays_[k].dtype), .written = true}));
+  }
+}
 
-ir::Instruction RoutineBuilder::access(Op op, size_t slot) {
+ir::Instruction RoutineBuilder::access(Op op, size_t array, size_t slot) {
   return {.op = op,
-          .type = op == Op::load ? register_type(dtype_) : ir::Type::none,
-          .operands = {array_.id(), kernel_.ir().boolean(true).id()},
+          .type = op == Op::load ? register_type(arrays_[array].dtype) : ir::Type::none,
+          .operands = {pointers_[array].id(), kernel_.ir().boolean(true).id()},
           .immediate = static_cast<int64_t>(slot),
-          .bytes = bytes_of(dtype_)};
+          .bytes = bytes_of(arrays_[array].dtype)};
 }
 
 std::vector<Element> RoutineBuilder::read(const std::vector<Site>& sites) {
   kernel_.record({.kind = Stage::Kind::load, .taken = sites});
   std::vector<Element> values;
   for (size_t slot = 0; slot < sites.size(); ++slot) {
-    const ir::Value loaded = kernel_.ir().add(access(Op::load, slot));
+    const ir::Value loaded = kernel_.ir().add(access(Op::load, 0, slot));
     const auto part = [&](int lane) { return kernel_.ir().add(Op::lane, loaded.type(), {loaded}, lane); };
-    values.push_back({part(0), is_complex(dtype_) ? part(1) : ir::Value()});
+    values.push_back({part(0), is_complex(arrays_.front().dtype) ? part(1) : ir::Value()});
   }
   return values;
 }
@@ -36,15 +41,18 @@ std::vector<Element> RoutineBuilder::read(const std::vector<Site>& sites) {
 void RoutineBuilder::write(const std::vector<Site>& sites, const std::vector<Element>& values) {
   kernel_.record({.kind = Stage::Kind::store, .given = sites});
   for (size_t slot = 0; slot < values.size(); ++slot) {
-    ir::Instruction store = access(Op::store, slot);
-    store.operands.push_back(values[slot].re.id());
-    if (is_complex(dtype_)) store.operands.push_back(values[slot].im.id());
+    const Element value = zero_outside(kernel_, sites[slot].live, values[slot]);
+    ir::Instruction store = access(Op::store, arrays_.size() - 1, slot);
+    store.operands.push_back(value.re.id());
+    if (is_complex(arrays_.back().dtype)) store.operands.push_back(value.im.id());
     kernel_.ir().add(std::move(store));
   }
 }
 
 Routine RoutineBuilder::finish(std::string name, std::vector<std::string> parameters) {
-  return to_routine(kernel_.finish(1), std::move(name), std::move(parameters));
+  Routine routine = to_routine(kernel_.finish(1), std::move(name), std::move(parameters));
+  for (const OwnArray& array : arrays_) routine.array_items.push_back(array.items);
+  return routine;
 }
 
 Routine to_routine(BuiltKernel built, std::string name, std::vector<std::string> parameters) {

@@ -6,25 +6,32 @@
 
 namespace heddle::device {
 
-/// Builds a function whose first parameter is `v`, the thread's array of elements.
+/// Builds a function whose first parameters are the thread's arrays of elements.
 class RoutineBuilder {
  public:
-  RoutineBuilder(int threads, DType dtype, TablePool& tables);
+  struct OwnArray {
+    std::string name;
+    DType dtype;
+    int items;
+  };
+
+  RoutineBuilder(int threads, std::vector<OwnArray> arrays, TablePool& tables);
 
   [[nodiscard]] KernelBuilder& kernel() { return kernel_; }
 
-  /// Both record a stage, with `v[k]` at `sites[k]`.
+  /// These read the first array and write the last. Both record a stage, with slot k at `sites[k]`. A dead
+  /// slot is written as 0.
   std::vector<Element> read(const std::vector<Site>& sites);
   void write(const std::vector<Site>& sites, const std::vector<Element>& values);
 
   Routine finish(std::string name, std::vector<std::string> parameters);
 
  private:
-  [[nodiscard]] ir::Instruction access(ir::Op op, size_t slot);
+  [[nodiscard]] ir::Instruction access(ir::Op op, size_t array, size_t slot);
 
   KernelBuilder kernel_;
-  DType dtype_;
-  ir::Value array_;
+  std::vector<OwnArray> arrays_;
+  ir::Values pointers_;
 };
 
 Routine to_routine(BuiltKernel built, std::string name, std::vector<std::string> parameters);

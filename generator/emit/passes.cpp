@@ -202,12 +202,6 @@ std::vector<Item> PassBuilder::butterflies(size_t pass, std::vector<Item> items)
   return items;
 }
 
-std::vector<Item> PassBuilder::transform(const std::vector<Element>& values) {
-  std::vector<Item> items = butterflies(0, begin(values));
-  for (size_t pass = 1; pass < run_.passes.size(); ++pass) items = butterflies(pass, exchange(pass, items));
-  return end(std::move(items));
-}
-
 std::vector<Item> PassBuilder::end(std::vector<Item> items) {
   const std::vector<Digit> digits = factors_as_digits(true);
   const Factor* halved = halved_factor(TransformKind::from_real);

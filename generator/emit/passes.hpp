@@ -33,8 +33,6 @@ class PassBuilder {
   std::vector<Item> butterflies(size_t pass, std::vector<Item> items);
   /// The results, by their coordinates in the tile.
   std::vector<Item> end(std::vector<Item> items);
-  /// All of those in turn.
-  std::vector<Item> transform(const std::vector<Element>& values);
 
  private:
   [[nodiscard]] const Step::Transform& transform_of(const Factor& factor) const;

@@ -10,6 +10,7 @@
 #include "generator/emit/row_kernel.hpp"
 #include "generator/emit/segment_code.hpp"
 #include "generator/emit/tile_sites.hpp"
+#include "generator/tile/held.hpp"
 
 namespace heddle {
 namespace {
@@ -44,13 +45,18 @@ class TileEmitter {
         sites_(program, partners),
         leads_(leading_segments(kernel_)) {}
 
+  /// The caller's values: those of the held port that loads, until the one that stores replaces them.
+  std::vector<Element>& callers_values() { return callers_values_; }
+
   void operator()(const tile::Load& load) {
     const Port& port = kernel_.ports[load.port];
     const auto load_at = [&](const std::vector<Site>& sites) {
+      if (port.array.holders > 0)
+        return exchange_with_caller(port.array, make_items(held_sites(port.array), callers_values_), sites);
       return load_array(builder_, port.array, sites,
                         load.port == kLoad ? program_.schedule.hints[kLoad] : ir::CacheHint::read_only);
     };
-    if (load.port == kLoad) {
+    if (load.port == kLoad && callers_values_.empty()) {
       builder_.ir().comment("Load.");
       builder_.record({.kind = Stage::Kind::load, .taken = in_domain(sites_of(load.at))});
     }
@@ -84,7 +90,7 @@ class TileEmitter {
 
   void operator()(const tile::Compute& compute) {
     auto& [edge, code] = open(compute.segment, compute.at);
-    if (kernel_.ends_in_store(compute.segment)) builder_.ir().comment("Store.");
+    if (kernel_.ends_in_store(compute.segment) && callers_values_.empty()) builder_.ir().comment("Store.");
     code.compute();
     if (kernel_.ends_in_store(compute.segment)) return;
     const Segment& segment = kernel_.segments[compute.segment];
@@ -123,9 +129,14 @@ class TileEmitter {
   void operator()(const tile::Store& store) {
     const Port& port = kernel_.ports[store.port];
     const auto& [edge, code] = open(port.segment, store.at);
+    const std::vector<Item> items = make_items(code.sites(port.step), code.values(port.step));
+    if (port.array.holders > 0) {
+      callers_values_ = exchange_with_caller(port.array, items, held_sites(port.array));
+      return;
+    }
     if (store.port == kStore)
       builder_.record({.kind = Stage::Kind::store, .given = in_domain(heddle::sites_of(edge))});
-    store_array(builder_, port.array, make_items(code.sites(port.step), code.values(port.step)),
+    store_array(builder_, port.array, items,
                 store.port == kStore ? program_.schedule.hints[kStore] : ir::CacheHint::normal);
   }
 
@@ -187,6 +198,12 @@ class TileEmitter {
     SegmentCode code = code_for(segment, std::move(in_tile));
     if (!pulls) code.supply(kernel_.segments[segment].edge(), values_of(edge));
     return open_.emplace(segment, OpenSegment{std::move(edge), std::move(code)}).first->second;
+  }
+
+  std::vector<Element> exchange_with_caller(const Array& array, const std::vector<Item>& held,
+                                            const std::vector<Site>& wanted) {
+    exchanger_.set_recording(true);
+    return exchanger_.exchange({array.dtype, held_orders(array)}, held, wanted);
   }
 
   void bring_spine(const tile::Exchange& exchange) {
@@ -254,6 +271,7 @@ class TileEmitter {
   std::map<StepId, std::vector<Item>> held_;
   std::map<size_t, OpenSegment> open_;
   std::vector<Item> in_run_;  ///< Between the passes of the run at hand.
+  std::vector<Element> callers_values_;
   std::optional<RaderBuilder> rader_;
   std::optional<RowBuilder> rows_;
 };
@@ -275,6 +293,15 @@ void emit_tile(KernelBuilder& builder, const TileProgram& program) {
       for (const tile::Instruction& instruction : part) std::visit(emitter, instruction);
     }
   }
+}
+
+std::vector<Element> emit_held_tile(KernelBuilder& builder, const TileProgram& program,
+                                    std::vector<Element> values) {
+  Exchanger exchanger(builder, program.schedule.shared_bytes);
+  TileEmitter emitter(builder, exchanger, program, false);
+  emitter.callers_values() = std::move(values);
+  for (const tile::Instruction& instruction : program.instructions) std::visit(emitter, instruction);
+  return std::move(emitter.callers_values());
 }
 
 }  // namespace heddle

@@ -15,6 +15,8 @@ struct Array : spec::Array {
   bool aliased = false;           ///< The kernel both reads and writes this memory.
   int64_t ring = 0;  ///< If not 0, entries of the first axis that are this far apart share their memory.
   Index phase;       ///< Kernels draw its pointer back by so many elements, and `alignment` holds after that.
+  /// If not 0, the array is rows in the registers of a device function's caller: see tile/held.hpp.
+  int holders = 0;
 
   /// The bytes of one element that lie together.
   [[nodiscard]] int contiguous_bytes() const { return bytes_of(planar ? component_of(dtype) : dtype); }

@@ -117,7 +117,15 @@ PlannedTransform Fourier::add(const spec::Transform& transform, long double scal
   const bool meets_last = !before.legs.empty() && undoes(transform, before.transform);
   Legs legs = meets_last ? before.legs : plan(transform, returns);
   if (meets_last || (transform.real && transform.inverse)) legs = mirrored(legs);
+  add_legs(transform, legs, scale);
+  return {transform, std::move(legs)};
+}
 
+void Fourier::add_by(const spec::Transform& transform, const Legs& legs) {
+  add_legs(transform, transform.real && transform.inverse ? mirrored(legs) : legs, scale_of(transform));
+}
+
+void Fourier::add_legs(const spec::Transform& transform, const Legs& legs, long double scale) {
   for (size_t i = 0; i < legs.size(); ++i) {
     // Views between two transforms would cost an exchange or a cut, so a trip's axes are all prepared at its
     // start.
@@ -132,7 +140,6 @@ PlannedTransform Fourier::add(const spec::Transform& transform, long double scal
   if (!transform.real || !transform.inverse || transform.lengths.back() == 1) chain_.cast(dtype_);
   if (transform.real && transform.inverse && is_complex(chain_.dtype())) take_real_part(chain_);
   if (transform.real && !transform.inverse) make_end_bins_real(transform);
-  return {transform, std::move(legs)};
 }
 
 void Fourier::make_end_bins_real(const spec::Transform& transform) {

@@ -30,9 +30,12 @@ class Fourier {
   /// `returns` says that such a one is to come.
   PlannedTransform add(const spec::Transform& transform, long double scale, bool returns = false,
                        const PlannedTransform& before = {});
+  /// The same by given legs, which are in the order of a forward transform.
+  void add_by(const spec::Transform& transform, const Legs& legs);
 
  private:
   Legs plan(const spec::Transform& transform, bool returns);
+  void add_legs(const spec::Transform& transform, const Legs& legs, long double scale);
   void prepare(const spec::Transform& transform, int axis, const Legs& legs);
   void add_leg(const spec::Transform& transform, const Legs& legs, size_t number, long double scale);
   void add_twiddle(const spec::Transform& transform, int axis, const Legs& own, size_t digit);

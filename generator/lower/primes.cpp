@@ -106,4 +106,29 @@ std::vector<Candidate<Legs>> plan_primes(const TripAxis& axis, DType dtype, cons
   return plans;
 }
 
+std::vector<Legs> ways_on_chip(int axis, int64_t length, DType dtype, int64_t most_points) {
+  constexpr int kPaddingsTried = 8;
+  constexpr int64_t kLargestPaddingPrime = 7;
+  const int64_t prime = prime_factors(length).back();
+  std::vector<Legs> ways;
+  // A team of few threads has the registers for more than is comfortable, in either precision.
+  if (prime <= largest_radix(DType::complex64)) ways.push_back({{axis, length}});
+  // A convolution along one digit needs room beyond the length, to pad its further exchanges.
+  if (prime > kLargestPaddingPrime && (prime == length || most_points > length) &&
+      is_smooth(prime - 1, dtype) && is_smooth(length / prime, dtype)) {
+    Legs& legs = ways.emplace_back(Legs{{.axis = axis, .radix = prime, .rader = true}});
+    if (prime < length) {
+      legs.front().trip = Step::Transform::Trip::continues;
+      legs.insert(legs.begin(), {axis, length / prime});
+    }
+  }
+  const int64_t least = 2 * length - 2;
+  for (int64_t padded = least, tried = 0; padded <= most_points; padded += 2) {
+    if (std::has_single_bit(static_cast<uint64_t>(padded)) ||
+        (prime_factors(padded).back() <= kLargestPaddingPrime && tried++ < kPaddingsTried))
+      ways.push_back({{.axis = axis, .radix = length, .padded_length = padded}});
+  }
+  return ways;
+}
+
 }  // namespace heddle

@@ -96,8 +96,9 @@ Exchange read_exchange(const Fields& fields, Canonical& canonical) {
 }
 
 BlockFft read_block_fft(const Fields& fields, Canonical& canonical) {
-  BlockFft fft{read_dtype(fields.at("dtype"), {DType::complex64, DType::complex128}),
-               read_count(fields.at("length"))};
+  BlockFft fft{
+      read_dtype(fields.at("dtype"), {DType::float32, DType::float64, DType::complex64, DType::complex128}),
+      read_count(fields.at("length"))};
   const Words directions{"forward", "inverse"};
   if (const auto node = fields.find("direction"))
     fft.inverse = read_choice(*node, "direction", directions) == 1;

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "generator/spec/block_fft.hpp"
 #include "generator/support/check.hpp"
 #include "runtime/reference/evaluator.hpp"
 #include "runtime/reference/transform.hpp"
@@ -77,16 +78,14 @@ Expected expect(const spec::Exchange& exchange, const HostArray& input) {
 }
 
 Expected expect(const spec::BlockFft& fft, const HostArray& input) {
-  const spec::Transform unnormalised{.axes = {1},
-                                     .lengths = {fft.length},
-                                     .inverse = fft.inverse,
-                                     .norm = fft.inverse ? spec::Norm::forward : spec::Norm::backward};
   const Supplier source = [&](const Positions& needed) {
     return read(source_of(input), input.dtype, needed);
   };
-  const Positions positions = all_positions(input.shape);
-  return {input.dtype, input.shape, positions,
-          transformed(unnormalised, input.shape, source, Precision(fft.dtype), positions)};
+  const spec::FftRow row = spec::output_of(fft);
+  const Extents shape{input.shape[0], row.length};
+  const Positions positions = all_positions(shape);
+  return {row.dtype, shape, positions,
+          transformed(spec::transform_of(fft), input.shape, source, Precision(fft.dtype), positions)};
 }
 
 }  // namespace heddle::reference

@@ -6,8 +6,8 @@
 namespace heddle::sim {
 namespace {
 
-/// A kernel whose first parameter points at all threads' arrays, where the function's points at one's own.
-ir::Function as_kernel(ir::Function function, int items) {
+/// A kernel whose first parameters point at all threads' arrays, where the function's point at one's own.
+ir::Function as_kernel(ir::Function function, const std::vector<int>& array_items) {
   using ir::Op;
   using ir::Type;
   std::vector<ir::Instruction> body;
@@ -20,13 +20,17 @@ ir::Function as_kernel(ir::Function function, int items) {
   };
   const ir::Id block_start = times(add({Op::block, Type::i32}), function.threads);
   const ir::Id thread = add({Op::add, Type::i32, {block_start, add({Op::thread, Type::i32})}});
-  const ir::Id own =
-      add({Op::advance, Type::pointer, {add({Op::parameter, Type::pointer}), times(thread, items)}});
+  std::vector<ir::Id> own;
+  for (const int items : array_items) {
+    const ir::Id all = add({Op::parameter, Type::pointer, {}, std::ssize(own)});
+    own.push_back(add({Op::advance, Type::pointer, {all, times(thread, items)}}));
+  }
 
   std::vector<ir::Id> moved_to;
   for (ir::Instruction& in : function.body) {
     for (ir::Id& operand : in.operands) operand = moved_to[operand];
-    moved_to.push_back(in.op == Op::parameter && in.immediate == 0 ? own : add(std::move(in)));
+    moved_to.push_back(in.op == Op::parameter && in.immediate < std::ssize(own) ? own[in.immediate]
+                                                                                : add(std::move(in)));
   }
   function.body = std::move(body);
   return function;
@@ -34,11 +38,16 @@ ir::Function as_kernel(ir::Function function, int items) {
 
 }  // namespace
 
-Counters call(const device::Header& header, const device::Routine& routine, std::span<std::byte> arrays,
-              const std::vector<KernelArgument>& arguments) {
-  Allocation registers("v", Allocation::Use::registers, arrays.data(), std::ssize(arrays));
-  registers.set(Allocation::kDefined, arrays.data(), std::ssize(arrays));
-  std::vector<KernelArgument> all{KernelArgument::pointer(registers)};
+Counters call(const device::Header& header, const device::Routine& routine,
+              const std::vector<std::span<std::byte>>& arrays, const std::vector<KernelArgument>& arguments) {
+  std::deque<Allocation> registers;
+  std::vector<KernelArgument> all;
+  for (const std::span<std::byte> array : arrays) {
+    Allocation& own = registers.emplace_back(routine.function.parameters[all.size()].name,
+                                             Allocation::Use::registers, array.data(), std::ssize(array));
+    own.set(Allocation::kDefined, array.data(), std::ssize(array));
+    all.push_back(KernelArgument::pointer(own));
+  }
   all.insert(all.end(), arguments.begin(), arguments.end());
 
   std::deque<Allocation> tables;
@@ -47,8 +56,14 @@ Counters call(const device::Header& header, const device::Routine& routine, std:
     std::ranges::copy(header.tables[index].data, copy.data());
     all.push_back(KernelArgument::pointer(copy));
   }
-  const int64_t block_bytes = header.block_threads * header.items * routine.function.parameters[0].unit_bytes;
-  return launch(as_kernel(routine.function, header.items), std::ssize(arrays) / block_bytes, all);
+  return launch(as_kernel(routine.function, routine.array_items),
+                std::ssize(arrays.front()) / std::ssize(block_array(header, routine)), all);
+}
+
+std::vector<std::byte> block_array(const device::Header& header, const device::Routine& routine,
+                                   size_t array) {
+  return std::vector<std::byte>(header.block_threads * routine.array_items[array] *
+                                routine.function.parameters[array].unit_bytes);
 }
 
 }  // namespace heddle::sim

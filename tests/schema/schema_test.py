@@ -83,7 +83,7 @@ def test_both_accept_graphs(schema, build):
         {"input": INPUT, "outputs": {"input": {"overwrites": "input", "offset": 1}}},
         {"input": INPUT, "output": {"overwrites": "input"}},
         {"kind": "exchange", "dtype": "int8", "threads": 48, "items": 1, "from": "striped", "to": "blocked"},
-        {"kind": "block_fft", "dtype": "float32", "length": 8},
+        {"kind": "block_fft", "dtype": "float16", "length": 8},
     ],
     ids=json.dumps,
 )

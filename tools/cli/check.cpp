@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "generator/device/fft_shape.hpp"
+#include "generator/spec/block_fft.hpp"
 #include "generator/support/check.hpp"
 #include "tools/cli/options.hpp"
 
@@ -33,14 +34,15 @@ std::string describe_output(const spec::Spec& spec) {
                                                     name_of(exchange.dtype));
                                },
                                [](const spec::BlockFft& fft) {
-                                 return fmt::format("[transforms, {}] {}", fft.length, name_of(fft.dtype));
+                                 const spec::FftRow row = spec::output_of(fft);
+                                 return fmt::format("[transforms, {}] {}", row.length, name_of(row.dtype));
                                }},
                     spec.body);
 }
 
 void check_fit(const SpecFile& file, const spec::BlockFft& fft, const std::string& arch) {
   try {
-    device::choose_fft_shape(fft, choose_target(arch));
+    device::fft_shapes(fft, choose_target(arch));
   } catch (const Error& error) {
     throw Error(error.kind(), file.name() + ": " + error.what());
   }

@@ -29,7 +29,7 @@ Exchanged check_exchange(const spec::Spec& spec) {
       exchange.dtype, {header.block_threads / exchange.threads, exchange.threads, exchange.items}, 1,
       reference::Fill::any_bits);
   reference::HostArray output = input;
-  const sim::Counters counters = sim::call(header, header.routines.front(), output.bytes);
+  const sim::Counters counters = sim::call(header, header.routines.front(), {output.bytes});
   const reference::Comparison comparison = compare(reference::expect(exchange, input), output);
   CHECK_MESSAGE(comparison.passed(), comparison.summary());
   CHECK(comparison.exact);

@@ -5,6 +5,7 @@
 #include <fstream>
 
 #include "generator/device/header.hpp"
+#include "generator/spec/block_fft.hpp"
 #include "generator/spec/parse.hpp"
 #include "heddle/heddle.hpp"
 #include "runtime/compile/nvrtc.hpp"
@@ -40,6 +41,8 @@ std::vector<spec::Spec> assorted_specs() {
   }
   specs.push_back(block_fft_spec(DType::complex128, 60, 3, 0, true, "inverse60"));
   specs.push_back(block_fft_spec(DType::complex64, 67, 2, 1, false, "prime67"));
+  specs.push_back(block_fft_spec(DType::float32, 64, 4, 0, false, "real64"));
+  specs.push_back(block_fft_spec(DType::float64, 83, 1, 1, true, "real83"));
   return specs;
 }
 
@@ -57,7 +60,7 @@ std::string all_in_one_file() {
 
 HostArray random_input(const spec::Spec& spec, int64_t rows) {
   if (const auto* fft = std::get_if<spec::BlockFft>(&spec.body))
-    return reference::random_array(fft->dtype, {rows, fft->length}, 1);
+    return reference::random_array(spec::input_of(*fft).dtype, {rows, spec::input_of(*fft).length}, 1);
   const auto& exchange = std::get<spec::Exchange>(spec.body);
   return reference::random_array(exchange.dtype, {rows, exchange.threads, exchange.items}, 1,
                                  reference::Fill::any_bits);
@@ -257,10 +260,13 @@ GPU_TEST_CASE_IN("gpu device functions", "random exchanges are right on the GPU"
 
 GPU_TEST_CASE_IN("gpu device functions", "block FFTs of many lengths are right on the GPU") {
   std::vector<spec::Spec> specs;
-  for (const int length : {1, 2, 7, 16, 37, 60, 67, 128, 134, 243, 360, 1000, 1001, 1021, 2048, 4096}) {
+  for (const int length : {1, 2, 7, 16, 37, 60, 67, 83, 128, 134, 243, 360, 1000, 1001, 1021, 2048, 4096}) {
     const int transforms = length < 200 ? 1 + length % 5 : 1;
     specs.push_back(block_fft_spec(DType::complex64, length, transforms));
     specs.push_back(block_fft_spec(DType::complex128, length, transforms, 0, true));
+    specs.push_back(block_fft_spec(length % 3 == 0 ? DType::float64 : DType::float32, length, transforms));
+    specs.push_back(
+        block_fft_spec(length % 3 == 1 ? DType::float64 : DType::float32, length, transforms, 0, true));
   }
   specs.push_back(block_fft_spec(DType::complex64, 8192));
   check_on_gpu(specs);

@@ -153,7 +153,8 @@ TEST_SUITE("spec") {
         accepted(block_fft_of("'dtype': 'c128', 'direction': 'inverse', 'items': 4, 'ffts_per_block': 8"))
             .body);
     CHECK((full.dtype == DType::complex128 && full.inverse && full.items == 4 && full.ffts_per_block == 8));
-    check_refused(block_fft_of("'dtype': 'float32'"), "dtype", "complex64 or complex128");
+    CHECK(std::get<BlockFft>(accepted(block_fft_of("'dtype': 'f32'")).body).dtype == DType::float32);
+    check_refused(block_fft_of("'dtype': 'float16'"), "dtype", "float32, float64, complex64 or complex128");
     check_refused(block_fft_of("'dtype': 'c64', 'items': 5"), "items", "1, 2, 3, 4, 6 or 12");
   }
 

@@ -15,6 +15,20 @@ TEST_SUITE("device functions") {
     }
   }
 
+  TEST_CASE("every command takes a real block FFT (slow)") {
+    const Tool tool;
+    const std::string forward = block_fft_spec(DType::float32, 64, 2, 8, false, "rfft").canonical;
+    const std::string inverse = block_fft_spec(DType::float64, 67, 1, 1, true, "irfft").canonical;
+    check_prints(tool("check -", forward).out, "[transforms, 33] complex64");
+    check_prints(tool("check -", inverse).out, "[transforms, 67] float64");
+    check_prints(tool("emit -", forward).out, "float2 (&bins)[rfft_bin_items]");
+    check_prints(tool("emit -", forward).out, "int rfft_bin_items = 5;");
+    for (const std::string& spec : {forward, inverse}) {
+      check_prints(tool("run - --verify", spec).out, "verified: ");
+      check_prints(tool("explain -", spec).out, "sample[");
+    }
+  }
+
   TEST_CASE("emit writes headers, and PTX with a kernel that calls them") {
     const Tool tool;
     const std::string exchange = exchange_spec(DType::int16, 8, 3, kStriped, kBlocked, "turn").canonical;

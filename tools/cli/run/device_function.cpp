@@ -1,4 +1,5 @@
 // Runs an exchange or a block FFT, wrapped in a kernel.
+#include "generator/spec/block_fft.hpp"
 #include "runtime/compile/user_kernel.hpp"
 #include "tools/cli/run/job.hpp"
 #include "tools/cli/run/wrapper.hpp"
@@ -16,7 +17,8 @@ HostArray input_of(const Job& job, const spec::Spec& spec) {
     return known ? given->second.array.shape[0] : 2 * per_block + 1;
   };
   if (const auto* fft = std::get_if<spec::BlockFft>(&spec.body))
-    return job.data("input", fft->dtype, {rows(fft->ffts_per_block), fft->length});
+    return job.data("input", spec::input_of(*fft).dtype,
+                    {rows(fft->ffts_per_block), spec::input_of(*fft).length});
   const auto& exchange = std::get<spec::Exchange>(spec.body);
   return job.data("input", exchange.dtype,
                   {rows(ceil_div(32, exchange.threads)), exchange.threads, exchange.items});
