@@ -37,7 +37,10 @@ Site TileSites::in_tile(StepId step, const Site& site, Site origin) const {
     const auto axis = std::ranges::find(axes, tiling_.dimensions[d].parts.front().axis);
     origin.at[d] = axis == axes.end() ? Index() : site.at[axis - axes.begin()];
   }
-  return {std::move(origin.at), site.live.per_thread()};
+  // The array's ends need no guard within a tile. Coordinates that a skew has moved need all of theirs.
+  const bool varies =
+      std::ranges::any_of(origin.at, [](const Index& at) { return (at.variation() & ~kByThread) != 0; });
+  return {std::move(origin.at), varies ? site.live : site.live.per_thread()};
 }
 
 ExchangeSpace TileSites::space_of(const tile::Exchange& exchange, StepId shaped_like) const {
