@@ -7,6 +7,9 @@
 namespace heddle {
 namespace {
 
+/// Blurred strides are too long, and a long chain of views would compound that without end.
+constexpr double kFarBytes = 0x1p52;
+
 Pattern reshaped(const Pattern& pattern, const Shape& shape) {
   Stretches stretches = joined(pattern);
   Pattern result(shape.size());
@@ -29,13 +32,13 @@ Pattern reshaped(const Pattern& pattern, const Shape& shape) {
 void split_axis(Pattern& pattern, int axis, int64_t hop, const Shape& shape) {
   const Size stride = fastest_stride(pattern[axis]);
   pattern[axis] = {{shape[axis + 1], stride}};
-  pattern.insert(pattern.begin() + axis, {{shape[axis], stride * hop}});
+  pattern.insert(pattern.begin() + axis, {{shape[axis], stride_over(stride, hop)}});
 }
 
 /// Carries a pattern through a view, from memory towards the tile, where the array has `shape`.
 void follow_view(Pattern& pattern, const View& view, bool is_pulled, const Shape& shape) {
   const auto resize = [&](int axis, int64_t step) {
-    pattern[axis] = {{shape[axis], fastest_stride(pattern[axis]) * step}};
+    pattern[axis] = {{shape[axis], stride_over(fastest_stride(pattern[axis]), step)}};
   };
   std::visit(Overloaded{
                  [&](const View::Reshape&) { pattern = reshaped(pattern, shape); },
@@ -64,6 +67,11 @@ void follow_view(Pattern& pattern, const View& view, bool is_pulled, const Shape
 
 }  // namespace
 
+Size stride_over(const Size& stride_bytes, const Size& steps) {
+  const double bytes = static_cast<double>(stride_bytes.content()) * static_cast<double>(steps.content());
+  return std::abs(bytes) > kFarBytes ? kApartBytes : stride_bytes * steps;
+}
+
 void blur(Stretches& stretches) {
   const Stretch fastest = stretches.back();
   stretches.pop_back();
@@ -73,8 +81,7 @@ void blur(Stretches& stretches) {
 
 Stretch take(Stretches& stretches, const Size& extent) {
   Stretch taken{extent, stretches.back().stride_bytes};
-  // Blurred strides are too long, and a long chain of views would compound that without end.
-  const bool is_far = std::abs(taken.stride_bytes.typical()) * extent.typical() > 0x1p52;
+  const bool is_far = std::abs(taken.stride_bytes.typical()) * extent.typical() > kFarBytes;
   stretches.back() = {*stretches.back().extent.divided_exactly(extent),
                       is_far ? kApartBytes : taken.stride_bytes * extent};
   if (stretches.back().extent == 1) stretches.pop_back();
@@ -87,7 +94,8 @@ Stretches joined(std::span<const Stretches> axes) {
     for (const Stretch& stretch : axis) {
       if (stretch.extent == 1) continue;
       all.push_back(stretch);
-      if (all.size() > 1 && all[all.size() - 2].stride_bytes == stretch.stride_bytes * stretch.extent)
+      if (all.size() > 1 &&
+          all[all.size() - 2].stride_bytes == stride_over(stretch.stride_bytes, stretch.extent))
         blur(all);
     }
   }

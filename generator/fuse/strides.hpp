@@ -28,6 +28,9 @@ Stretches joined(std::span<const Stretches> axes);
 Size fastest_stride(const Stretches& axis);
 /// Takes `extent`, which divides the fastest stretch, off the list.
 Stretch take(Stretches& stretches, const Size& extent);
+/// Their product, or `kApartBytes` if that might overflow.
+Size stride_over(const Size& stride_bytes, const Size& steps);
+
 /// Pretends that the two fastest stretches are one.
 void blur(Stretches& stretches);
 

@@ -33,7 +33,8 @@ void add_digits(int axis, std::vector<Stretches> ports, Dimensions& dimensions) 
 }
 
 bool runs_on(const Dimension& low, const Dimension& high, PortId port) {
-  return !low.whole && !high.whole && high.stride_bytes[port] == low.stride_bytes[port] * low.extent;
+  return !low.whole && !high.whole &&
+         high.stride_bytes[port] == stride_over(low.stride_bytes[port], low.extent);
 }
 
 /// Leaves `high` with no parts.
