@@ -1,11 +1,17 @@
 #include "generator/lower/views.hpp"
 
+#include <algorithm>
 #include <numeric>
 
 #include "generator/support/check.hpp"
 
 namespace heddle {
 namespace {
+
+Shape squeezed(Shape shape) {
+  std::erase(shape, Size(1));
+  return shape;
+}
 
 /// A visitor of the ops' actions.
 class ViewLowerer {
@@ -24,7 +30,11 @@ class ViewLowerer {
 
   void operator()(const spec::Repeat& op) {
     reshape(op.split);
-    in_order([&] { chain_.broadcast(op.repeated); });
+    Shape stretched = chain_.shape();
+    for (int axis = 0; axis < std::ssize(op.split); ++axis) {
+      if (op.split[axis] == 1) stretched[axes_.digits(axis).front()] = op.repeated[axis];
+    }
+    chain_.broadcast(stretched);
     transpose(op.axes);
     reshape(op_.shape);
   }
@@ -107,8 +117,16 @@ class ViewLowerer {
     axes_ = Axes(chain_);
   }
 
+  /// Axes of extent 1 come and go without putting a spectrum in order, which a broadcast could not follow.
   void reshape(const Shape& shape) {
-    if (shape != axes_.shape()) in_order([&] { chain_.reshape(shape); });
+    if (shape == axes_.shape()) return;
+    if (!value_.follows_transform || squeezed(shape) != squeezed(axes_.shape()))
+      return in_order([&] { chain_.reshape(shape); });
+    for (Shape now = axes_.shape(); now != shape; now = axes_.shape()) {
+      const auto differing = std::ranges::mismatch(now, shape).in1;
+      const auto axis = static_cast<int>(differing - now.begin());
+      differing != now.end() && *differing == 1 ? value_.erase(axis) : value_.insert(axis);
+    }
   }
 
   void transpose(const std::vector<int>& axes) {
