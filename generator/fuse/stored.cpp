@@ -13,6 +13,10 @@ namespace {
 constexpr double kMostFanIn = 8;
 /// Each `as_complex` doubles what a thread loads.
 constexpr double kMostPairs = 4;
+/// Later passes recurse along a kernel's steps, and along the indices that these make.
+constexpr int kMostDepth = 512;
+/// For one element. So many take seconds to compile, and far longer to run than a trip through memory.
+constexpr double kMostInstructions = 8000;
 
 /// One way in which a step is asked for.
 struct Use {
@@ -27,6 +31,8 @@ class StoreChooser {
       : graph_(graph), weights_(weights), steps_(graph.steps), uses_(steps_.size()) {}
 
   std::map<StepId, std::string> choose() {
+    bound_depth();
+    bound_code();
     // Sinks of one shape are likely to share a kernel.
     for (const Sink& sink : graph_.sinks)
       uses_[sink.step].emplace(std::hash<std::string>()(to_string(sink.array.shape)),
@@ -64,6 +70,35 @@ class StoreChooser {
       }
     }
     return work;
+  }
+
+  void bound_depth() {
+    std::vector<int> depths(steps_.size());
+    for (StepId id = 0; id < steps_.size(); ++id) {
+      for (const StepId input : steps_[id].inputs) depths[id] = std::max(depths[id], depths[input] + 1);
+      if (!is_leaf(id) && depths[id] > kMostDepth) stored_.emplace(id, kTooMuchCode);
+      if (is_leaf(id)) depths[id] = 0;
+    }
+  }
+
+  /// A map or a concatenation that would take too much code loads its costly inputs.
+  void bound_code() {
+    // These count a shared step once for each use, until it matters.
+    std::vector<double> instructions(steps_.size());
+    for (StepId id = 0; id < steps_.size(); ++id) {
+      const Step& step = steps_[id];
+      instructions[id] = instructions_of({&step, 1});
+      for (const StepId input : step.inputs) instructions[id] += is_leaf(input) ? 0 : instructions[input];
+      if (instructions[id] <= kMostInstructions || !(step.as<Step::Map>() || step.as<Step::Concatenate>()))
+        continue;
+      instructions[id] = work_of(id).instructions;
+      if (instructions[id] <= kMostInstructions) continue;
+      for (StepId input : step.inputs) {
+        while (!is_leaf(input) && steps_[input].as<View>()) input = steps_[input].inputs.front();
+        if (!is_leaf(input) && work_of(input).instructions > kMostFusedInstructions)
+          stored_.emplace(input, kTooMuchCode);
+      }
+    }
   }
 
   /// Passes a step's uses on to its inputs.

@@ -151,7 +151,7 @@ class PipelineLowerer {
 
     LoweredValue leader = whole_argument(leading_argument(readings, shape));
     leader.widen(shape.size());
-    MapScope scope{pipeline_, leader.axes, std::vector<StepId>(readings.size())};
+    MapScope scope{pipeline_, leader.axes, std::vector<StepId>(readings.size()), hoisted_};
     Shape stretched = leader.axes.chain().shape();
     for (int axis = 0; axis < std::ssize(shape); ++axis) {
       if (leader.axes.digits(axis).size() == 1) stretched[leader.axes.digits(axis).front()] = shape[axis];
@@ -274,6 +274,7 @@ class PipelineLowerer {
   Graph graph_;
   std::map<ValueId, LoweredValue> values_;
   ValueId at_ = 0;  ///< The result of the op at hand.
+  int hoisted_ = 0;
 };
 
 }  // namespace

@@ -34,7 +34,7 @@ class MapLowerer {
       });
     };
     auto whole = spec::fold<Subtree>(expression, visit, may_take_phase);
-    if (!is_worth_a_step(whole)) whole.shape = shape_;
+    if (!claim_step(whole, shape_)) whole.shape = shape_;
     scope_.result.chain() = add_step(std::move(whole));
     scope_.result.chain().broadcast(shape_);
     return scope_.result;
@@ -51,9 +51,12 @@ class MapLowerer {
     return scope_.result.chain().from(scope_.arguments[position]);
   }
 
-  static bool is_worth_a_step(const Subtree& tree) {
-    return tree.instructions >= kLeastHoistedInstructions &&
-           tree.expression.domain != spec::Domain::integer && element_count(tree.shape) != 1;
+  /// Whether a part of something of that shape is to be a smaller step of its own.
+  bool claim_step(const Subtree& part, const Shape& shape) {
+    if (part.shape == shape || part.instructions < kLeastHoistedInstructions ||
+        part.expression.domain == spec::Domain::integer || element_count(part.shape) == 1)
+      return false;
+    return ++scope_.hoisted <= kMostHoisted;
   }
 
   Subtree join(const spec::Expression& node, std::vector<Subtree> below, bool may_hoist) {
@@ -73,7 +76,7 @@ class MapLowerer {
       if (varies) tree.shape[axis] = shape_[axis];
     }
     for (Subtree& part : below) {
-      if (may_hoist && part.shape != tree.shape && is_worth_a_step(part)) part = hoist(std::move(part));
+      if (may_hoist && claim_step(part, tree.shape)) part = hoist(std::move(part));
       tree.instructions += part.instructions;
       tree.expression.arguments.push_back(std::move(part.expression));
     }

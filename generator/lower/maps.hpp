@@ -15,6 +15,8 @@ namespace heddle {
 
 /// Less is not worth a load in its place.
 inline constexpr double kLeastHoistedInstructions = 12;
+/// In a whole pipeline, since each may take a kernel and a pointer of its own.
+inline constexpr int kMostHoisted = 64;
 
 /// What the expressions of one op share.
 struct MapScope {
@@ -22,6 +24,7 @@ struct MapScope {
   Axes result;  ///< Of the result's shape, before any stacking.
   /// For each of the op's arguments that is read, a step whose axes are the result's, or have an extent of 1.
   std::vector<StepId> arguments;
+  int& hoisted;  ///< So far.
 };
 
 /// Its type is that of the expression's domain.

@@ -1,6 +1,7 @@
 #include "generator/lower/precompute.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "generator/lower/maps.hpp"
 
@@ -9,6 +10,8 @@ namespace {
 
 /// A table of a map serves at least so many elements with each of its own.
 constexpr double kLeastTableReuse = 4;
+/// Each takes a kernel to fill it, and a pointer in those that read it.
+constexpr size_t kMostTables = 64;
 
 bool reads_launch(const Step::Map& map) {
   const auto reads = [&](const spec::Expression& node, const std::vector<int>& below) {
@@ -36,17 +39,21 @@ std::vector<bool> find_constants(const Graph& graph) {
   return constants;
 }
 
-bool is_worth_a_table(const Graph& graph, StepId id, double served) {
-  double instructions = 0;
-  bool transforms = false;
-  for (const StepId below : upstream(graph.steps, id, [](StepId) { return false; })) {
-    instructions += instructions_of({&graph.steps[below], 1});
-    transforms = transforms || graph.steps[below].as<Step::Transform>();
+/// For each step, about how many instructions an element takes from memory on. A transform counts as endless.
+std::vector<double> find_efforts(const Graph& graph) {
+  std::vector<double> efforts;
+  for (const Step& step : graph.steps) {
+    double effort = step.as<Step::Transform>() ? HUGE_VAL : instructions_of({&step, 1});
+    for (const StepId input : step.inputs) effort += efforts[input];
+    efforts.push_back(effort);
   }
-  const Step& step = graph.steps[id];
+  return efforts;
+}
+
+bool is_worth_a_table(const Step& step, double effort, double served) {
   return step.bytes() <= kLargestCachedBytes &&
-         (transforms ||
-          (instructions >= kLeastHoistedInstructions && served >= kLeastTableReuse * step.elements()));
+         (std::isinf(effort) ||
+          (effort >= kLeastHoistedInstructions && served >= kLeastTableReuse * step.elements()));
 }
 
 bool repeats_elements(const Step& step) {
@@ -59,6 +66,7 @@ bool repeats_elements(const Step& step) {
 
 Graph precompute(Graph graph, const Lowering& lowering) {
   const std::vector<bool> constants = find_constants(graph);
+  const std::vector<double> efforts = find_efforts(graph);
   // For each step, the most elements of a launch's own work that are made from it through views alone.
   std::vector<double> served(graph.steps.size());
   for (const Sink& sink : graph.sinks) served[sink.step] = graph.steps[sink.step].elements();
@@ -66,7 +74,8 @@ Graph precompute(Graph graph, const Lowering& lowering) {
   for (StepId id = graph.steps.size(); id-- > 0;) {
     Step& step = graph.steps[id];
     if (served[id] == 0) continue;
-    if (constants[id] && !repeats_elements(step) && is_worth_a_table(graph, id, served[id])) {
+    if (constants[id] && !repeats_elements(step) && is_worth_a_table(step, efforts[id], served[id]) &&
+        setup.sinks.size() < kMostTables) {
       const int table = lowering.tables.reserve(static_cast<int64_t>(step.bytes()));
       graph.sources.push_back(
           dense_array("table", step.shape, step.dtype, {BufferArgument::Role::table, table}));
