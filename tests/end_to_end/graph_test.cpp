@@ -26,4 +26,8 @@ END_TO_END_TEST("random graphs of the shapes of real jobs") {
   check_all(random_jobs(trial_count(backend, 200, 100)), backend);
 }
 
+END_TO_END_TEST("random updates of fields in place") {
+  check_all(random_updates(trial_count(backend, 200, 100)), backend);
+}
+
 }  // namespace heddle::test

@@ -21,6 +21,7 @@ class GraphComposer : Composer {
     for (int64_t ops = dice_.between(2, mix_.most_ops); ops > 0; --ops) add_op();
     add_outputs();
     seal();
+    if (mix_.transforms == 0 && dice_.percent(25)) trial_.target = "tiny";
     const Json& extents = spec_["input"]["shape"];
     const auto named =
         std::find_if(extents.begin(), extents.end(), [](const Json& extent) { return extent.is_string(); });

@@ -15,7 +15,7 @@ class JobComposer {
 
   Trial compose() {
     start();
-    switch (dice_.between(0, 8)) {
+    switch (dice_.between(0, 12)) {
       case 0: correlate(); break;
       case 1: share_spectrum(); break;
       case 2: convolve_with_taps(); break;
@@ -24,6 +24,10 @@ class JobComposer {
       case 5: join(); break;
       case 6: gate(); break;
       case 7: accumulate(); break;
+      case 8: weigh(); break;
+      case 9: share_operand(); break;
+      case 10: combine_orders(); break;
+      case 11: apply_bank(); break;
       default: step_two_fields();
     }
     if (!spec_.contains("outputs") && dice_.percent(15)) spec_["output"]["dtype"] = "complex128";
@@ -258,6 +262,80 @@ class JobComposer {
     name_result("sum");
     keep("sum", {{"dtype", "float32"}, {"overwrites", "total"}});
     if (dice_.percent(30)) keep("f");
+  }
+
+  /// A window depends on coordinates, and perhaps on the launch too.
+  void weigh() {
+    const char* window = dice_.one_of({"cos(pi * i2 / n2)", "exp(-i2 / n2) * sqrt(i1 + 1)", "tanh(i2 / n0)",
+                                       "cis(0.01 * i2 * i2)", "erf(gain * i2)"});
+    if (window[1] == 'r') spec_["scalars"]["gain"] = "float32";
+    const bool is_first = window[1] != 'i' && dice_.percent(50);
+    if (!is_first) forward("input");
+    map(fmt::format("x * {}", window));
+    name_result("weighed");
+    if (is_first) forward("weighed");
+    if (dice_.percent(40)) inverse();
+  }
+
+  /// All entries of the first axis read one operand, which the launch may make too large for L2.
+  void share_operand() {
+    const int64_t length = dice_.one_of({256, 300, 2048});
+    sizes_ = {{"rows", dice_.between(1, 3)}};
+    spec_["input"] = {{"shape", {dice_.between(2, 3), "rows", length}}, {"dtype", dtype_}};
+    declare("maps", {"rows", length}, dtype_);
+    map("x * maps");
+    if (dice_.percent(50)) add({{"op", "fft"}});
+  }
+
+  /// Operands and outputs each have an order in memory of their own.
+  void combine_orders() {
+    const auto strides_for = [&](const Json& shape) {
+      Json strides = shape;
+      int64_t span = 1;
+      for (const int64_t axis : dice_.permutation(shape.size())) {
+        strides[axis] = span;
+        span *= shape[axis].is_string() ? extents_[axis] : shape[axis].get<int64_t>();
+      }
+      return strides;
+    };
+    const auto declare_strided = [&](const char* name, const Json& shape) {
+      declare(name, shape, dice_.one_of({"float16", dtype_}));
+      spec_["operands"][name]["strides"] = strides_for(shape);
+    };
+    const bool transforms = dice_.percent(65);
+    const Json shape = transforms ? spectrum_shape() : shape_;
+    declare_strided("a", shape_);
+    declare_strided("b", shape);
+    map("x + a");
+    name_result("sum");
+    if (transforms) forward("sum");
+    map("x * b");
+    name_result("product");
+    keep("product", {{"strides", strides_for(shape)}});
+    if (dice_.percent(40)) return;
+    transforms&& dice_.percent(50) ? inverse() : map("abs(x)");
+    add({{"op", "transpose"}, {"axes", dice_.permutation(extents_.size())}, {"as", "turned"}});
+    keep("turned");
+  }
+
+  /// The launch may give the bank no filters, and then only the spectrum has elements.
+  void apply_bank() {
+    sizes_["filters"] = dice_.between(0, 2);
+    Json shape = spectrum_shape();
+    shape[0] = 1;
+    shape.insert(shape.begin(), "filters");
+    declare("bank", shape, "complex64");
+    forward("input");
+    if (dice_.percent(50)) add({{"op", "flip"}, {"axis", 0}});
+    name_result("f");
+    map("x * bank");
+    if (dice_.percent(60)) add({{"op", "ifft"}, {"axis", axes_.back() + 1}});
+    name_result("filtered");
+    keep("filtered");
+    map("abs(x)");
+    read_from("f");
+    name_result("size");
+    keep("size");
   }
 
   /// Each field is overwritten by something that depends on both.

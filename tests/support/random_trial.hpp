@@ -27,6 +27,8 @@ std::vector<Trial> random_filters(int count);
 std::vector<Trial> random_graphs(int count, const Mix& mix);
 /// Graphs of the shapes that real jobs have: correlations, gated convolutions, accumulations and the like.
 std::vector<Trial> random_jobs(int count);
+/// Graphs whose values all have one shape, and whose outputs mostly overwrite the arrays that they came from.
+std::vector<Trial> random_updates(int count);
 
 /// A transform's length: a power of two, a smooth number, a prime or any.
 int64_t random_length(reference::Dice& dice, int64_t most);

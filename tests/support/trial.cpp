@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 #include <random>
 
+#include "generator/choice/weights.hpp"
 #include "generator/spec/parse.hpp"
 #include "generator/support/check.hpp"
 #include "runtime/parallel.hpp"
@@ -156,6 +157,12 @@ Target target_named(std::string_view name) {
   target.processor_shared_bytes = 4 * target.block_shared_bytes;
   target.processors = 2;
   target.cache_bytes = 192 * 1024;
+  static const Weights free_launches = [] {
+    Weights weights = Target::for_arch(90).weights();
+    weights.storing.launch = 0;
+    return weights;
+  }();
+  target.trial_weights = &free_launches;
   return target;
 }
 
