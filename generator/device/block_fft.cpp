@@ -35,7 +35,7 @@ class BlockFftBuilder {
         threads_(plan_.input.holders) {}
 
   Header build() {
-    const int64_t budget = plan_.schedule.shared_bytes;
+    const int64_t budget = plan_.shared_budget;
     Header header{.routines = {transform_routine(), fft_helper(name_, kLoad, input_, budget, plan_.tables),
                                fft_helper(name_, kStore, output_, budget, plan_.tables)},
                   .block_threads = held_team(plan_.input).threads,

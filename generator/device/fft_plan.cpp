@@ -18,21 +18,29 @@ Target with_ample_room(Target target) {
   return target.without_clusters();
 }
 
-/// Up to 48 KiB need no opt-in. Real and imaginary parts take turns to stay within that.
-int64_t fft_shared_budget(const spec::BlockFft& fft, const FftShape& shape, const Target& target) {
-  constexpr int kPortableBytes = 48 * 1024;
-  const int64_t part_bytes = shape.room * fft.ffts_per_block * bytes_of(component_of(fft.dtype));
-  const int64_t padded_part_bytes = part_bytes + part_bytes / 8;
-  const int64_t most = padded_part_bytes <= kPortableBytes ? kPortableBytes : target.block_shared_bytes;
-  // A convolution that is shorter than the room must not take more than the room would, by saving a turn.
-  return shape.room > fft.length && 2 * part_bytes > most ? std::min(most, padded_part_bytes) : most;
+int64_t room_bytes(const spec::BlockFft& fft, const FftShape& shape) {
+  return 2 * shape.room * fft.ffts_per_block * bytes_of(component_of(fft.dtype));
 }
 
-FftPlan plan_arrays(const spec::BlockFft& fft, const FftShape& shape) {
+FftPlan plan_arrays(const spec::BlockFft& fft, const FftShape& shape, const Target& target) {
   const auto held = [&](const char* name, const spec::FftRow& row) {
     return held_array(name, fft.ffts_per_block, row.length, row.dtype, shape.threads);
   };
-  return {.input = held("input", spec::input_of(fft)), .output = held("output", spec::output_of(fft))};
+  // Up to 48 KiB need no opt-in. Real and imaginary parts take turns to stay within that.
+  constexpr int kPortableBytes = 48 * 1024;
+  const int64_t part_bytes = room_bytes(fft, shape) / 2;
+  return {.input = held("input", spec::input_of(fft)),
+          .output = held("output", spec::output_of(fft)),
+          .shared_budget =
+              part_bytes + part_bytes / 8 <= kPortableBytes ? kPortableBytes : target.block_shared_bytes};
+}
+
+/// Callers may have set aside no more than the shape's room takes, so a shorter convolution keeps its padding
+/// within that.
+int64_t budget_for(const spec::BlockFft& fft, const FftShape& shape, const Legs& legs, int64_t budget) {
+  if (std::max(legs.back().padded_length, fft.length) == shape.room) return budget;
+  const int64_t bytes = room_bytes(fft, shape);
+  return bytes <= budget ? bytes : bytes / 2;
 }
 
 FusedKernel lower_and_fuse(const spec::BlockFft& fft, const Legs& legs, const Target& target, FftPlan& plan) {
@@ -56,16 +64,12 @@ FftPlan plan_block_fft(const spec::BlockFft& fft, const Target& target) {
   const DType complex = complex_of(component_of(fft.dtype));
   Candidate<FftPlan> best{.cost = HUGE_VAL};
   for (const FftShape& shape : fft_shapes(fft, target)) {
-    const int64_t shared_bytes = fft_shared_budget(fft, shape, target);
-    if (fft.length == 1) {
-      FftPlan plan = plan_arrays(fft, shape);
-      plan.schedule.shared_bytes = shared_bytes;
-      return plan;
-    }
+    if (fft.length == 1) return plan_arrays(fft, shape, target);
     for (const Legs& legs : ways_on_chip(1, fft.length, complex, shape.room)) {
-      FftPlan plan = plan_arrays(fft, shape);
+      FftPlan plan = plan_arrays(fft, shape, target);
       plan.kernel = lower_and_fuse(fft, legs, target, plan);
-      Candidate<TransformSchedule> scheduled = schedule_held(plan.kernel, shared_bytes, target);
+      Candidate<TransformSchedule> scheduled =
+          schedule_held(plan.kernel, budget_for(fft, shape, legs, plan.shared_budget), target);
       plan.schedule = std::move(scheduled.answer);
       if (scheduled.cost < best.cost) best = {std::move(plan), scheduled.cost};
     }

@@ -10,6 +10,7 @@ namespace heddle::device {
 struct FftPlan {
   Array input;
   Array output;
+  int64_t shared_budget = 0;  ///< No exchange may use more, in any of the header's functions.
   FusedKernel kernel;
   TransformSchedule schedule;  ///< A length of 1 leaves it no runs.
   TablePool tables;
