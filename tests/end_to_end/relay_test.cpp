@@ -15,14 +15,14 @@ constexpr int64_t kManyEntries = 37;
 std::vector<std::string> relayed_specs() {
   const std::string convolve =
       R"({"op": "fft", "axes": [1, 2]}, {"op": "map", "expr": "x * i0"}, {"op": "ifft", "axes": [1, 2]})";
-  return {
-      pipeline_of(R"("batch", 1024)", "complex64", R"({"op": "fft"})"),
-      pipeline_of(R"("batch", 1200)", "complex64", R"({"op": "ifft"})", R"("in_place": true)"),
-      pipeline_of(R"("batch", 3000)", "float32", R"({"op": "rfft"})"),
-      pipeline_of(R"("batch", 32, 32)", "complex128", R"({"op": "fft", "axes": [1, 2]})"),
-      pipeline_of(R"("batch", 32, 32)", "complex64", convolve),
-      pipeline_of("37, 40, 32", "complex64",
-                  R"({"op": "fft", "axes": [1, 2]}, {"op": "pad", "axis": 1, "after": 3, "mode": "wrap"})")};
+  return {pipeline_of(R"("batch", 1024)", "complex64", R"({"op": "fft"})"),
+          pipeline_of(R"("batch", 1200)", "complex64", R"({"op": "ifft"})", R"("in_place": true)"),
+          pipeline_of(R"("batch", 3000)", "float32", R"({"op": "rfft"})"),
+          pipeline_of(R"("batch", 32, 32)", "complex128", R"({"op": "fft", "axes": [1, 2]})"),
+          pipeline_of(R"("batch", 32, 32)", "complex64", convolve),
+          pipeline_of("37, 32, 32", "complex64",
+                      R"({"op": "fft", "axes": [1, 2]}, {"op": "pad", "axis": 1, "after": 3, "mode": "wrap"},
+                     {"op": "pad", "axis": 2, "after": 2, "mode": "wrap"})")};
 }
 
 std::vector<std::string> entries_run(const std::string& spec, std::string_view target, int64_t batch) {

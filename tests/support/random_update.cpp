@@ -59,7 +59,7 @@ class UpdateComposer {
       const std::string a = any_name();
       return Json{{"op", "map"}, {"expr", fmt::format(fmt::runtime(form), a, any_name())}};
     };
-    switch (dice_.between(0, 15)) {
+    switch (dice_.between(0, 17)) {
       case 0: return one({{"op", "transpose"}, {"axes", {0, 2, 1}}});
       case 1: return one({{"op", "flip"}, {"axis", dice_.between(0, 2)}});
       case 2: return one({{"op", "roll"}, {"axis", dice_.between(0, 2)}, {"shift", cut}});
@@ -80,8 +80,13 @@ class UpdateComposer {
       case 7: return {{{"op", "slice"}, {"axis", axis}, {"stop", 1}}, map("cis(real(x)) * {}")};
       case 8:
       case 9:
+        return one({{"op", "rearrange"},
+                    {"pattern", axis == 1 ? "b (p q) w -> b (q p) w" : "b h (p q) -> b h (q p)"},
+                    {"sizes", {{"p", dice_.one_of(divisors(side_))}}}});
       case 10:
-      case 11: return one({{"op", dice_.one_of({"fft", "ifft"})}, {"axes", axes}, {"norm", "ortho"}});
+      case 11:
+      case 12:
+      case 13: return one({{"op", dice_.one_of({"fft", "ifft"})}, {"axes", axes}, {"norm", "ortho"}});
       default:
         return one(map(dice_.one_of(
             {"x + {}", "x * conj({})", "0.5 * x - {} + {}", "x * cos(i2) + {}", "x / sqrt(1 + abs2({}))"})));

@@ -19,6 +19,25 @@ TEST_SUITE("cli") {
           "standard input: even [batch, 11] float16, power [batch, 11] float32\n");
   }
 
+  TEST_CASE("explain shows a spec after each pass, if it is asked to") {
+    const Tool tool;
+    const auto explain = [&](const std::string& options) {
+      return tool("explain - --arch sm_90 --set batch=3 " + options, kSpectrumSpec).out;
+    };
+    const std::string text = explain("--passes");
+    const auto report = nlohmann::json::parse(explain("--passes --json"));
+    std::string passes;
+    for (const auto& entry : report.at("passes")) {
+      const std::string pass = entry.at("pass");
+      check_prints(text, "After " + pass + "\n" + entry.at("text").get<std::string>());
+      passes += pass + " ";
+    }
+    CHECK(passes == "lower precompute fuse overwrite allocate assume schedule ");
+    for (const char* part : {"rfft of 20 along 1", "power, in place <-", "store     port"})
+      check_prints(text, part);
+    CHECK(explain("").find("After lower") == std::string::npos);
+  }
+
   TEST_CASE("run writes the outputs that are named, and verifies all") {
     const Tool tool;
     tool.write("spec.json", kSpectrumSpec);
