@@ -33,7 +33,12 @@ std::set<Extents> RemapSearch::tiles(int64_t largest_bytes) const {
                                  int64_t{target_.block_shared_bytes} / held_bytes_ * 3 / 4});
   const int64_t least = std::min(most / 6, kLeastTileBytes / widest_bytes_);
   std::set<Extents> tiles;
-  Extents largest_small = geometry_.least_tile(geometry_.kernel().edge_of(kLoad));
+  // Where ports lie in many orders, a tile has no room for a sector of each.
+  Extents largest_small = geometry_.tile_for({kSectorBytes, kSectorBytes});
+  while (volume(largest_small) > most) {
+    int64_t& longest = *std::ranges::max_element(largest_small);
+    longest = ceil_div(longest, 2);
+  }
   for (int64_t load = kSectorBytes; load <= largest_bytes; load *= 2) {
     for (int64_t store = kSectorBytes; store <= largest_bytes; store *= 2) {
       const Extents tile = geometry_.tile_for({load, store});

@@ -72,7 +72,21 @@ TEST_SUITE("passes") {
     }
   }
 
-  TEST_CASE("so does a transform, with an operand before it, after it, or between it and its inverse") {
+  TEST_CASE("where a sector of each port is too much for a tile, that still takes a good part of one") {
+    const Planned planned(
+        quoted_spec("256, 256, 256", "uint8", "{'op': 'map', 'expr': 'x * a + b'}",
+                    fmt::format("'operands': {{{}, {}}}", cube("a", "uint8", 0), cube("b", "uint8", 1))));
+    CHECK(planned.sample().at(0).loads.efficiency() >= 0.4);
+    check_all(
+        {{.spec = quoted_spec("20, 33, 16", "uint8", "{'op': 'map', 'expr': 'x * a + b'}", R"('operands': {
+                    'a': {'shape': [20, 33, 16], 'dtype': 'uint8', 'strides': [1, 20, 660]},
+                    'b': {'shape': [20, 33, 16], 'dtype': 'uint8', 'strides': [528, 1, 33]}})")}},
+        Backend::simulator);
+  }
+
+  TEST_CASE(
+      "a transform uses all of every sector, with an operand before it, after it, or between it and its "
+      "inverse") {
     const std::string map = "{'op': 'map', 'expr': 'x * a'}";
     for (const int nearest : {0, 1}) {
       for (const std::string& ops :
