@@ -38,6 +38,7 @@ void DeadValues::follow(const Step& step, const std::uint32_t* condition) {
       return mark([=](int t) { return whole_if(a[t] != 0) | (condition[t] != 0 ? b[t] : c[t]); });
     case ir::Op::bitcast: return mark([=](int t) { return a[t]; });
     case ir::Op::from_float16: return mark([=](int t) { return whole_if((a[t] & 3) != 0); });
+    case ir::Op::from_float8_e4m3: return mark([=](int t) { return whole_if((a[t] & 1) != 0); });
     case ir::Op::permute_bytes:
       return mark([=, selector = step.immediate](int t) {
         const int sources = (a[t] & 15) | b[t] << 4;

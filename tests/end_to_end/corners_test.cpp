@@ -126,6 +126,12 @@ END_TO_END_TEST(
   check_specs(specs, backend, "tiny", {{"batch", 29}});
 }
 
+END_TO_END_TEST("the last float8 of an array is live, though the rest of its word is not") {
+  const char* ops =
+      "{'op': 'map', 'expr': 'x * x', 'as': 'a'}, {'op': 'map', 'expr': 'input + 1.5', 'as': 'b'}";
+  check_specs({quoted_spec("501", "float8_e4m3fn", ops, "'outputs': {'a': {}, 'b': {}}")}, backend, "tiny");
+}
+
 END_TO_END_TEST("a cluster accumulates") {
   const std::string spec =
       quoted_spec("3, 32, 32", "complex64",
