@@ -47,6 +47,13 @@ class Validator {
                 fmt::format("{}, instruction {} (op {}): expected that {}", function_.name, id_, op, rule));
   }
 
+  /// Whether memory that the kernel both reads and writes may have been touched by now.
+  [[nodiscard]] bool follows_access_in_place() const {
+    return std::any_of(body_.begin(), body_.begin() + id_, [&](const Instruction& in) {
+      return in.op == Op::parameter && function_.parameters[in.immediate].aliased;
+    });
+  }
+
   void check_start(const Instruction& in) const {
     if (in.op != Op::cluster_arrive || in.immediate != ir::kStarted) return;
     const auto is_access = [](const Instruction& other) {
@@ -139,8 +146,7 @@ class Validator {
       case Op::phi: return takes(in, {t, t});
       case Op::select: return takes(in, {Type::boolean, t, t}) && (in.immediate == 0 || t != Type::pointer);
       case Op::cluster_arrive:
-        return takes(in, {}) && (in.immediate != ir::kSharedOnly ||
-                                 std::ranges::none_of(function_.parameters, &ir::Parameter::aliased));
+        return takes(in, {}) && (in.immediate != ir::kSharedOnly || !follows_access_in_place());
       case Op::warp_barrier:
       case Op::block_barrier:
       case Op::cluster_wait:

@@ -141,7 +141,13 @@ END_TO_END_TEST("a cluster accumulates") {
   const Planned planned(spec, "tiny_clusters");
   REQUIRE(planned.kernel_count() == 1);
   CHECK(planned.plan().launched.kernels[0].tiles().team.blocks > 1);
-  check_specs({spec}, backend, "tiny_clusters");
+  // Its exchanges take two rounds, and the blocks meet between them before `total` is touched.
+  const std::string in_halves =
+      quoted_spec("3, 1024", "complex128",
+                  "{'op': 'fft', 'as': 'f'}, {'op': 'map', 'expr': 'abs2(x) + total', 'as': 'y'}",
+                  "'operands': {'total': {'shape': [3, 1024], 'dtype': 'float32'}}, "
+                  "'outputs': {'y': {'dtype': 'float32', 'overwrites': 'total'}, 'f': {}}");
+  check_specs({spec, in_halves}, backend, "tiny_clusters");
 }
 
 END_TO_END_TEST("a tile that divides among no cluster's blocks is cut anew") {

@@ -77,13 +77,14 @@ END_TO_END_TEST("random phases") {
   check_all(trials, backend);
 }
 
+// With more rows, a phase would become a table.
 TEST_CASE("a polynomial phase takes no float64 for each element" * doctest::test_suite("end_to_end")) {
   for (const std::string_view expression : kPolynomialPhases) {
     CAPTURE(expression);
     const bool has_scalars = expression.find_first_of("fg") != std::string::npos;
-    CHECK(count_in_float64(program_of(phase_spec("64, 65536", expression))) <= (has_scalars ? 24 : 0));
+    CHECK(count_in_float64(program_of(phase_spec("2, 65536", expression))) <= (has_scalars ? 24 : 0));
   }
-  CHECK(count_in_float64(program_of(phase_spec("64, 65536", "x * cis(sqrt(i1))"))) > 0);
+  CHECK(count_in_float64(program_of(phase_spec("2, 65536", "x * cis(sqrt(i1))"))) > 0);
 }
 
 }  // namespace heddle::test
