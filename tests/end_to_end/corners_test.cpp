@@ -132,6 +132,51 @@ END_TO_END_TEST("the last float8 of an array is live, though the rest of its wor
   check_specs({quoted_spec("501", "float8_e4m3fn", ops, "'outputs': {'a': {}, 'b': {}}")}, backend, "tiny");
 }
 
+END_TO_END_TEST("a long spectrum gains and loses axes of extent 1, and is repeated") {
+  std::vector<std::string> specs;
+  for (const char* ops :
+       {"{'op': 'repeat', 'pattern': 'b c n -> b (c 2) n'}", "{'op': 'repeat', 'pattern': 'b 1 n -> b n 2'}",
+        "{'op': 'reshape', 'shape': [1, 2, 1000, 1]}, {'op': 'map', 'expr': 'x * i2'}, {'op': 'ifft', "
+        "'axis': 2}",
+        "{'op': 'transpose'}, {'op': 'reshape', 'shape': [1, 1000, 2]}, {'op': 'ifft', 'axis': 1}"})
+    specs.push_back(quoted_spec("2, 1, 1000", "complex64", std::string("{'op': 'fft'}, ") + ops));
+  check_specs(specs, backend, "tiny");
+}
+
+END_TO_END_TEST("a real transform works in place if its rows are padded, and in no other layout") {
+  const auto with_rows = [](int stride) {
+    std::string spec = quoted_spec("70, 64", "float32", "{'op': 'rfft'}", "'in_place': true");
+    return spec.insert(spec.find("\"dtype"), fmt::format(R"("strides": [{}, 1], )", stride));
+  };
+  CHECK(Planned(with_rows(66)).kernel_count() == 1);
+  CHECK(Planned(with_rows(64)).kernel_count() == 2);
+  check_specs({with_rows(66), with_rows(64)}, backend);
+}
+
+END_TO_END_TEST("ports whose digits cut one axis in different places") {
+  const auto digits = [](const char* from, int count, const char* name) {
+    return fmt::format(
+        "{{'op': 'rearrange', 'from': '{}', 'pattern': 'b (p q) -> b (q p)', 'sizes': {{'p': {}}}, "
+        "'as': '{}'}}, ",
+        from, count, name);
+  };
+  const char* operand = "'operands': {'h': {'shape': [9, 60], 'dtype': 'float32'}}";
+  std::vector<std::string> specs;
+  for (const auto& [p, q] : {std::pair{4, 6}, {6, 4}, {5, 2}})
+    specs.push_back(quoted_spec(
+        "9, 60", "float32", digits("input", p, "a") + digits("h", q, "b") + "{'op': 'map', 'expr': 'a + b'}",
+        operand));
+  check_specs(specs, backend);
+}
+
+END_TO_END_TEST("more transforms in a row than a kernel takes") {
+  std::string ops = "{'op': 'fft'}";
+  for (int more = 0; more < 13; ++more) ops += ", {'op': 'fft', 'norm': 'ortho'}";
+  const std::string spec = quoted_spec("3, 8", "complex64", ops);
+  CHECK(Planned(spec).kernel_count() == 2);
+  check_specs({spec}, backend);
+}
+
 END_TO_END_TEST("a cluster accumulates") {
   const std::string spec =
       quoted_spec("3, 32, 32", "complex64",
@@ -150,7 +195,7 @@ END_TO_END_TEST("a cluster accumulates") {
   check_specs({spec, in_halves}, backend, "tiny_clusters");
 }
 
-END_TO_END_TEST("a tile that divides among no cluster's blocks is cut anew") {
+END_TO_END_TEST("a tile that divides among no cluster's blocks takes two kernels") {
   const std::string spec = quoted_spec("2, 31, 37", "complex64", "{'op': 'fft', 'axes': [1, 2]}");
   CHECK(Planned(spec, "tiny_clusters").kernel_count() == 2);
   check_specs(
