@@ -97,7 +97,11 @@ Estimate Formula::phase_of(const Expression& function, const Estimate& rough, co
       spec::fold<Estimate>(argument, [&](const Expression& node, std::vector<Estimate> arguments) {
         return evaluate_node(node, arguments, leaves, float64_);
       });
-  if (argument.domain == Domain::integer) return float64_.converted(fine);
+  if (argument.domain == Domain::integer) {
+    // A phase is promised the accuracy of float64, and no more where it happens to be a whole number.
+    const Estimate whole = float64_.converted(fine);
+    return Estimate::around(whole.value, whole.radius + static_cast<double>(std::abs(whole.value)) * 0x1p-53);
+  }
   if (argument.domain == Domain::real) return fine;
 
   const auto parts = spec::fold<Parts>(argument, [&](const Expression& node, std::vector<Parts> arguments) {
