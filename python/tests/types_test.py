@@ -111,14 +111,16 @@ def test_an_int64_scalar_is_exact():
 
 
 def test_jax_takes_the_new_types_and_scalars():
-    jnp = pytest.importorskip("jax.numpy")
+    jax = pytest.importorskip("jax")
+    jnp = jax.numpy
     spec = {
         "input": {"shape": [3], "dtype": "bool"},
         "scalars": {"k": "int64"},
         "ops": [{"op": "map", "expr": "(k & 7) * x"}],
         "output": {"dtype": "float8_e4m3fn"},
     }
-    found = heddle.plan(spec, backend="sim")(jnp.array([True, False, True]), k=2**60 + 5)
+    x = jax.device_put(np.array([True, False, True]), jax.devices("cpu")[0])
+    found = heddle.plan(spec, backend="sim")(x, k=2**60 + 5)
     assert found.dtype == jnp.float8_e4m3fn
     assert found.astype("float32").tolist() == [5, 0, 5]
 

@@ -195,7 +195,7 @@ Text Expressions::integer_arithmetic(const Instruction& in) {
     case Op::shift_right: return infix(in, ">>", Binding::shift);
     case Op::shift_right_signed:
       return cast(scalar_type(in.type),
-                  {as_signed(a).at(Binding::prefix) + " >> " + index(b).at(Binding::prefix)});
+                  {as_signed(a).at(Binding::prefix) + " >> " + index(b).at(Binding::prefix), Binding::shift});
     case Op::bit_and: return infix(in, "&", Binding::bitwise);
     case Op::bit_or: return infix(in, "|", Binding::bitwise);
     case Op::bit_xor: return infix(in, "^", Binding::bitwise);
