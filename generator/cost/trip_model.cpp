@@ -8,10 +8,14 @@ namespace {
 
 /// The time of a trip with wide rows. The fewer blocks share a multiprocessor, the less of their arithmetic
 /// hides behind each other's transfers.
-double wide_trip_cost(const TripFeatures::Tile& tile, double capacity, const TripWeights& weights) {
+double wide_trip_cost(const TripFeatures& trip, const TripFeatures::Tile& tile, const TripWeights& weights) {
+  const double capacity = trip.capacity;
+  const bool mixes = tile.bytes * trip.components <= capacity;
+  const double unmixed = mixes || trip.components == 1 ? 0 : weights.unmixed;
   if (tile.clusters.empty()) {
     const double fullness = tile.prefetched ? weights.prefetched_fullness : weights.block_fullness;
-    return weights.block + fullness * std::pow(tile.bytes / capacity, weights.block_power);
+    const double bytes = tile.bytes * (mixes ? trip.components : 1);
+    return weights.block + fullness * std::pow(bytes / capacity, weights.block_power) + unmixed;
   }
   double best = HUGE_VAL;
   for (const auto& [blocks, scattered] : tile.clusters) {
@@ -19,7 +23,7 @@ double wide_trip_cost(const TripFeatures::Tile& tile, double capacity, const Tri
     best = std::min(best, weights.cluster + weights.cluster_block * blocks +
                               weights.cluster_fullness * fullness + (scattered ? weights.scattered : 0));
   }
-  return best;
+  return best + unmixed;
 }
 
 /// What a tile's short rows cost over long ones.
@@ -41,7 +45,7 @@ double cost_of(const TripFeatures& trip, const TripWeights& weights) {
     const double saved = trip.turns_back && !is_spread ? turn : 0;
     const double accesses = (is_spread ? weights.cluster_narrowness : 1) * narrowness(tile, weights) *
                             (trip.transposes ? weights.transposing_narrowness : 1);
-    best = std::min(best, (wide_trip_cost(tile, trip.capacity, weights) - saved + accesses) *
+    best = std::min(best, (wide_trip_cost(trip, tile, weights) - saved + accesses) *
                               std::pow(tile.waste, weights.waste_power));
   }
   return best + weights.spare_branch * trip.spare_branches + (trip.splits ? weights.split : 0);

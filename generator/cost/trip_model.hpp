@@ -29,6 +29,7 @@ struct TripFeatures {
   bool transposes = false;    ///< It puts the digits in order as it stores.
   bool turns_back = false;    ///< It is also the first trip of the inverse transform.
   double spare_branches = 0;  ///< A real digit keeps this share of its branches beyond half.
+  double components = 1;      ///< A map mixes so many of its tiles, on chip if they fit there together.
   std::vector<Tile> tiles;
 };
 

@@ -91,12 +91,12 @@ void add_bluestein(Chain& chain, const Step::Transform& transform, int64_t padde
   const Target plain = lowering.target.without_clusters();
   const Lowering in_blocks{plain, lowering.chooser, lowering.tables, lowering.setup};
   Fourier fourier(axes, component_of(chain.dtype()), in_blocks);
-  const PlannedTransform forward = fourier.add({{axis}, {padded_length}}, 1, true);
+  const PlannedTransform forward = fourier.add({{axis}, {padded_length}}, 1, {.returns = true});
   Shape digits = axes.digit_extents(axis);
   std::ranges::reverse(digits);
   multiply_by_table(axes.chain(), "chirp_spectrum",
                     chirp_spectrum(transform, digits, chain.dtype(), lowering), axes.digits(axis));
-  fourier.add({.axes = {axis}, .lengths = {padded_length}, .inverse = true}, 1, false, forward);
+  fourier.add({.axes = {axis}, .lengths = {padded_length}, .inverse = true}, 1, {}, forward);
   axes.settle();
   chain = axes.chain();
   chain.resize(axis, transform.length);

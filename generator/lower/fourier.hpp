@@ -27,14 +27,13 @@ class Fourier {
       : axes_(axes), chain_(axes.chain()), dtype_(complex_of(precision)), lowering_(lowering) {}
 
   /// If it undoes the transform `before`, it takes that one's trips in reverse, so that the two meet on chip.
-  /// `returns` says that such a one is to come.
-  PlannedTransform add(const spec::Transform& transform, long double scale, bool returns = false,
+  PlannedTransform add(const spec::Transform& transform, long double scale, const Sequel& sequel = {},
                        const PlannedTransform& before = {});
   /// The same by given legs, which are in the order of a forward transform.
   void add_by(const spec::Transform& transform, const Legs& legs);
 
  private:
-  Legs plan(const spec::Transform& transform, bool returns);
+  Legs plan(const spec::Transform& transform, Sequel sequel);
   void add_legs(const spec::Transform& transform, const Legs& legs, long double scale);
   void prepare(const spec::Transform& transform, int axis, const Legs& legs);
   void add_leg(const spec::Transform& transform, const Legs& legs, size_t number, long double scale);

@@ -202,7 +202,7 @@ class PipelineLowerer {
         views.empty() ? std::nullopt : worth_cropping_first(transform, pipeline_.shape_of(views.back()));
     if (!cropped) {
       value.last_transform =
-          fourier.add(transform, scale_of(transform), is_undone(transform), value.last_transform);
+          fourier.add(transform, scale_of(transform), sequel_of(transform), value.last_transform);
       return value;
     }
 
@@ -211,7 +211,7 @@ class PipelineLowerer {
     spec::Transform rest = transform;
     rest.axes.erase(rest.axes.begin() + *cropped);
     rest.lengths.erase(rest.lengths.begin() + *cropped);
-    fourier.add({{first}, {transform.lengths[*cropped]}, transform.inverse}, 1, false, value.last_transform);
+    fourier.add({{first}, {transform.lengths[*cropped]}, transform.inverse}, 1, {}, value.last_transform);
     for (const ValueId view : views)
       add_view_op(value, pipeline_.op_of(view), [&](int axis) { return axis == first; });
     value.last_transform = fourier.add(rest, scale_of(transform));
@@ -250,22 +250,26 @@ class PipelineLowerer {
     return splits ? best : std::nullopt;
   }
 
-  /// Whether only maps lie between the op at hand and an inverse of it.
-  [[nodiscard]] bool is_undone(const spec::Transform& transform) const {
+  /// Looks past the maps that follow the op at hand.
+  [[nodiscard]] Sequel sequel_of(const spec::Transform& transform) const {
+    Sequel sequel;
     std::vector<bool> is_mapped(readers_.size());
     is_mapped[at_] = true;
     for (ValueId value = at_ + 1; value < pipeline_.value_count(); ++value) {
       const spec::Op& later = pipeline_.op_of(value);
       if (std::ranges::none_of(later.arguments, [&](ValueId read) { return is_mapped[read]; })) continue;
       is_mapped[value] = std::holds_alternative<spec::Map>(later.action);
-      if (const auto* inverse = std::get_if<spec::Transform>(&later.action)) {
-        // Broadcasting adds its axes in front.
-        spec::Transform widened = transform;
-        for (int& axis : widened.axes) axis += static_cast<int>(later.shape.size() - op().shape.size());
-        if (undoes(*inverse, widened)) return true;
-      }
+      // Broadcasting adds its axes in front.
+      const Shape& shape = pipeline_.shape_of(later.arguments.front());
+      spec::Transform widened = transform;
+      for (int& axis : widened.axes) axis += static_cast<int>(shape.size() - op().shape.size());
+      if (const auto* inverse = std::get_if<spec::Transform>(&later.action))
+        sequel.returns = sequel.returns || undoes(*inverse, widened);
+      if (const auto* pick = std::get_if<spec::Pick>(&later.action);
+          pick && !readers_[value].empty() && std::ranges::count(widened.axes, pick->axis) == 0)
+        sequel.components = std::max(sequel.components, shape[pick->axis].constant());
     }
-    return false;
+    return sequel;
   }
 
   const spec::Pipeline& pipeline_;

@@ -32,10 +32,10 @@ std::vector<TripFeatures::Cluster> clusters_for(double bytes, int64_t points, co
 
 class TripPlanner {
  public:
-  TripPlanner(const std::vector<TripAxis>& axes, DType dtype, bool returns, const Target& target)
+  TripPlanner(const std::vector<TripAxis>& axes, DType dtype, const Sequel& sequel, const Target& target)
       : axes_(axes),
         element_bytes_(bytes_of(dtype)),
-        returns_(returns),
+        sequel_(sequel),
         target_(target),
         weights_(target.weights().trips) {}
 
@@ -108,7 +108,8 @@ class TripPlanner {
     bytes *= kept;
 
     const bool splits = trip.back().radix < (trip.size() == 1 ? left : axes_[first + trip.size() - 1].length);
-    const bool turns_back = returns_ && first + trip.size() == axes_.size() && !splits;
+    const bool is_last = first + trip.size() == axes_.size() && !splits;
+    const bool turns_back = sequel_.returns && is_last;
     const double unit = is_real ? element_bytes_ / 2 : element_bytes_;
     const double below = along.inner_elements * static_cast<double>(left / radix);
     const bool transposes = radix == left && reorders_at_end(first, left) && !turns_back;
@@ -118,6 +119,8 @@ class TripPlanner {
     if (is_real_plane) points /= radix;
     const auto capacity = static_cast<double>(target_.block_capacity());
     TripFeatures features{capacity, splits, transposes, turns_back, is_real && radix < left ? kept - 0.5 : 0};
+    if (sequel_.is_mirrored ? first == 0 && left == along.length : is_last)
+      features.components = static_cast<double>(sequel_.components);
     for (double columns = 1; columns * unit <= 256; columns *= 2) {
       const bool contiguous = columns >= available;
       const double taken = std::min(columns, available);
@@ -142,7 +145,7 @@ class TripPlanner {
 
   const std::vector<TripAxis>& axes_;
   double element_bytes_;
-  bool returns_;
+  Sequel sequel_;
   const Target& target_;
   const TripWeights& weights_;
   std::map<std::pair<size_t, int64_t>, Candidate<Legs>> best_;
@@ -150,9 +153,9 @@ class TripPlanner {
 
 }  // namespace
 
-std::vector<Candidate<Legs>> plan_trips(const std::vector<TripAxis>& axes, DType dtype, bool returns,
+std::vector<Candidate<Legs>> plan_trips(const std::vector<TripAxis>& axes, DType dtype, const Sequel& sequel,
                                         const Target& target) {
-  TripPlanner planner(axes, dtype, returns, target);
+  TripPlanner planner(axes, dtype, sequel, target);
   std::vector<Candidate<Legs>> plans = planner.plans_from(0, axes.front().length);
   for (Candidate<Legs>& plan : plans) {
     plan.answer.front().trip = Trip::if_it_fits;

@@ -32,9 +32,15 @@ struct Leg {
 
 using Legs = std::vector<Leg>;
 
-/// Best first, with the time of each in copies of the array. No length has a large prime factor. `returns`
-/// says that the inverse transform follows.
-std::vector<Candidate<Legs>> plan_trips(const std::vector<TripAxis>& axes, DType dtype, bool returns,
+/// What follows a transform, and could share its last trip.
+struct Sequel {
+  bool returns = false;      ///< The inverse transform.
+  int64_t components = 1;    ///< Maps that mix so many entries of another axis.
+  bool is_mirrored = false;  ///< The trips are taken in reverse, so that trip is the first.
+};
+
+/// Best first, with the time of each in copies of the array. No length has a large prime factor.
+std::vector<Candidate<Legs>> plan_trips(const std::vector<TripAxis>& axes, DType dtype, const Sequel& sequel,
                                         const Target& target);
 
 /// The same trips, last first: what an inverse transform does to meet the forward one.
