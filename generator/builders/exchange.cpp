@@ -52,8 +52,8 @@ std::pair<Coordinates, Index> split_off_rank(const ExchangeSpace& space, const C
 
 }  // namespace
 
-/// One trip through shared memory, of whole elements or of one part of each.
-struct Exchanger::Round {
+/// One way through shared memory, of whole elements or of one part of each.
+struct Exchanger::Passage {
   Buffer buffer;
   int parts;  ///< Of each element.
   std::array<std::vector<Access>, 2> accesses;
@@ -98,21 +98,22 @@ std::optional<std::vector<Element>> Exchanger::rename(const std::vector<Item>& h
   return values;
 }
 
-Exchanger::Round Exchanger::plan_round(const ExchangeSpace& space, const std::vector<Item>& held,
-                                       const std::vector<Site>& wanted) {
+Exchanger::Passage Exchanger::plan_passage(const ExchangeSpace& space, const std::vector<Item>& held,
+                                           const std::vector<Site>& wanted) {
   const int part_bytes = bytes_of(component_of(space.dtype));
   const int parts = is_complex(space.dtype) ? 2 : 1;
-  const int rounds = element_count(space.orders.front()) * bytes_of(space.dtype) > shared_bytes_ ? parts : 1;
-  const int parts_per_round = parts / rounds;
+  const int passages =
+      element_count(space.orders.front()) * bytes_of(space.dtype) > shared_bytes_ ? parts : 1;
+  const int parts_per_passage = parts / passages;
 
   LayoutRequest request{
-      .orders = space.orders, .element_bytes = part_bytes * parts_per_round, .most_bytes = shared_bytes_};
+      .orders = space.orders, .element_bytes = part_bytes * parts_per_passage, .most_bytes = shared_bytes_};
   if (!space.may_pad) request.most_bytes = 0;
   std::vector<Index> ranks;
   for (const Item& item : held) {
     auto [local, rank] = split_off_rank(space, item.site.at);
     request.sides[kWriting].push_back({std::move(local), item.site.live && item.unique});
-    ranks.insert(ranks.end(), parts_per_round, rank);
+    ranks.insert(ranks.end(), parts_per_passage, rank);
   }
   for (const Site& site : wanted)
     request.sides[kReading].push_back({split_off_rank(space, site.at).first, site.live});
@@ -125,52 +126,53 @@ Exchanger::Round Exchanger::plan_round(const ExchangeSpace& space, const std::ve
   last_layout_ = choose_layout(kernel_.team(), request);
   Stage stage{is_local ? Stage::Kind::shared_memory : Stage::Kind::cluster_memory, sites_of(held), wanted};
 
-  Round round{{kernel_.shared(part_bytes, last_layout_.footprint() * request.element_bytes), part_bytes,
-               register_type(space.dtype)},
-              parts_per_round};
-  if (!is_local) round.ranks = std::move(ranks);
+  Passage passage{{kernel_.shared(part_bytes, last_layout_.footprint() * request.element_bytes), part_bytes,
+                   register_type(space.dtype)},
+                  parts_per_passage};
+  if (!is_local) passage.ranks = std::move(ranks);
   for (const int side : {kWriting, kReading}) {
     for (const Site& site : request.sides[side]) {
-      const Index first = last_layout_.offset_of(site.at) * parts_per_round;
+      const Index first = last_layout_.offset_of(site.at) * parts_per_passage;
       stage.addresses[side].push_back(first * part_bytes);
-      for (int part = 0; part < parts_per_round; ++part)
-        round.accesses[side].push_back({first + part, site.live});
+      for (int part = 0; part < parts_per_passage; ++part)
+        passage.accesses[side].push_back({first + part, site.live});
     }
   }
   if (records_) kernel_.record(std::move(stage));
-  return round;
+  return passage;
 }
 
 void Exchanger::stream(const ExchangeSpace& space, const std::vector<Item>& held,
                        const std::vector<Site>& wanted, size_t batch, const Consumer& consume) {
-  const Round round = plan_round(space, held, wanted);
+  const Passage passage = plan_passage(space, held, wanted);
   const int parts = is_complex(space.dtype) ? 2 : 1;
   std::vector<Element> elements(wanted.size());
   const auto part_of = [](auto& element, int part) -> auto& { return part == 0 ? element.re : element.im; };
-  for (int first_part = 0; first_part < parts; first_part += round.parts) {
+  for (int first_part = 0; first_part < parts; first_part += passage.parts) {
     Values values;
     for (const Item& item : held) {
-      for (int part = 0; part < round.parts; ++part) values.push_back(part_of(item.value, first_part + part));
+      for (int part = 0; part < passage.parts; ++part)
+        values.push_back(part_of(item.value, first_part + part));
     }
-    round.ranks.empty() ? write_locally(round, values) : write_across_cluster(round, values);
-    await_others(round, kReading);
+    passage.ranks.empty() ? write_locally(passage, values) : write_across_cluster(passage, values);
+    await_others(passage, kReading);
     for (size_t first = 0; first < wanted.size(); first += batch) {
       const auto taken = std::span(elements).subspan(first, std::min(batch, wanted.size() - first));
       const auto reads =
-          std::span(round.accesses[kReading]).subspan(first * round.parts, taken.size() * round.parts);
-      values = load(kernel_, round.buffer, {reads.begin(), reads.end()});
+          std::span(passage.accesses[kReading]).subspan(first * passage.parts, taken.size() * passage.parts);
+      values = load(kernel_, passage.buffer, {reads.begin(), reads.end()});
       for (int i = 0; i < std::ssize(values); ++i)
-        part_of(taken[i / round.parts], first_part + i % round.parts) = values[i];
-      if (first_part + round.parts == parts) consume(first, {taken.begin(), taken.end()});
+        part_of(taken[i / passage.parts], first_part + i % passage.parts) = values[i];
+      if (first_part + passage.parts == parts) consume(first, {taken.begin(), taken.end()});
     }
   }
 }
 
-void Exchanger::write_locally(const Round& round, const Values& values) {
+void Exchanger::write_locally(const Passage& passage, const Values& values) {
   // A release that was made for nothing must still be waited for, and will have to be made again.
   if (std::exchange(released_, false)) kernel_.ir().add(Op::cluster_wait, Type::none);
-  await_others(round, kWriting);
-  store(kernel_, round.buffer, round.accesses[kWriting], values);
+  await_others(passage, kWriting);
+  store(kernel_, passage.buffer, passage.accesses[kWriting], values);
 }
 
 void Exchanger::announce_start() {
@@ -184,9 +186,9 @@ void Exchanger::release_to_cluster() {
   kernel_.ir().add(Op::cluster_arrive, Type::none, {}, kernel_.works_in_place() ? 0 : ir::kSharedOnly);
 }
 
-void Exchanger::write_across_cluster(const Round& round, const Values& values) {
+void Exchanger::write_across_cluster(const Passage& passage, const Values& values) {
   ir::Builder& ir = kernel_.ir();
-  const std::vector<Index>& ranks = round.ranks;
+  const std::vector<Index>& ranks = passage.ranks;
   release_to_cluster();
   barrier(Op::cluster_wait);
   released_ = false;
@@ -198,11 +200,11 @@ void Exchanger::write_across_cluster(const Round& round, const Values& values) {
     Values outgoing;
     for (size_t i = first; i < values.size(); ++i) {
       if (ranks[i] != ranks[first]) continue;
-      accesses.push_back(round.accesses[kWriting][i]);
+      accesses.push_back(passage.accesses[kWriting][i]);
       outgoing.push_back(values[i]);
       done[i] = true;
     }
-    Buffer remote = round.buffer;
+    Buffer remote = passage.buffer;
     remote.rank = emit(kernel_, ranks[first], Type::i32);
     store(kernel_, remote, accesses, outgoing);
   }
@@ -223,8 +225,8 @@ void Exchanger::barrier(Op kind) {
 }
 
 /// Emits the narrowest barrier that orders the coming accesses after earlier ones to the same words.
-void Exchanger::await_others(const Round& round, int side) {
-  const std::vector<Access>& accesses = round.accesses[side];
+void Exchanger::await_others(const Passage& passage, int side) {
+  const std::vector<Access>& accesses = passage.accesses[side];
   const bool is_known = std::ranges::all_of(accesses, [](const Access& access) {
     return (access.offset.variation() & ~kByThread) == 0 && access.live == access.live.per_thread();
   });
@@ -238,7 +240,7 @@ void Exchanger::await_others(const Round& round, int side) {
   // Blocks of a cluster may differ, so all are laid over each other.
   const Team& team = kernel_.team();
   Evaluator evaluate = team.evaluator(team.blocks);
-  const int words_per_unit = std::max(round.buffer.unit_bytes / 4, 1);
+  const int words_per_unit = std::max(passage.buffer.unit_bytes / 4, 1);
   std::vector<int8_t> users;
   for (const Access& access : accesses) {
     const Evaluator::Column offsets = evaluate(access.offset);
@@ -246,7 +248,7 @@ void Exchanger::await_others(const Round& round, int side) {
     for (size_t point = 0; point < offsets.size(); ++point) {
       if (live[point] == 0) continue;
       const auto warp = static_cast<int8_t>(static_cast<int>(point) % team.threads / kWarp);
-      const auto first = static_cast<size_t>(offsets[point] * round.buffer.unit_bytes / 4);
+      const auto first = static_cast<size_t>(offsets[point] * passage.buffer.unit_bytes / 4);
       if (users.size() < first + words_per_unit) users.resize(first + words_per_unit, kNoWarp);
       for (int8_t& user : std::span(users).subspan(first, words_per_unit))
         user = user == kNoWarp || user == warp ? warp : kSeveralWarps;

@@ -31,7 +31,7 @@ struct ExchangeSpace {
 /// One for each kernel, since it tracks which threads have used which shared memory.
 class Exchanger {
  public:
-  /// Complex elements that would need more than `shared_bytes` travel in two rounds, real parts first.
+  /// Complex elements that would need more than `shared_bytes` travel in two halves, real parts first.
   Exchanger(KernelBuilder& kernel, int64_t shared_bytes) : kernel_(kernel), shared_bytes_(shared_bytes) {}
 
   /// The elements at `wanted`, each of which is held where it is live.
@@ -57,15 +57,15 @@ class Exchanger {
   void set_recording(bool is_on) { records_ = is_on; }
 
  private:
-  struct Round;
+  struct Passage;
 
   std::optional<std::vector<Element>> rename(const std::vector<Item>& held, const std::vector<Site>& wanted);
   /// Chooses the layout, and records the stage.
-  Round plan_round(const ExchangeSpace& space, const std::vector<Item>& held,
-                   const std::vector<Site>& wanted);
-  void write_locally(const Round& round, const ir::Values& values);
-  void write_across_cluster(const Round& round, const ir::Values& values);
-  void await_others(const Round& round, int side);
+  Passage plan_passage(const ExchangeSpace& space, const std::vector<Item>& held,
+                       const std::vector<Site>& wanted);
+  void write_locally(const Passage& passage, const ir::Values& values);
+  void write_across_cluster(const Passage& passage, const ir::Values& values);
+  void await_others(const Passage& passage, int side);
   void barrier(ir::Op kind);
 
   KernelBuilder& kernel_;

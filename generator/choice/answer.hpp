@@ -31,7 +31,7 @@ struct Answer {
   std::map<std::string, Value> fields;
   /// The figures follow from the fields and the GPU, and may move from one release to the next.
   std::map<std::string, int64_t> figures;
-  /// A relay has the schedules of its laps here.
+  /// A relay has the schedules of its kernels here.
   std::vector<Answer> parts;
 
   /// Sets a field that is a flag, unless it is off.

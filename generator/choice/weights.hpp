@@ -20,7 +20,7 @@ struct TripWeights {
   HEDDLE_WEIGHTS(block, block_fullness, prefetched_fullness, block_power, cluster, cluster_block,
                  cluster_fullness, cluster_power, scattered, narrow_bytes, narrow_power, straddling_bytes,
                  cluster_narrowness, transposing_narrowness, waste_power, split, spare_branch, small_turn,
-                 large_turn, large_turn_share)
+                 large_turn, large_turn_share, unmixed)
 };
 
 struct PrimeWeights {
@@ -29,7 +29,7 @@ struct PrimeWeights {
 };
 
 struct RadixWeights {
-  HEDDLE_WEIGHTS(pass, round, twiddle, imbalance, spare_branch, aligned_row, ragged_row, worst_row,
+  HEDDLE_WEIGHTS(pass, addresses, twiddle, imbalance, spare_branch, aligned_row, ragged_row, worst_row,
                  loaded_row)
 };
 
@@ -66,7 +66,7 @@ struct KernelWeights {
 };
 
 struct StoringWeights {
-  HEDDLE_WEIGHTS(instruction, cached_byte, load_instructions, launch)
+  HEDDLE_WEIGHTS(instruction, cached_byte, load_instructions, hidden_instructions, launch)
 };
 
 #undef HEDDLE_WEIGHTS

@@ -69,7 +69,8 @@ std::string spell_value(const Answer::Value& value, std::span<const char* const>
       value.held);
 }
 
-/// Puts a slash before each pass that a cluster's exchange precedes. Passes are numbered through all runs.
+/// Puts a slash before each pass that a cluster's exchange precedes. Passes are numbered through all
+/// cascades.
 Answer::Value with_crossings(Answer::Value radices, const Answer::Value& crossings) {
   auto* runs = std::get_if<Answer::List>(&radices.held);
   const auto* crossed = std::get_if<Answer::List>(&crossings.held);

@@ -11,11 +11,11 @@ namespace {
 constexpr double kRandomConflicts = 2.6;
 
 /// How many different twiddles of one factor the lanes of a warp need at once.
-double lanes_apart(const Run& run, const Distribution& distribution, const Factor& factor) {
+double lanes_apart(const Cascade& cascade, const Distribution& distribution, const Factor& factor) {
   double lanes = kWarp;
   double different = 1;
   for (const int position : distribution.order) {
-    const Factor& other = run.factors[distribution.digits[position].axis];
+    const Factor& other = cascade.factors[distribution.digits[position].axis];
     if (other.pass == factor.pass) continue;
     const double taken = std::min(lanes, static_cast<double>(distribution.digits[position].extent));
     lanes /= taken;
@@ -26,17 +26,17 @@ double lanes_apart(const Run& run, const Distribution& distribution, const Facto
 
 }  // namespace
 
-int complex_bytes(const FusedKernel& kernel, const Run& run) {
-  return 2 * bytes_of(component_of(kernel.steps[run.result].dtype));
+int complex_bytes(const FusedKernel& kernel, const Cascade& cascade) {
+  return 2 * bytes_of(component_of(kernel.steps[cascade.result].dtype));
 }
 
-bool is_real_pass(const FusedKernel& kernel, const Run& run, size_t pass) {
-  return pass == 0 && !is_complex(kernel.steps[run.input].dtype);
+bool is_real_pass(const FusedKernel& kernel, const Cascade& cascade, size_t pass) {
+  return pass == 0 && !is_complex(kernel.steps[cascade.input].dtype);
 }
 
-int64_t butterfly_registers(const FusedKernel& kernel, const Run& run, size_t pass) {
-  int64_t registers = complex_bytes(kernel, run) / 4;
-  for (const Factor& factor : run.factors) {
+int64_t butterfly_registers(const FusedKernel& kernel, const Cascade& cascade, size_t pass) {
+  int64_t registers = complex_bytes(kernel, cascade) / 4;
+  for (const Factor& factor : cascade.factors) {
     if (factor.pass == static_cast<int>(pass))
       registers *= factor.halved ? factor.radix / 2 + 1 : factor.radix;
   }
@@ -54,22 +54,23 @@ double idle_slots(const TileProgram& program, const Placement& placement) {
 int add_pass(Work& work, const TileProgram& program, const tile::Pass& instruction) {
   const FusedKernel& kernel = program.kernel;
   const TransformSchedule& schedule = *program.transforms;
-  const Run& run = *instruction.run;
+  const Cascade& cascade = *instruction.cascade;
   const size_t pass = instruction.number;
   const auto warps = static_cast<double>(ceil_div(work.threads, kWarp));
-  const Distribution& distribution = run.passes[pass];
-  const double slots = Placement::of_pass(run, pass, kLoad).slots(work.threads);
-  const int bytes = complex_bytes(kernel, run);
+  const Distribution& distribution = cascade.passes[pass];
+  const double slots = Placement::of_pass(cascade, pass, kLoad).slots(work.threads);
+  const int bytes = complex_bytes(kernel, cascade);
   // Double precision issues at half the rate at best.
   const double arithmetic = warps * bytes / 8;
   double temporaries = 0;
   double loaded = 0;
   add_divisions(work, distribution);
-  for (const Factor& factor : run.factors) {
+  for (const Factor& factor : cascade.factors) {
     if (factor.pass != static_cast<int>(pass)) continue;
     const auto radix = static_cast<double>(factor.radix);
-    const double points =
-        factor.halved && !is_real_pass(kernel, run, pass) ? static_cast<double>(factor.radix / 2 + 1) : radix;
+    const double points = factor.halved && !is_real_pass(kernel, cascade, pass)
+                              ? static_cast<double>(factor.radix / 2 + 1)
+                              : radix;
     work.instructions +=
         arithmetic * slots / points * butterfly_instructions(factor.radix) * (factor.halved ? 0.5 : 1);
     // The compiler loads a pass's twiddles early, all at once.
@@ -87,18 +88,18 @@ int add_pass(Work& work, const TileProgram& program, const tile::Pass& instructi
     } else {
       const double loads = warps * butterflies * fetched * bytes / kWidestAccess;
       work.instructions += loads;
-      work.wavefronts += loads * std::max(lanes_apart(run, distribution, factor) / 8, 1.0);
+      work.wavefronts += loads * std::max(lanes_apart(cascade, distribution, factor) / 8, 1.0);
       // Tables come from L2 if they outgrow what shared memory leaves of L1, which a cluster barrier
       // empties.
       if (schedule.team.blocks > 1 || fetched * static_cast<double>(factor.output_weight * bytes) > 24 * 1024)
-        work.table_bytes += loads * kWidestAccess * lanes_apart(run, distribution, factor);
+        work.table_bytes += loads * kWidestAccess * lanes_apart(cascade, distribution, factor);
     }
   }
-  if (pass == 0 && run.role != Run::Role::plain)
-    add_shared_access(work, (slots - idle_slots(program, Placement::at_end(run, kLoad))) * kRandomConflicts,
-                      bytes, 1);
-  const double held = static_cast<double>(butterfly_registers(kernel, run, pass)) * slots /
-                      static_cast<double>(butterfly_points(run, pass));
+  if (pass == 0 && cascade.role != Cascade::Role::plain)
+    add_shared_access(
+        work, (slots - idle_slots(program, Placement::at_end(cascade, kLoad))) * kRandomConflicts, bytes, 1);
+  const double held = static_cast<double>(butterfly_registers(kernel, cascade, pass)) * slots /
+                      static_cast<double>(butterfly_points(cascade, pass));
   return static_cast<int>(held * 1.1 + temporaries * 0.6 + loaded + instruction.waiting_words) + 19 +
          bytes * 3 / 4;
 }
@@ -109,17 +110,17 @@ LoneRowFeatures lone_row_features(const Geometry& geometry, const TransformSched
     return is_whole(geometry.dimensions()[geometry.order(side).front()]);
   };
   if (std::ranges::count_if(geometry.dimensions(), is_whole) > 1 || !runs_along_rows(kLoad) ||
-      !runs_along_rows(kStore) || schedule.team.blocks > 1 || schedule.runs.size() > 1)
+      !runs_along_rows(kStore) || schedule.team.blocks > 1 || schedule.cascades.size() > 1)
     return {};
-  const Run& run = schedule.runs.front();
-  const Distribution& first = run.passes.front();
-  const bool starts_real = is_real_pass(geometry.kernel(), run, 0);
+  const Cascade& cascade = schedule.cascades.front();
+  const Distribution& first = cascade.passes.front();
+  const bool starts_real = is_real_pass(geometry.kernel(), cascade, 0);
   return {.applies = true,
           .first_rounds = static_cast<double>(first.rounds(schedule.team.threads)),
           .first_butterflies = static_cast<double>(starts_real ? 1 : first.run / first.digits.front().extent),
           .stores_mirrored_bins = starts_real && !schedule.staged[kStore],
           .has_twiddle_table = schedule.twiddles == TwiddleSource::table,
-          .is_real = std::ranges::any_of(run.factors, &Factor::halved)};
+          .is_real = std::ranges::any_of(cascade.factors, &Factor::halved)};
 }
 
 }  // namespace heddle

@@ -6,13 +6,13 @@
 
 namespace heddle {
 
-/// Of one of the run's values between its passes.
-int complex_bytes(const FusedKernel& kernel, const Run& run);
+/// Of one of the cascade's values between its passes.
+int complex_bytes(const FusedKernel& kernel, const Cascade& cascade);
 /// Whether its butterflies take real values.
-bool is_real_pass(const FusedKernel& kernel, const Run& run, size_t pass);
+bool is_real_pass(const FusedKernel& kernel, const Cascade& cascade, size_t pass);
 
 /// The 32-bit registers that one butterfly of a pass takes, with all its values.
-int64_t butterfly_registers(const FusedKernel& kernel, const Run& run, size_t pass);
+int64_t butterfly_registers(const FusedKernel& kernel, const Cascade& cascade, size_t pass);
 
 /// So many of a thread's slots hold nothing, on average, and take no trip through the banks of shared memory.
 /// That counts only in a team that a caller has fixed, since a search makes a team fit its passes.

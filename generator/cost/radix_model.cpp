@@ -11,7 +11,7 @@ double cost_of(const PassFeatures& pass, const RadixWeights& weights) {
   double cost = -kLeastForEachBit * std::log2(pass.points);
   for (const PassFeatures::Line& line : pass.lines)
     cost += line.instructions + weights.twiddle * line.twiddled;
-  cost += weights.imbalance * std::pow(pass.imbalance, 2) + weights.round;
+  cost += weights.imbalance * std::pow(pass.imbalance, 2) + weights.addresses;
   cost += weights.spare_branch * pass.spare_branches;
   for (const PassFeatures::End& end : pass.ends) {
     const double shortness = (end.is_ragged ? weights.ragged_row : weights.aligned_row) / end.row_bytes;

@@ -19,7 +19,7 @@ double relayed_share(const RelayFeatures& relay, const RelayWeights& weights) {
            shortfall(bytes * relay.resident, relay.processor_shared_bytes * weights.resident,
                      weights.resident_power);
   }
-  // Unless the lag outlasts the blocks that are under way, later laps stand and wait.
+  // Unless the lag outlasts the blocks that are under way, later kernels stand and wait.
   const double waiting =
       shortfall(relay.lag_tiles, weights.lag * relay.resident * relay.processors, weights.lag_power);
   return weights.share * sum / static_cast<double>(relay.tile_bytes.size()) * waiting *

@@ -11,11 +11,11 @@ struct RelayFeatures {
   static constexpr std::string_view kModel = "relay";
 
   double cycles_apart = 0;         ///< The kernel model gives these to the schedules, run apart.
-  std::vector<double> tile_bytes;  ///< Each lap has an entry. With none, the kernels do run apart.
+  std::vector<double> tile_bytes;  ///< Each kernel has an entry. With none, the kernels do run apart.
   double resident = 0;             ///< A multiprocessor holds so many blocks.
   double processor_shared_bytes = 0;
   double processors = 0;
-  double lag_tiles = 0;  ///< So many tiles start between two laps of one entry.
+  double lag_tiles = 0;  ///< So many tiles start between two kernels of one entry.
   bool has_longest_ring = false;
 };
 

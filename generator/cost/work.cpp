@@ -53,16 +53,20 @@ class WorkCounter {
     const double slots = compute.at.slots(work_.threads);
     add_steps(kernel_.steps_of(segment), slots);
     const int words = std::exchange(loaded_words_, 0);
-    if (compute.at.run == nullptr || words == 0) return;
+    if (!program_.transforms || words == 0) return;
     if (!kernel_.is_root(compute.segment)) {
-      if (!kernel_.ends_in_store(compute.segment)) add_overfetch(compute.at);
+      if (compute.at.cascade && !kernel_.ends_in_store(compute.segment)) add_overfetch(compute.at);
       return;
     }
-    // A window is loaded together with the values that it weighs.
+    // A window is loaded together with the values that it weighs. Staging frees each as soon as it is
+    // weighed.
     const int operands = words - std::max(bytes_of(kernel_.ports[*segment.port].array.dtype) / 4, 1);
-    const double live = slots * kernel_.distinct_share(*segment.port);
-    if (operands > 0)
-      hold(live * (bytes_of(kernel_.steps[segment.edge()].dtype) / 4 + operands) * 7 / 8 + 24);
+    const int own = compute.at.cascade ? bytes_of(kernel_.steps[segment.edge()].dtype) / 4 : 0;
+    const bool repeats = std::ranges::any_of(geometry_.dimensions(), [&](const Dimension& dimension) {
+      return dimension.stride_bytes[*segment.port] == 0;
+    });
+    const double live = slots * (repeats ? 1 : kernel_.distinct_share(*segment.port));
+    if (operands > 0) hold(live * (own + operands) * 7 / 8 + 24);
   }
 
   void operator()(const tile::LoadRows& /*rows*/) { add_row_loads(work_, geometry_, *program_.rows); }
@@ -91,17 +95,17 @@ class WorkCounter {
     if (lies_as_held(geometry_, port, at)) return;
     const Array& array = kernel_.ports[port].array;
     const int64_t bytes = array.dense_bytes().constant();
-    add_rounds(bytes, bytes_of(array.dtype),
-               is_complex(array.dtype) && bytes > program_.schedule.shared_bytes ? 2 : 1,
-               static_cast<double>(held_slots(array)) + at.slots(work_.threads), idle_slots(program_, at));
+    add_passages(bytes, bytes_of(array.dtype),
+                 is_complex(array.dtype) && bytes > program_.schedule.shared_bytes ? 2 : 1,
+                 static_cast<double>(held_slots(array)) + at.slots(work_.threads), idle_slots(program_, at));
   }
 
-  /// Each thread writes or reads so many slots of shared memory in each round, of which some are idle.
-  void add_rounds(int64_t all_bytes, int element_bytes, int rounds, double slots, double idle) {
-    add_shared_access(work_, (slots - idle) * rounds, element_bytes / rounds, 1);
-    work_.instructions += warps_ * (12 + idle * rounds);
-    work_.barriers += 2 * rounds - 1;
-    work_.shared_bytes = std::max(work_.shared_bytes, all_bytes / rounds);
+  /// Each thread writes or reads so many slots of shared memory in each passage, of which some are idle.
+  void add_passages(int64_t all_bytes, int element_bytes, int passages, double slots, double idle) {
+    add_shared_access(work_, (slots - idle) * passages, element_bytes / passages, 1);
+    work_.instructions += warps_ * (12 + idle * passages);
+    work_.barriers += 2 * passages - 1;
+    work_.shared_bytes = std::max(work_.shared_bytes, all_bytes / passages);
   }
 
   void add_port(PortId port, const Placement& at) {
@@ -110,7 +114,8 @@ class WorkCounter {
     Walk walk = walk_of(geometry_, port, distribution, work_.threads);
     walk.widest = geometry_.vector_width(tile_, port);
     const bool is_own = at == Placement::of_port(program_.schedule, port);
-    if (port == kStore && is_own && program_.transforms && program_.transforms->skews_store)
+    if (at == Placement::of_port(program_.schedule, kStore) && program_.transforms &&
+        program_.transforms->skews_store && lie_alike(kernel_.ports[port].array, kernel_.ports[kStore].array))
       walk.alignment = kSectorBytes;
     const Extents tile = geometry_.tile_of(tile_, port);
     add_transfer(work_, geometry_, port, tile, walk);
@@ -131,36 +136,36 @@ class WorkCounter {
   }
 
   void add_exchange(const tile::Exchange& exchange) {
-    const bool is_in_run = exchange.use == tile::Exchange::Use::pass;
+    const bool is_in_cascade = exchange.use == tile::Exchange::Use::pass;
     const bool is_port = exchange.use == tile::Exchange::Use::port;
     const DType dtype = kernel_.steps[exchange.step].dtype;
-    const int bytes = is_in_run ? complex_bytes(kernel_, *exchange.to.run) : bytes_of(dtype);
+    const int bytes = is_in_cascade ? complex_bytes(kernel_, *exchange.to.cascade) : bytes_of(dtype);
     const int blocks = program_.schedule.team.blocks;
-    const int64_t elements = is_in_run || blocks > 1 || is_port
+    const int64_t elements = is_in_cascade || blocks > 1 || is_port
                                  ? (is_port ? exchange.from : exchange.to).distribution->elements()
                                  : volume(geometry_.tile_at(tile_, exchange.step));
-    const int rounds =
-        (is_in_run || is_complex(dtype)) && elements * bytes > program_.schedule.shared_bytes ? 2 : 1;
+    const int passages =
+        (is_in_cascade || is_complex(dtype)) && elements * bytes > program_.schedule.shared_bytes ? 2 : 1;
     const double written = exchange.from.slots(work_.threads);
     const double read = exchange.to.slots(work_.threads) * exchange.reads;
-    add_rounds(elements * bytes, bytes, rounds, written + read,
-               idle_slots(program_, exchange.from) + idle_slots(program_, exchange.to));
-    // Between two rounds, a thread also keeps its places.
-    if (rounds > 1 && program_.transforms->runs.front().role != Run::Role::plain) {
-      int& registers = is_in_run ? pass_registers_ : other_registers_;
+    add_passages(elements * bytes, bytes, passages, written + read,
+                 idle_slots(program_, exchange.from) + idle_slots(program_, exchange.to));
+    // Between two passages, a thread also keeps its places.
+    if (passages > 1 && program_.transforms->cascades.front().role != Cascade::Role::plain) {
+      int& registers = is_in_cascade ? pass_registers_ : other_registers_;
       registers = std::max(registers, static_cast<int>(written * bytes * 3 / 8) + 30);
     }
     if (exchange.reads > 1) hold(read * bytes / 4 * 3 / 4 + 24);
     if (exchange.way != tile::Exchange::Way::cluster_memory) return;
     work_.remote_bytes +=
         static_cast<double>(exchange.from.distribution->elements() * bytes * (blocks - 1)) / blocks;
-    work_.deliveries += rounds;
+    work_.deliveries += passages;
     // A cluster barrier empties L1, so a pass that starts with twiddles waits once more, for L2.
     const auto has_twiddles = [&](const Factor& factor) {
-      return factor.pass == exchange.to.distribution - exchange.to.run->passes.data() &&
+      return factor.pass == exchange.to.distribution - exchange.to.cascade->passes.data() &&
              factor.output_weight > 1;
     };
-    if (is_in_run && std::ranges::any_of(exchange.to.run->factors, has_twiddles)) ++work_.barriers;
+    if (is_in_cascade && std::ranges::any_of(exchange.to.cascade->factors, has_twiddles)) ++work_.barriers;
   }
 
   /// Between two ports of a remap. One side has whole vectors, and the other too if it holds a patch.
@@ -199,7 +204,7 @@ class WorkCounter {
   /// What a map takes from L2 for its operands, beyond their size, where the blocks of a cluster share out
   /// the rows in short pieces.
   void add_overfetch(const Placement& at) {
-    const int bytes = complex_bytes(kernel_, *at.run);
+    const int bytes = complex_bytes(kernel_, *at.cascade);
     int64_t piece_bytes = kLineBytes;
     for (const Digit& digit : at.along_dimensions().rank_digits()) {
       if (digit.axis == geometry_.order(kLoad).front())
@@ -211,12 +216,13 @@ class WorkCounter {
   }
 
   void count_transform_registers() {
-    const std::vector<Run>& runs = program_.transforms->runs;
+    const std::vector<Cascade>& cascades = program_.transforms->cascades;
     int registers = std::max(work_.registers, pass_registers_);
-    // Addresses of the first run stay in registers for the next, and so do Rader's places.
-    if (runs.size() > 1) registers += runs.front().role == Run::Role::plain ? 10 : registers / 4 + 4;
+    // Addresses of the first cascade stay in registers for the next, and so do Rader's places.
+    if (cascades.size() > 1)
+      registers += cascades.front().role == Cascade::Role::plain ? 10 : registers / 4 + 4;
     // Mirrored bins go two ways, and each way has its address and its guard.
-    const Run& last = runs.back();
+    const Cascade& last = cascades.back();
     if (is_real_pass(kernel_, last, 0) && last.passes.size() > 1)
       hold(static_cast<double>(last.passes.back().run * complex_bytes(kernel_, last) * 13 / 32 + 28));
     work_.registers = std::max(registers, other_registers_) + address_registers_;

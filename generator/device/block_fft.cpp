@@ -11,13 +11,13 @@
 namespace heddle::device {
 namespace {
 
-/// A run that follows another along its dimension is the second half of a convolution.
+/// A cascade that follows another along its dimension is the second half of a convolution.
 std::vector<int64_t> listed_radices(const TransformSchedule& schedule) {
   std::vector<int64_t> radices;
   std::set<int> dimensions;
-  for (const Run& run : schedule.runs) {
-    if (!dimensions.insert(run.factors.front().dimension).second) continue;
-    for (const Factor& factor : run.factors) {
+  for (const Cascade& cascade : schedule.cascades) {
+    if (!dimensions.insert(cascade.factors.front().dimension).second) continue;
+    for (const Factor& factor : cascade.factors) {
       if (factor.pass != Factor::kNoPass) radices.push_back(factor.radix);
     }
   }

@@ -12,7 +12,7 @@ struct FftPlan {
   Array output;
   int64_t shared_budget = 0;  ///< No exchange may use more, in any of the header's functions.
   FusedKernel kernel;
-  TransformSchedule schedule;  ///< A length of 1 leaves it no runs.
+  TransformSchedule schedule;  ///< A length of 1 leaves it no cascades.
   TablePool tables;
 };
 

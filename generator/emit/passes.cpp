@@ -35,27 +35,27 @@ std::vector<std::vector<const Item*>> lines_along(int axis, const std::vector<It
 
 }  // namespace
 
-PassBuilder::PassBuilder(KernelBuilder& kernel, Exchanger& exchanger, const Run& run, Steps steps,
+PassBuilder::PassBuilder(KernelBuilder& kernel, Exchanger& exchanger, const Cascade& cascade, Steps steps,
                          size_t dimensions, TwiddleSource twiddles)
     : kernel_(kernel),
       exchanger_(exchanger),
-      run_(run),
+      cascade_(cascade),
       steps_(steps),
       dimensions_(dimensions),
       twiddles_(twiddles),
-      dtype_(complex_of(component_of(steps[run.result].dtype))) {}
+      dtype_(complex_of(component_of(steps[cascade.result].dtype))) {}
 
 const Step::Transform& PassBuilder::transform_of(const Factor& factor) const {
   return *steps_[factor.step].as<Step::Transform>();
 }
 
 std::vector<Site> PassBuilder::pass_sites(size_t pass) const {
-  return run_.passes[pass].sites(kernel_.team(), run_.factors.size());
+  return cascade_.passes[pass].sites(kernel_.team(), cascade_.factors.size());
 }
 
 std::vector<Digit> PassBuilder::factors_as_digits(bool at_output) const {
   std::vector<Digit> digits;
-  for (const Factor& factor : run_.factors) {
+  for (const Factor& factor : cascade_.factors) {
     digits.push_back(
         {factor.dimension, factor.radix, at_output ? factor.output_weight : factor.input_weight});
   }
@@ -63,18 +63,19 @@ std::vector<Digit> PassBuilder::factors_as_digits(bool at_output) const {
 }
 
 const Factor* PassBuilder::halved_factor(TransformKind kind) const {
-  const auto halved = std::ranges::find_if(run_.factors, &Factor::halved);
-  return halved != run_.factors.end() && transform_of(*halved).kind == kind ? &*halved : nullptr;
+  const auto halved = std::ranges::find_if(cascade_.factors, &Factor::halved);
+  return halved != cascade_.factors.end() && transform_of(*halved).kind == kind ? &*halved : nullptr;
 }
 
 FoldedBin PassBuilder::bin_of(const Factor& halved, const Coordinates& digits, bool at_output) const {
   Index k2;
   for (size_t f = 0; f < digits.size(); ++f) {
-    const Factor& factor = run_.factors[f];
+    const Factor& factor = cascade_.factors[f];
     if (factor.dimension != halved.dimension || factor.halved) continue;
     k2 = k2 + digits[f] * ((at_output ? factor.output_weight : factor.input_weight) / halved.radix);
   }
-  return {digits[&halved - run_.factors.data()], recombine(k2), halved.radix, transform_of(halved).length};
+  return {digits[&halved - cascade_.factors.data()], recombine(k2), halved.radix,
+          transform_of(halved).length};
 }
 
 std::vector<Site> PassBuilder::input_sites() const {
@@ -90,21 +91,21 @@ std::vector<Site> PassBuilder::input_sites() const {
 }
 
 std::vector<Site> PassBuilder::output_sites() const {
-  std::vector<Site> sites = pass_sites(run_.passes.size() - 1);
+  std::vector<Site> sites = pass_sites(cascade_.passes.size() - 1);
   for (Site& site : sites) site.at = join_digits(factors_as_digits(true), site.at, dimensions_);
   return sites;
 }
 
 ExchangeSpace PassBuilder::space_before(size_t pass, DType dtype) const {
-  const Distribution& reader = run_.passes[pass];
+  const Distribution& reader = cascade_.passes[pass];
   // The reader's digits, in the order in which some pass spreads them over its threads or its registers.
   const auto ordered_as = [&](size_t model, bool registers_first) {
-    const Distribution& other = run_.passes[model];
+    const Distribution& other = cascade_.passes[model];
     std::vector<Digit> digits = reader.thread_digits();
     std::ranges::stable_sort(digits, {}, [&](const Digit& digit) {
       const auto place =
           std::ranges::find(other.order, digit.axis, [&](int d) { return other.digits[d].axis; });
-      const bool in_registers = run_.factors[digit.axis].pass == static_cast<int>(model);
+      const bool in_registers = cascade_.factors[digit.axis].pass == static_cast<int>(model);
       return std::pair(in_registers != registers_first, place);
     });
     return digits;
@@ -112,7 +113,7 @@ ExchangeSpace PassBuilder::space_before(size_t pass, DType dtype) const {
   const size_t writer = pass == 0 ? 0 : pass - 1;
   ExchangeSpace space{dtype, {ordered_as(writer, false)}, reader.rank_digits(), pass > 1};
   // Between blocks, only long contiguous writes are fast.
-  if (space.rank_digits != run_.passes[writer].rank_digits()) return space;
+  if (space.rank_digits != cascade_.passes[writer].rank_digits()) return space;
   for (auto order : {ordered_as(pass, false), ordered_as(pass, true), ordered_as(writer, true)}) {
     if (std::ranges::find(space.orders, order) == space.orders.end())
       space.orders.push_back(std::move(order));
@@ -130,20 +131,21 @@ std::vector<Element> PassBuilder::hand_over(std::vector<Item> held, std::vector<
   const std::vector<Digit> digits = factors_as_digits(true);
   for (Item& item : held) item.site.at = split_digits(digits, item.site.at);
   for (Site& site : wanted) site.at = split_digits(digits, site.at);
-  const Distribution& last = run_.passes.back();
+  const Distribution& last = cascade_.passes.back();
   ExchangeSpace space{dtype, {last.thread_digits()}, last.rank_digits()};
   std::ranges::stable_sort(space.orders.front(), {}, [&](const Digit& digit) {
-    return run_.factors[digit.axis].pass != Factor::kNoPass;
+    return cascade_.factors[digit.axis].pass != Factor::kNoPass;
   });
   return exchanger_.exchange(space, held, wanted);
 }
 
 std::vector<Item> PassBuilder::butterflies_along(int axis, const std::vector<Item>& items) {
-  const Factor& factor = run_.factors[axis];
+  const Factor& factor = cascade_.factors[axis];
   const Step::Transform& transform = transform_of(factor);
-  const bool inverse =
-      run_.role == Run::Role::plain ? transform.inverse : run_.role == Run::Role::rader_inverse;
-  const long double scale = factor.input_weight == 1 && run_.role == Run::Role::plain ? transform.scale : 1;
+  const bool inverse = cascade_.role == Cascade::Role::plain ? transform.inverse
+                                                             : cascade_.role == Cascade::Role::rader_inverse;
+  const long double scale =
+      factor.input_weight == 1 && cascade_.role == Cascade::Role::plain ? transform.scale : 1;
   PassTwiddles twiddles(kernel_, factor.radix, factor.output_weight, dtype_, twiddles_);
 
   std::vector<Item> results;
@@ -152,8 +154,8 @@ std::vector<Item> PassBuilder::butterflies_along(int axis, const std::vector<Ite
     for (const Item* item : line) values[item->site.at[axis].constant()] = item->value;
     Site site = line.front()->site;
     Index settled;
-    for (size_t f = 0; f < run_.factors.size(); ++f) {
-      const Factor& earlier = run_.factors[f];
+    for (size_t f = 0; f < cascade_.factors.size(); ++f) {
+      const Factor& earlier = cascade_.factors[f];
       if (earlier.dimension == factor.dimension && earlier.pass < factor.pass)
         settled = settled + site.at[f] * earlier.output_weight;
     }
@@ -189,13 +191,14 @@ std::vector<Item> PassBuilder::exchange(size_t pass, const std::vector<Item>& it
 }
 
 std::vector<Item> PassBuilder::butterflies(size_t pass, std::vector<Item> items) {
-  if (pass + 1 < run_.passes.size() && run_.passes[pass].rank_digits() != run_.passes[pass + 1].rank_digits())
+  if (pass + 1 < cascade_.passes.size() &&
+      cascade_.passes[pass].rank_digits() != cascade_.passes[pass + 1].rank_digits())
     exchanger_.release_to_cluster();
-  for (int f = 0; f < std::ssize(run_.factors); ++f) {
-    const Factor& factor = run_.factors[f];
+  for (int f = 0; f < std::ssize(cascade_.factors); ++f) {
+    const Factor& factor = cascade_.factors[f];
     if (factor.pass != static_cast<int>(pass)) continue;
     kernel_.ir().comment(fmt::format("Pass {} of {}: radix {} of the length {}.", pass + 1,
-                                     run_.passes.size(), factor.radix, transform_of(factor).length));
+                                     cascade_.passes.size(), factor.radix, transform_of(factor).length));
     items = butterflies_along(f, items);
   }
   kernel_.forget_tables();

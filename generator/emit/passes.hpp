@@ -1,4 +1,4 @@
-// The passes of a run of transforms: butterflies on the digits that threads hold in registers, with an
+// The passes of a cascade of transforms: butterflies on the digits that threads hold in registers, with an
 // exchange between one pass and the next.
 #pragma once
 
@@ -11,9 +11,9 @@ namespace heddle {
 
 class PassBuilder {
  public:
-  /// `steps` are those that the run's factors refer to, and `dimensions` is how many the tile has.
-  PassBuilder(KernelBuilder& kernel, Exchanger& exchanger, const Run& run, Steps steps, size_t dimensions,
-              TwiddleSource twiddles);
+  /// `steps` are those that the cascade's factors refer to, and `dimensions` is how many the tile has.
+  PassBuilder(KernelBuilder& kernel, Exchanger& exchanger, const Cascade& cascade, Steps steps,
+              size_t dimensions, TwiddleSource twiddles);
 
   /// The elements that the first pass needs, by their coordinates in the tile.
   [[nodiscard]] std::vector<Site> input_sites() const;
@@ -25,7 +25,7 @@ class PassBuilder {
   /// The converse: any elements at `wanted`, from those that the last pass left in the same block.
   std::vector<Element> hand_over(std::vector<Item> held, std::vector<Site> wanted, DType dtype);
 
-  // Between `begin` and `end`, items have the digits of the run's factors as their coordinates.
+  // Between `begin` and `end`, items have the digits of the cascade's factors as their coordinates.
   /// From the values at `input_sites`.
   std::vector<Item> begin(const std::vector<Element>& values);
   /// To the distribution of a pass after the first.
@@ -45,7 +45,7 @@ class PassBuilder {
 
   KernelBuilder& kernel_;
   Exchanger& exchanger_;
-  const Run& run_;
+  const Cascade& cascade_;
   Steps steps_;
   size_t dimensions_;
   TwiddleSource twiddles_;

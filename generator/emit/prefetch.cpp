@@ -38,10 +38,10 @@ Rows rows_of(const FusedKernel& kernel, const Tiling& tiling, PortId port) {
 }  // namespace
 
 void prefetch(KernelBuilder& builder, const FusedKernel& kernel, const TransformSchedule& schedule,
-              PortId port) {
+              PortId port, int distance) {
   const Array& array = kernel.ports[port].array;
   ir::Builder& ir = builder.ir();
-  ir.comment("Once this tile has been asked for, start a later one on its way into L2.");
+  ir.comment("Start a later load on its way into L2.");
   const Team& team = schedule.team;
   // Bulk requests hold up the writes between a cluster's blocks. Single lines hold up a block's own loads.
   const bool by_lines = team.blocks > 1;
@@ -53,7 +53,7 @@ void prefetch(KernelBuilder& builder, const FusedKernel& kernel, const Transform
   counts.emplace_back(ceil_div(row_bytes, piece_bytes));
   const int64_t pieces = element_count(counts).constant();
 
-  const TileLocator locate(schedule.tiling, schedule.prefetch_distance);
+  const TileLocator locate(schedule.tiling, distance);
   const Buffer source = buffer_of(builder, array, 0, false, ir::CacheHint::normal);
   for (int64_t first = 0; first < pieces; first += team.threads * team.blocks) {
     const Index piece = team.thread() + team.rank() * team.threads + first;
@@ -63,10 +63,9 @@ void prefetch(KernelBuilder& builder, const FusedKernel& kernel, const Transform
     const Index offset = max(trace(kernel, port, row.at).byte_offset.without_constant(), 0);
     const Index start = divide(offset, kWidestAccess).quotient * kWidestAccess + place.back() * piece_bytes;
     const Index bytes = min(row_bytes - place.back() * piece_bytes, piece_bytes);
-    const Condition wanted = Condition::less(piece, pieces) &&
-                             Condition::less(start + bytes - 1, array.dense_bytes()) &&
-                             Condition::less(schedule.tiling.tile_number() + schedule.prefetch_distance,
-                                             schedule.tiling.tile_count());
+    const Condition wanted =
+        Condition::less(piece, pieces) && Condition::less(start + bytes - 1, array.dense_bytes()) &&
+        Condition::less(schedule.tiling.tile_number() + distance, schedule.tiling.tile_count());
     const ir::Value pointer = advance(builder, source.pointer, divide(start, source.unit_bytes).quotient);
     ir.add(ir::Op::prefetch, ir::Type::none,
            {pointer, emit(builder, wanted), emit(builder, bytes, ir::Type::i32)},

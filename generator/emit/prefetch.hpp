@@ -7,9 +7,9 @@
 
 namespace heddle {
 
-/// Asks for each contiguous row that the port loads for the tile `prefetch_distance` ahead. Its array is
+/// Asks for each contiguous row that the port loads for the tile `distance` ahead. Its array is
 /// dense and aligned.
 void prefetch(KernelBuilder& builder, const FusedKernel& kernel, const TransformSchedule& schedule,
-              PortId port);
+              PortId port, int distance);
 
 }  // namespace heddle

@@ -33,7 +33,7 @@ Array convolution_kernel(TablePool& tables, const Step& step, const Order& outpu
 
 }  // namespace
 
-RaderBuilder::RaderBuilder(KernelBuilder& kernel, const Step& step, const Run& forward)
+RaderBuilder::RaderBuilder(KernelBuilder& kernel, const Step& step, const Cascade& forward)
     : kernel_(kernel),
       step_(step),
       transform_(*step.as<Step::Transform>()),

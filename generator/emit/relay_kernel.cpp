@@ -72,17 +72,20 @@ class RelayBuilder {
       const Value tiles = emit(builder_, entries * tiles_[other], Type::i32);
       ir.add(Op::await, Type::none, {counter(other), leads, tiles});
     };
-    if (kernel + 1 < tiles_.size()) await(kernel + 1, in_ring.quotient);
-    if (kernel > 0) await(kernel - 1, in_ring.quotient + 1);
-    ir.add(Op::block_barrier, Type::none);
-
+    const auto signal = [&] { ir.add(Op::signal, Type::none, {counter(kernel), leads}); };
+    if (kernel > 0) {
+      await(kernel - 1, in_ring.quotient + 1);
+      ir.add(Op::block_barrier, Type::none);
+    }
     const ScheduledKernel& own = relay_.kernels[kernel];
     builder_.bind(own.tiles().tiling.tile_number(),
                   emit(builder_, entry * tiles_[kernel] + place, Type::i32));
-    emit_tile(builder_, own.program());
-
+    // A release waits for the stores before it, and nobody waits for those of the last kernel.
+    if (kernel + 1 == tiles_.size()) return emit_tile(builder_, own.program(), {.after_load = signal});
+    // The wait for a free place in the ring hides behind the load.
+    emit_tile(builder_, own.program(), {.before_stores = [&] { await(kernel + 1, in_ring.quotient); }});
     ir.add(Op::block_barrier, Type::none);
-    ir.add(Op::signal, Type::none, {counter(kernel), leads});
+    signal();
   }
 
   const Relay& relay_;

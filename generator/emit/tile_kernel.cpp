@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <utility>
 
 #include "generator/builders/array.hpp"
 #include "generator/builders/items.hpp"
@@ -37,13 +38,15 @@ std::vector<bool> leading_segments(const FusedKernel& kernel) {
 /// A visitor of the instructions.
 class TileEmitter {
  public:
-  TileEmitter(KernelBuilder& builder, Exchanger& exchanger, const TileProgram& program, bool partners)
+  TileEmitter(KernelBuilder& builder, Exchanger& exchanger, const TileProgram& program, bool partners,
+              TileHooks hooks = {})
       : builder_(builder),
         exchanger_(exchanger),
         program_(program),
         kernel_(program.kernel),
         sites_(program, partners),
-        leads_(leading_segments(kernel_)) {}
+        leads_(leading_segments(kernel_)),
+        hooks_(std::move(hooks)) {}
 
   /// The caller's values: those of the held port that loads, until the one that stores replaces them.
   std::vector<Element>& callers_values() { return callers_values_; }
@@ -68,10 +71,14 @@ class TileEmitter {
       SegmentCode& code = open(port.segment, load.at).code;
       code.supply(port.step, load_at(code.sites(port.step)));
     }
+    if (load.port != kLoad || (!hooks_.before_stores && !hooks_.after_load)) return;
+    if (hooks_.before_stores) hooks_.before_stores();
+    exchanger_.note_load();
+    owes_meeting_ = true;
   }
 
   void operator()(const tile::Prefetch& ahead) {
-    prefetch(builder_, kernel_, *program_.transforms, ahead.port);
+    prefetch(builder_, kernel_, *program_.transforms, ahead.port, ahead.distance);
   }
 
   void operator()(const tile::Exchange& exchange) {
@@ -83,8 +90,9 @@ class TileEmitter {
       case ExchangeUse::recalls: return bring_recalls(exchange);
       case ExchangeUse::port: return bring_port(exchange);
       case ExchangeUse::pass:
-        in_run_ = passes_of(*exchange.to.run)
-                      .exchange(exchange.to.distribution - exchange.to.run->passes.data(), in_run_);
+        in_cascade_ =
+            passes_of(*exchange.to.cascade)
+                .exchange(exchange.to.distribution - exchange.to.cascade->passes.data(), in_cascade_);
     }
   }
 
@@ -105,30 +113,34 @@ class TileEmitter {
   }
 
   void operator()(const tile::Pass& pass) {
-    const Run& run = *pass.run;
-    PassBuilder passes = passes_of(run);
-    if (pass.number == 0 && run.role != Run::Role::rader_inverse) {
-      std::vector<Element> values = values_of(start_of(kernel_.segment_of(run.input)));
-      if (run.role == Run::Role::rader_forward)
-        values = rader_.emplace(builder_, kernel_.steps[run.result], run).begin(passes, std::move(values));
-      in_run_ = passes.begin(values);
+    // An exchange has just brought the block together.
+    if (pass.number > 0) meet_for_hooks();
+    const Cascade& cascade = *pass.cascade;
+    PassBuilder passes = passes_of(cascade);
+    if (pass.number == 0 && cascade.role != Cascade::Role::rader_inverse) {
+      std::vector<Element> values = values_of(start_of(kernel_.segment_of(cascade.input)));
+      if (cascade.role == Cascade::Role::rader_forward)
+        values =
+            rader_.emplace(builder_, kernel_.steps[cascade.result], cascade).begin(passes, std::move(values));
+      in_cascade_ = passes.begin(values);
     }
-    in_run_ = passes.butterflies(pass.number, std::move(in_run_));
-    if (pass.number + 1 < run.passes.size()) return;
-    std::vector<Item>& results = held_[run.result] = passes.end(std::move(in_run_));
-    if (run.role == Run::Role::rader_inverse) results = rader_->end(std::move(results));
+    in_cascade_ = passes.butterflies(pass.number, std::move(in_cascade_));
+    if (pass.number + 1 < cascade.passes.size()) return;
+    std::vector<Item>& results = held_[cascade.result] = passes.end(std::move(in_cascade_));
+    if (cascade.role == Cascade::Role::rader_inverse) results = rader_->end(std::move(results));
   }
 
   void operator()(const tile::Convolve& convolve) {
     const StepId step = convolve.forward->result;
     PassBuilder inverse = passes_of(*convolve.inverse);
-    in_run_ =
+    in_cascade_ =
         inverse.begin(inverse.fetch_by_digits(rader_->convolve(held_[step]), kernel_.steps[step].dtype));
   }
 
   void operator()(const tile::Store& store) {
     const Port& port = kernel_.ports[store.port];
     const auto& [edge, code] = open(port.segment, store.at);
+    meet_for_hooks();
     const std::vector<Item> items = make_items(code.sites(port.step), code.values(port.step));
     if (port.array.holders > 0) {
       callers_values_ = exchange_with_caller(port.array, items, held_sites(port.array));
@@ -152,21 +164,28 @@ class TileEmitter {
     SegmentCode code;
   };
 
-  PassBuilder passes_of(const Run& run) {
+  void meet_for_hooks() {
+    if (!std::exchange(owes_meeting_, false)) return;
+    exchanger_.meet_once();
+    if (hooks_.after_load) hooks_.after_load();
+  }
+
+  PassBuilder passes_of(const Cascade& cascade) {
     return {builder_,
             exchanger_,
-            run,
+            cascade,
             kernel_.steps,
             program_.schedule.tiling.tile.size(),
             program_.transforms->twiddles};
   }
 
-  /// Of a port, or of a run's input.
+  /// Of a port, or of a cascade's input.
   std::vector<Site> sites_of(const Placement& placement) {
-    if (placement.run == nullptr) return sites_.of_port(placement.port);
-    const PassBuilder passes = passes_of(*placement.run);
-    if (placement.run->role == Run::Role::plain) return passes.input_sites();
-    return RaderBuilder(builder_, kernel_.steps[placement.run->result], *placement.run).input_sites(passes);
+    if (placement.cascade == nullptr) return sites_.of_port(placement.port);
+    const PassBuilder passes = passes_of(*placement.cascade);
+    if (placement.cascade->role == Cascade::Role::plain) return passes.input_sites();
+    return RaderBuilder(builder_, kernel_.steps[placement.cascade->result], *placement.cascade)
+        .input_sites(passes);
   }
 
   [[nodiscard]] std::vector<Site> in_domain(std::vector<Site> sites) const {
@@ -211,18 +230,20 @@ class TileEmitter {
     const std::vector<Item>& held = held_.at(exchange.step);
     const DType dtype = kernel_.steps[exchange.step].dtype;
     std::vector<Element> values;
-    if (program_.schedule.team.blocks > 1) {
+    if (exchange.from == exchange.to) {
+      values = values_of(held);
+    } else if (program_.schedule.team.blocks > 1) {
       // Only its reader knows where a mirrored bin is needed.
-      const bool is_mirrored = !is_complex(kernel_.steps[exchange.to.run->result].dtype);
-      values = is_mirrored ? passes_of(*exchange.from.run).hand_over(held, sites, dtype)
-                           : passes_of(*exchange.to.run).fetch_by_digits(held, dtype);
+      const bool is_mirrored = !is_complex(kernel_.steps[exchange.to.cascade->result].dtype);
+      values = is_mirrored ? passes_of(*exchange.from.cascade).hand_over(held, sites, dtype)
+                           : passes_of(*exchange.to.cascade).fetch_by_digits(held, dtype);
     } else {
       if (program_.remap)
         builder_.ir().comment("Exchange, from the order of the source to that of the destination.");
       std::vector<Site> wanted = sites;
       for (Site& site : wanted) {
         // A slot that a skewed store leaves out reads some other element, which is cheaper than a guard.
-        if (exchange.to.run == nullptr && sites_.is_skewed(exchange.to.port)) site.live = {};
+        if (exchange.to.cascade == nullptr && sites_.is_skewed(exchange.to.port)) site.live = {};
         if (program_.transforms)
           site = sites_.in_tile(exchange.step, sites_.at_edge_of(exchange.segment, site), site);
       }
@@ -267,10 +288,12 @@ class TileEmitter {
   const FusedKernel& kernel_;
   TileSites sites_;
   std::vector<bool> leads_;
+  TileHooks hooks_;
+  bool owes_meeting_ = false;  ///< The hooks need one.
   /// What is on the tile, by coordinates within it.
   std::map<StepId, std::vector<Item>> held_;
   std::map<size_t, OpenSegment> open_;
-  std::vector<Item> in_run_;  ///< Between the passes of the run at hand.
+  std::vector<Item> in_cascade_;  ///< Between the passes of the cascade at hand.
   std::vector<Element> callers_values_;
   std::optional<RaderBuilder> rader_;
   std::optional<RowBuilder> rows_;
@@ -278,11 +301,11 @@ class TileEmitter {
 
 }  // namespace
 
-void emit_tile(KernelBuilder& builder, const TileProgram& program) {
+void emit_tile(KernelBuilder& builder, const TileProgram& program, const TileHooks& hooks) {
   Exchanger exchanger(builder, program.schedule.shared_bytes);
   std::deque<TileEmitter> emitters;
   for (int tile = 0; tile < (program.kernel.swaps ? 2 : 1); ++tile)
-    emitters.emplace_back(builder, exchanger, program, tile > 0);
+    emitters.emplace_back(builder, exchanger, program, tile > 0, hooks);
   // A kernel that swaps two tiles loads both before it goes on with either.
   const std::span all(program.instructions);
   const auto first_compute = std::ranges::find_if(

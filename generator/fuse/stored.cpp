@@ -144,7 +144,10 @@ class StoreChooser {
       return bytes * (streams + weights_.cached_byte * (repeats - streams));
     };
     const double own = bytes_of(step.dtype);
-    const double again = reading(work.bytes) + repeats * work.instructions * weights_.instruction;
+    const double hidden =
+        step.bytes() > kLargestNearBytes ? std::min(work.instructions, weights_.hidden_instructions) : 0;
+    const double again = reading(work.bytes) +
+                         (repeats * work.instructions - (repeats - streams) * hidden) * weights_.instruction;
     const double once = work.bytes + own + reading(own) +
                         (work.instructions + repeats * weights_.load_instructions) * weights_.instruction +
                         weights_.launch / step.elements();

@@ -66,6 +66,8 @@ struct Distribution {
   /// The same, but a slot that is not live has the coordinates of one that is, and may be read with no guard.
   /// The first `skew` threads sit out the first round, so that all take other runs.
   [[nodiscard]] std::vector<Site> clamped_sites(const Team& team, size_t axes, const Index& skew = 0) const;
+
+  friend bool operator==(const Distribution&, const Distribution&) = default;
 };
 
 }  // namespace heddle

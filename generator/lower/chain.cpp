@@ -48,7 +48,11 @@ void Chain::permute(const std::vector<int>& axes) {
 }
 
 void Chain::broadcast(const Shape& to) {
-  if (to != shape()) add_view(View::Broadcast{}, to);
+  if (to == shape()) return;
+  // Two in a row are one.
+  if (const auto* view = step().as<View>(); view && std::holds_alternative<View::Broadcast>(view->action))
+    head_ = step().inputs.front();
+  add_view(View::Broadcast{}, to);
 }
 
 void Chain::cast(DType to) {

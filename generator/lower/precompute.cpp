@@ -51,9 +51,10 @@ std::vector<double> find_efforts(const Graph& graph) {
 }
 
 bool is_worth_a_table(const Step& step, double effort, double served) {
-  return step.bytes() <= kLargestCachedBytes &&
-         (std::isinf(effort) ||
-          (effort >= kLeastHoistedInstructions && served >= kLeastTableReuse * step.elements()));
+  if (std::isinf(effort)) return step.bytes() <= kLargestCachedBytes;
+  // Beyond L1, loading an element takes longer than most maps do.
+  return step.bytes() <= kLargestNearBytes && effort >= kLeastHoistedInstructions &&
+         served >= kLeastTableReuse * step.elements();
 }
 
 bool repeats_elements(const Step& step) {

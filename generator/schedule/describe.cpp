@@ -33,27 +33,27 @@ Answer describe_tiles(const std::string& kind, const TileSchedule& schedule) {
 }
 
 /// Gives the radix that a pass takes of each line.
-Answer::Value describe_pass(const Run& run, int pass) {
+Answer::Value describe_pass(const Cascade& cascade, int pass) {
   std::vector<int64_t> radices;
-  for (const Factor& factor : run.factors) {
+  for (const Factor& factor : cascade.factors) {
     if (factor.pass == Factor::kNoPass || factor.output_weight != 1) continue;
-    const auto own = std::ranges::find_if(run.factors, [&](const Factor& other) {
+    const auto own = std::ranges::find_if(cascade.factors, [&](const Factor& other) {
       return other.dimension == factor.dimension && other.pass == pass;
     });
-    radices.push_back(own == run.factors.end() ? 1 : own->radix);
+    radices.push_back(own == cascade.factors.end() ? 1 : own->radix);
   }
   return list_of(radices);
 }
 
-void add_radices(Answer& answer, const std::vector<Run>& runs) {
+void add_radices(Answer& answer, const std::vector<Cascade>& cascades) {
   Answer::List radices;
   Answer::List crossings;
   int64_t number = 0;
-  for (const Run& run : runs) {
+  for (const Cascade& cascade : cascades) {
     Answer::List passes;
-    for (int pass = 0; pass < std::ssize(run.passes); ++pass, ++number) {
-      passes.push_back(describe_pass(run, pass));
-      if (pass > 0 && run.passes[pass].rank_digits() != run.passes[pass - 1].rank_digits())
+    for (int pass = 0; pass < std::ssize(cascade.passes); ++pass, ++number) {
+      passes.push_back(describe_pass(cascade, pass));
+      if (pass > 0 && cascade.passes[pass].rank_digits() != cascade.passes[pass - 1].rank_digits())
         crossings.push_back({number});
     }
     radices.push_back({std::move(passes)});
@@ -91,7 +91,7 @@ Answer describe_kind(const RowSchedule& schedule) {
 
 Answer describe_kind(const TransformSchedule& schedule) {
   Answer answer = describe_tiles("transform", schedule);
-  add_radices(answer, schedule.runs);
+  add_radices(answer, schedule.cascades);
   answer.fields["twiddles"] = {kTwiddleNames.at(static_cast<size_t>(schedule.twiddles))};
   list_ports(answer, "staged", schedule.staged.size(), [&](size_t port) { return schedule.staged[port]; });
   answer.flag("prefetch", schedule.prefetch_distance > 0);

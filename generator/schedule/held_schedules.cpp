@@ -5,7 +5,7 @@
 #include <set>
 
 #include "generator/cost/work.hpp"
-#include "generator/schedule/runs.hpp"
+#include "generator/schedule/cascades.hpp"
 #include "generator/tile/held.hpp"
 
 namespace heddle {
@@ -50,7 +50,7 @@ class HeldSearch {
       : kernel_(kernel),
         target_(target),
         geometry_(kernel),
-        outlines_(outline_runs(geometry_)),
+        outlines_(outline_cascades(geometry_)),
         holders_(kernel.ports[kStore].array.holders) {
     Extents tile;
     for (const Dimension& dimension : geometry_.dimensions()) tile.push_back(dimension.extent.constant());
@@ -64,19 +64,19 @@ class HeldSearch {
       frame_.distributions.push_back(geometry_.distribution(geometry_.tile_of(tile, port), port));
   }
 
-  /// Runs hardly affect each other, so each is settled in turn.
+  /// Cascades hardly affect each other, so each is settled in turn.
   Candidate<TransformSchedule> search() {
     std::vector<std::set<Radices>> options;
     std::vector<Radices> best;
-    for (const RunOutline& outline : outlines_) {
+    for (const CascadeOutline& outline : outlines_) {
       options.push_back(is_mirror(outline) ? std::set<Radices>() : radices_for(outline));
       best.push_back(options.back().empty() ? Radices() : *options.back().begin());
     }
     Candidate<TransformSchedule> found = candidate(best);
-    for (size_t run = 0; run < outlines_.size(); ++run) {
+    for (size_t cascade = 0; cascade < outlines_.size(); ++cascade) {
       std::vector<Radices> tried = best;
-      for (const Radices& radices : options[run]) {
-        tried[run] = radices;
+      for (const Radices& radices : options[cascade]) {
+        tried[cascade] = radices;
         Candidate<TransformSchedule> other = candidate(tried);
         if (other.cost >= found.cost) continue;
         found = std::move(other);
@@ -87,11 +87,11 @@ class HeldSearch {
   }
 
  private:
-  [[nodiscard]] bool is_mirror(const RunOutline& outline) const {
+  [[nodiscard]] bool is_mirror(const CascadeOutline& outline) const {
     return outline.feeder && outline.mirrors(outlines_[*outline.feeder]);
   }
 
-  [[nodiscard]] std::set<Radices> radices_for(const RunOutline& outline) const {
+  [[nodiscard]] std::set<Radices> radices_for(const CascadeOutline& outline) const {
     std::set<Radices> all;
     const int64_t length = outline.lines.front().length;
     for (const int64_t most : divisors(length)) {
@@ -105,15 +105,15 @@ class HeldSearch {
   [[nodiscard]] Candidate<TransformSchedule> candidate(std::vector<Radices> radices) const {
     TransformSchedule schedule = frame_;
     for (size_t i = 0; i < outlines_.size(); ++i) {
-      const RunOutline& outline = outlines_[i];
+      const CascadeOutline& outline = outlines_[i];
       if (is_mirror(outline))
         radices[i] = mirror_radices(radices[*outline.feeder], outlines_[*outline.feeder], outline);
-      Run& run =
-          schedule.runs.emplace_back(*build_run(geometry_, outline, radices[i], frame_.tiling.tile, {}));
+      Cascade& cascade = schedule.cascades.emplace_back(
+          *build_cascade(geometry_, outline, radices[i], frame_.tiling.tile, {}));
       const auto is_row = [&](const Digit& digit) {
-        return !geometry_.dimensions()[run.factors[digit.axis].dimension].whole;
+        return !geometry_.dimensions()[cascade.factors[digit.axis].dimension].whole;
       };
-      for (Distribution& pass : run.passes) keep_to_holders(pass, holders_, is_row);
+      for (Distribution& pass : cascade.passes) keep_to_holders(pass, holders_, is_row);
     }
     const double cost = cycles_of(schedule);
     return {std::move(schedule), cost};
@@ -134,9 +134,9 @@ class HeldSearch {
   const FusedKernel& kernel_;
   const Target& target_;
   Geometry geometry_;
-  std::vector<RunOutline> outlines_;
+  std::vector<CascadeOutline> outlines_;
   int holders_;
-  TransformSchedule frame_;  ///< All but the runs.
+  TransformSchedule frame_;  ///< All but the cascades.
 };
 
 }  // namespace

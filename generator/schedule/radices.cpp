@@ -12,17 +12,17 @@ using LineKind = Step::Transform::Kind;
 constexpr size_t kBeamWidth = 48;
 
 /// Adds the end at which a pass meets memory, if one of its lines runs along the rows there.
-void add_pass_end(PassFeatures& features, const Geometry& geometry, const RunOutline& outline,
+void add_pass_end(PassFeatures& features, const Geometry& geometry, const CascadeOutline& outline,
                   const Extents& pass, Side side) {
   const auto line =
-      std::ranges::find(outline.lines, geometry.order(side).front(), &RunOutline::Line::dimension);
+      std::ranges::find(outline.lines, geometry.order(side).front(), &CascadeOutline::Line::dimension);
   if (line == outline.lines.end()) return;
   const int64_t bytes = line->length / pass[line - outline.lines.begin()] * geometry.element_bytes(side);
   features.ends.push_back({static_cast<double>(bytes), bytes % kSectorBytes != 0, side == kLoad});
 }
 
 /// Describes the last pass of `radices`, reusing the room that `features` has.
-void describe_last_pass(PassFeatures& features, const Geometry& geometry, const RunOutline& outline,
+void describe_last_pass(PassFeatures& features, const Geometry& geometry, const CascadeOutline& outline,
                         std::span<const Extents> radices, int passes_left) {
   const Extents& pass = radices.back();
   const bool is_real = outline.kind != LineKind::complex;
@@ -48,13 +48,13 @@ void describe_last_pass(PassFeatures& features, const Geometry& geometry, const 
   if (passes_left == 0) add_pass_end(features, geometry, outline, pass, is_reversed ? kLoad : kStore);
 }
 
-/// A beam search, pass by pass. An inverse real run is searched as a forward one and reversed.
+/// A beam search, pass by pass. An inverse real cascade is searched as a forward one and reversed.
 class Factoriser {
  public:
-  Factoriser(const Geometry& geometry, const RunOutline& outline, int64_t most_points,
+  Factoriser(const Geometry& geometry, const CascadeOutline& outline, int64_t most_points,
              const RadixWeights& weights)
       : geometry_(geometry), outline_(outline), weights_(weights), most_points_(most_points) {
-    for (const RunOutline::Line& line : outline.lines) {
+    for (const CascadeOutline::Line& line : outline.lines) {
       lengths_.push_back(line.length);
       most_points_ =
           std::max(most_points_, prime_factors(line.length).back() /
@@ -129,7 +129,7 @@ class Factoriser {
   }
 
   const Geometry& geometry_;
-  const RunOutline& outline_;
+  const CascadeOutline& outline_;
   const RadixWeights& weights_;
   int64_t most_points_;
   Extents lengths_;
@@ -139,7 +139,7 @@ class Factoriser {
 
 }  // namespace
 
-bool RunOutline::mirrors(const RunOutline& other) const {
+bool CascadeOutline::mirrors(const CascadeOutline& other) const {
   const auto same = [](const Line& a, const Line& b) {
     return a.dimension == b.dimension && a.length == b.length;
   };
@@ -148,9 +148,9 @@ bool RunOutline::mirrors(const RunOutline& other) const {
   return kinds_meet && std::ranges::is_permutation(lines, other.lines, same);
 }
 
-std::vector<RunOutline> outline_runs(const Geometry& geometry) {
+std::vector<CascadeOutline> outline_cascades(const Geometry& geometry) {
   const FusedKernel& kernel = geometry.kernel();
-  std::vector<RunOutline> runs;
+  std::vector<CascadeOutline> cascades;
   std::vector<std::set<size_t>> made_from(kernel.segments.size());
   for (size_t number = 0; number < kernel.segments.size(); ++number) {
     const Segment& segment = kernel.segments[number];
@@ -160,45 +160,45 @@ std::vector<RunOutline> outline_runs(const Geometry& geometry) {
     if (segment.kind != Segment::Kind::transform) continue;
 
     const Step::Transform& first = *kernel.steps[segment.spine[1]].as<Step::Transform>();
-    RunOutline run{segment.edge(),
-                   segment.spine.back(),
-                   first.rader ? Run::Role::rader_forward : Run::Role::plain,
-                   first.kind,
-                   {}};
+    CascadeOutline cascade{segment.edge(),
+                           segment.spine.back(),
+                           first.rader ? Cascade::Role::rader_forward : Cascade::Role::plain,
+                           first.kind,
+                           {}};
     for (const StepId step : std::span(segment.spine).subspan(1)) {
       const Step::Transform& transform = *kernel.steps[step].as<Step::Transform>();
       const auto along = std::ranges::find(geometry.dimensions(), segment.axes[transform.axis],
                                            [](const Dimension& d) { return d.parts.front().axis; });
-      run.lines.push_back({static_cast<int>(along - geometry.dimensions().begin()),
-                           transform.length - (first.rader ? 1 : 0), step});
+      cascade.lines.push_back({static_cast<int>(along - geometry.dimensions().begin()),
+                               transform.length - (first.rader ? 1 : 0), step});
     }
-    for (int half = 0; half < (first.rader ? 2 : 1); ++half, run.role = Run::Role::rader_inverse) {
+    for (int half = 0; half < (first.rader ? 2 : 1); ++half, cascade.role = Cascade::Role::rader_inverse) {
       for (const size_t feeder : feeders) {
-        runs[feeder].feeds = true;
-        run.feeder = feeder;
+        cascades[feeder].feeds = true;
+        cascade.feeder = feeder;
       }
-      feeders = {runs.size()};
-      runs.push_back(run);
+      feeders = {cascades.size()};
+      cascades.push_back(cascade);
     }
   }
-  return runs;
+  return cascades;
 }
 
-std::vector<Candidate<Radices>> factorise(const Geometry& geometry, const RunOutline& outline,
+std::vector<Candidate<Radices>> factorise(const Geometry& geometry, const CascadeOutline& outline,
                                           int64_t most_points, size_t count, const Target& target) {
   return Factoriser(geometry, outline, most_points, target.weights().radices).search(count);
 }
 
-RadixFeatures radix_features(const Geometry& geometry, const std::vector<RunOutline>& outlines,
-                             const std::vector<Run>& runs) {
+RadixFeatures radix_features(const Geometry& geometry, const std::vector<CascadeOutline>& outlines,
+                             const std::vector<Cascade>& cascades) {
   RadixFeatures features;
-  for (size_t i = 0; i < runs.size(); ++i) {
-    const RunOutline& outline = outlines[i];
+  for (size_t i = 0; i < cascades.size(); ++i) {
+    const CascadeOutline& outline = outlines[i];
     if (outline.feeder && outline.mirrors(outlines[*outline.feeder])) continue;
-    Radices radices(runs[i].passes.size(), Extents(outline.lines.size(), 1));
-    for (const Factor& factor : runs[i].factors) {
+    Radices radices(cascades[i].passes.size(), Extents(outline.lines.size(), 1));
+    for (const Factor& factor : cascades[i].factors) {
       if (factor.pass == Factor::kNoPass) continue;
-      const auto line = std::ranges::find(outline.lines, factor.dimension, &RunOutline::Line::dimension);
+      const auto line = std::ranges::find(outline.lines, factor.dimension, &CascadeOutline::Line::dimension);
       radices[factor.pass][line - outline.lines.begin()] = factor.radix;
     }
     if (outline.kind == LineKind::to_real) std::ranges::reverse(radices);
@@ -210,13 +210,13 @@ RadixFeatures radix_features(const Geometry& geometry, const std::vector<RunOutl
   return features;
 }
 
-Radices mirror_radices(const Radices& radices, const RunOutline& from, const RunOutline& to) {
+Radices mirror_radices(const Radices& radices, const CascadeOutline& from, const CascadeOutline& to) {
   Radices mirror;
   for (auto pass = radices.rbegin(); pass != radices.rend(); ++pass) {
     mirror.emplace_back();
-    for (const RunOutline::Line& line : to.lines) {
+    for (const CascadeOutline::Line& line : to.lines) {
       mirror.back().push_back(
-          (*pass)[std::ranges::find(from.lines, line.dimension, &RunOutline::Line::dimension) -
+          (*pass)[std::ranges::find(from.lines, line.dimension, &CascadeOutline::Line::dimension) -
                   from.lines.begin()]);
     }
   }

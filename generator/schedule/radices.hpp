@@ -1,4 +1,4 @@
-// Groups a kernel's transforms into runs, and factors their lengths into passes.
+// Groups a kernel's transforms into cascades, and factors their lengths into passes.
 #pragma once
 
 #include "generator/choice/chooser.hpp"
@@ -7,8 +7,8 @@
 
 namespace heddle {
 
-/// A run before its radices are chosen.
-struct RunOutline {
+/// A cascade before its radices are chosen.
+struct CascadeOutline {
   struct Line {
     int dimension;
     int64_t length;
@@ -17,30 +17,30 @@ struct RunOutline {
 
   StepId input;
   StepId result;
-  Run::Role role;
+  Cascade::Role role;
   Step::Transform::Kind kind;
   std::vector<Line> lines;
-  std::optional<size_t> feeder = {};  ///< The latest run whose result it is made from.
+  std::optional<size_t> feeder = {};  ///< The latest cascade whose result it is made from.
   bool feeds = false;                 ///< Whether another is made from its result.
 
   /// Whether it can take the other's radices in reverse, and start on the registers where that one ends.
-  [[nodiscard]] bool mirrors(const RunOutline& other) const;
+  [[nodiscard]] bool mirrors(const CascadeOutline& other) const;
 };
 
-std::vector<RunOutline> outline_runs(const Geometry& geometry);
+std::vector<CascadeOutline> outline_cascades(const Geometry& geometry);
 
 /// For each pass, a radix for each line.
 using Radices = std::vector<Extents>;
 
 /// The most promising with the fewest passes of at most `most_points` complex values, or of one prime.
-std::vector<Candidate<Radices>> factorise(const Geometry& geometry, const RunOutline& outline,
+std::vector<Candidate<Radices>> factorise(const Geometry& geometry, const CascadeOutline& outline,
                                           int64_t most_points, size_t count, const Target& target);
 
-/// Gives the features by which `factorise` ranked the radices that these runs have.
-RadixFeatures radix_features(const Geometry& geometry, const std::vector<RunOutline>& outlines,
-                             const std::vector<Run>& runs);
+/// Gives the features by which `factorise` ranked the radices that these cascades have.
+RadixFeatures radix_features(const Geometry& geometry, const std::vector<CascadeOutline>& outlines,
+                             const std::vector<Cascade>& cascades);
 
-/// The same passes, for a run that mirrors theirs.
-Radices mirror_radices(const Radices& radices, const RunOutline& from, const RunOutline& to);
+/// The same passes, for a cascade that mirrors theirs.
+Radices mirror_radices(const Radices& radices, const CascadeOutline& from, const CascadeOutline& to);
 
 }  // namespace heddle

@@ -10,7 +10,7 @@
 #include "generator/cost/features.hpp"
 #include "generator/cost/pass_work.hpp"
 #include "generator/cost/work.hpp"
-#include "generator/schedule/runs.hpp"
+#include "generator/schedule/cascades.hpp"
 
 namespace heddle {
 namespace {
@@ -28,7 +28,7 @@ constexpr int64_t kLeastPrefetchTileBytes = 16 * 1024;
 constexpr double kPrefetchLeadBytes = 36 * 1024;
 constexpr int64_t kLeastBlockBytes = 12 * 1024;
 
-/// For each run.
+/// For each cascade.
 using AllRadices = std::vector<Radices>;
 
 class TransformSearch {
@@ -37,7 +37,7 @@ class TransformSearch {
       : geometry_(geometry),
         kernel_(geometry.kernel()),
         target_(target),
-        outlines_(outline_runs(geometry)),
+        outlines_(outline_cascades(geometry)),
         complex_bytes_(2 * bytes_of(component_of(kernel_.steps[outlines_.front().result].dtype))) {}
 
   std::vector<Candidate<Schedule>> search() {
@@ -66,7 +66,8 @@ class TransformSearch {
     for (auto& [schedule, cost, family, features] : found_) {
       KernelFeatures counted = features_of(schedule).value();
       set_limits(schedule, counted.resident);
-      features = share_features({std::move(counted), radix_features(geometry_, outlines_, schedule.runs)});
+      features =
+          share_features({std::move(counted), radix_features(geometry_, outlines_, schedule.cascades)});
       geometry_.complete(schedule.tiling);
       kept.push_back({std::move(schedule), cost, family, features});
     }
@@ -90,7 +91,7 @@ class TransformSearch {
     std::set<AllRadices> all;
     for (const int64_t thread_bytes : {96, 128, 200, 256, 512}) {
       std::vector<std::vector<Candidate<Radices>>> options;
-      for (const RunOutline& outline : outlines_) {
+      for (const CascadeOutline& outline : outlines_) {
         const bool mirrors = outline.feeder && outline.mirrors(outlines_[*outline.feeder]);
         options.push_back(
             mirrors ? options[*outline.feeder]
@@ -101,15 +102,15 @@ class TransformSearch {
       }
       for (size_t rank = 0; rank < kKeptRadices; ++rank) {
         AllRadices radices;
-        for (const auto& of_run : options) radices.push_back(of_run[rank % of_run.size()].answer);
+        for (const auto& of_cascade : options) radices.push_back(of_cascade[rank % of_cascade.size()].answer);
         all.insert(std::move(radices));
       }
     }
     return all;
   }
 
-  /// Of a real run and a complex one, the latter, which leads in a cluster.
-  [[nodiscard]] std::optional<size_t> leading_run() const {
+  /// Of a real cascade and a complex one, the latter, which leads in a cluster.
+  [[nodiscard]] std::optional<size_t> leading_cascade() const {
     if (outlines_.size() != 2) return std::nullopt;
     using enum Step::Transform::Kind;
     const std::pair kinds{outlines_[0].kind, outlines_[1].kind};
@@ -118,10 +119,11 @@ class TransformSearch {
   }
 
   [[nodiscard]] bool may_cluster() const {
-    const auto suits = [&](const RunOutline& run) {
-      const bool bins_meet_memory = run.kind == Step::Transform::Kind::to_real ? !run.feeder : !run.feeds;
-      return run.role == Run::Role::plain &&
-             (run.kind == Step::Transform::Kind::complex || bins_meet_memory || leading_run());
+    const auto suits = [&](const CascadeOutline& cascade) {
+      const bool bins_meet_memory =
+          cascade.kind == Step::Transform::Kind::to_real ? !cascade.feeder : !cascade.feeds;
+      return cascade.role == Cascade::Role::plain &&
+             (cascade.kind == Step::Transform::Kind::complex || bins_meet_memory || leading_cascade());
     };
     // Blocks know that the others have loaded only once they have exchanged.
     const auto races_late = [](const Port& port) { return port.races && port.segment != 0; };
@@ -129,27 +131,27 @@ class TransformSearch {
            std::ranges::none_of(kernel_.ports, races_late);
   }
 
-  /// `spread` is that of the first run, or of the leading one.
+  /// `spread` is that of the first cascade, or of the leading one.
   [[nodiscard]] std::optional<TransformSchedule> outline_schedule(const AllRadices& radices,
                                                                   const Extents& tile, Spread spread) const {
     TransformSchedule schedule;
     schedule.tiling.tile = tile;
     schedule.team.blocks = spread.blocks;
-    schedule.runs.resize(outlines_.size());
-    const std::optional<size_t> leader = spread.blocks > 1 ? leading_run() : std::nullopt;
+    schedule.cascades.resize(outlines_.size());
+    const std::optional<size_t> leader = spread.blocks > 1 ? leading_cascade() : std::nullopt;
     const size_t first = leader.value_or(0);
     for (size_t built = 0; built < outlines_.size(); ++built) {
       const size_t i = (first + built) % outlines_.size();
       const size_t passes = radices[i].size();
       if (built > 0 && leader) {
-        spread.leader = &schedule.runs[first];
+        spread.leader = &schedule.cascades[first];
       } else if (built > 0) {
         spread.turning_pass =
             outlines_[i].mirrors(outlines_[i - 1]) ? passes - spread.turning_pass : passes / 2;
       }
-      std::optional<Run> run = build_run(geometry_, outlines_[i], radices[i], tile, spread);
-      if (!run) return std::nullopt;
-      schedule.runs[i] = std::move(*run);
+      std::optional<Cascade> cascade = build_cascade(geometry_, outlines_[i], radices[i], tile, spread);
+      if (!cascade) return std::nullopt;
+      schedule.cascades[i] = std::move(*cascade);
     }
     return schedule;
   }
@@ -157,10 +159,11 @@ class TransformSearch {
   /// The fewest threads that hold no more than so many registers of values in any pass, or one butterfly.
   [[nodiscard]] int64_t threads_for(const TransformSchedule& schedule, int64_t registers) const {
     int64_t threads = 1;
-    for (const Run& run : schedule.runs) {
-      for (size_t pass = 0; pass < run.passes.size(); ++pass) {
-        const int64_t rounds = std::max<int64_t>(registers / butterfly_registers(kernel_, run, pass), 1);
-        threads = std::max(threads, ceil_div(run.passes[pass].elements() / run.passes[pass].run, rounds));
+    for (const Cascade& cascade : schedule.cascades) {
+      for (size_t pass = 0; pass < cascade.passes.size(); ++pass) {
+        const int64_t rounds = std::max<int64_t>(registers / butterfly_registers(kernel_, cascade, pass), 1);
+        threads =
+            std::max(threads, ceil_div(cascade.passes[pass].elements() / cascade.passes[pass].run, rounds));
       }
     }
     return threads;
@@ -169,9 +172,9 @@ class TransformSearch {
   /// How many registers of values a thread might hold.
   [[nodiscard]] std::set<int64_t> register_loads(const TransformSchedule& schedule) const {
     int64_t widest = 24;
-    for (const Run& run : schedule.runs) {
-      for (size_t pass = 0; pass < run.passes.size(); ++pass)
-        widest = std::max(widest, butterfly_registers(kernel_, run, pass));
+    for (const Cascade& cascade : schedule.cascades) {
+      for (size_t pass = 0; pass < cascade.passes.size(); ++pass)
+        widest = std::max(widest, butterfly_registers(kernel_, cascade, pass));
     }
     std::set<int64_t> loads{widest, widest * 4 / 3};
     if (widest <= 48) loads.insert(widest * 2 + 4);
@@ -185,8 +188,8 @@ class TransformSearch {
     for (const int64_t registers : register_loads(least)) {
       // As if there were many tiles to share a team, since one of them alone may not need a whole thread.
       TransformSchedule many = least;
-      for (Run& run : many.runs) {
-        for (Distribution& pass : run.passes) pass.digits[pass.order.front()].extent *= kWarp;
+      for (Cascade& cascade : many.cascades) {
+        for (Distribution& pass : cascade.passes) pass.digits[pass.order.front()].extent *= kWarp;
       }
       for (const int64_t threads : {64, 128, 256}) {
         const Extents grown =
@@ -211,7 +214,7 @@ class TransformSearch {
       if (share > target_.block_capacity() ||
           share < std::min(kLeastBlockBytes, target_.block_capacity() / 4))
         continue;
-      for (size_t turn = 0; turn < radices[leading_run().value_or(0)].size(); ++turn) {
+      for (size_t turn = 0; turn < radices[leading_cascade().value_or(0)].size(); ++turn) {
         std::optional<TransformSchedule> schedule = outline_schedule(radices, tile, {blocks, turn});
         if (!schedule) continue;
         for (const int64_t registers : register_loads(*schedule)) {
@@ -226,19 +229,19 @@ class TransformSearch {
 
   /// Lets a thread take neighbouring butterflies where it has several anyway, so that its accesses are
   /// vectors.
-  void pair_up(TransformSchedule& schedule, Run& run, Side end, PortId port) {
-    Distribution& pass = end == kLoad ? run.passes.front() : run.passes.back();
+  void pair_up(TransformSchedule& schedule, Cascade& cascade, Side end, PortId port) {
+    Distribution& pass = end == kLoad ? cascade.passes.front() : cascade.passes.back();
     const auto lanes = std::ranges::find_if(pass.order, [&](int d) {
-      return run.factors[pass.digits[d].axis].pass != (end == kLoad ? 0 : std::ssize(run.passes) - 1);
+      return cascade.factors[pass.digits[d].axis].pass != (end == kLoad ? 0 : std::ssize(cascade.passes) - 1);
     });
     if (schedule.staged[port] || lanes == pass.order.end() ||
-        run.factors[pass.digits[*lanes].axis].dimension != geometry_.order(port).front())
+        cascade.factors[pass.digits[*lanes].axis].dimension != geometry_.order(port).front())
       return;
     // Mirrored bins lie the other way round, so they make no vectors, and pairs would only leave gaps.
-    if (std::ranges::any_of(run.factors, &Factor::halved) &&
-        is_complex(kernel_.steps[end == kLoad ? run.input : run.result].dtype))
+    if (std::ranges::any_of(cascade.factors, &Factor::halved) &&
+        is_complex(kernel_.steps[end == kLoad ? cascade.input : cascade.result].dtype))
       return;
-    if (run.passes.size() == 1 && (end == kStore || schedule.runs.size() > 1)) return;
+    if (cascade.passes.size() == 1 && (end == kStore || schedule.cascades.size() > 1)) return;
     pass.run *= std::gcd(
         std::gcd(geometry_.vector_width(schedule.tiling.tile, port), pass.rounds(schedule.team.threads)),
         pass.digits[*lanes].extent);
@@ -290,10 +293,10 @@ class TransformSearch {
       schedule.staged.push_back(must_stage(port));
     }
     for (size_t i = 0; i < outlines_.size(); ++i) {
-      Run& run = schedule.runs[i];
+      Cascade& cascade = schedule.cascades[i];
       if (!outlines_[i].feeder)
-        pair_up(schedule, run, kLoad, *kernel_.segments[before(kernel_.segment_of(run.input))].port);
-      if (!outlines_[i].feeds) pair_up(schedule, run, kStore, kStore);
+        pair_up(schedule, cascade, kLoad, *kernel_.segments[before(kernel_.segment_of(cascade.input))].port);
+      if (!outlines_[i].feeds) pair_up(schedule, cascade, kStore, kStore);
     }
     schedule.skews_store = may_skew_store(schedule);
     double cost = cost_of(schedule);
@@ -337,7 +340,7 @@ class TransformSearch {
     if (cost == HUGE_VAL) return;
     uint64_t family = mix_hash(schedule.team.blocks, schedule.prefetch_distance > 0 ? 1 : 0);
     family = mix_hash(
-        family, schedule.runs.front().passes.size() * 64 + std::ilogb(tile_bytes(schedule.tiling.tile)));
+        family, schedule.cascades.front().passes.size() * 64 + std::ilogb(tile_bytes(schedule.tiling.tile)));
     found_.push_back({std::move(schedule), cost, family});
   }
 
@@ -394,7 +397,7 @@ class TransformSearch {
   const Geometry& geometry_;
   const FusedKernel& kernel_;
   const Target& target_;
-  std::vector<RunOutline> outlines_;
+  std::vector<CascadeOutline> outlines_;
   int complex_bytes_;
   std::vector<Candidate<TransformSchedule>> found_;
 };

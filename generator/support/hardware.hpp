@@ -14,5 +14,7 @@ inline constexpr int kBankBytes = 4;
 
 /// An array that is read again and again stays in L2 up to about this size, while others stream through.
 inline constexpr double kLargestCachedBytes = 8 << 20;
+/// The same for L1.
+inline constexpr double kLargestNearBytes = 256 << 10;
 
 }  // namespace heddle

@@ -45,8 +45,9 @@ class Elaborator {
   }
   [[nodiscard]] Placement placement_of(StepId step) const { return placed_[kernel_.segment_of(step)]; }
 
-  [[nodiscard]] const Run* first_run(size_t segment) const {
-    return &*std::ranges::find(program_.transforms->runs, kernel_.segments[segment].edge(), &Run::input);
+  [[nodiscard]] const Cascade* first_cascade(size_t segment) const {
+    return &*std::ranges::find(program_.transforms->cascades, kernel_.segments[segment].edge(),
+                               &Cascade::input);
   }
 
   void add_pull(size_t segment) {
@@ -54,11 +55,9 @@ class Elaborator {
     const std::optional<PortId> port = kernel_.segments[segment].port;
     const bool feeds_pass =
         kernel_.segments[next].kind == Segment::Kind::transform && !(port && is_staged(*port));
-    compute(segment,
-            feeds_pass ? Placement::at_end(*first_run(next), kLoad) : Placement::of_port(schedule_, *port));
-    if (segment == 0 && program_.transforms) {
-      for (const PortId ahead : program_.transforms->prefetched) add(tile::Prefetch{ahead});
-    }
+    compute(segment, feeds_pass ? Placement::at_end(*first_cascade(next), kLoad)
+                                : Placement::of_port(schedule_, *port));
+    if (program_.transforms) add_prefetches(segment);
     // A thread of one tile of a pair may store where a thread of the other has loaded.
     if (kernel_.swaps && is_staged(kStore)) {
       add(tile::Meet{});
@@ -66,13 +65,39 @@ class Elaborator {
     }
   }
 
+  /// A root asks for a later tile of its own ports, as it gets this one. The ports of other segments are not
+  /// needed for a while, so the first root asks for this very tile of those.
+  void add_prefetches(size_t segment) {
+    for (const PortId port : program_.transforms->prefetched) {
+      const size_t own = kernel_.ports[port].segment;
+      if (kernel_.is_root(own) ? own == segment : segment == 0)
+        add(tile::Prefetch{port, own == segment ? program_.transforms->prefetch_distance : 0});
+    }
+  }
+
+  [[nodiscard]] bool lies_like_lead(PortId port) const {
+    return is_staged(kStore) && schedule_.distributions[port] == schedule_.distributions[kStore] &&
+           kernel_.segments[kernel_.ports[port].segment].axes ==
+               kernel_.segments[kernel_.ports[kStore].segment].axes;
+  }
+
   void add_push(size_t segment) {
     const Segment& own = kernel_.segments[segment];
     const bool stores = kernel_.ends_in_store(segment);
-    const Placement at = stores && is_staged(*own.port)
-                             ? Placement::of_port(schedule_, *own.port)
-                             : placement_of(kernel_.steps[own.edge()].inputs.front());
-    bring_spine(segment, at);
+    const StepId start = kernel_.steps[own.edge()].inputs.front();
+    Placement at = placement_of(start);
+    if (stores && is_staged(*own.port))
+      at = Placement::of_port(schedule_, lies_like_lead(*own.port) ? PortId{kStore} : *own.port);
+    // Stores that start from one value in one placement share its exchange.
+    const auto shared = std::ranges::find_if(staged_, [&](StepId recall) {
+      return kernel_.steps[recall].inputs.front() == start && placement_of(recall) == at;
+    });
+    if (shared != staged_.end()) {
+      add(Exchange{Exchange::Use::spine, segment, *shared, at, at, Exchange::Way::renaming});
+    } else if (at != placement_of(start)) {
+      bring_spine(segment, at);
+      staged_.push_back(own.edge());
+    }
     compute(segment, at);
     if (!stores) return;
     const tile::Store store{*own.port, at};
@@ -80,29 +105,29 @@ class Elaborator {
   }
 
   void add_transforms(size_t segment) {
-    const Run* run = first_run(segment);
-    bring_spine(segment, Placement::at_end(*run, kLoad));
-    add_passes(segment, *run);
-    if (run->role == Run::Role::rader_forward) {
-      add(tile::Convolve{run, run + 1});
-      add_passes(segment, *++run);
+    const Cascade* cascade = first_cascade(segment);
+    bring_spine(segment, Placement::at_end(*cascade, kLoad));
+    add_passes(segment, *cascade);
+    if (cascade->role == Cascade::Role::rader_forward) {
+      add(tile::Convolve{cascade, cascade + 1});
+      add_passes(segment, *++cascade);
     }
-    placed_[segment] = Placement::at_end(*run, kStore);
+    placed_[segment] = Placement::at_end(*cascade, kStore);
   }
 
-  void add_passes(size_t segment, const Run& run) {
+  void add_passes(size_t segment, const Cascade& cascade) {
     double waiting_words = 0;
     for (const StepId step : kernel_.waiting_during(segment))
       waiting_words += placement_of(step).slots(schedule_.team.threads) *
                        std::max(bytes_of(kernel_.steps[step].dtype) / 4, 1);
-    for (size_t pass = 0; pass < run.passes.size(); ++pass) {
+    for (size_t pass = 0; pass < cascade.passes.size(); ++pass) {
       if (pass > 0) {
-        const bool crosses = run.passes[pass - 1].rank_digits() != run.passes[pass].rank_digits();
-        add(Exchange{Exchange::Use::pass, segment, run.result, Placement::of_pass(run, pass - 1, kLoad),
-                     Placement::of_pass(run, pass, kLoad),
+        const bool crosses = cascade.passes[pass - 1].rank_digits() != cascade.passes[pass].rank_digits();
+        add(Exchange{Exchange::Use::pass, segment, cascade.result,
+                     Placement::of_pass(cascade, pass - 1, kLoad), Placement::of_pass(cascade, pass, kLoad),
                      crosses ? Exchange::Way::cluster_memory : Exchange::Way::shared_memory});
       }
-      add(tile::Pass{&run, pass, waiting_words});
+      add(tile::Pass{&cascade, pass, waiting_words});
     }
   }
 
@@ -147,12 +172,12 @@ class Elaborator {
   /// With the halved digit of a real transform as long as it is at that end, and without digits of one value.
   [[nodiscard]] Distribution true_digits(const Placement& placement) const {
     Distribution along = placement.along_dimensions();
-    if (const Run* run = placement.run) {
-      along.run /= butterfly_points(*run, placement.distribution - run->passes.data());
+    if (const Cascade* cascade = placement.cascade) {
+      along.run /= butterfly_points(*cascade, placement.distribution - cascade->passes.data());
       const bool is_real =
-          !is_complex(kernel_.steps[placement.end == kLoad ? run->input : run->result].dtype);
+          !is_complex(kernel_.steps[placement.end == kLoad ? cascade->input : cascade->result].dtype);
       for (size_t i = 0; i < along.digits.size(); ++i) {
-        const Factor& factor = run->factors[placement.distribution->digits[i].axis];
+        const Factor& factor = cascade->factors[placement.distribution->digits[i].axis];
         if (factor.halved) along.digits[i].extent = is_real ? factor.radix : factor.radix / 2 + 1;
       }
     }
@@ -161,12 +186,12 @@ class Elaborator {
 
   [[nodiscard]] Exchange::Way way_for(const Step& recall, const Placement& from, const Placement& to) const {
     if (program_.remap && program_.remap->by_shuffles) return Exchange::Way::shuffles;
-    if (from.run == nullptr || to.run == nullptr) return Exchange::Way::shared_memory;
+    if (from.cascade == nullptr || to.cascade == nullptr) return Exchange::Way::shared_memory;
     std::array both{true_digits(from), true_digits(to)};
     if (both[0].rank_digits() != both[1].rank_digits()) return Exchange::Way::cluster_memory;
     for (Distribution& one : both)
       std::erase_if(one.digits, [](const Digit& digit) { return digit.extent == 1; });
-    const bool is_in_place = !recall.as<Step::Recall>()->moves && from.run->role == to.run->role &&
+    const bool is_in_place = !recall.as<Step::Recall>()->moves && from.cascade->role == to.cascade->role &&
                              both[0].digits == both[1].digits && both[0].run == both[1].run;
     return is_in_place ? Exchange::Way::renaming : Exchange::Way::shared_memory;
   }
@@ -181,7 +206,7 @@ class Elaborator {
     return first != program_.instructions.end() &&
            std::get<Exchange>(*first).way == Exchange::Way::cluster_memory &&
            std::get<Exchange>(*first).use == Exchange::Use::pass &&
-           std::get<Exchange>(*first).from.run == program_.transforms->runs.data();
+           std::get<Exchange>(*first).from.cascade == program_.transforms->cascades.data();
   }
 
   TileProgram program_;
@@ -191,6 +216,7 @@ class Elaborator {
   /// In place, the stores wait until all loads have been made.
   std::vector<tile::Store> last_stores_;
   std::vector<Placement> racing_;
+  std::vector<StepId> staged_;  ///< The recalls that were exchanged for a store.
 };
 
 }  // namespace

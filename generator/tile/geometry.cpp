@@ -57,10 +57,11 @@ void Geometry::complete(Tiling& tiling) const {
   tiling.sharing = sharing(tiling.tile);
 }
 
-/// The dimensions along which a load that L2 cannot keep does not move, if tiles that are far apart along
-/// them have rows long enough to lose nothing by following each other.
+/// The dimensions along which a load that L2 cannot keep does not move. Tiles that are far apart along them
+/// lose nothing by following each other if they are few, or have long rows.
 std::vector<int> Geometry::sharing(const Extents& tile) const {
   constexpr double kLeastRowBytes = 1024;
+  constexpr int64_t kFewStreams = 8;
   std::vector<int> found;
   for (int d = 0; d < std::ssize(dimensions_); ++d) {
     bool is_shared = false;
@@ -69,7 +70,8 @@ std::vector<int> Geometry::sharing(const Extents& tile) const {
                                 kernel_.ports[port].array.dense_bytes().typical() > kLargestCachedBytes);
     }
     if (is_shared && !dimensions_[d].whole && 2 * dimensions_[d].distance[kStore] > kLargestCachedBytes &&
-        std::min(contiguous_bytes(tile, kLoad), contiguous_bytes(tile, kStore)) >= kLeastRowBytes)
+        (extents_[d] <= kFewStreams ||
+         std::min(contiguous_bytes(tile, kLoad), contiguous_bytes(tile, kStore)) >= kLeastRowBytes))
       found.push_back(d);
   }
   return found;

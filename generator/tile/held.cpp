@@ -34,10 +34,10 @@ std::vector<std::vector<Digit>> held_orders(const Array& array) {
 
 bool lies_as_held(const Geometry& geometry, PortId port, const Placement& placement) {
   const Array& array = geometry.kernel().ports[port].array;
-  const Run* run = placement.run;
+  const Cascade* cascade = placement.cascade;
   // Rader's order, mirrored bins and the digits of a long transform all move elements on their way.
-  if (run == nullptr || run->role != Run::Role::plain || geometry.kernel().whole.size() > 1 ||
-      (is_complex(array.dtype) && std::ranges::any_of(run->factors, &Factor::halved)))
+  if (cascade == nullptr || cascade->role != Cascade::Role::plain || geometry.kernel().whole.size() > 1 ||
+      (is_complex(array.dtype) && std::ranges::any_of(cascade->factors, &Factor::halved)))
     return false;
   int64_t in_registers = 1;
   int64_t neighbours = 1;

@@ -4,19 +4,19 @@ namespace heddle {
 
 Distribution Placement::along_dimensions() const {
   Distribution along = *distribution;
-  if (run == nullptr) return along;
+  if (cascade == nullptr) return along;
   for (Digit& digit : along.digits) {
-    const Factor& factor = run->factors[digit.axis];
+    const Factor& factor = cascade->factors[digit.axis];
     digit = {factor.dimension, digit.extent,
              digit.weight * (end == kLoad ? factor.input_weight : factor.output_weight)};
   }
   return along;
 }
 
-int64_t butterfly_points(const Run& run, size_t pass) {
+int64_t butterfly_points(const Cascade& cascade, size_t pass) {
   int64_t points = 1;
-  for (const Digit& digit : run.passes[pass].digits)
-    points *= run.factors[digit.axis].pass == static_cast<int>(pass) ? digit.extent : 1;
+  for (const Digit& digit : cascade.passes[pass].digits)
+    points *= cascade.factors[digit.axis].pass == static_cast<int>(pass) ? digit.extent : 1;
   return points;
 }
 

@@ -8,8 +8,8 @@ namespace heddle {
 /// It borrows from a schedule. Two that are equal have the same elements in the same slots.
 struct Placement {
   const Distribution* distribution = nullptr;
-  /// If set, the distribution is that of one of its passes, before the run or after it.
-  const Run* run = nullptr;
+  /// If set, the distribution is that of one of its passes, before the cascade or after it.
+  const Cascade* cascade = nullptr;
   Side end = kLoad;
   /// Otherwise it is this port's.
   PortId port = 0;
@@ -17,10 +17,12 @@ struct Placement {
   static Placement of_port(const TileSchedule& schedule, PortId port) {
     return {.distribution = &schedule.distributions[port], .port = port};
   }
-  static Placement of_pass(const Run& run, size_t pass, Side end) { return {&run.passes[pass], &run, end}; }
+  static Placement of_pass(const Cascade& cascade, size_t pass, Side end) {
+    return {&cascade.passes[pass], &cascade, end};
+  }
   /// Of the pass at that end.
-  static Placement at_end(const Run& run, Side end) {
-    return of_pass(run, end == kLoad ? 0 : run.passes.size() - 1, end);
+  static Placement at_end(const Cascade& cascade, Side end) {
+    return of_pass(cascade, end == kLoad ? 0 : cascade.passes.size() - 1, end);
   }
 
   /// Its digits along the tile's dimensions.
@@ -34,6 +36,6 @@ struct Placement {
 };
 
 /// The values of one butterfly of a pass, along all the lines that share it.
-int64_t butterfly_points(const Run& run, size_t pass);
+int64_t butterfly_points(const Cascade& cascade, size_t pass);
 
 }  // namespace heddle

@@ -8,17 +8,18 @@ namespace heddle {
 namespace {
 
 std::string describe_placement(const Placement& placement) {
-  if (placement.run == nullptr) return fmt::format("in the order of port {}", placement.port);
-  return fmt::format("as pass {} of %{} {} them", placement.distribution - placement.run->passes.data() + 1,
-                     placement.run->result, placement.end == kLoad ? "takes" : "leaves");
+  if (placement.cascade == nullptr) return fmt::format("in the order of port {}", placement.port);
+  return fmt::format("as pass {} of %{} {} them",
+                     placement.distribution - placement.cascade->passes.data() + 1, placement.cascade->result,
+                     placement.end == kLoad ? "takes" : "leaves");
 }
 
 std::string describe_pass(const tile::Pass& pass) {
   std::vector<int64_t> radices;
-  for (const Factor& factor : pass.run->factors) {
+  for (const Factor& factor : pass.cascade->factors) {
     if (factor.pass == static_cast<int>(pass.number)) radices.push_back(factor.radix);
   }
-  return fmt::format("pass      {} of %{}, radix {}", pass.number + 1, pass.run->result,
+  return fmt::format("pass      {} of %{}, radix {}", pass.number + 1, pass.cascade->result,
                      fmt::join(radices, " x "));
 }
 

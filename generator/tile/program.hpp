@@ -24,9 +24,10 @@ struct Load {
   bool is_apart = false;  ///< Its segment is placed otherwise, so an exchange follows.
 };
 
-/// Asks L2 for what the port will load for a later tile.
+/// Asks L2 for what the port will load for the tile that is `distance` ahead.
 struct Prefetch {
   PortId port;
+  int distance;
 };
 
 /// Brings the values of a step to the slots of a segment that wants them.
@@ -57,15 +58,15 @@ struct Compute {
 
 /// Twiddles and butterflies.
 struct Pass {
-  const Run* run;
+  const Cascade* cascade;
   size_t number;
   double waiting_words = 0;  ///< That a thread holds of other values meanwhile.
 };
 
 /// The product in the middle of Rader's algorithm.
 struct Convolve {
-  const Run* forward;
-  const Run* inverse;
+  const Cascade* forward;
+  const Cascade* inverse;
 };
 
 struct Store {

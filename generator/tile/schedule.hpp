@@ -64,8 +64,8 @@ struct RowSchedule : TileSchedule {
   bool spaced = false;
 };
 
-/// A digit of the tile during a run of transforms: one radix of a transform, or a whole dimension that only
-/// looks on. A radix has one weight in time and another in frequency, so no pass ever reorders anything.
+/// A digit of the tile during a cascade of transforms: one radix of a transform, or a whole dimension that
+/// only looks on. A radix has one weight in time and another in frequency, so no pass ever reorders anything.
 struct Factor {
   static constexpr int kNoPass = -1;
 
@@ -79,8 +79,8 @@ struct Factor {
 };
 
 /// The transforms of one segment, done in passes that may each serve several.
-struct Run {
-  /// Rader's algorithm makes two runs of one step.
+struct Cascade {
+  /// Rader's algorithm makes two cascades of one step.
   enum class Role { plain, rader_forward, rader_inverse };
 
   StepId input = 0;   ///< The transforms are the steps after this one...
@@ -92,12 +92,12 @@ struct Run {
 };
 
 struct TransformSchedule : TileSchedule {
-  std::vector<Run> runs;
+  std::vector<Cascade> cascades;
   /// For a staged store of a tile that is contiguous but starts anywhere: warps start on a sector instead.
   bool skews_store = false;
   TwiddleSource twiddles = TwiddleSource::table;
   /// While blocks compute, too few loads are under way to keep memory busy. So a team asks L2 for what
-  /// these ports load for the tile `prefetch_distance` ahead.
+  /// these ports will load, up to `prefetch_distance` tiles ahead.
   std::vector<PortId> prefetched;
   int prefetch_distance = 0;
 };

@@ -1,4 +1,4 @@
-// Kernels that run as the laps of one, with their intermediates in L2.
+// Kernels that run as one, with their intermediates in L2.
 #include <fmt/core.h>
 
 #include "heddle/heddle.hpp"

@@ -74,7 +74,7 @@ TEST_SUITE("answers") {
     CHECK(find_answer(with(128, 1), candidates) == 0);
     CHECK(!find_answer(with(512, 74), candidates));
 
-    const auto relay = [](const Answer& lap) { return Answer{.kind = "relay", .parts = {lap}}; };
+    const auto relay = [](const Answer& kernel) { return Answer{.kind = "relay", .parts = {kernel}}; };
     const std::vector<Answer> relays{relay(with(256, 112)), relay(with(256, 40))};
     CHECK(find_answer(relay(with(256, 44)), relays) == 1);
     CHECK(!find_answer(relay(with(128, 40)), relays));

@@ -169,7 +169,7 @@ TEST_SUITE("explain") {
     check_prints(to_text(report), "from the one before, since " + report.kernels[1].cut);
   }
 
-  TEST_CASE("a relay is shown by its laps, at the sizes that use it") {
+  TEST_CASE("a relay is shown by its kernels, at the sizes that use it") {
     const std::string spec = pipeline_of(R"("n", 512, 512)", "complex64", R"({"op": "fft2"})");
     const auto report_for = [&](int64_t count) { return report_of({spec, {{"n", count}}}); };
     const bool relays = program_of(spec).recipe.launches.back().entry == "pipeline_relay";

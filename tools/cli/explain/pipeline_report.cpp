@@ -48,10 +48,10 @@ std::vector<TransformReport> transforms_of(const ScheduledKernel& kernel) {
   for (size_t step = 0; step < kernel.kernel.steps.size(); ++step) {
     const auto* transform = kernel.kernel.steps[step].as<Step::Transform>();
     if (!transform || !schedule) continue;
-    const auto run =
-        std::ranges::find_if(schedule->runs, [&](const Run& other) { return step <= other.result; });
+    const auto cascade =
+        std::ranges::find_if(schedule->cascades, [&](const Cascade& other) { return step <= other.result; });
     std::map<int, int64_t> by_pass;
-    for (const Factor& factor : run->factors) {
+    for (const Factor& factor : cascade->factors) {
       if (factor.pass != Factor::kNoPass && factor.step == step) by_pass[factor.pass] = factor.radix;
     }
     const int axis = kernel.kernel.segments[kernel.kernel.segment_of(step)].axes[transform->axis];
@@ -130,7 +130,8 @@ void note_relay(const Relay& relay, Report& report) {
   report.notes.push_back(
       report.is_relay
           ? fmt::format(
-                "Kernels {} to {} run as one, a relay, after another that resets its counters. Each block "
+                "Kernels {} to {} run as one, a relay, after another that resets its counters. Each "
+                "block "
                 "draws a ticket for a turn in one of them. Each follows the one before by {} entries of "
                 "axis 0, through a ring of {} entries that stays in L2.",
                 relay.room.overlap.first_kernel + 1, relay.room.overlap.first_kernel + relay.kernels.size(),

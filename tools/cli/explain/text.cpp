@@ -223,7 +223,12 @@ std::string facts_text(const Report& report, const KernelReport& kernel) {
 
 std::string to_text(const Report& report) {
   std::string text = overview_text(report);
-  for (const auto& [pass, result] : report.passes) text += fmt::format("\nAfter {}\n{}", pass, result);
+  const std::string* before = nullptr;
+  for (const auto& [pass, result] : report.passes) {
+    text +=
+        fmt::format("\nAfter {}\n{}", pass, before && *before == result ? "Nothing has changed.\n" : result);
+    before = &result;
+  }
   if (!report.passes.empty()) return text;
   for (const KernelReport& kernel : report.kernels) {
     text += '\n' + facts_text(report, kernel);

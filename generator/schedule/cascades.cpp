@@ -1,20 +1,20 @@
-#include "generator/schedule/runs.hpp"
+#include "generator/schedule/cascades.hpp"
 
 #include <numeric>
 
 namespace heddle {
 namespace {
 
-/// The end of the leader that touches the run.
-Side near_end(const Run& leader, const RunOutline& outline) {
+/// The end of the leader that touches the cascade.
+Side near_end(const Cascade& leader, const CascadeOutline& outline) {
   return leader.input > outline.input ? kLoad : kStore;
 }
 
-std::vector<Factor> list_factors(const RunOutline& outline, const Radices& radices, Extents tile,
-                                 const Run* leader) {
+std::vector<Factor> list_factors(const CascadeOutline& outline, const Radices& radices, Extents tile,
+                                 const Cascade* leader) {
   std::vector<Factor> factors;
   for (size_t i = 0; i < outline.lines.size(); ++i) {
-    const RunOutline::Line& line = outline.lines[i];
+    const CascadeOutline::Line& line = outline.lines[i];
     int64_t done = 1;
     for (int pass = 0; pass < std::ssize(radices); ++pass) {
       const int64_t radix = radices[pass][i];
@@ -30,7 +30,7 @@ std::vector<Factor> list_factors(const RunOutline& outline, const Radices& radic
   }
   for (const Factor& led : leader ? std::span(leader->factors) : std::span<const Factor>()) {
     if (led.pass == Factor::kNoPass ||
-        std::ranges::count(outline.lines, led.dimension, &RunOutline::Line::dimension) > 0)
+        std::ranges::count(outline.lines, led.dimension, &CascadeOutline::Line::dimension) > 0)
       continue;
     const int64_t weight = near_end(*leader, outline) == kLoad ? led.input_weight : led.output_weight;
     factors.push_back({led.dimension, led.radix, weight, weight});
@@ -43,7 +43,7 @@ std::vector<Factor> list_factors(const RunOutline& outline, const Radices& radic
 }
 
 /// Positions in `factors`, from the nearest neighbours in a side's memory, by their weights at one end of the
-/// run.
+/// cascade.
 std::vector<int> nearest_first(const Geometry& geometry, const std::vector<Factor>& factors, Side memory,
                                Side end) {
   std::vector<int> order(factors.size());
@@ -89,41 +89,41 @@ std::optional<Extents> share_as(const std::vector<Digit>& rank_digits, const std
 
 }  // namespace
 
-std::optional<Run> build_run(const Geometry& geometry, const RunOutline& outline, const Radices& radices,
-                             const Extents& tile, Spread spread) {
-  Run run{outline.input, outline.result, outline.role,
-          list_factors(outline, radices, geometry.tile_at(tile, outline.input), spread.leader)};
+std::optional<Cascade> build_cascade(const Geometry& geometry, const CascadeOutline& outline,
+                                     const Radices& radices, const Extents& tile, Spread spread) {
+  Cascade cascade{outline.input, outline.result, outline.role,
+                  list_factors(outline, radices, geometry.tile_at(tile, outline.input), spread.leader)};
   for (int pass = 0; pass < std::ssize(radices); ++pass) {
     const Side end = pass < static_cast<int>(spread.turning_pass) ? kLoad : kStore;
     const std::optional<Extents> shares =
         spread.leader ? share_as(Placement::at_end(*spread.leader, near_end(*spread.leader, outline))
                                      .along_dimensions()
                                      .rank_digits(),
-                                 run.factors)
-                      : share_among_blocks(geometry, run.factors, spread, end);
+                                 cascade.factors)
+                      : share_among_blocks(geometry, cascade.factors, spread, end);
     if (!shares) return std::nullopt;
     // Lanes follow the inputs while they can, which makes twiddles uniform, and the outputs in the last pass.
     const bool is_last = pass + 1 == std::ssize(radices) && (pass > 0 || outline.feeder);
-    std::vector<int> order = nearest_first(geometry, run.factors, is_last && !outline.feeds ? kStore : kLoad,
-                                           is_last ? kStore : kLoad);
-    std::stable_partition(order.begin(), order.end(), [&](int f) { return run.factors[f].pass == pass; });
+    std::vector<int> order = nearest_first(
+        geometry, cascade.factors, is_last && !outline.feeds ? kStore : kLoad, is_last ? kStore : kLoad);
+    std::stable_partition(order.begin(), order.end(), [&](int f) { return cascade.factors[f].pass == pass; });
 
-    Distribution& distribution = run.passes.emplace_back();
+    Distribution& distribution = cascade.passes.emplace_back();
     for (const int f : order) {
-      const Factor& factor = run.factors[f];
+      const Factor& factor = cascade.factors[f];
       const bool is_real = pass == 0 && outline.kind == Step::Transform::Kind::from_real;
       const int64_t extent = (factor.halved && !is_real ? factor.radix / 2 + 1 : factor.radix) / (*shares)[f];
       if (factor.pass == pass) distribution.run *= extent;
       distribution.order.push_back(static_cast<int>(distribution.digits.size()));
       distribution.digits.push_back({f, extent, 1});
     }
-    for (const int f : nearest_first(geometry, run.factors, kLoad, end)) {
+    for (const int f : nearest_first(geometry, cascade.factors, kLoad, end)) {
       if ((*shares)[f] == 1) continue;
       distribution.rank_order.push_back(static_cast<int>(distribution.digits.size()));
-      distribution.digits.push_back({f, (*shares)[f], run.factors[f].radix / (*shares)[f]});
+      distribution.digits.push_back({f, (*shares)[f], cascade.factors[f].radix / (*shares)[f]});
     }
   }
-  return run;
+  return cascade;
 }
 
 }  // namespace heddle
