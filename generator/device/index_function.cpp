@@ -39,7 +39,7 @@ void require_views(const std::string& name, const spec::Pipeline& pipeline) {
     const std::string place = op.position == spec::Op::kImplied
                                   ? std::string("the output's dtype (cast)")
                                   : fmt::format("ops[{}] ({})", op.position, op.name);
-    if (is_any_of<spec::Cast, spec::Map, spec::Transform>(op))
+    if (is_any_of<spec::Cast, spec::Map, spec::Transform, spec::Cosine, spec::Reduce>(op))
       refuse(place + " changes values, and only views can be indexed");
     if (is_any_of<spec::Concatenate>(op)) refuse(place + " joins arrays, which one offset cannot tell apart");
   }

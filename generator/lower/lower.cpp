@@ -90,6 +90,10 @@ class PipelineLowerer {
     return value;
   }
 
+  LoweredValue lower_op(const spec::Reduce& /*reduce*/) {
+    throw Error(ErrorKind::internal, "reduce is not lowered");
+  }
+
   LoweredValue lower_op(const spec::Cast& /*cast*/) {
     LoweredValue value = argument(0);
     value.axes.chain().cast(op().dtype);

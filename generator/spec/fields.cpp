@@ -17,9 +17,9 @@ struct Synonym {
   std::string_view meant;
 };
 
-constexpr Synonym kKeySynonyms[] = {{"axis", "axes"}, {"dim", "axes"},    {"dims", "axes"},
-                                    {"axes", "axis"}, {"dim", "axis"},    {"dims", "axis"},
-                                    {"s", "n"},       {"shifts", "shift"}};
+constexpr Synonym kKeySynonyms[] = {
+    {"axis", "axes"}, {"dim", "axes"}, {"dims", "axes"},    {"axes", "axis"},        {"dim", "axis"},
+    {"dims", "axis"}, {"s", "n"},      {"shifts", "shift"}, {"keepdim", "keepdims"}, {"reduction", "fn"}};
 
 /// The names of C, CUDA and PyTorch, and short forms, whose digits count bits. Spaces separate them.
 constexpr Synonym kDTypeSynonyms[] = {

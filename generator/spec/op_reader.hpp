@@ -59,6 +59,11 @@ Action read_uncheckerboard(OpReader& op);
 Action read_rearrange(OpReader& op);
 Action read_repeat(OpReader& op);
 Action read_pad(OpReader& op);
+/// The part of a `reduce` that its pattern gives.
+Reduce read_reduce_pattern(OpReader& op);
+
+// In reduce.cpp
+Action read_reduce(OpReader& op);
 
 // In value_ops.cpp
 Action read_as_real(OpReader& op);
@@ -66,6 +71,7 @@ Action read_as_complex(OpReader& op);
 Action read_cast(OpReader& op);
 Action read_map(OpReader& op);
 Action read_transform(OpReader& op);
+Action read_cosine(OpReader& op);
 
 /// Refuses a cast that would drop imaginary parts.
 void check_cast(const Node& node, DType from, DType to);

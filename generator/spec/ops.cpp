@@ -38,6 +38,9 @@ const std::vector<OpForm>& op_forms() {
       {{"as_complex", "view_as_complex"}, {}, read_as_complex},
       {{"cast", "astype"}, {"dtype"}, read_cast},
       {{"map"}, {"expr", "axis"}, read_map},
+      {{"reduce", "sum", "mean", "max", "min", "argmax", "argmin"},
+       {"fn", "axes", "keepdims", "pattern", "sizes"},
+       read_reduce},
       {{"fft", "fft2", "fftn"}, {"axes", "n", "norm"}, read_transform},
       {{"ifft", "ifft2", "ifftn"}, {"axes", "n", "norm"}, read_transform},
       {{"rfft", "rfft2", "rfftn"}, {"axes", "n", "norm"}, read_transform},
@@ -68,8 +71,8 @@ std::string advice_for(std::string_view name) {
   if (among({"swapaxes", "moveaxis"})) return "use transpose, which lists all the axes";
   if (among({"convolve", "conv", "correlate"})) return "use fft, then map, then ifft";
   if (among({"stft", "unfold"})) return "use frame, then map and rfft as needed";
-  if (among({"sum", "mean", "max", "min", "reduce", "dct"}))
-    return "there are no reductions or cosine transforms";
+  if (among({"amax", "amin", "average", "any", "all", "pool"})) return "use reduce";
+  if (among({"dot", "matmul", "einsum"})) return "use a map that multiplies, then reduce";
   return "";
 }
 

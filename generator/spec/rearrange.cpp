@@ -1,7 +1,8 @@
-// Reads `rearrange` and `repeat`, whose patterns are those of einops (Rogozhnikov, 2022). Each side of
-// `b (h w) -> w b h` is a list of groups, one per axis of the array, and each group is a list of elementary
-// axes. The left side gives the split and its extents, and the right side their new order and how they merge.
-// In `repeat` the right side may have new axes too, as names or as numbers.
+// Reads the patterns of `rearrange`, `repeat` and `reduce`, which are those of einops (Rogozhnikov, 2022).
+// Each side of `b (h w) -> w b h` is a list of groups, one per axis of the array, and each group is a list of
+// elementary axes. The left side gives the split and its extents, and the right side their new order and how
+// they merge. In `repeat` the right side may have axes of its own, as names or as numbers, and in `reduce`
+// the left.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -19,7 +20,7 @@ constexpr std::string_view kEllipsis = "...";
 constexpr int kMaxPatternAxes = 2 * kMaxRank;
 
 struct Group {
-  std::vector<Token> axes;  ///< Names, `...` and the numbers of a repeat. A `1` leaves no trace.
+  std::vector<Token> axes;  ///< Names, `...` and numbers. A `1` leaves no trace.
   Token start;
 
   /// Whether it stands for any number of the array's axes.
@@ -29,7 +30,7 @@ struct Group {
 using Side = std::vector<Group>;
 
 /// Reads up to the `->` or the end.
-Side parse_side(Tokens& tokens, bool takes_numbers = false) {
+Side parse_side(Tokens& tokens, bool takes_numbers) {
   Side side;
   Words seen;
   bool in_group = false;
@@ -74,18 +75,23 @@ std::string to_string(const Side& side) {
 
 class Rearranger {
  public:
-  Rearranger(OpReader& op, bool repeats)
-      : op_(op), repeats_(repeats), tokens_(op.fields.at("pattern")), left_(parse_side(tokens_)) {
+  explicit Rearranger(OpReader& op)
+      : op_(op),
+        repeats_(op.name == "repeat"),
+        reduces_(op.name == "reduce"),
+        tokens_(op.fields.at("pattern")),
+        left_(parse_side(tokens_, reduces_)) {
     tokens_.expect("->");
-    right_ = parse_side(tokens_, repeats);
+    right_ = parse_side(tokens_, repeats_);
     if (tokens_.peek().kind != Token::Kind::end)
       tokens_.fail(tokens_.peek(), R"(a pattern has only one "->")");
     op_.canonical.add("pattern", to_string(left_) + " -> " + to_string(right_));
   }
 
+  /// Its `axes` lack those that are reduced.
   Repeat resolve() {
     require_all_in(right_, left_, "left", repeats_);
-    require_all_in(left_, right_, "right", false);
+    if (!reduces_) require_all_in(left_, right_, "right", false);
     read_sizes();
     split();
     merge();
@@ -109,8 +115,9 @@ class Rearranger {
         if (std::ranges::find(names, axis.text) != names.end() || (may_be_new && axis.text != kEllipsis))
           continue;
         tokens_.fail(axis, fmt::format("{} is not on the {} side; {}", axis.describe(), other_name,
-                                       repeats_ ? "repeat only adds axes, by name or by number"
-                                                : "every axis must be on both"));
+                                       repeats_   ? "repeat only adds axes, by name or by number"
+                                       : reduces_ ? "reduce only takes axes away"
+                                                  : "every axis must be on both"));
       }
     }
   }
@@ -154,6 +161,7 @@ class Rearranger {
     const Token* unknown = nullptr;
     for (const Token& axis : group.axes) {
       if (axis.text == kEllipsis) tokens_.fail(axis, "on the left side, ... cannot stand in parentheses");
+      if (axis.kind == Token::Kind::number) sizes_.emplace(axis.text, new_extent(axis));
       if (const auto given = sizes_.find(axis.text); given != sizes_.end()) {
         known.push_back(given->second);
       } else if (unknown != nullptr) {
@@ -227,6 +235,7 @@ class Rearranger {
 
   OpReader& op_;
   bool repeats_;
+  bool reduces_;
   Tokens tokens_;
   Side left_;
   Side right_;
@@ -238,10 +247,20 @@ class Rearranger {
 }  // namespace
 
 Action read_rearrange(OpReader& op) {
-  Repeat once = Rearranger(op, false).resolve();
+  Repeat once = Rearranger(op).resolve();
   return Rearrange{std::move(once.split), std::move(once.axes)};
 }
 
-Action read_repeat(OpReader& op) { return Rearranger(op, true).resolve(); }
+Action read_repeat(OpReader& op) { return Rearranger(op).resolve(); }
+
+Reduce read_reduce_pattern(OpReader& op) {
+  Repeat kept = Rearranger(op).resolve();
+  Reduce reduce{.split = std::move(kept.split), .order = std::move(kept.axes)};
+  for (int axis = 0; axis < std::ssize(reduce.split); ++axis) {
+    if (std::ranges::count(reduce.order, axis) == 0) reduce.axes.push_back(axis);
+  }
+  reduce.order.insert(reduce.order.end(), reduce.axes.begin(), reduce.axes.end());
+  return reduce;
+}
 
 }  // namespace heddle::spec

@@ -139,13 +139,39 @@ struct Map {
 
 enum class Norm { backward, ortho, forward };
 
-/// `fft`, `ifft`, `rfft` and `irfft`, along axes of constant extent.
+/// `fft`, `rfft`, `hfft` and their inverses, along axes of constant extent.
 struct Transform {
   std::vector<int> axes;
   std::vector<int64_t> lengths;  ///< One per axis; along a halved axis, the length of the real side.
   bool inverse = false;
   bool real = false;  ///< The last listed axis is halved.
   Norm norm = Norm::backward;
+  /// The half spectrum is conjugated: `hfft` is such an `irfft`, and `ihfft` such an `rfft`, with `backward`
+  /// and `forward` swapped.
+  bool conjugates = false;
+};
+
+/// `dct`, `dst` and their inverses, along axes of constant extent. Complex parts are transformed apart.
+struct Cosine {
+  std::vector<int> axes;
+  std::vector<int64_t> lengths;  ///< One per axis.
+  bool inverse = false;
+  bool sine = false;
+  int type = 2;  ///< From 1 to 4, as written: the inverse of type 2 sums as type 3 does.
+  Norm norm = Norm::backward;
+};
+
+enum class Reducer { sum, mean, max, min, argmax, argmin };
+
+/// Reshape to `split`, reduce `axes` of that to an extent of 1, transpose by `order`, reshape to the result.
+struct Reduce {
+  Reducer reducer = Reducer::sum;
+  Shape split;
+  std::vector<int> axes;  ///< As listed: positions count in C order over them. There may be none.
+  std::vector<int> order;
+
+  /// The others have no result for no elements.
+  [[nodiscard]] bool adds() const { return reducer == Reducer::sum || reducer == Reducer::mean; }
 };
 
 struct Op {
@@ -153,7 +179,7 @@ struct Op {
   static constexpr int kImplied = -1;
 
   std::variant<Reshape, Transpose, Rearrange, Repeat, Flip, Roll, Slice, Pick, Concatenate, Pad, Frame,
-               Checkerboard, Uncheckerboard, AsReal, AsComplex, Cast, Map, Transform>
+               Checkerboard, Uncheckerboard, AsReal, AsComplex, Cast, Map, Transform, Cosine, Reduce>
       action;
   std::vector<ValueId> arguments;  ///< Earlier values. The first is the one that `from` names.
   std::string name;                ///< The op's canonical name in the spec format.

@@ -34,7 +34,7 @@ Real peak_of(const Slab& slab) {
 
 Shortcut::Shortcut(const spec::Pipeline& pipeline, reference::Inputs inputs)
     : pipeline_(pipeline), inputs_(std::move(inputs)), values_(pipeline, inputs_) {
-  inputs_.transforms = std::bind_front(&Shortcut::estimates_of, this);
+  inputs_.mixed = std::bind_front(&Shortcut::estimates_of, this);
 }
 
 std::vector<reference::Expected> Shortcut::expect_outputs(std::vector<Positions> positions) {
@@ -44,7 +44,7 @@ std::vector<reference::Expected> Shortcut::expect_outputs(std::vector<Positions>
 int64_t Shortcut::slabs_read(ValueId value, const Positions& positions) const {
   std::set<std::pair<ValueId, int64_t>> slabs;
   reference::Inputs watched = inputs_;
-  watched.transforms = [&](ValueId transform, const Positions& asked) {
+  watched.mixed = [&](ValueId transform, const Positions& asked) {
     for (const Slabs::Place& place : values_.transformed(transform).after.places_of(asked))
       slabs.emplace(transform, place.slab);
     return std::vector<Estimate>(asked.size());

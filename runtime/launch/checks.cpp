@@ -50,6 +50,18 @@ void check_shape(const Shape& shape, const SizeValues& sizes, const std::string&
   if (count > spec::kMaxElements) refuse("with these sizes {} passes the limit of 2^48 elements", owner);
 }
 
+void check_reduced_extents(const spec::Op& op, const SizeValues& sizes) {
+  const auto* reduce = std::get_if<spec::Reduce>(&op.action);
+  if (reduce == nullptr || reduce->adds()) return;
+  for (const int axis : reduce->axes) {
+    if (reduce->split[axis].evaluate(sizes) != 0) continue;
+    refuse(
+        "ops[{}] reduces an extent of '{}', which is 0 with these sizes, and no elements have no maximum or "
+        "minimum",
+        op.position, reduce->split[axis].to_string());
+  }
+}
+
 /// `Described` is the kind of array that `describe` is to take it for.
 template <class Described>
 ByteRange range_of(const Described& array, const SizeValues& sizes) {
@@ -176,6 +188,7 @@ Footprint check_sizes(const spec::Pipeline& pipeline, const SizeValues& sizes) {
     footprint.arrays.push_back(range_of(pipeline.array(value), sizes));
   for (const spec::Op& op : pipeline.ops) {
     check_shape(op.shape, sizes, "the result of " + op.name);
+    check_reduced_extents(op, sizes);
   }
   for (const spec::Output& output : pipeline.outputs)
     footprint.outputs.push_back(footprint_of(output, sizes));

@@ -6,6 +6,7 @@
 
 #include "generator/support/check.hpp"
 #include "runtime/reference/formula.hpp"
+#include "runtime/reference/reduce.hpp"
 #include "runtime/reference/transform.hpp"
 #include "runtime/reference/views.hpp"
 
@@ -94,7 +95,7 @@ class Evaluator {
   };
 
   [[nodiscard]] bool is_given(ValueId value) const {
-    return inputs_.transforms && std::holds_alternative<spec::Transform>(pipeline_.op_of(value).action);
+    return inputs_.mixed && mixes_elements(pipeline_.op_of(value));
   }
 
   [[nodiscard]] Estimate element(ValueId value, int64_t position) const {
@@ -128,6 +129,9 @@ class Evaluator {
                           [&](const spec::Transform& transform) {
                             found = transform_sources(transform, before, positions);
                           },
+                          [&](const spec::Reduce& reduce) {
+                            found = Terms(reduce, inputs_.sizes).sources(positions);
+                          },
                           [&](const spec::Concatenate& join) {
                             int64_t start = 0;
                             for (size_t i = 0; i < k; ++i)
@@ -144,7 +148,7 @@ class Evaluator {
     const ValueId first = op.arguments.front();
     const Positions& positions = demands_[value].positions;
     if (positions.empty()) return {};
-    if (is_given(value)) return inputs_.transforms(value, positions);
+    if (is_given(value)) return inputs_.mixed(value, positions);
     return std::visit(
         Overloaded{[&](const spec::AsReal&) { return as_real(gather(first, sources(value, 0)), positions); },
                    [&](const spec::AsComplex&) { return as_complex(op, gather(first, sources(value, 0))); },
@@ -154,6 +158,7 @@ class Evaluator {
                      const Supplier before = [&](const Positions& needed) { return gather(first, needed); };
                      return transformed(transform, demands_[first].shape, before, precision_, positions);
                    },
+                   [&](const spec::Reduce& reduce) { return reduce_all(op, reduce, positions); },
                    [&](const auto&) { return moved(value); }},
         op.action);
   }
@@ -169,6 +174,18 @@ class Evaluator {
       for (size_t i = 0; i < found.size(); ++i) {
         if (found[i] != kNoSource) elements[i] = element(op.arguments[k], found[i]);
       }
+    }
+    return elements;
+  }
+
+  [[nodiscard]] std::vector<Estimate> reduce_all(const spec::Op& op, const spec::Reduce& reduce,
+                                                 const Positions& positions) const {
+    const Terms terms(reduce, inputs_.sizes);
+    const Positions numbers = all_positions({terms.count()});
+    std::vector<Estimate> elements;
+    for (const int64_t position : positions) {
+      const std::vector<Estimate> own = gather(op.arguments.front(), terms.sources({position}, numbers));
+      elements.push_back(reduced(reduce, op.dtype, own, numbers, precision_));
     }
     return elements;
   }

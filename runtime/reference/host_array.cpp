@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <numeric>
 
 namespace heddle::reference {
 
@@ -19,6 +20,12 @@ int64_t count_of(const Extents& shape) {
   int64_t count = 1;
   for (const int64_t extent : shape) count *= extent;
   return count;
+}
+
+Positions all_positions(const Extents& shape) {
+  Positions positions(count_of(shape));
+  std::iota(positions.begin(), positions.end(), 0);
+  return positions;
 }
 
 void unravel(int64_t position, const Extents& shape, Extents& coordinates) {

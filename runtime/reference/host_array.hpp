@@ -16,6 +16,7 @@ using Positions = std::vector<int64_t>;
 
 Extents evaluate(const Shape& shape, const SizeValues& sizes);
 int64_t count_of(const Extents& shape);
+Positions all_positions(const Extents& shape);
 /// Fills `coordinates`, which keeps its storage from call to call.
 void unravel(int64_t position, const Extents& shape, Extents& coordinates);
 int64_t ravel(const Extents& coordinates, const Extents& shape);

@@ -1,7 +1,5 @@
 #include "runtime/reference/reference.hpp"
 
-#include <numeric>
-
 #include "generator/spec/block_fft.hpp"
 #include "generator/support/check.hpp"
 #include "runtime/reference/evaluator.hpp"
@@ -11,12 +9,6 @@ namespace heddle::reference {
 namespace {
 
 using Elements = std::vector<Estimate>;
-
-Positions all_positions(const Extents& shape) {
-  Positions positions(count_of(shape));
-  std::iota(positions.begin(), positions.end(), 0);
-  return positions;
-}
 
 Elements read(const Source& source, DType dtype, const Positions& positions) {
   Elements elements;

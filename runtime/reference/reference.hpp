@@ -22,13 +22,19 @@ inline Source source_of(const HostArray& array) {
   return [&array](int64_t position) { return array.bits(position); };
 }
 
+/// Whether it is a transform or a reduction, of which one result depends on many elements.
+inline bool mixes_elements(const spec::Op& op) {
+  return std::holds_alternative<spec::Transform>(op.action) ||
+         std::holds_alternative<spec::Cosine>(op.action) || std::holds_alternative<spec::Reduce>(op.action);
+}
+
 struct Inputs {
   Source input;
   std::vector<Source> operands;  ///< In the pipeline's order, like `scalars`.
   std::vector<ScalarValue> scalars;
   SizeValues sizes;
-  /// If set, it gives the results of transforms, which the reference then does not compute.
-  std::function<std::vector<Estimate>(spec::ValueId, const Positions&)> transforms = {};
+  /// If set, it gives the result of each op that `mixes_elements`, which the reference then does not compute.
+  std::function<std::vector<Estimate>(spec::ValueId, const Positions&)> mixed = {};
 
   [[nodiscard]] const Source& array(spec::ValueId value) const {
     return value == spec::kInput ? input : operands[value - 1];

@@ -18,12 +18,15 @@ constexpr double kWinningRatio = 0.995;
 /// The candidates of a round that no deadline leaves out. With fewer, it would compare nothing.
 constexpr size_t kLeaderAndRival = 2;
 
-/// The relative L2 distance within which two schedules agree. Only transforms change with the schedule, and a
-/// narrow type after one turns some of their last bits into whole steps.
+/// The relative L2 distance within which two schedules agree. Only transforms and sums of floats change with
+/// the schedule, and a narrow type after one turns some of their last bits into whole steps.
 double agreement_of(const spec::Pipeline& pipeline) {
   double tolerance = 0;
   for (const spec::Op& op : pipeline.ops) {
-    if (tolerance == 0 && !std::holds_alternative<spec::Transform>(op.action)) continue;
+    const auto* reduce = std::get_if<spec::Reduce>(&op.action);
+    const bool rounds =
+        reduce != nullptr ? reduce->adds() && !is_integer(op.dtype) : reference::mixes_elements(op);
+    if (tolerance == 0 && !rounds) continue;
     const DType part = component_of(op.dtype);
     tolerance = std::max(tolerance, part == DType::float64 ? 1e-13 : part == DType::float32 ? 1e-5 : 1e-3);
   }
