@@ -63,14 +63,20 @@ std::vector<std::string> compile_faults(const std::vector<std::string>& specs, c
 }  // namespace
 
 TEST_SUITE("end_to_end") {
-  TEST_CASE("any chain of views, casts and maps is one kernel with no workspace") {
+  TEST_CASE("any chain of views, casts and maps is one kernel, after any for its operands alone") {
     check_kernels({"transpose", "awkward"}, 1);
+    const auto is_input_or_output = [](const Argument& argument) {
+      const auto* buffer = std::get_if<BufferArgument>(&argument);
+      return buffer &&
+             (buffer->role == BufferArgument::Role::input || buffer->role == BufferArgument::Role::output);
+    };
     for (const Trial& trial : random_trials(trial_count(Backend::simulator, 200, 0), {.most_ops = 6})) {
       if (trial.spec.find("in_place") != std::string::npos) continue;
       INFO(trial.spec);
       const Recipe recipe = program_of(trial.spec, trial.target).recipe;
-      CHECK(recipe.launches.size() <= 1);
-      CHECK(recipe.workspace_bytes.evaluate(trial.sizes) == 0);
+      for (size_t early = 0; early + 1 < recipe.launches.size(); ++early)
+        CHECK(std::ranges::none_of(recipe.launches[early].arguments, is_input_or_output));
+      CHECK((recipe.launches.size() > 1 || recipe.workspace_bytes.evaluate(trial.sizes) == 0));
     }
   }
 

@@ -27,9 +27,12 @@ TEST_SUITE("cli") {
     const std::string text = explain("--passes");
     const auto report = nlohmann::json::parse(explain("--passes --json"));
     std::string passes;
+    std::string before;
     for (const auto& entry : report.at("passes")) {
       const std::string pass = entry.at("pass");
-      check_prints(text, "After " + pass + "\n" + entry.at("text").get<std::string>());
+      const std::string after = entry.at("text");
+      check_prints(text, fmt::format("After {}\n{}", pass, after == before ? "Nothing has changed." : after));
+      before = after;
       passes += pass + " ";
     }
     CHECK(passes == "lower precompute fuse overwrite allocate assume schedule ");

@@ -125,7 +125,11 @@ TEST_SUITE("refit") {
   TEST_CASE("weights that rank well already are left as they are (slow)") {
     const Workbench bench;
     const Weights truth = perturbed_weights();
-    const json results = results_of(std::span(drawn_choices()).first(12), truth);
+    json results = results_of(std::span(drawn_choices()).first(12), truth);
+    // A kernel's time follows its own model, so that of its radices may well rank it wrongly.
+    for (json& entry : results["cases"]) {
+      for (json& candidate : entry["candidates"]) candidate["features"].erase(RadixFeatures::kModel);
+    }
     refit_files({bench.write("results.json", results.dump())}, truth, bench.output);
     CHECK(key_of(read_weights_file(bench.output)) == key_of(truth));
   }
