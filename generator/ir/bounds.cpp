@@ -28,6 +28,7 @@ std::vector<uint64_t> upper_bounds(const Function& function) {
       case Op::constant: result = in.immediate & all_ones(in.type); break;
       case Op::thread: result = function.threads - 1; break;
       case Op::block: result = INT32_MAX; break;
+      case Op::begin_loop: result = std::clamp<__uint128_t>(a, 1, all_ones(in.type) / 2) - 1; break;
       case Op::add:
       case Op::bit_or:
       case Op::bit_xor: result = a + b; break;

@@ -1,5 +1,6 @@
 #include "generator/ir/builder.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 
@@ -9,13 +10,10 @@
 namespace heddle::ir {
 namespace {
 
-/// Whether the instruction must be kept, in its place, though nothing uses its value.
-bool has_effect(const Instruction& instruction) { return instruction.type == Type::none; }
-
 /// Whether a second copy of the instruction would have the same value.
 bool is_repeatable(const Instruction& instruction) {
   if (instruction.op == Op::load) return instruction.hint == CacheHint::read_only;
-  return !has_effect(instruction) && instruction.op != Op::phi;
+  return !has_effect(instruction) && instruction.op != Op::phi && instruction.op != Op::carried;
 }
 
 std::uint64_t hash_of(const Instruction& instruction) {
@@ -34,6 +32,29 @@ bool is_integer_constant(Value a, double number) { return !is_float(a.type()) &&
 Value commutative(Op op, Value a, Value b) {
   if (std::pair(a.number().has_value(), a.id()) > std::pair(b.number().has_value(), b.id())) std::swap(a, b);
   return apply(op, a, b);
+}
+
+/// A `carry` counts only if its `carried` does. That may need what comes after it, so one sweep would not do.
+std::vector<bool> find_used(const std::vector<Instruction>& body) {
+  std::unordered_map<Id, Id> carry_of;
+  std::vector<Id> pending;
+  for (Id id = 0; id < std::ssize(body); ++id) {
+    if (body[id].op == Op::carry) {
+      carry_of[body[id].operands[0]] = id;
+    } else if (has_effect(body[id])) {
+      pending.push_back(id);
+    }
+  }
+  std::vector<bool> used(body.size());
+  while (!pending.empty()) {
+    const Id id = pending.back();
+    pending.pop_back();
+    if (used[id]) continue;
+    used[id] = true;
+    pending.insert(pending.end(), body[id].operands.begin(), body[id].operands.end());
+    if (body[id].op == Op::carried) pending.push_back(carry_of.at(id));
+  }
+  return used;
 }
 
 }  // namespace
@@ -66,8 +87,16 @@ Value Value::named(const std::string& name) const {
 
 void Value::zero_its_loads() const {
   Instruction& source = builder_->body_[id_];
-  source.zeroed = source.op == Op::load;
-  for (size_t k = 0; !source.zeroed && k < source.operands.size(); ++k) operand(k).zero_its_loads();
+  if (source.zeroed) return;
+  source.zeroed = source.op == Op::load || source.op == Op::carried;
+  if (source.op == Op::load) return;
+  for (size_t k = 0; k < source.operands.size(); ++k) operand(k).zero_its_loads();
+  if (source.op != Op::carried) return;
+  // If the loop is still open, `Builder::loop` sees the mark and does this.
+  for (const Instruction& later : std::span(builder_->body_).subspan(id_)) {
+    if (later.op == Op::carry && later.operands[0] == id_)
+      Value(builder_, later.operands[1]).zero_its_loads();
+  }
 }
 
 std::optional<Id> Builder::find_equal(const Instruction& instruction, std::uint64_t hash) const {
@@ -137,6 +166,34 @@ Values Builder::branch(Value condition, const std::function<Values()>& taken,
   return joined;
 }
 
+Values Builder::loop(Value turns, const Values& initial,
+                     const std::function<Values(Value turn, const Values& carried)>& body) {
+  if (turns.range().most <= 0) return initial;
+  const auto take_turn = [&](Value turn, const Values& carried) {
+    // What is remembered for one turn may be a value from outside, which no scope would hide afterwards.
+    auto memos = memos_;
+    Values next = body(turn, carried);
+    memos_ = std::move(memos);
+    ensure(std::ranges::equal(next, carried, {}, &Value::type, &Value::type),
+           "a turn carries on as many values as it took, of the same types");
+    return next;
+  };
+  if (turns.number() == 1) return take_turn(turns.like(0), initial);
+
+  Values carried;
+  for (const Value value : initial) carried.push_back(add(Op::carried, value.type(), {value}));
+  in_scope([&] {
+    const Values next = take_turn(add(Op::begin_loop, turns.type(), {turns}), carried);
+    for (size_t k = 0; k < next.size(); ++k) {
+      add(Op::carry, Type::none, {carried[k], next[k]});
+      if (carried[k].instruction().zeroed) next[k].zero_its_loads();
+    }
+    return Values();
+  });
+  add(Op::end_loop, Type::none);
+  return carried;
+}
+
 Value Builder::memoised(std::uint64_t key, const std::function<Value()>& make) {
   if (const auto known = memos_.find(key); known != memos_.end() && visible_[known->second]) {
     return {this, known->second};
@@ -147,16 +204,15 @@ Value Builder::memoised(std::uint64_t key, const std::function<Value()>& make) {
 }
 
 std::vector<Instruction> without_unused(const std::vector<Instruction>& body) {
-  std::vector<bool> used(body.size());
-  for (size_t id = body.size(); id-- > 0;) {
-    if (!used[id] && !has_effect(body[id])) continue;
-    used[id] = true;
-    for (const Id operand : body[id].operands) used[operand] = true;
-  }
+  const std::vector<bool> used = find_used(body);
   std::vector<Instruction> kept;
   std::vector<Id> new_id(body.size());
   for (size_t id = 0; id < body.size(); ++id) {
     if (!used[id]) continue;
+    if (body[id].op == Op::end_loop && kept.back().op == Op::begin_loop) {
+      kept.pop_back();
+      continue;
+    }
     new_id[id] = static_cast<Id>(kept.size());
     kept.push_back(body[id]);
     for (Id& operand : kept.back().operands) operand = new_id[operand];

@@ -46,7 +46,7 @@ class Value {
 
 using Values = std::vector<Value>;
 
-/// The instructions that have an effect, and those that they use.
+/// The instructions that have an effect, and those that they use, in this turn of a loop or a later one.
 std::vector<Instruction> without_unused(const std::vector<Instruction>& body);
 
 class Builder {
@@ -67,6 +67,11 @@ class Builder {
   /// Builds both branches and joins the values that they return, pair by pair.
   Values branch(Value condition, const std::function<Values()>& taken,
                 const std::function<Values()>& otherwise);
+
+  /// Runs `body` for each turn from 0 up to `turns` (an i32 or i64, which may be 0), and returns what the
+  /// last turn carried on, or `initial`.
+  Values loop(Value turns, const Values& initial,
+              const std::function<Values(Value turn, const Values& carried)>& body);
 
   /// A value that was remembered under `key` and is still in scope; otherwise remembers what `make` returns.
   Value memoised(std::uint64_t key, const std::function<Value()>& make);

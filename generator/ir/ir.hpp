@@ -5,7 +5,8 @@
 // A printer turns a function into CUDA source, and the simulator executes the same function.
 //
 // A value is dead in a thread if it stands for no element there, and so is whatever is computed from it. Only
-// `select` and `phi` can get rid of one. The simulator reports a dead value that reaches global memory.
+// `select`, `phi` and `carry` can get rid of one. The simulator reports a dead value that reaches global
+// memory.
 #pragma once
 
 #include <cstdint>
@@ -137,6 +138,16 @@ enum class Op : std::uint8_t {
   end_if,
   phi,  ///< Directly after `end_if` or another phi: a from the first branch, or b from the second.
 
+  // Structured loops. A value made inside one is not visible outside.
+  /// Directly before `begin_loop` or another: a number or boolean that is a in the first turn. In each later
+  /// turn, and after the loop, it is what the turn before carried on.
+  carried,
+  /// Its value is the turn, from 0 up to the signed integer a. If there is a barrier or a shuffle inside, the
+  /// whole block must agree on a.
+  begin_loop,
+  carry,  ///< Directly before `end_loop` or another: b is the next value of the `carried` a. All act at once.
+  end_loop,
+
   result,   ///< Ends a device function, which returns the i64 a. A kernel has none.
   comment,  ///< `text` is for the reader.
 };
@@ -196,6 +207,9 @@ struct Function {
   int shared_bytes = 0;
   int min_resident_blocks = 0;  ///< Per multiprocessor, which caps the registers; 0 sets no cap.
 };
+
+/// Whether the instruction must stay in its place, though nothing uses its value.
+inline bool has_effect(const Instruction& in) { return in.type == Type::none || in.op == Op::begin_loop; }
 
 inline bool is_unguarded(const Function& function, const Instruction& access) {
   const Instruction& guard = function.body[access.operands[1]];

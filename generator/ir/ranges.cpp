@@ -79,6 +79,7 @@ Interval unwrapped(std::span<const Instruction> body, std::span<const Range> kno
     case Op::constant: return {in.immediate, in.immediate};
     case Op::thread: return {0, kMostThreads - 1};
     case Op::block: return {0, INT32_MAX};
+    case Op::begin_loop: return {0, std::max<Wide>(a.most - 1, 0)};
     case Op::add: return {a.least + b.least, a.most + b.most};
     case Op::subtract: return {a.least - b.most, a.most - b.least};
     case Op::multiply: return over_corners(a, b, std::multiplies());

@@ -13,9 +13,14 @@ constexpr Id kStays = -1;
 std::vector<Id> find_homes(const Function& function) {
   const std::vector<Instruction>& body = function.body;
   std::vector<Id> homes(body.size(), kUnused);
+  std::vector<Id> loops{kStays};  // The `end_loop` of each that is open.
+  std::vector<Id> loop_of(body.size());
   Id open = kStays;
   for (Id id = static_cast<Id>(body.size()) - 1; id >= 0; --id) {
     const Instruction& in = body[id];
+    if (in.op == Op::end_loop) loops.push_back(id);
+    if (in.op == Op::begin_loop) loops.pop_back();
+    loop_of[id] = loops.back();
     if (in.op == Op::store && !is_unguarded(function, in)) {
       if (open == kStays || body[open].operands[1] != in.operands[1]) open = id;
       homes[id] = open;
@@ -23,7 +28,7 @@ std::vector<Id> find_homes(const Function& function) {
     } else if (!is_pure(in.op)) {
       homes[id] = open = kStays;
     }
-    homes[id] = std::max(homes[id], kStays);
+    if (homes[id] < 0 || loop_of[homes[id]] != loop_of[id]) homes[id] = kStays;
     for (const Id operand : in.operands)
       homes[operand] = homes[operand] == kUnused || homes[operand] == homes[id] ? homes[id] : kStays;
   }

@@ -4,6 +4,7 @@
 
 #include <bit>
 #include <cstring>
+#include <optional>
 #include <utility>
 
 #include "generator/support/check.hpp"
@@ -29,7 +30,8 @@ Block::Block(const ir::Function& kernel, const Code& code, AddressSpace& memory,
       warps_((kernel.threads + kWarp - 1) / kWarp),
       storage_(static_cast<std::size_t>(code.columns) * warps_ * kWarp),
       dead_(code.columns, warps_ * kWarp),
-      masks_(code.branch_depth + 1) {
+      masks_(code.depth + 1),
+      turns_(code.depth + 1) {
   for (int thread = 0; thread < kernel.threads; ++thread) masks_[0][thread / kWarp] |= 1U << thread % kWarp;
 }
 
@@ -79,6 +81,9 @@ void Block::execute(const Step& step) {
     case Op::begin_if:
     case Op::begin_else:
     case Op::end_if: return branch(step);
+    case Op::begin_loop: return enter_loop(step);
+    case Op::carry: return carry(step);
+    case Op::end_loop: ++turns_[depth_]; return begin_turn(code_.steps[step.immediate]);
     default: return barrier(step.op);
   }
 }
@@ -107,8 +112,80 @@ void Block::branch(const Step& step) {
     if (step.op == Op::begin_else) masks_[depth_][warp] ^= masks_[depth_ - 1][warp];
   }
   if (step.op != Op::begin_else) depth_ += step.op == Op::begin_if ? 1 : -1;
-  active_warps_ = kWarp - static_cast<int>(std::count(active().begin(), active().end(), 0U));
+  count_active_warps();
   if (active_warps_ == 0) next_ = step.immediate;
+}
+
+void Block::count_active_warps() {
+  active_warps_ = kWarp - static_cast<int>(std::count(active().begin(), active().end(), 0U));
+}
+
+int64_t Block::turns_of(const Step& loop, int thread) {
+  return is_wide(kernel_.body[loop.id].type) ? column<int64_t>(loop.operands[0])[thread]
+                                             : column<std::int32_t>(loop.operands[0])[thread];
+}
+
+void Block::enter_loop(const Step& step) {
+  std::optional<int64_t> agreed;
+  for (int warp = 0; warp < warps_; ++warp) {
+    for (std::uint32_t lanes = active()[warp]; lanes != 0; lanes &= lanes - 1) {
+      const int thread = first_thread(warp, lanes);
+      if (dead_.at(step.operands[0], thread) != 0)
+        throw ThreadFault{Cause::dead_value, thread, "takes its number of turns from a dead slot"};
+      const int64_t turns = std::max<int64_t>(turns_of(step, thread), 0);
+      if (step.in_unison && agreed.value_or(turns) != turns) {
+        throw ThreadFault{
+            Cause::divergent_barrier, thread,
+            fmt::format("has a barrier or a shuffle, yet takes {} turns here and {} in another thread", turns,
+                        *agreed)};
+      }
+      agreed = turns;
+    }
+  }
+  ++depth_;
+  masks_[depth_] = masks_[depth_ - 1];
+  turns_[depth_] = 0;
+  begin_turn(step);
+}
+
+/// Goes on with the threads that have this turn to take, or after the loop if none has.
+void Block::begin_turn(const Step& loop) {
+  const int64_t turn = turns_[depth_];
+  for (int t = 0; t < warps_ * kWarp; ++t) {
+    if (turn >= turns_of(loop, t)) masks_[depth_][t / kWarp] &= ~(1U << t % kWarp);
+  }
+  count_active_warps();
+  if (active_warps_ == 0) {
+    --depth_;
+    count_active_warps();
+    next_ = loop.immediate + 1;
+    return;
+  }
+  column_function(Op::constant, kernel_.body[loop.id].type,
+                  {})({.result = column<void>(loop.results[0]), .immediate = turn, .warps = warps_});
+  dead_.revive(loop.results[0]);
+  next_ = code_.steps[loop.immediate].immediate + 1;
+}
+
+/// Threads that have left the loop keep what they have.
+void Block::carry(const Step& step) {
+  const int to = step.operands[0];
+  const int from = step.operands[1];
+  const int bytes = is_wide(kernel_.body[kernel_.body[step.id].operands[0]].type) ? 8 : 4;
+  const bool has_dead = dead_.any_in(to) || dead_.any_in(from);
+  const auto copy = [&](int first, int threads) {
+    std::memcpy(column<std::byte>(to) + first * bytes, column<std::byte>(from) + first * bytes,
+                threads * bytes);
+    for (int t = first; has_dead && t < first + threads; ++t) dead_.replace(to, t, dead_.at(from, t));
+  };
+  for (int warp = 0; warp < warps_; ++warp) {
+    if (active()[warp] == kAllLanes) {
+      copy(warp * kWarp, kWarp);
+      continue;
+    }
+    for (std::uint32_t lanes = active()[warp]; lanes != 0; lanes &= lanes - 1)
+      copy(first_thread(warp, lanes), 1);
+  }
 }
 
 void Block::barrier(Op op) {
@@ -293,6 +370,7 @@ Fault Block::locate(const ThreadFault& fault, const Step& step) const {
   const ir::Instruction& in = kernel_.body[step.id];
   const bool shuffles = in.op == Op::shuffle || in.op == Op::shuffle_xor;
   std::string action = shuffles ? "shuffle" : in.op == Op::prefetch ? "prefetch" : "barrier";
+  if (in.op == Op::begin_loop) action = "loop";
   if (in.op == Op::await) action = "wait";
   if (in.op == Op::ticket || in.op == Op::signal) action = "increment";
   if (in.op == Op::load || in.op == Op::store) {

@@ -1,5 +1,5 @@
-// One thread block. It executes each instruction for all of its threads before the next; a branch narrows the
-// set of threads whose accesses take effect.
+// One thread block. It executes each instruction for all of its threads before the next; a branch or a loop
+// narrows the set of threads whose accesses take effect.
 #pragma once
 
 #include <cstdint>
@@ -37,6 +37,11 @@ class Block {
   void execute(const Step& step);
   void compute(ColumnFunction function, const Step& step, std::int64_t immediate);
   void branch(const Step& step);
+  void enter_loop(const Step& step);
+  void begin_turn(const Step& loop);
+  [[nodiscard]] int64_t turns_of(const Step& loop, int thread);
+  void carry(const Step& step);
+  void count_active_warps();
   void barrier(ir::Op op);
   void arrive(const Step& step);
   void shuffle(const Step& step);
@@ -57,7 +62,8 @@ class Block {
   int warps_;
   std::vector<std::uint64_t> storage_;
   DeadValues dead_;
-  std::vector<Mask> masks_;  ///< One per depth of branches.
+  std::vector<Mask> masks_;     ///< One per depth of branches and loops.
+  std::vector<int64_t> turns_;  ///< Likewise: the turn that a loop is at.
   int depth_ = 0;
   int active_warps_ = 0;
   std::size_t next_ = 0;

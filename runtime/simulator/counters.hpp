@@ -27,7 +27,8 @@ struct SharedTraffic {
   int64_t conflicts = 0;  ///< The wavefronts beyond those that accesses of this width always take.
 };
 
-/// Totals over the blocks of one launch that were run. Shuffles and instructions count once per warp.
+/// Totals over the blocks of one launch that were run. Shuffles and instructions count once per warp,
+/// and everything counts in each turn of a loop.
 struct Counters {
   std::string kernel;
   int64_t blocks = 0;

@@ -12,6 +12,11 @@ void DeadValues::kill(int column, int thread, Bytes bytes) {
   row(column)[thread] |= bytes;
 }
 
+void DeadValues::replace(int column, int thread, Bytes bytes) {
+  row(column)[thread] = 0;
+  kill(column, thread, bytes);
+}
+
 void DeadValues::follow(const Step& step, const std::uint32_t* condition) {
   const int result = step.results[0];
   revive(result);

@@ -22,6 +22,7 @@ class DeadValues {
 
   void revive(int column) { any_[column] = 0; }
   void kill(int column, int thread, Bytes bytes);
+  void replace(int column, int thread, Bytes bytes);
 
   /// Marks the result of an arithmetic step. `condition` holds its boolean operand, if it has one.
   void follow(const Step& step, const std::uint32_t* condition);

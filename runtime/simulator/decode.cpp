@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <bit>
+#include <map>
+#include <span>
 
 #include "runtime/simulator/validate.hpp"
 
@@ -33,7 +35,14 @@ class Decoder {
 
   Code run() {
     for (Id id = 0; id < std::ssize(body_); ++id) {
-      if (body_[id].op != Op::lane && body_[id].op != Op::comment) add_step(id, body_[id]);
+      const Instruction& in = body_[id];
+      if (in.op == Op::carry) {
+        note_carry(id, in);
+      } else if (in.op == Op::end_loop) {
+        close_loop(id);
+      } else if (in.op != Op::lane && in.op != Op::comment) {
+        add_step(id, in);
+      }
     }
     find_narrowest_accesses();
     assign_columns();
@@ -48,10 +57,26 @@ class Decoder {
     return in.op == Op::lane ? kMostLanes * in.operands[0] + static_cast<int>(in.immediate) : kMostLanes * id;
   }
 
-  void add_step(Id id, const Instruction& in) {
-    Step step{.id = id, .op = in.op, .immediate = in.immediate};
+  static Step step_of(Id id, Op op, std::initializer_list<int> operands = {}) {
+    Step step{.id = id, .op = op};
     step.operands.fill(kUnused);
     step.results.fill(kUnused);
+    std::ranges::copy(operands, step.operands.begin());
+    return step;
+  }
+
+  /// A select with no condition copies its last operand.
+  void add_copy(Id id, Id source) {
+    Step step = step_of(id, Op::select, {kUnused, kUnused, value_of(source)});
+    step.results[0] = kMostLanes * id;
+    name_value(step, Op::select, body_[source].type);
+    code_.steps.push_back(step);
+  }
+
+  void add_step(Id id, const Instruction& in) {
+    if (in.op == Op::carried) return add_copy(id, in.operands[0]);
+    Step step = step_of(id, in.op);
+    step.immediate = in.immediate;
     auto* operand = step.operands.data();
     if (in.op == Op::phi) *operand++ = last_condition_;
     for (const Id source : in.operands) *operand++ = value_of(source);
@@ -87,6 +112,7 @@ class Decoder {
       case Op::begin_if:
       case Op::begin_else:
       case Op::end_if: return link_branch(step);
+      case Op::begin_loop: loops_.push_back(static_cast<int>(code_.steps.size())); return note_depth();
       case Op::advance: step.immediate = unit_bytes_[step.id]; break;
       case Op::shared:
       case Op::confine:
@@ -109,14 +135,43 @@ class Decoder {
     step.counted = false;
     if (step.op == Op::begin_if) {
       branches_.push_back({here, step.operands[0]});
-      code_.branch_depth = std::max(code_.branch_depth, static_cast<int>(branches_.size()));
-      return;
+      return note_depth();
     }
     code_.steps[branches_.back().start].immediate = here;
     branches_.back().start = here;
     if (step.op == Op::begin_else) return;
     last_condition_ = branches_.back().condition;
     branches_.pop_back();
+  }
+
+  void note_depth() {
+    code_.depth = std::max(code_.depth, static_cast<int>(branches_.size() + loops_.size()));
+  }
+
+  /// A source that is itself carried is set aside, since it may be assigned first.
+  void note_carry(Id id, const Instruction& in) {
+    const Id source = in.operands[1];
+    const bool changes = body_[source].op == Op::carried;
+    if (changes) add_copy(id, source);
+    carries_.push_back(step_of(id, Op::carry, {value_of(in.operands[0]), value_of(changes ? id : source)}));
+    carries_.back().counted = false;
+  }
+
+  void close_loop(Id id) {
+    std::vector<Step>& steps = code_.steps;
+    steps.insert(steps.end(), carries_.begin(), carries_.end());
+    carries_.clear();
+    const int start = loops_.back();
+    loops_.pop_back();
+    steps.push_back(step_of(id, Op::end_loop, {steps[start].operands[0], steps[start].results[0]}));
+    steps.back().immediate = start;
+    steps[start].immediate = std::ssize(steps) - 1;
+    for (const Step& step : std::span(steps).subspan(start + 1)) {
+      steps[start].in_unison |= step.op >= Op::shuffle && step.op <= Op::cluster_wait;
+      for (const int value : step.operands) {
+        if (value != kUnused && value < steps[start].results[0]) held_until_[id].push_back(value);
+      }
+    }
   }
 
   /// Each access passes its size back through the pointers that it came from.
@@ -141,10 +196,16 @@ class Decoder {
         if (value != kUnused) ++uses[value];
       }
     }
+    for (const auto& loop : held_until_) {
+      for (const int value : loop.second) ++uses[value];
+    }
     std::vector<int> column_of(uses.size());
     std::vector<int> spare;
+    const auto release = [&](int value) {
+      if (value != kUnused && --uses[value] == 0) spare.push_back(column_of[value]);
+    };
     for (Step& step : code_.steps) {
-      // Results get their columns before the operands give theirs up, so that no loop works in place.
+      // Results get their columns before the operands give theirs up, so that no step works in place.
       for (const int value : step.results) {
         if (value == kUnused) break;
         if (spare.empty()) spare.push_back(code_.columns++);
@@ -156,9 +217,10 @@ class Decoder {
         value = value == kUnused ? 0 : column_of[value];
       }
       for (int& value : step.operands) {
-        if (value != kUnused && --uses[value] == 0) spare.push_back(column_of[value]);
+        release(value);
         value = value == kUnused ? 0 : column_of[value];
       }
+      if (step.op == Op::end_loop) std::ranges::for_each(held_until_[step.id], release);
     }
   }
 
@@ -172,6 +234,10 @@ class Decoder {
   const std::vector<std::uint64_t>& arguments_;
   std::vector<int> unit_bytes_;
   std::vector<Branch> branches_;
+  std::vector<int> loops_;  ///< The first step of each that is open.
+  std::vector<Step> carries_;
+  /// For each `end_loop`, the values from before the loop that every turn needs again.
+  std::map<Id, std::vector<int>> held_until_;
   int last_condition_ = kUnused;
   Code code_;
 };

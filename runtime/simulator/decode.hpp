@@ -1,4 +1,4 @@
-// Prepares a function for execution: picks each instruction's loop, resolves branches and pointer units, and
+// Prepares a function for execution: picks each instruction's function, resolves jumps and pointer units, and
 // gives each value a column of storage, reusing those of dead values so that a block's state stays in cache.
 #pragma once
 
@@ -15,11 +15,12 @@ struct Step {
   ir::Id id = 0;  ///< Of its instruction.
   ir::Op op = ir::Op::constant;
   ColumnFunction compute = nullptr;  ///< Of the steps that are plain arithmetic.
-  /// Bits for a constant or a parameter, a byte offset for an access, and for `begin_if` and `begin_else` the
-  /// step that ends the branch.
+  /// Bits for a constant or a parameter, a byte offset for an access, for `begin_if` and `begin_else` the
+  /// step that ends the branch, and for either end of a loop the other.
   std::int64_t immediate = 0;
-  bool counted = true;  ///< Whether a GPU would issue an instruction for it.
-  int lanes = 1;        ///< Of a load or a store.
+  bool counted = true;     ///< Whether a GPU would issue an instruction for it.
+  bool in_unison = false;  ///< Of a `begin_loop`: whether the loop has a barrier or a shuffle.
+  int lanes = 1;           ///< Of a load or a store.
   std::array<int, 4> results{};
   std::array<int, 6> operands{};
 };
@@ -27,7 +28,7 @@ struct Step {
 struct Code {
   std::vector<Step> steps;
   int columns = 1;
-  int branch_depth = 0;
+  int depth = 0;  ///< Of branches and loops within each other.
   /// Per parameter, and last for shared memory: the size of its narrowest access.
   std::vector<int> narrowest_access;
 };

@@ -20,15 +20,15 @@ namespace heddle::sim {
 struct Stamp {
   enum Reach : unsigned { kNobody, kThread, kWarpmates, kBlock, kCluster, kGrid };
   static constexpr int kMostBlocks = 1 << 28;
-  static constexpr int kMostTicks = 1 << 14;
-  static constexpr int kMostArrivals = 1 << 8;
+  static constexpr unsigned kMostTicks = UINT32_MAX;
+  static constexpr int kMostArrivals = 1 << 18;
 
-  std::uint64_t thread : 10;
-  std::uint64_t reach : 3;
-  std::uint64_t read_only : 1;  ///< Some reader took it that nobody writes here.
-  std::uint64_t clock : 14;
-  std::uint64_t arrivals : 8;
-  std::uint64_t block : 28;
+  std::uint32_t thread : 10;
+  std::uint32_t reach : 3;
+  std::uint32_t read_only : 1;  ///< Some reader took it that nobody writes here.
+  std::uint32_t arrivals : 18;
+  std::uint32_t clock;
+  std::uint32_t block;
 };
 
 struct History {
@@ -48,7 +48,7 @@ struct Timeline {
   unsigned waits = 0;
 
   [[nodiscard]] Stamp now(int thread) const {
-    return {static_cast<unsigned>(thread), Stamp::kThread, 0, clock, arrivals, block};
+    return {static_cast<unsigned>(thread), Stamp::kThread, 0, arrivals, clock, block};
   }
 
   /// The smallest group that holds both `thread` and those that `past` stands for.

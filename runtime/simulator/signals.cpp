@@ -9,7 +9,7 @@ void Signals::merge(Clocks& own, const Clocks& more) {
 
 void Signals::signal(const void* counter, const Timeline& timeline) {
   Clocks own(timeline.block + 1);
-  own.back() = static_cast<std::uint16_t>(timeline.block_synced);
+  own.back() = timeline.block_synced;
   merge(counters_[counter], known_);
   merge(counters_[counter], own);
 }

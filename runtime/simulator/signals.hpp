@@ -29,7 +29,7 @@ class Signals {
 
  private:
   /// For each block, the clock before which its accesses are covered.
-  using Clocks = std::vector<std::uint16_t>;
+  using Clocks = std::vector<std::uint32_t>;
 
   static void merge(Clocks& own, const Clocks& more);
 

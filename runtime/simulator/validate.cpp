@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <initializer_list>
+#include <set>
 
 #include "runtime/simulator/arithmetic.hpp"
 #include "runtime/simulator/fault.hpp"
@@ -32,9 +33,10 @@ class Validator {
       check_visibility(body_[id_]);
       require(well_typed(body_[id_]), "the operands' number and types suit the op");
       follow_branches(body_[id_].op);
+      follow_loops(body_[id_]);
       check_start(body_[id_]);
     }
-    require(branches_.empty(), "every begin_if has an end_if");
+    require(open_.empty() && uncarried_.empty(), "every branch and every loop has an end");
   }
 
  private:
@@ -47,15 +49,25 @@ class Validator {
                 fmt::format("{}, instruction {} (op {}): expected that {}", function_.name, id_, op, rule));
   }
 
-  /// Whether memory that the kernel both reads and writes may have been touched by now.
+  [[nodiscard]] bool is_loop(Id id) const { return body_[id].op == Op::begin_loop; }
+  [[nodiscard]] int open_loops() const {
+    return static_cast<int>(std::ranges::count_if(open_, [&](Id id) { return is_loop(id); }));
+  }
+
+  /// Whether memory that the kernel both reads and writes may have been touched by now, in any turn.
   [[nodiscard]] bool follows_access_in_place() const {
-    return std::any_of(body_.begin(), body_.begin() + id_, [&](const Instruction& in) {
+    Id end = id_;
+    for (int loops = open_loops(); loops > 0 && end < std::ssize(body_); ++end)
+      loops += is_loop(end) ? 1 : body_[end].op == Op::end_loop ? -1 : 0;
+    return std::any_of(body_.begin(), body_.begin() + end, [&](const Instruction& in) {
       return in.op == Op::parameter && function_.parameters[in.immediate].aliased;
     });
   }
 
   void check_start(const Instruction& in) const {
-    if (in.op != Op::cluster_arrive || in.immediate != ir::kStarted) return;
+    const bool starts = in.op == Op::cluster_arrive && in.immediate == ir::kStarted;
+    if (starts || in.op == Op::ticket) require(open_loops() == 0, "what a kernel does once is in no loop");
+    if (!starts) return;
     const auto is_access = [](const Instruction& other) {
       return other.op == Op::load || other.op == Op::store;
     };
@@ -72,26 +84,48 @@ class Validator {
       const Id operand = in.operands[k];
       require(operand >= 0 && operand < id_, "operands come before their use");
       const bool from_branch = in.op == Op::phi && k < 2 && ended_by_[operand] == last_ends_[k];
-      require(ended_by_[operand] == kVisible || from_branch, "a value leaves its branch only through a phi");
+      require(ended_by_[operand] == kVisible || from_branch,
+              "a value leaves its branch only through a phi, and its loop only through a carry");
       require((body_[operand].op == Op::load) == (in.op == Op::lane), "loads are used by lanes alone");
     }
   }
 
   void follow_branches(Op op) {
-    if (op == Op::begin_if) branches_.push_back(id_);
+    if (op == Op::begin_if) open_.push_back(id_);
     if (op != Op::begin_else && op != Op::end_if) return;
-    require(!branches_.empty(), "a branch is open");
-    const Id start = branches_.back();
+    require(!open_.empty() && !is_loop(open_.back()), "a branch is open");
+    const Id start = open_.back();
     const bool second = body_[start].op == Op::begin_else;
     require(!second || op == Op::end_if, "an if has one else");
     std::replace(ended_by_.begin() + start, ended_by_.begin() + id_, kVisible, id_);
     if (op == Op::begin_else) {
-      branches_.back() = id_;
+      open_.back() = id_;
     } else {
-      branches_.pop_back();
+      open_.pop_back();
       last_ends_[0] = second ? start : id_;
       last_ends_[1] = second ? id_ : kVisible;
     }
+  }
+
+  void follow_loops(const Instruction& in) {
+    const Op before = id_ > 0 ? body_[id_ - 1].op : Op::comment;
+    require(before != Op::carried || in.op == Op::carried || in.op == Op::begin_loop,
+            "a carried value directly precedes begin_loop");
+    require(before != Op::carry || in.op == Op::carry || in.op == Op::end_loop,
+            "a carry directly precedes end_loop");
+    if (in.op == Op::carried) uncarried_.insert(id_);
+    if (in.op == Op::begin_loop) open_.push_back(id_);
+    if (in.op != Op::carry && in.op != Op::end_loop) return;
+    require(!open_.empty() && is_loop(open_.back()), "a loop is open");
+    const Id start = open_.back();
+    Id first = start;
+    while (first > 0 && body_[first - 1].op == Op::carried) --first;
+    constexpr const char* kRule = "each carried value of a loop has one carry there";
+    if (in.op == Op::carry)
+      return require(in.operands[0] >= first && uncarried_.erase(in.operands[0]) == 1, kRule);
+    require(uncarried_.lower_bound(first) == uncarried_.end(), kRule);
+    std::replace(ended_by_.begin() + start, ended_by_.begin() + id_, kVisible, id_);
+    open_.pop_back();
   }
 
   [[nodiscard]] Type type_of(const Instruction& in, std::size_t k) const {
@@ -144,6 +178,9 @@ class Validator {
       case Op::result: return false;
       case Op::begin_if: return takes(in, {Type::boolean});
       case Op::phi: return takes(in, {t, t});
+      case Op::carried: return takes(in, {t}) && (is_number(t) || t == Type::boolean);
+      case Op::begin_loop: return takes(in, {t}) && is_integer(t);
+      case Op::carry: return takes(in, {a, a});
       case Op::select: return takes(in, {Type::boolean, t, t}) && (in.immediate == 0 || t != Type::pointer);
       case Op::cluster_arrive:
         return takes(in, {}) && (in.immediate != ir::kSharedOnly || !follows_access_in_place());
@@ -152,6 +189,7 @@ class Validator {
       case Op::cluster_wait:
       case Op::begin_else:
       case Op::end_if:
+      case Op::end_loop:
       case Op::comment: return takes(in, {});
       default: return column_function(in.op, t, a) != nullptr && well_typed_arithmetic(in, t, a);
     }
@@ -208,8 +246,9 @@ class Validator {
   const ir::Function& function_;
   const std::vector<Instruction>& body_;
   Id id_ = 0;
-  std::vector<Id> ended_by_;  ///< Per value: the instruction that closed its branch.
-  std::vector<Id> branches_;  ///< The begin_if or begin_else of each open branch.
+  std::vector<Id> ended_by_;  ///< Per value: the instruction that closed its branch or loop.
+  std::vector<Id> open_;      ///< The begin_if, begin_else or begin_loop of each open branch or loop.
+  std::set<Id> uncarried_;    ///< The carried values whose carry is yet to come.
   Id last_ends_[2] = {};      ///< What closed each branch of the latest `if`.
 };
 

@@ -1,15 +1,16 @@
 // Writes a function's statements, in the order of its instructions.
 //
-// A value gets a variable if it has a name, several uses or a long expression, or if it crosses a comment
-// into another stage. Any other is written where it is used. Loads and stores that follow each other under
-// one guard share an `if`: the pure statements among them move before it, or after it if they need what it
-// loads.
+// A value gets a variable if it has a name, several uses or a long expression, or if it crosses into
+// another stage, a loop or the next turn. Any other is written where it is used. Loads and stores that follow
+// each other under one guard share an `if`: the pure statements among them move before it, or after it if
+// they need what it loads.
 #include "generator/ir/print/body.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 
 #include "generator/ir/confinement.hpp"
 #include "generator/ir/print/expression.hpp"
@@ -18,6 +19,7 @@
 namespace heddle::ir::print {
 namespace {
 
+constexpr Id kNextTurn = INT32_MAX;
 constexpr std::size_t kLongestInline = 40;
 constexpr std::size_t kLongestInlineAddress = 60;
 
@@ -61,19 +63,20 @@ class Printer {
 
   void find_uses() {
     std::vector<Id> branch_ends;
-    Id next_comment = static_cast<Id>(body_.size());
+    Id next_stage = static_cast<Id>(body_.size());
     std::vector<Id> last_use(body_.size());
-    for (Id id = next_comment - 1; id >= 0; --id) {
+    for (Id id = next_stage - 1; id >= 0; --id) {
       const Instruction& in = body_[id];
       Facts& facts = facts_[id];
-      if (in.op == Op::comment) next_comment = id;
+      if (in.op == Op::comment || in.op == Op::begin_loop) next_stage = id;
+      if (in.op == Op::carry) last_use[in.operands[1]] = kNextTurn;
       if (in.op == Op::end_if) branch_ends.push_back(id);
       if (in.op == Op::begin_if) {
         facts.end = branch_ends.back();
         branch_ends.pop_back();
       }
-      facts.crosses_stages = last_use[id] > next_comment;
-      if (in.type == Type::none || in.op == Op::store) facts.uses = 1;
+      facts.crosses_stages = last_use[id] > next_stage;
+      if (has_effect(in) || in.op == Op::store) facts.uses = 1;
       for (const Id operand : in.operands) {
         if (facts.uses == 0) break;
         ++facts_[operand].uses;
@@ -82,8 +85,10 @@ class Printer {
     }
   }
 
+  [[nodiscard]] std::size_t depth() const { return 1 + branches_.size() + loops_; }
+
   [[nodiscard]] std::string indented(const std::string& statement) const {
-    return std::string(2 * (1 + branches_.size()), ' ') + statement + "\n";
+    return std::string(2 * depth(), ' ') + statement + "\n";
   }
 
   /// A statement that nothing may move across.
@@ -117,6 +122,10 @@ class Printer {
       case Op::begin_else:
       case Op::end_if: return close_branch(in.op);
       case Op::phi: return;
+      case Op::carried: return print_carried(id, in);
+      case Op::begin_loop: return open_loop(id);
+      case Op::carry: return note_carry(in);
+      case Op::end_loop: return close_loop();
       case Op::result: return statement("return " + values_[in.operands[0]].code + ";");
       case Op::comment: return print_comment(id, in);
       default: return print_value(id, in);
@@ -132,7 +141,7 @@ class Printer {
     close_run();
     const bool continues = id > 0 && body_[id - 1].op == Op::comment;
     if (!continues && !text_.empty() && !text_.ends_with("{\n")) text_ += '\n';
-    text_ += comment(in.text, 2 * (1 + static_cast<int>(branches_.size())));
+    text_ += comment(in.text, 2 * static_cast<int>(depth()));
   }
 
   void print_value(Id id, const Instruction& in) {
@@ -153,6 +162,7 @@ class Printer {
     if (in.op == Op::thread || in.op == Op::block)
       return names_.unique(in.op == Op::thread ? "thread" : "block");
     if (in.op == Op::shared) return names_.unique("tile");
+    if (in.op == Op::begin_loop) return names_.unique("turn");
     if (in.op == Op::load) return names_.numbered("in");
     if (in.type == Type::pointer || in.type == Type::boolean)
       return names_.numbered(in.type == Type::pointer ? "p" : "c");
@@ -317,6 +327,37 @@ class Printer {
     if (op == Op::end_if) close_branch(op);
   }
 
+  void print_carried(Id id, const Instruction& in) {
+    values_.bind(id, {name_for(id)});
+    statement(
+        fmt::format("{} {} = {};", values_.type_of(id), values_[id].code, values_[in.operands[0]].code));
+  }
+
+  void open_loop(Id id) {
+    values_.bind(id, {name_for(id)});
+    statement("#pragma unroll 1");
+    statement(values_.loop_header(id));
+    ++loops_;
+  }
+
+  /// Any source but a `carried` is a constant by now, which the other assignments leave alone.
+  void note_carry(const Instruction& in) {
+    const Id source = in.operands[1];
+    std::string next = values_[source].code;
+    if (body_[source].op == Op::carried) {
+      next = name_for(source);
+      statement(fmt::format("const {} {} = {};", values_.type_of(source), next, values_[source].code));
+    }
+    carries_.push_back(fmt::format("{} = {};", values_[in.operands[0]].code, next));
+  }
+
+  void close_loop() {
+    close_run();
+    for (const std::string& assignment : std::exchange(carries_, {})) statement(assignment);
+    --loops_;
+    statement("}");
+  }
+
   const Function& function_;
   Caller caller_;
   const std::vector<Instruction>& body_;
@@ -326,6 +367,8 @@ class Printer {
   std::vector<std::string> parameter_names_;
   std::string text_;
   std::vector<Branch> branches_;
+  std::size_t loops_ = 0;  ///< How many are open.
+  std::vector<std::string> carries_;
   std::optional<Run> run_;
   int runs_ = 0;  ///< How many have been closed.
   Id last_sine_ = -2;

@@ -306,6 +306,15 @@ Text Expressions::compute(Id id) {
   return comparison(in, "!=");
 }
 
+std::string Expressions::loop_header(Id id) const {
+  const Id turns = body_[id].operands[0];
+  // The compiler warns of ordering an unsigned value against 0.
+  const bool plain = is_natural(turns) && most_[turns] != 0;
+  return fmt::format("for ({0} {1} = 0; {2} < {3}; ++{1}) {{", type_of(id), texts_[id].code,
+                     (plain ? texts_[id] : as_signed(id)).code,
+                     (plain ? index(turns) : as_signed(turns)).at(Binding::sum));
+}
+
 std::string Expressions::effect(Id id) {
   const Instruction& in = body_[id];
   const auto operand = [&](int k) { return texts_[in.operands[k]].code; };

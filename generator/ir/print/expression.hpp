@@ -36,6 +36,8 @@ class Expressions {
   Text compute(Id id);
   /// The statement for a barrier, a prefetch, a signal or a wait, less its guard.
   std::string effect(Id id);
+  /// The `for` of a `begin_loop` whose name has been bound, up to its brace.
+  [[nodiscard]] std::string loop_header(Id id) const;
   /// Sets how later expressions refer to a value: by name, or by its whole expression.
   void bind(Id id, Text text) { texts_[id] = std::move(text); }
   [[nodiscard]] const Text& operator[](Id id) const { return texts_[id]; }

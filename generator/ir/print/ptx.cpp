@@ -2,8 +2,8 @@
 // what its front end and optimiser would make of the C++, and they take more than half of its time.
 //
 // Every value lives in a PTX register that the first `asm` statement declares and all the others share. What
-// is more than an instruction or two stays in C++, which reads and writes those registers: branches, the math
-// library and templates/.
+// is more than an instruction or two stays in C++, which reads and writes those registers: branches, loops,
+// the math library and templates/.
 #include "generator/ir/print/ptx.hpp"
 
 #include <fmt/format.h>
@@ -124,6 +124,8 @@ class PtxPrinter {
       case Op::comment:
       case Op::lane:
       case Op::phi: return true;
+      case Op::carried: return copy(bits, r[id], r[a]);
+      case Op::carry: return note_carry(a, b);
       case Op::constant: return assemble_constant(id, in);
       case Op::multiply:
         if (is_float(in.type) || body_[b].op != Op::constant || !std::has_single_bit(values_.most(b))) break;
@@ -158,6 +160,17 @@ class PtxPrinter {
     code += " " + r[id];
     for (const Id operand : in.operands) code += ", " + r[operand];
     return write("{}", code);
+  }
+
+  bool copy(int bits, const std::string& to, const std::string& from) {
+    return write("mov.{} {}, {}", bits == 1 ? "pred" : fmt::format("b{}", bits), to, from);
+  }
+
+  /// A source that is itself carried is set aside, since it may be assigned first.
+  bool note_carry(Id carried, Id source) {
+    const bool changes = body_[source].op == Op::carried;
+    carries_.emplace_back(carried, changes ? new_register(facts_[source].bits) : (*this)[source]);
+    return !changes || copy(facts_[source].bits, carries_.back().second, (*this)[source]);
   }
 
   bool assemble_constant(Id id, const Instruction& in) {
@@ -286,6 +299,8 @@ class PtxPrinter {
       case Op::begin_if: return open_branch(id, in);
       case Op::begin_else:
       case Op::end_if: return close_branch(in.op);
+      case Op::begin_loop: return open_loop(id);
+      case Op::end_loop: return close_loop();
       default: break;
     }
     if (in.type == Type::none) {
@@ -311,9 +326,7 @@ class PtxPrinter {
   void close_branch(Op op) {
     const Branch branch = branches_.back();
     for (Id phi = branch.end + 1; phi < std::ssize(body_) && body_[phi].op == Op::phi; ++phi) {
-      const int bits = facts_[phi].bits;
-      write("mov.{} {}, {}", bits == 1 ? "pred" : fmt::format("b{}", bits), (*this)[phi],
-            (*this)[body_[phi].operands[branch.in_else]]);
+      copy(facts_[phi].bits, (*this)[phi], (*this)[body_[phi].operands[branch.in_else]]);
     }
     if (branch.in_else) {
       branches_.pop_back();
@@ -324,6 +337,19 @@ class PtxPrinter {
     if (op == Op::end_if) close_branch(op);
   }
 
+  void open_loop(Id id) {
+    values_.bind(id, {fmt::format("v{}", variables_++)});
+    statement("#pragma unroll 1");
+    statement(values_.loop_header(id));
+    assign(id, values_[id].code);
+  }
+
+  void close_loop() {
+    for (const auto& [carried, next] : std::exchange(carries_, {}))
+      copy(facts_[carried].bits, (*this)[carried], next);
+    statement("}");
+  }
+
   const Function& kernel_;
   const std::vector<Instruction>& body_;
   Expressions values_;
@@ -332,7 +358,8 @@ class PtxPrinter {
   int variables_ = 0;
   std::string sine_pair_;
   std::vector<Branch> branches_;
-  std::string assembly_;  ///< The lines of the open `asm` statement.
+  std::vector<std::pair<Id, std::string>> carries_;  ///< Each `carried`, and the register of its next value.
+  std::string assembly_;                             ///< The lines of the open `asm` statement.
   std::string text_;
 };
 

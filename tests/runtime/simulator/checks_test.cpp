@@ -361,6 +361,54 @@ TEST_SUITE("simulator") {
     CHECK(k.fault(3) == Cause::malformed);
   }
 
+  TEST_CASE("the blocks of a cluster must take as many turns at its barrier, and may take many") {
+    const auto turns_apart = [](int apart) {
+      Trial k(2);
+      k.add(Op::begin_loop, Type::i32, {k.with(Op::add, k.with(Op::multiply, k.block(), apart), 300)});
+      k.cluster_barrier();
+      k.add(Op::end_loop);
+      return k.fault(2);
+    };
+    CHECK(turns_apart(0) == kNoFault);
+    CHECK(turns_apart(1) == Cause::deadlock);
+  }
+
+  TEST_CASE("a loop carries each of its values once, and nothing else leaves it") {
+    using Part = std::function<void(Trial&, Id carried, Id turn)>;
+    const auto loop = [](
+                          const Part& inside, const Part& after = [](Trial&, Id, Id) {}) {
+      Trial k;
+      const Id carried = k.add(Op::carried, Type::i32, {k.t});
+      const Id turn = k.add(Op::begin_loop, Type::i32, {k.t});
+      inside(k, carried, turn);
+      k.add(Op::end_loop);
+      after(k, carried, turn);
+      return k.fault();
+    };
+    const Part carry = [](Trial& k, Id carried, Id turn) { k.add(Op::carry, Type::none, {carried, turn}); };
+    CHECK(loop(carry, [](Trial& k, Id carried, Id) { k.with(Op::add, carried, 1); }) == kNoFault);
+    CHECK(loop(carry, [](Trial& k, Id, Id turn) { k.with(Op::add, turn, 1); }) == Cause::malformed);
+    CHECK(loop(carry, [](Trial& k, Id, Id) { k.add(Op::end_loop); }) == Cause::malformed);
+    CHECK(loop([](Trial&, Id, Id) {}) == Cause::malformed);
+    CHECK(loop([&](Trial& k, Id, Id turn) { carry(k, k.t, turn); }) == Cause::malformed);
+    CHECK(loop([&](Trial& k, Id carried, Id) { carry(k, carried, k.real(1, Type::f32)); }) ==
+          Cause::malformed);
+    const Part stray = [](Trial& k, Id, Id) { k.thread(); };
+    const Part ticket = [](Trial& k, Id, Id) { k.add(Op::ticket, Type::i32, {k.out}); };
+    const Part branch = [](Trial& k, Id, Id) { k.add(Op::begin_if, Type::none, {k.with(Op::less, k.t, 1)}); };
+    const auto both = [&](const Part& first, const Part& second) {
+      return loop([&](Trial& k, Id carried, Id turn) {
+        first(k, carried, turn);
+        second(k, carried, turn);
+      });
+    };
+    CHECK(both(stray, carry) == kNoFault);
+    CHECK(both(carry, stray) == Cause::malformed);
+    CHECK(both(carry, carry) == Cause::malformed);
+    CHECK(both(ticket, carry) == Cause::malformed);
+    CHECK(both(branch, carry) == Cause::malformed);
+  }
+
   TEST_CASE("IR that would not compile is refused") {
     Trial mixed;
     mixed.add(Op::add, Type::i64, {mixed.t, mixed.integer(1, Type::i64)});
