@@ -66,6 +66,13 @@ SegmentCode::Wanted SegmentCode::forwards(const Step& step, const Wanted& before
       after.sites.push_back(site);
       after.slots.push_back(before.slots[i]);
     }
+    if (const auto* unpair = step.as<Step::Unpair>()) {
+      const int64_t extent = step.shape[unpair->axis].constant();
+      site.live = site.live && Condition::within(site.at[unpair->axis] - 1, (extent - 1) / 2);
+      site.at[unpair->axis] = assume_below(extent - site.at[unpair->axis], extent);
+      after.sites.push_back(site);
+      after.slots.push_back(before.slots[i]);
+    }
   }
   return after;
 }
@@ -108,6 +115,8 @@ std::vector<Element> SegmentCode::push(StepId id, StepId input) {
     const Element& value = values(input)[i];
     if (step.as<Step::AsReal>()) {
       results.insert(results.end(), {{value.re}, {value.im}});
+    } else if (step.as<Step::Unpair>()) {
+      results.insert(results.end(), {{value.re}, confine(builder_, sites(id)[2 * i + 1].live, {value.im})});
     } else if (const auto* fold = step.as<Step::Fold>()) {
       results.push_back(fold_bin(builder_, bin_at(*fold, from.at), value));
     } else {
@@ -129,6 +138,10 @@ std::vector<Element> SegmentCode::pull(StepId id) {
       element += i > 0 && !is_same_element(own[i - 1], own[i]) ? 1 : 0;
       results.push_back({select(emit(builder_, Condition::less(own[i].at.back(), 1)), given[element].re,
                                 given[element].im)});
+    } else if (const auto* unpair = step.as<Step::Unpair>()) {
+      const Condition is_first =
+          Condition::less(own[i].at[unpair->axis], step.shape[unpair->axis].constant() / 2 + 1);
+      results.push_back({select(emit(builder_, is_first), given[i].re, given[i].im)});
     } else if (const auto* unfold = step.as<Step::Unfold>()) {
       results.push_back(unfold_bin(builder_, bin_at(*unfold, own[i].at), given[i]));
     } else if (const View::Pad* pad = constant_pad(step)) {

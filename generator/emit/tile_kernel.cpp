@@ -104,10 +104,11 @@ class TileEmitter {
     const Segment& segment = kernel_.segments[compute.segment];
     const bool pulls = segment.kind == Segment::Kind::pull;
     for (const StepId step : std::span(segment.spine).last(pulls ? segment.spine.size() : 1)) {
-      std::vector<Item>& items = held_[step] = edge;
-      for (size_t slot = 0; slot < items.size(); ++slot) {
-        if (!pulls) items[slot].site = sites_.in_tile(step, code.sites(step)[slot], edge[slot].site);
-        items[slot].value = code.values(step)[slot];
+      std::vector<Item>& items = held_[step];
+      for (size_t i = 0; i < code.sites(step).size(); ++i) {
+        Item& item = items.emplace_back(edge[code.slots(step)[i]]);
+        if (!pulls) item.site = sites_.in_tile(step, code.sites(step)[i], item.site);
+        item.value = code.values(step)[i];
       }
     }
   }

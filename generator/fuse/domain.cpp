@@ -117,6 +117,7 @@ class DomainFinder {
     const Coordinates start = any_coordinates(kernel_.steps[segment.edge()].shape);
     Site site{start, {}};
     for (const StepId id : segment.spine) {
+      if (kernel_.steps[id].as<Step::Unpair>()) moved_.insert(segment.spine.back());
       const auto* view = kernel_.steps[id].as<View>();
       if (view == nullptr) continue;
       make_whole(first_axes_[number] + only_axis_of(*view));

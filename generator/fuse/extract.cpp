@@ -18,7 +18,16 @@ bool is_constant_along(const View& view, int axis) { return axis >= 0 && view.fr
 /// Whether a value can be pushed through the step and still be on the tile, with the same axes.
 bool pushes_on_tile(const Step& step) {
   const auto* view = step.as<View>();
-  return is_pointwise(step) || (view && has_inverse(*view) && is_constant_along(*view, only_axis_of(*view)));
+  // Woven elements are read from shared memory in pairs, but would be written one by one.
+  const auto* unweave = view ? std::get_if<View::Unweave>(&view->action) : nullptr;
+  if (unweave && unweave->inverse) return false;
+  return is_pointwise(step) || step.as<Step::Unpair>() ||
+         (view && has_inverse(*view) && is_constant_along(*view, only_axis_of(*view)));
+}
+
+bool pushes_to_store(const Step& step) {
+  const auto* landing = step.as<Step::Land>();
+  return landing ? !landing->leaves : can_push(step);
 }
 
 /// Whether it only changes where or how elements are stored.
@@ -38,7 +47,8 @@ class Extractor {
       add_transform(transform);
       std::vector<std::pair<const Sink*, Path>> stores;
       for (const Sink& sink : group_.sinks) {
-        if (last_feeder(sink.step) == transform) stores.emplace_back(&sink, fed_path(sink.step, can_push));
+        if (last_feeder(sink.step) == transform)
+          stores.emplace_back(&sink, fed_path(sink.step, pushes_to_store));
       }
       add_stores(stores);
     }
@@ -126,17 +136,46 @@ class Extractor {
     return path;
   }
 
+  /// What is on the tile once all that can be pushed on the way to `end` has been. That is done before the
+  /// exchange that `end` may need, and the rest after it.
+  std::map<StepId, StepId> push_towards(StepId end) {
+    Path path = fed_path(end, [](const Step&) { return true; });
+    path.erase(
+        std::find_if_not(path.begin() + 1, path.end(), [&](StepId id) { return pushes_on_tile(steps_[id]); }),
+        path.end());
+    std::map<StepId, StepId> on_tile = held_;
+    if (is_own_transform(path.front()) && path.size() > 1)
+      on_tile[path.back()] = push(path, held_.at(path.front()));
+    return on_tile;
+  }
+
+  /// The step at which a transform's input is to land, if there is one.
+  [[nodiscard]] std::optional<StepId> landing_before(StepId input) const {
+    for (StepId at = input; !is_own_transform(at); at = steps_[at].inputs.front()) {
+      if (const auto* landing = steps_[at].as<Step::Land>())
+        return landing->leaves ? std::nullopt : std::optional(at);
+      if (around_.memory(at)) break;
+    }
+    return std::nullopt;
+  }
+
+  /// What is on the tile once a transform's input has come as near as it can without an exchange.
+  std::map<StepId, StepId> approach(StepId input) {
+    const std::optional<StepId> landing = landing_before(input);
+    if (!landing) return push_towards(input);
+    const bool is_next = steps_[input].inputs.size() == 1 && steps_[input].inputs.front() == *landing &&
+                         pushes_on_tile(steps_[input]);
+    if (last_feeder(*landing)) return push_towards(is_next ? input : *landing);
+    std::map<StepId, StepId> on_tile = held_;
+    on_tile[*landing] = pull({*landing}, held_).front();
+    if (is_next) on_tile[input] = push({*landing, input}, on_tile[*landing]);
+    return on_tile;
+  }
+
   void add_transform(StepId transform) {
     const StepId input = steps_[transform].inputs.front();
     if (!continues_segment(transform)) {
-      // What can be pushed is done before the exchange that the transform may need, and the rest after it.
-      Path path = fed_path(input, [](const Step&) { return true; });
-      path.erase(std::find_if_not(path.begin() + 1, path.end(),
-                                  [&](StepId id) { return pushes_on_tile(steps_[id]); }),
-                 path.end());
-      std::map<StepId, StepId> on_tile = held_;
-      if (is_own_transform(path.front()) && path.size() > 1)
-        on_tile[path.back()] = push(path, held_.at(path.front()));
+      std::map<StepId, StepId> on_tile = approach(input);
       const StepId value = on_tile.contains(input) ? on_tile[input] : pull({input}, on_tile).front();
       open(Segment::Kind::transform, held_);
       segment().spine = {recall(input, value)};
@@ -172,7 +211,9 @@ class Extractor {
               std::ranges::count(wanted, start) == 0)
             wanted.push_back(start);
         }
-        const std::vector<StepId> pulled = pull(wanted, held_);
+        const std::vector<StepId> pulled = pull(
+            wanted,
+            wanted.size() == 1 && steps_[path.front()].as<Step::Land>() ? push_towards(path.front()) : held_);
         for (size_t i = 0; i < wanted.size(); ++i) starts[wanted[i]] = pulled[i];
       }
       const StepId stored = push(path, starts[path.front()]);

@@ -53,6 +53,7 @@ void follow_view(Pattern& pattern, const View& view, bool is_pulled, const Shape
                    if (view.from != view.to) resize(stride.axis, is_pulled ? std::abs(stride.step) : 1);
                  },
                  [](const View::Rotate&) {},
+                 [&](const View::Unweave& order) { resize(order.axis, 1); },
                  [&](const View::Pad& pad) { resize(pad.axis, 1); },
                  [&](const View::Frame& frame) { split_axis(pattern, frame.axis, frame.hop, shape); },
                  [&](const View::Broadcast&) {
@@ -121,6 +122,8 @@ Pattern pattern_of(const FusedKernel& kernel, PortId port) {
         follow_view(pattern, *view, is_pulled, shape);
       } else if (const Step::Fold* fold = is_pulled ? step.as<Step::Unfold>() : step.as<Step::Fold>()) {
         split_axis(pattern, fold->axis, fold->radix, shape);
+      } else if (const auto* unpair = step.as<Step::Unpair>()) {
+        pattern[unpair->axis] = {{shape[unpair->axis], fastest_stride(pattern[unpair->axis])}};
       } else if (shape.size() > pattern.size()) {
         pattern.push_back({{2, part_stride}});
       } else {

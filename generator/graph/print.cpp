@@ -66,6 +66,8 @@ std::string describe_action(const Step::Action& action) {
           [](const Step::RealBins&) -> Text { return "real end bins"; },
           [](const Step::Fold& fold) { return fmt::format("fold along {}", fold.axis); },
           [](const Step::Unfold& unfold) { return fmt::format("unfold along {}", unfold.axis); },
+          [](const Step::Unpair& unpair) { return fmt::format("unpair along {}", unpair.axis); },
+          [](const Step::Land&) -> Text { return "land"; },
           [](const Step::Transform& transform) { return describe_transform(transform); },
           [](const auto&) -> Text { return "cast"; },
       },
@@ -91,6 +93,9 @@ std::string to_string(const View& view) {
                                              rotation.shift.to_string(),
                                              rotation.skew_axes.empty() ? "" : " and the coordinates along ",
                                              fmt::join(rotation.skew_axes, " "));
+                        },
+                        [](const View::Unweave& order) {
+                          return fmt::format("{}weave along {}", order.inverse ? "" : "un", order.axis);
                         },
                         [&](const View::Pad& pad) {
                           return fmt::format("pad along {} with {}, {} before", pad.axis,

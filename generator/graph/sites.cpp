@@ -26,6 +26,11 @@ Site step_back(Steps steps, StepId id, Site site) {
     return {std::move(source.at), site.live && source.live};
   }
   if (const auto* unfold = step.as<Step::Unfold>()) site.at = folded(*unfold, site.at);
+  if (const auto* unpair = step.as<Step::Unpair>()) {
+    const int64_t extent = step.shape[unpair->axis].constant();
+    Index& k = site.at[unpair->axis];
+    k = assume_below(min(k, extent - k), extent / 2 + 1);
+  }
   site.at.resize(rank);
   return site;
 }

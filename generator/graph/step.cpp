@@ -8,15 +8,18 @@ namespace heddle {
 
 bool is_pointwise(const Step& step) {
   return step.as<Step::Cast>() || step.as<Step::Map>() || step.as<Step::Concatenate>() ||
-         step.as<Step::Twiddle>() || step.as<Step::Chirp>() || step.as<Step::RealBins>();
+         step.as<Step::Twiddle>() || step.as<Step::Chirp>() || step.as<Step::RealBins>() ||
+         step.as<Step::Land>();
 }
 
 bool can_push(const Step& step) {
   if (const auto* view = step.as<View>()) return has_inverse(*view);
-  return is_pointwise(step) || step.as<Step::AsReal>() || step.as<Step::Fold>();
+  return is_pointwise(step) || step.as<Step::AsReal>() || step.as<Step::Fold>() || step.as<Step::Unpair>();
 }
 
-bool regroups(const Step& step) { return step.as<Step::AsReal>() || step.as<Step::AsComplex>(); }
+bool regroups(const Step& step) {
+  return step.as<Step::AsReal>() || step.as<Step::AsComplex>() || step.as<Step::Unpair>();
+}
 
 double own_instructions(const spec::Expression& node) {
   const bool is_transcendental =
@@ -43,6 +46,7 @@ double instructions_of(Steps steps) {
             [](const Step::Source&) { return 0.0; },
             [](const Step::Recall&) { return 0.0; },
             [](const Step::RealBins&) { return 0.0; },
+            [](const Step::Land&) { return 0.0; },
             [](const Step::Transform&) { return 0.0; },
             [](const auto&) { return 1.0; },
         },

@@ -78,6 +78,18 @@ struct Step {
   };
   struct Unfold : Fold {};
 
+  /// Along `axis`, element k of a half spectrum gives two reals: its real part goes to k, and its imaginary
+  /// part to the result's extent minus k, unless that is k itself or beyond the end.
+  struct Unpair {
+    int axis;
+  };
+
+  /// Changes nothing. If it is a transform's way in or out of a kernel, the value lies on the tile here in
+  /// the order of memory, because the steps between it and the transform would break up vectors.
+  struct Land {
+    bool leaves;  ///< It is the way out.
+  };
+
   /// Along one axis, on chip. The length's prime factors are small, or it is a prime for Rader's algorithm.
   struct Transform {
     enum class Kind { complex, from_real, to_real };
@@ -94,7 +106,7 @@ struct Step {
   };
 
   using Action = std::variant<Source, Recall, View, AsReal, AsComplex, Cast, Map, Concatenate, Twiddle, Chirp,
-                              RealBins, Fold, Unfold, Transform>;
+                              RealBins, Fold, Unfold, Unpair, Land, Transform>;
 
   /// The `op` of a step that serves none of the spec's.
   static constexpr int kNoOp = -1;

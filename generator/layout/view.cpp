@@ -41,6 +41,19 @@ Index rotate(const View::Rotate& rotation, const Coordinates& at, const Size& ex
   return divide(moved, extent).remainder;
 }
 
+/// From a position among the unwoven elements to that among the woven or, with a `sign` of 1, the other way.
+void unweave(const View::Unweave& view, Coordinates& at, int64_t extent, int sign) {
+  Index& i = at[view.axis];
+  if (view.inverse == (sign > 0)) {
+    i = min(i * 2, 2 * extent - 1 - i * 2);
+  } else {
+    const Division pair = divide(i, 2);
+    const Index distance = pair.quotient - pair.remainder * (extent - 1);
+    i = max(distance, -distance);
+  }
+  i = assume_below(i, extent);
+}
+
 Index reflect(const Index& i, int64_t extent) {
   if (extent == 1) return 0;
   const int64_t period = 2 * extent - 2;
@@ -74,30 +87,32 @@ View permuted(const Shape& from, std::vector<int> axes) {
 
 Site source_of(const View& view, const Coordinates& at) {
   Site site{at, {}};
-  std::visit(Overloaded{
-                 [&](const View::Reshape&) { site.at = reshape(at, view.to, view.from); },
-                 [&](const View::Permute& permute) {
-                   for (size_t axis = 0; axis < at.size(); ++axis) site.at[permute.axes[axis]] = at[axis];
-                 },
-                 [&](const View::Stride& stride) {
-                   site.at[stride.axis] = at[stride.axis] * stride.step + stride.start;
-                 },
-                 [&](const View::Rotate& rotation) {
-                   site.at[rotation.axis] = rotate(rotation, at, view.from[rotation.axis], -1);
-                 },
-                 [&](const View::Pad& pad) { site = unpad(pad, at, view.from[pad.axis].constant()); },
-                 [&](const View::Frame& frame) {
-                   site.at[frame.axis] = recombine(at[frame.axis] * frame.hop + at[frame.axis + 1]);
-                   site.at.erase(site.at.begin() + frame.axis + 1);
-                 },
-                 [&](const View::Broadcast&) {
-                   site.at.erase(site.at.begin(), site.at.end() - std::ssize(view.from));
-                   for (size_t axis = 0; axis < view.from.size(); ++axis) {
-                     if (view.from[axis] == 1) site.at[axis] = 0;
-                   }
-                 },
-             },
-             view.action);
+  std::visit(
+      Overloaded{
+          [&](const View::Reshape&) { site.at = reshape(at, view.to, view.from); },
+          [&](const View::Permute& permute) {
+            for (size_t axis = 0; axis < at.size(); ++axis) site.at[permute.axes[axis]] = at[axis];
+          },
+          [&](const View::Stride& stride) {
+            site.at[stride.axis] = at[stride.axis] * stride.step + stride.start;
+          },
+          [&](const View::Rotate& rotation) {
+            site.at[rotation.axis] = rotate(rotation, at, view.from[rotation.axis], -1);
+          },
+          [&](const View::Unweave& order) { unweave(order, site.at, view.from[order.axis].constant(), -1); },
+          [&](const View::Pad& pad) { site = unpad(pad, at, view.from[pad.axis].constant()); },
+          [&](const View::Frame& frame) {
+            site.at[frame.axis] = recombine(at[frame.axis] * frame.hop + at[frame.axis + 1]);
+            site.at.erase(site.at.begin() + frame.axis + 1);
+          },
+          [&](const View::Broadcast&) {
+            site.at.erase(site.at.begin(), site.at.end() - std::ssize(view.from));
+            for (size_t axis = 0; axis < view.from.size(); ++axis) {
+              if (view.from[axis] == 1) site.at[axis] = 0;
+            }
+          },
+      },
+      view.action);
   return site;
 }
 
@@ -105,30 +120,33 @@ bool has_inverse(const View& view) {
   return std::holds_alternative<View::Reshape>(view.action) ||
          std::holds_alternative<View::Permute>(view.action) ||
          std::holds_alternative<View::Stride>(view.action) ||
-         std::holds_alternative<View::Rotate>(view.action);
+         std::holds_alternative<View::Rotate>(view.action) ||
+         std::holds_alternative<View::Unweave>(view.action);
 }
 
 Site destination_of(const View& view, const Coordinates& at) {
   Site site{at, {}};
-  std::visit(Overloaded{
-                 [&](const View::Reshape&) { site.at = reshape(at, view.from, view.to); },
-                 [&](const View::Permute& permute) {
-                   for (size_t axis = 0; axis < at.size(); ++axis) site.at[axis] = at[permute.axes[axis]];
-                 },
-                 [&](const View::Stride& stride) {
-                   const Index distance = (at[stride.axis] - stride.start) * (stride.step < 0 ? -1 : 1);
-                   const Division steps = divide(distance, std::abs(stride.step));
-                   site.at[stride.axis] = steps.quotient;
-                   if (view.to[stride.axis] == view.from[stride.axis]) return;
-                   site.live = Condition::less(steps.remainder, 1) &&
-                               Condition::within(steps.quotient, view.to[stride.axis]);
-                 },
-                 [&](const View::Rotate& rotation) {
-                   site.at[rotation.axis] = rotate(rotation, at, view.from[rotation.axis], 1);
-                 },
-                 [](const auto&) { ensure(false, "a view in a store has an inverse"); },
-             },
-             view.action);
+  std::visit(
+      Overloaded{
+          [&](const View::Reshape&) { site.at = reshape(at, view.from, view.to); },
+          [&](const View::Permute& permute) {
+            for (size_t axis = 0; axis < at.size(); ++axis) site.at[axis] = at[permute.axes[axis]];
+          },
+          [&](const View::Stride& stride) {
+            const Index distance = (at[stride.axis] - stride.start) * (stride.step < 0 ? -1 : 1);
+            const Division steps = divide(distance, std::abs(stride.step));
+            site.at[stride.axis] = steps.quotient;
+            if (view.to[stride.axis] == view.from[stride.axis]) return;
+            site.live = Condition::less(steps.remainder, 1) &&
+                        Condition::within(steps.quotient, view.to[stride.axis]);
+          },
+          [&](const View::Rotate& rotation) {
+            site.at[rotation.axis] = rotate(rotation, at, view.from[rotation.axis], 1);
+          },
+          [&](const View::Unweave& order) { unweave(order, site.at, view.from[order.axis].constant(), 1); },
+          [](const auto&) { ensure(false, "a view in a store has an inverse"); },
+      },
+      view.action);
   return site;
 }
 
@@ -137,6 +155,7 @@ int only_axis_of(const View& view) {
       Overloaded{
           [](const View::Stride& stride) { return stride.axis; },
           [](const View::Rotate& rotation) { return rotation.skew_axes.empty() ? rotation.axis : -1; },
+          [](const View::Unweave& order) { return order.axis; },
           [](const View::Pad& pad) { return pad.axis; },
           [](const auto&) { return -1; },
       },

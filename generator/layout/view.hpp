@@ -29,12 +29,18 @@ struct View {
     Size shift;
     std::vector<int> skew_axes;
   };
+  /// The elements at even positions, and then those at odd ones backwards: 0 2 4 5 3 1. Or the inverse of
+  /// that.
+  struct Unweave {
+    int axis;
+    bool inverse = false;
+  };
   using Pad = spec::Pad;
   using Frame = spec::Frame;
   /// As in numpy: new axes in front, and axes of extent 1 stretched.
   struct Broadcast {};
 
-  using Action = std::variant<Reshape, Permute, Stride, Rotate, Pad, Frame, Broadcast>;
+  using Action = std::variant<Reshape, Permute, Stride, Rotate, Unweave, Pad, Frame, Broadcast>;
 
   Action action;
   Shape from;

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <map>
 
+#include "generator/lower/cosine.hpp"
 #include "generator/lower/maps.hpp"
+#include "generator/lower/symbolic.hpp"
 #include "generator/lower/views.hpp"
 #include "generator/support/check.hpp"
 
@@ -197,9 +199,22 @@ class PipelineLowerer {
     return leader;
   }
 
+  LoweredValue lower_op(const spec::Cosine& cosine) {
+    LoweredValue value{argument(0).axes, true};
+    add_cosine(value.axes, cosine, pipeline_, lowering_, hoisted_);
+    return value;
+  }
+
+  void conjugate(Axes& axes) {
+    if (!is_complex(axes.chain().dtype())) return;
+    axes = add_map(conj(Symbolic::operand(0, spec::Domain::complex)),
+                   {pipeline_, axes, {axes.chain().head()}, hoisted_});
+  }
+
   LoweredValue lower_op(const spec::Transform& transform) {
     LoweredValue value = whole_argument(0);
     value.follows_transform = true;
+    if (transform.conjugates && transform.inverse) conjugate(value.axes);
     Fourier fourier(value.axes, pipeline_.precision, lowering_);
     const std::vector<ValueId> views = views_after(at_);
     const std::optional<size_t> cropped =
@@ -207,6 +222,7 @@ class PipelineLowerer {
     if (!cropped) {
       value.last_transform =
           fourier.add(transform, scale_of(transform), sequel_of(transform), value.last_transform);
+      if (transform.conjugates && !transform.inverse) conjugate(value.axes);
       return value;
     }
 

@@ -252,13 +252,16 @@ class TransformSearch {
     return kernel_.segment_of(kernel_.recalled_by(segment).front());
   }
 
-  /// Rader's order suits no memory, and a pull that leads to a store has no pass to follow.
+  /// Rader's order suits no memory, and a pull that leads to anything but a transform has no pass to
+  /// follow.
   [[nodiscard]] bool must_stage(PortId port) const {
     const size_t own = kernel_.ports[port].segment;
     if (kernel_.segments[own].port != port) return false;
+    if (!kernel_.ports[port].is_store && !kernel_.successor_of(own)) return true;
     const Segment& next =
         kernel_.segments[kernel_.ports[port].is_store ? before(own) : *kernel_.successor_of(own)];
     if (next.kind == Segment::Kind::pull) return next.port == port;
+    if (next.kind == Segment::Kind::push) return true;
     return kernel_.steps[next.spine.back()].as<Step::Transform>()->rader;
   }
 
@@ -294,8 +297,8 @@ class TransformSearch {
     }
     for (size_t i = 0; i < outlines_.size(); ++i) {
       Cascade& cascade = schedule.cascades[i];
-      if (!outlines_[i].feeder)
-        pair_up(schedule, cascade, kLoad, *kernel_.segments[before(kernel_.segment_of(cascade.input))].port);
+      const std::optional<PortId> load = kernel_.segments[before(kernel_.segment_of(cascade.input))].port;
+      if (!outlines_[i].feeder && load) pair_up(schedule, cascade, kLoad, *load);
       if (!outlines_[i].feeds) pair_up(schedule, cascade, kStore, kStore);
     }
     schedule.skews_store = may_skew_store(schedule);

@@ -45,6 +45,12 @@ const std::vector<OpForm>& op_forms() {
       {{"ifft", "ifft2", "ifftn"}, {"axes", "n", "norm"}, read_transform},
       {{"rfft", "rfft2", "rfftn"}, {"axes", "n", "norm"}, read_transform},
       {{"irfft", "irfft2", "irfftn"}, {"axes", "n", "norm"}, read_transform},
+      {{"hfft", "hfft2", "hfftn"}, {"axes", "n", "norm"}, read_transform},
+      {{"ihfft", "ihfft2", "ihfftn"}, {"axes", "n", "norm"}, read_transform},
+      {{"dct", "dctn"}, {"type", "axes", "n", "norm"}, read_cosine},
+      {{"idct", "idctn"}, {"type", "axes", "n", "norm"}, read_cosine},
+      {{"dst", "dstn"}, {"type", "axes", "n", "norm"}, read_cosine},
+      {{"idst", "idstn"}, {"type", "axes", "n", "norm"}, read_cosine},
   };
   return forms;
 }

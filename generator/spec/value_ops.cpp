@@ -28,18 +28,31 @@ std::vector<int> default_transform_axes(OpReader& op) {
   return axes;
 }
 
-std::vector<int64_t> transform_lengths(OpReader& op, const Transform& transform) {
-  std::vector<int64_t> lengths;
-  lengths.reserve(transform.axes.size());
-  for (const int axis : transform.axes) lengths.push_back(op.constant_extent(axis));
-  if (op.fields.find("n")) return op.per_axis("n", lengths.size(), {.least = 1});
-  if (transform.real && transform.inverse) lengths.back() = 2 * (lengths.back() - 1);
-  for (size_t i = 0; i < lengths.size(); ++i) {
+/// An `n` of -1 is the axis's default, as is none. `unhalves` says that the last axis holds half a spectrum.
+std::vector<int64_t> transform_lengths(OpReader& op, const std::vector<int>& axes, bool unhalves) {
+  const auto n = op.fields.find("n");
+  std::vector<int64_t> lengths =
+      n ? op.per_axis("n", axes.size(), {.least = -1}) : std::vector<int64_t>(axes.size(), -1);
+  for (size_t i = 0; i < axes.size(); ++i) {
+    const int64_t extent = op.constant_extent(axes[i]);
+    if (lengths[i] == 0) n->fail("a length is at least 1, or -1 for the axis's default, but not 0");
+    if (lengths[i] == -1) lengths[i] = unhalves && i + 1 == axes.size() ? 2 * (extent - 1) : extent;
     if (lengths[i] > 0) continue;
     op.fail(fmt::format(R"({} along axis {} of {} would have a length of 0; give an "n" of at least 1)",
-                        op.name, transform.axes[i], to_string(op.shape)));
+                        op.name, axes[i], to_string(op.shape)));
   }
+  op.canonical.add("n", lengths);
+  for (size_t i = 0; i < axes.size(); ++i) op.shape[axes[i]] = lengths[i];
+  check_element_count(op.fields.node(), op.shape);
   return lengths;
+}
+
+Norm read_norm(OpReader& op) {
+  const Words norms{"backward", "ortho", "forward"};
+  const auto node = op.fields.find("norm");
+  const int norm = node ? read_choice(*node, "norm", norms) : 0;
+  if (norm != 0) op.canonical.add("norm", norms[norm]);
+  return static_cast<Norm>(norm);
 }
 
 /// The axis is numbered as in the result, and is by default its last.
@@ -115,24 +128,40 @@ Action read_map(OpReader& op) {
 }
 
 Action read_transform(OpReader& op) {
-  Transform transform{.inverse = op.name.starts_with('i'), .real = op.name.ends_with("rfft")};
+  Transform transform{.conjugates = op.name.ends_with("hfft")};
+  transform.inverse = op.name.starts_with('i') != transform.conjugates;
+  transform.real = transform.conjugates || op.name.ends_with("rfft");
   if (transform.real && !transform.inverse && is_complex(op.dtype)) {
-    op.fail(fmt::format("rfft needs real data, not the complex type {}; use fft", name_of(op.dtype)));
+    op.fail(fmt::format("{} needs real data, not the complex type {}; use {}", op.name, name_of(op.dtype),
+                        transform.conjugates ? "ifft" : "fft"));
   }
   transform.axes = op.fields.find("axes") ? op.axes() : default_transform_axes(op);
-  transform.lengths = transform_lengths(op, transform);
-  op.canonical.add("n", transform.lengths);
-  const Words norms{"backward", "ortho", "forward"};
-  if (const auto norm = op.fields.find("norm"))
-    transform.norm = static_cast<Norm>(read_choice(*norm, "norm", norms));
-  if (transform.norm != Norm::backward) op.canonical.add("norm", norms[static_cast<int>(transform.norm)]);
+  transform.lengths = transform_lengths(op, transform.axes, transform.real && transform.inverse);
+  transform.norm = read_norm(op);
+  if (transform.conjugates && transform.norm != Norm::ortho)
+    transform.norm = transform.norm == Norm::forward ? Norm::backward : Norm::forward;
 
-  for (size_t i = 0; i < transform.axes.size(); ++i) op.shape[transform.axes[i]] = transform.lengths[i];
-  check_element_count(op.fields.node(), op.shape);
   if (transform.real && !transform.inverse)
     op.shape[transform.axes.back()] = transform.lengths.back() / 2 + 1;
   op.dtype = transform.real && transform.inverse ? op.pipeline.precision : complex_of(op.pipeline.precision);
   return transform;
+}
+
+Action read_cosine(OpReader& op) {
+  Cosine cosine{.inverse = op.name.starts_with('i'), .sine = op.name.ends_with("dst")};
+  if (const auto type = op.fields.find("type"))
+    cosine.type = static_cast<int>(read_integer(*type, {.least = 1, .most = 4}));
+  op.canonical.add("type", cosine.type);
+  cosine.axes = op.fields.find("axes") ? op.axes() : default_transform_axes(op);
+  cosine.lengths = transform_lengths(op, cosine.axes, false);
+  for (size_t i = 0; i < cosine.axes.size(); ++i) {
+    if (cosine.type == 1 && !cosine.sine && cosine.lengths[i] == 1)
+      op.fail(fmt::format("{} of type 1 needs a length of at least 2, but that along axis {} is 1", op.name,
+                          cosine.axes[i]));
+  }
+  cosine.norm = read_norm(op);
+  op.dtype = is_complex(op.dtype) ? complex_of(op.pipeline.precision) : op.pipeline.precision;
+  return cosine;
 }
 
 }  // namespace heddle::spec

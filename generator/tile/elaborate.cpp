@@ -51,11 +51,11 @@ class Elaborator {
   }
 
   void add_pull(size_t segment) {
-    const size_t next = kernel_.successor_of(segment).value();
+    const std::optional<size_t> next = kernel_.successor_of(segment);
     const std::optional<PortId> port = kernel_.segments[segment].port;
     const bool feeds_pass =
-        kernel_.segments[next].kind == Segment::Kind::transform && !(port && is_staged(*port));
-    compute(segment, feeds_pass ? Placement::at_end(*first_cascade(next), kLoad)
+        next && kernel_.segments[*next].kind == Segment::Kind::transform && !(port && is_staged(*port));
+    compute(segment, feeds_pass ? Placement::at_end(*first_cascade(*next), kLoad)
                                 : Placement::of_port(schedule_, *port));
     if (program_.transforms) add_prefetches(segment);
     // A thread of one tile of a pair may store where a thread of the other has loaded.

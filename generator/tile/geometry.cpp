@@ -18,7 +18,7 @@ int bytes_in_memory(const FusedKernel& kernel, PortId port) {
   const Array& array = kernel.ports[port].array;
   const Route& route = kernel.ports[port].route;
   int bytes = array.contiguous_bytes();
-  for (const StepId id : route.pushed) bytes *= regroups(kernel.steps[id]) ? 2 : 1;
+  for (const StepId id : route.pushed) bytes *= kernel.steps[id].as<Step::AsReal>() ? 2 : 1;
   for (auto id = route.pulled.rbegin(); id != route.pulled.rend(); ++id) {
     if (kernel.steps[*id].as<Step::AsComplex>()) bytes *= 2;
     if (kernel.steps[*id].as<Step::AsReal>()) bytes /= 2;

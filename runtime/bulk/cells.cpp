@@ -8,11 +8,6 @@ namespace {
 using spec::Domain;
 using Kind = spec::Expression::Kind;
 
-/// The upper half of uint64 wraps round.
-int64_t integer_in(Cell cell) {
-  return static_cast<int64_t>(static_cast<__int128_t>(cell.real()) + static_cast<int64_t>(cell.imag()));
-}
-
 Cell cell_of_integer(int64_t integer) { return cell_of(DType::int64, static_cast<reference::Real>(integer)); }
 
 Cell complex_function(Kind kind, Cell a, Cell b) {
@@ -96,6 +91,10 @@ Cell cell_of(DType dtype, reference::Complex value) {
 reference::Complex value_of(DType dtype, Cell cell) {
   return is_integer(dtype) ? reference::Complex(reference::Real{cell.real()} + cell.imag())
                            : reference::Complex(cell);
+}
+
+int64_t integer_in(Cell cell) {
+  return static_cast<int64_t>(static_cast<__int128_t>(cell.real()) + static_cast<int64_t>(cell.imag()));
 }
 
 void drop_remainders(Cells& integers) {

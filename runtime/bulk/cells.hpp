@@ -16,6 +16,8 @@ using Cells = std::vector<Cell>;
 
 Cell cell_of(DType dtype, reference::Complex value);
 reference::Complex value_of(DType dtype, Cell cell);
+/// The upper half of uint64 wraps round.
+int64_t integer_in(Cell cell);
 
 /// Turns integers into real numbers.
 void drop_remainders(Cells& integers);

@@ -2,8 +2,7 @@
 
 #include <numeric>
 
-#include "generator/support/integer.hpp"
-#include "runtime/parallel.hpp"
+#include "runtime/bulk/pieces.hpp"
 #include "runtime/reference/cursor.hpp"
 #include "runtime/reference/views.hpp"
 
@@ -11,23 +10,6 @@ namespace heddle::bulk {
 namespace {
 
 using reference::Pass;
-
-/// So many cells of each value in a batch stay in a core's own cache.
-constexpr int64_t kBatch = 2048;
-/// Fewer elements are not worth starting a thread for.
-constexpr int64_t kElementsPerThread = 1 << 16;
-
-/// Calls `work(first, count)` for each piece of `total` things, which have `elements` elements together.
-void in_pieces(int64_t total, int64_t piece, int64_t elements,
-               const std::function<void(int64_t, int64_t)>& work) {
-  const int64_t pieces = ceil_div(total, piece);
-  const int64_t tasks = std::min(pieces, 1 + elements / kElementsPerThread);
-  runtime::parallel_for(tasks, [&](size_t task) {
-    const auto number = static_cast<int64_t>(task);
-    for (int64_t i = pieces * number / tasks; i < pieces * (number + 1) / tasks; ++i)
-      work(i * piece, std::min(piece, total - i * piece));
-  });
-}
 
 /// Where each of some consecutive lines starts, in a slab of this extent along the pass's axis.
 Positions starts_of(const Pass& pass, int64_t extent, int64_t first, int64_t count) {
@@ -42,8 +24,10 @@ Lines read_lines(const Pass& pass, const Slab& slab, const Positions& starts) {
   Lines lines{count, std::vector<double>(pass.length * count), std::vector<double>(pass.length * count)};
   for (int64_t k = 0; k < pass.used; ++k) {
     const bool is_end = k == 0 || 2 * k == pass.length;
+    const Cell factor = pass.cosine ? Cell(pass.cosine->inward[k]) : 1;
     for (int64_t l = 0; l < count; ++l) {
-      const Cell cell = slab[starts[l] + k * pass.inner];
+      Cell cell = slab[starts[l] + k * pass.inner];
+      if (pass.cosine) cell *= factor;
       lines.re[k * count + l] = cell.real();
       if (pass.to_real && is_end) continue;
       lines.im[k * count + l] = cell.imag();
@@ -55,7 +39,21 @@ Lines read_lines(const Pass& pass, const Slab& slab, const Positions& starts) {
   return lines;
 }
 
+void write_cosine_sums(const Pass& pass, const Lines& lines, const Positions& starts, Slab& slab) {
+  for (int64_t k = 0; k < pass.extent_after; ++k) {
+    const Cell factor(pass.cosine->outward[k] * pass.scale);
+    for (int64_t l = 0; l < lines.count; ++l) {
+      const auto bin = [&](int64_t i) {
+        return Cell(lines.re[i * lines.count + l], lines.im[i * lines.count + l]);
+      };
+      slab.set(starts[l] + k * pass.inner,
+               factor * bin(k) + std::conj(factor) * bin(pass.cosine->mirror_of(k)));
+    }
+  }
+}
+
 void write_lines(const Pass& pass, const Lines& lines, const Positions& starts, Slab& slab) {
+  if (pass.cosine) return write_cosine_sums(pass, lines, starts, slab);
   const auto scale = static_cast<double>(pass.scale);
   for (int64_t k = 0; k < pass.extent_after; ++k) {
     const bool is_real = pass.real_ends && (k == 0 || 2 * k == pass.length);
@@ -91,10 +89,8 @@ Positions Slabs::positions_of(int64_t slab, Positions offsets) const {
   return offsets;
 }
 
-SlabTransform::SlabTransform(const spec::Transform& transform, const Extents& slab_shape, DType from)
-    : shape_(slab_shape),
-      takes_complex_(is_complex(from)),
-      passes_(reference::passes_of(transform, slab_shape)) {
+SlabTransform::SlabTransform(const spec::Op& op, const Extents& slab_shape, DType from)
+    : shape_(slab_shape), takes_complex_(is_complex(from)), passes_(reference::passes_of(op, slab_shape)) {
   for (const Pass& pass : passes_) ffts_.emplace_back(pass.length);
 }
 
@@ -112,8 +108,9 @@ Slab SlabTransform::operator()(const Source& source) const {
     shape[pass.axis] = 1;
     const int64_t line_count = reference::count_of(shape);
     shape[pass.axis] = pass.extent_after;
-    const bool is_in_place = slab.is_complex() && !pass.to_real && pass.extent_after == pass.extent_before;
-    Slab fresh = is_in_place ? Slab() : Slab(reference::count_of(shape), !pass.to_real);
+    const bool gives_complex = !pass.to_real && !pass.stays_real;
+    const bool is_in_place = slab.is_complex() == gives_complex && pass.extent_after == pass.extent_before;
+    Slab fresh = is_in_place ? Slab() : Slab(reference::count_of(shape), gives_complex);
     const int64_t together = std::clamp<int64_t>(8 * kBatch / pass.length, 1, 16);
     in_pieces(line_count, together, line_count * pass.length, [&](int64_t first, int64_t count) {
       Lines lines = read_lines(pass, slab, starts_of(pass, pass.extent_before, first, count));

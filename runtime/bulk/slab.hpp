@@ -65,7 +65,7 @@ class SlabTransform {
   /// Gives the elements of a slab at some offsets. Several threads may call it at once.
   using Source = std::function<Cells(Positions)>;
 
-  SlabTransform(const spec::Transform& transform, const Extents& slab_shape, DType from);
+  SlabTransform(const spec::Op& op, const Extents& slab_shape, DType from);
 
   [[nodiscard]] const std::vector<reference::Pass>& passes() const { return passes_; }
   [[nodiscard]] Slab operator()(const Source& source) const;

@@ -1,6 +1,7 @@
 #include "runtime/bulk/values.hpp"
 
 #include "generator/support/check.hpp"
+#include "runtime/bulk/pieces.hpp"
 #include "runtime/reference/cursor.hpp"
 #include "runtime/reference/views.hpp"
 
@@ -36,9 +37,17 @@ Values::Values(const spec::Pipeline& pipeline, const reference::Inputs& inputs)
   for (ValueId value = 0; value < pipeline.value_count(); ++value) {
     shapes_.push_back(reference::evaluate(pipeline.shape_of(value), inputs.sizes));
     if (pipeline.is_array(value)) continue;
-    const ValueId first = pipeline.op_of(value).arguments.front();
-    if (const auto* transform = std::get_if<spec::Transform>(&pipeline.op_of(value).action))
-      transforms_.try_emplace(value, *transform, shapes_[first], shapes_[value], pipeline.dtype_of(first));
+    const spec::Op& op = pipeline.op_of(value);
+    const ValueId first = op.arguments.front();
+    if (std::holds_alternative<spec::Reduce>(op.action)) {
+      reductions_.try_emplace(value, op, pipeline.dtype_of(first), inputs.sizes,
+                              [this, first](const Positions& terms) {
+                                work_ += std::ssize(terms);
+                                return at(first, terms);
+                              });
+    } else if (reference::mixes_elements(op)) {
+      transforms_.try_emplace(value, op, shapes_[first], shapes_[value], pipeline.dtype_of(first));
+    }
   }
 }
 
@@ -51,6 +60,8 @@ Cells Values::at(ValueId value, const Positions& positions) {
                                [&](const spec::Cast&) { return cast(first, op.dtype, positions); },
                                [&](const spec::Map& map) { return mapped(value, map, positions); },
                                [&](const spec::Transform&) { return from_slabs(value, positions); },
+                               [&](const spec::Cosine&) { return from_slabs(value, positions); },
+                               [&](const spec::Reduce&) { return from_tallies(value, positions); },
                                [&](const auto&) { return moved(value, positions); }},
                     op.action);
 }
@@ -70,6 +81,22 @@ const Slab& Values::slab(ValueId value, int64_t number) {
   return entry.second;
 }
 
+void Values::prepare(ValueId value, const std::vector<Slabs::Place>& places) {
+  const Transformed& transform = transforms_.at(value);
+  Positions missing;
+  for (const Slabs::Place& place : places) {
+    if (missing.empty() || missing.back() != place.slab) missing.push_back(place.slab);
+  }
+  std::ranges::sort(missing);
+  missing.erase(std::unique(missing.begin(), missing.end()), missing.end());
+  std::unique_lock lock(mutex_);
+  std::erase_if(missing, [&](int64_t number) { return transform.slabs.contains(number); });
+  lock.unlock();
+  const int64_t count = std::ssize(missing);
+  in_pieces(count, 1, count * reference::count_of(transform.after.slab_shape()),
+            [&](int64_t i, int64_t) { std::ignore = slab(value, missing[i]); });
+}
+
 Cells Values::read(ValueId array, const Positions& positions) const {
   const DType dtype = pipeline_.dtype_of(array);
   const reference::Source& source = inputs_.array(array);
@@ -83,12 +110,21 @@ Cells Values::read(ValueId array, const Positions& positions) const {
 
 Cells Values::from_slabs(ValueId value, const Positions& positions) {
   const std::vector<Slabs::Place> places = transformed(value).after.places_of(positions);
+  prepare(value, places);
   Cells cells(places.size());
   const Slab* current = nullptr;
   for (size_t i = 0; i < cells.size(); ++i) {
     if (i == 0 || places[i].slab != places[i - 1].slab) current = &slab(value, places[i].slab);
     cells[i] = (*current)[places[i].offset];
   }
+  return cells;
+}
+
+Cells Values::from_tallies(ValueId value, const Positions& positions) {
+  Reduction& reducing = reduction(value);
+  Cells cells;
+  cells.reserve(positions.size());
+  for (const Tally& tally : reducing.tallies(positions)) cells.push_back(reducing.result_of(tally));
   return cells;
 }
 

@@ -2,7 +2,8 @@
 //
 // One element of a 3D convolution depends on a whole volume, which is more than the reference can get
 // through. This asks each op's arguments for just the positions that it reads, down to the arrays. A
-// transform instead computes the whole slab of any position that it is asked for, and keeps it. Views and
+// transform instead computes the whole slab of any position that it is asked for, and keeps it, and a
+// reduction keeps its longer tallies. Views and
 // real functions are the reference's own, so this too shares no index code and no FFT with the generator.
 #pragma once
 
@@ -10,6 +11,7 @@
 #include <map>
 #include <mutex>
 
+#include "runtime/bulk/reduction.hpp"
 #include "runtime/bulk/slab.hpp"
 #include "runtime/reference/reference.hpp"
 
@@ -25,11 +27,10 @@ class Values {
 
   /// What is known of one transform.
   struct Transformed {
-    Transformed(const spec::Transform& transform, const Extents& from_shape, const Extents& to_shape,
-                DType from)
-        : before(transform.axes, from_shape),
-          after(transform.axes, to_shape),
-          compute(transform, before.slab_shape(), from) {}
+    Transformed(const spec::Op& op, const Extents& from_shape, const Extents& to_shape, DType from)
+        : before(reference::transformed_axes(op), from_shape),
+          after(reference::transformed_axes(op), to_shape),
+          compute(op, before.slab_shape(), from) {}
 
     Slabs before;
     Slabs after;
@@ -39,12 +40,16 @@ class Values {
 
   [[nodiscard]] const Transformed& transformed(spec::ValueId value) const { return transforms_.at(value); }
   [[nodiscard]] const Slab& slab(spec::ValueId value, int64_t number);
-  /// The elements of all slabs that have been computed.
+  /// Computes the slabs of these places that are not known yet, on all cores.
+  void prepare(spec::ValueId value, const std::vector<Slabs::Place>& places);
+  [[nodiscard]] Reduction& reduction(spec::ValueId value) { return reductions_.at(value); }
+  /// The elements of all slabs, and the terms of all reductions, that have been computed.
   [[nodiscard]] int64_t work() const { return work_; }
 
  private:
   Cells read(spec::ValueId array, const Positions& positions) const;
   Cells from_slabs(spec::ValueId value, const Positions& positions);
+  Cells from_tallies(spec::ValueId value, const Positions& positions);
   Cells mapped(spec::ValueId value, const spec::Map& map, const Positions& positions);
   Cells computed(const spec::Op& op, const spec::Expression& expression, const Extents& shape,
                  const Positions& positions);
@@ -57,6 +62,7 @@ class Values {
   const reference::Inputs& inputs_;
   std::vector<Extents> shapes_;  ///< By value.
   std::map<spec::ValueId, Transformed> transforms_;
+  std::map<spec::ValueId, Reduction> reductions_;
   std::mutex mutex_;  ///< Guards the maps of slabs, but not the slabs in them.
   std::atomic<int64_t> work_ = 0;
 };

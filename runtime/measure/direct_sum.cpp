@@ -98,7 +98,7 @@ reference::Expected sum_directly(Testbed& testbed) {
   const int64_t to_imaginary = input.part_index(0, input.parts_per_element() - 1) - input.part_index(0, 0);
   testbed.launch("direct_sum", grid, testbed.borrow(Testbed::Use::input, 0).data(), input.part_bytes(),
                  to_imaginary, arguments.data(), static_cast<int>(transform.axes.size()),
-                 arguments.data() + axis_bytes, transform.inverse ? 1 : 0,
+                 arguments.data() + axis_bytes, transform.inverse != transform.conjugates ? 1 : 0,
                  transform.real && transform.inverse ? 1 : 0, results.data());
   results.download(shares.data(), share_bytes, 0, testbed.stream());
 

@@ -1,6 +1,7 @@
 #include "runtime/measure/sample.hpp"
 
 #include <algorithm>
+#include <numbers>
 
 #include "runtime/bulk/shortcut.hpp"
 #include "runtime/reference/dice.hpp"
@@ -13,11 +14,14 @@ using reference::Dice;
 using reference::Extents;
 using reference::Positions;
 
-/// The elements of slabs that a check may compute, unless the first and the last box take more.
+/// The work that an output's sample may take, beyond the least that its first and last box need.
 constexpr int64_t kWorkBudget = 1 << 22;
+/// One result of a reduction may take much of that.
+constexpr int64_t kWorkBudgetWithReductions = 1 << 24;
 constexpr int64_t kMostBoxes = 512;
 /// The elements that are taken from the first box, from the last, and twice over from all the others.
 constexpr int64_t kDenseSample = 1 << 13;
+constexpr int64_t kGrowth = 4;
 /// Tell whether a box reads more slabs than one of its elements does.
 constexpr int64_t kScouts = 32;
 
@@ -84,41 +88,64 @@ class Boxes {
   Extents box_;
 };
 
-/// The first and the last box give `dense` elements each. Up to `others` more boxes share twice that.
+/// The first and the last box give `dense` elements each. Up to `others` more boxes share twice that. They
+/// are evenly spread however many they are, and a larger sample has the boxes of a smaller one.
 Positions sample_of(const Boxes& boxes, int64_t dense, int64_t others) {
   Positions positions;
   const int64_t count = boxes.count();
   if (count == 0) return positions;
-  Dice dice(1);  // Outputs of one shape then get the same boxes, and share their slabs.
-  others = std::min(others, count - 2);
-  std::vector<int64_t> numbers;
-  for (int64_t i = 0; i < others; ++i)
-    numbers.push_back(dice.between(1 + (count - 2) * i / others, (count - 2) * (i + 1) / others));
-  for (const int64_t number : numbers) boxes.sample(number, ceil_div(2 * dense, others), dice, positions);
+  Dice dice(1);
   for (const int64_t number : {int64_t{0}, count - 1})
     boxes.sample(number, others > 0 ? dense : 2 * dense, dice, positions);
+  for (int64_t i = 0; i < others; ++i) {
+    const double place = std::fmod(static_cast<double>(i + 1) * std::numbers::phi, 1.0);
+    const int64_t number =
+        others == count - 2 ? i : static_cast<int64_t>(place * static_cast<double>(count - 2));
+    boxes.sample(1 + number, ceil_div(2 * dense, others), dice, positions);
+  }
   std::ranges::sort(positions);
   positions.erase(std::unique(positions.begin(), positions.end()), positions.end());
   return positions;
+}
+
+/// Grows the sample for as long as its work stays within the budget. Slabs and long tallies are kept, so each
+/// step shows what the next would cost.
+reference::Expected expect_sample(const bulk::Shortcut& shortcut, const spec::Output& output,
+                                  const SizeValues& sizes, int64_t budget, int64_t effort) {
+  reference::Expected expected{output.dtype, reference::evaluate(output.shape, sizes)};
+  const Boxes boxes(shortcut, output.value, expected.shape);
+  const auto work_of = [&](int64_t dense, int64_t others) {
+    const int64_t before = shortcut.work();
+    expected.positions = sample_of(boxes, dense, others);
+    expected.elements = shortcut.expect(output.value, expected.positions);
+    return shortcut.work() - before;
+  };
+
+  const int64_t most_others = std::clamp<int64_t>(boxes.count() - 2, 0, effort * kMostBoxes);
+  int64_t others = 0;
+  for (int64_t work = work_of(1, 0); others < most_others && 2 * work <= budget;) {
+    others = std::min(std::max<int64_t>(2 * others, 2), most_others);
+    work = work_of(1, others);
+  }
+  for (int64_t dense = 1, work = 0; dense < effort * kDenseSample && kGrowth * work <= budget;) {
+    dense = std::min(kGrowth * std::max(dense, others / 2), effort * kDenseSample);
+    work = work_of(dense, others);
+  }
+  return expected;
 }
 
 }  // namespace
 
 std::vector<reference::Expected> expect_samples(const spec::Pipeline& pipeline,
                                                 const reference::Inputs& inputs, int64_t effort) {
+  const bool reduces = std::ranges::any_of(
+      pipeline.ops, [](const spec::Op& op) { return std::holds_alternative<spec::Reduce>(op.action); });
+  const int64_t budget = effort * (reduces ? kWorkBudgetWithReductions : kWorkBudget);
   bulk::Shortcut shortcut(pipeline, inputs);
-  std::vector<Boxes> outputs;
+  std::vector<reference::Expected> expected;
   for (const spec::Output& output : pipeline.outputs)
-    outputs.emplace_back(shortcut, output.value, reference::evaluate(output.shape, inputs.sizes));
-  const auto expect = [&](int64_t dense, int64_t others) {
-    std::vector<Positions> samples;
-    for (const Boxes& boxes : outputs) samples.push_back(sample_of(boxes, dense, others));
-    return shortcut.expect_outputs(std::move(samples));
-  };
-  expect(kScouts, 0);
-  const int64_t work_per_box = std::max<int64_t>(shortcut.work() / 2, 1);
-  return expect(effort * kDenseSample,
-                std::min(effort * kMostBoxes, effort * kWorkBudget / work_per_box - 2));
+    expected.push_back(expect_sample(shortcut, output, inputs.sizes, budget, effort));
+  return expected;
 }
 
 }  // namespace heddle::measure

@@ -2,7 +2,8 @@
 //
 // An output is cut into boxes, each as large as it can be while its elements read the same slabs of the
 // transforms: for a batch of convolutions, a box is an entry. The first and the last box are sampled densely.
-// As many more are sampled as a fixed amount of work allows, each from its own stretch of the output.
+// As many more are sampled as a fixed amount of work allows, spread evenly over the output. Where each
+// element has many terms of its own, that work bounds the elements too.
 #pragma once
 
 #include "runtime/reference/reference.hpp"

@@ -16,6 +16,9 @@ namespace {
 using spec::ValueId;
 using Kind = spec::Expression::Kind;
 
+template <class Action>
+concept IsTransform = std::same_as<Action, spec::Transform> || std::same_as<Action, spec::Cosine>;
+
 /// The elements of one value that the outputs depend on.
 struct Demand {
   Extents shape;
@@ -111,35 +114,32 @@ class Evaluator {
     const Positions& positions = demands_[value].positions;
     Positions found;
     Extents at;
-    std::visit(Overloaded{[&](const spec::AsReal&) {
-                            for (const int64_t position : positions) found.push_back(position / 2);
-                          },
-                          [&](const spec::AsComplex&) {
-                            for (const int64_t position : positions)
-                              found.insert(found.end(), {2 * position, 2 * position + 1});
-                          },
-                          [&](const spec::Cast&) { found = positions; },
-                          [&](const spec::Map& map) {
-                            for (const int64_t position : positions) {
-                              unravel(position, after, at);
-                              take_stacked(map, at);
-                              found.push_back(broadcast_source(before, at));
-                            }
-                          },
-                          [&](const spec::Transform& transform) {
-                            found = transform_sources(transform, before, positions);
-                          },
-                          [&](const spec::Reduce& reduce) {
-                            found = Terms(reduce, inputs_.sizes).sources(positions);
-                          },
-                          [&](const spec::Concatenate& join) {
-                            int64_t start = 0;
-                            for (size_t i = 0; i < k; ++i)
-                              start += demands_[op.arguments[i]].shape[join.axis];
-                            found = part_sources(join.axis, start, before, after, positions);
-                          },
-                          [&](const auto&) { found = view_sources(op, before, inputs_.sizes, positions); }},
-               op.action);
+    std::visit(
+        Overloaded{
+            [&](const spec::AsReal&) {
+              for (const int64_t position : positions) found.push_back(position / 2);
+            },
+            [&](const spec::AsComplex&) {
+              for (const int64_t position : positions)
+                found.insert(found.end(), {2 * position, 2 * position + 1});
+            },
+            [&](const spec::Cast&) { found = positions; },
+            [&](const spec::Map& map) {
+              for (const int64_t position : positions) {
+                unravel(position, after, at);
+                take_stacked(map, at);
+                found.push_back(broadcast_source(before, at));
+              }
+            },
+            [&](const IsTransform auto&) { found = transform_sources(passes_of(op, before), positions); },
+            [&](const spec::Reduce& reduce) { found = Terms(reduce, inputs_.sizes).sources(positions); },
+            [&](const spec::Concatenate& join) {
+              int64_t start = 0;
+              for (size_t i = 0; i < k; ++i) start += demands_[op.arguments[i]].shape[join.axis];
+              found = part_sources(join.axis, start, before, after, positions);
+            },
+            [&](const auto&) { found = view_sources(op, before, inputs_.sizes, positions); }},
+        op.action);
     return found;
   }
 
@@ -154,9 +154,9 @@ class Evaluator {
                    [&](const spec::AsComplex&) { return as_complex(op, gather(first, sources(value, 0))); },
                    [&](const spec::Cast&) { return cast_all(gather(first, positions), op.dtype); },
                    [&](const spec::Map& map) { return mapped(op, map, demands_[value]); },
-                   [&](const spec::Transform& transform) {
+                   [&](const IsTransform auto&) {
                      const Supplier before = [&](const Positions& needed) { return gather(first, needed); };
-                     return transformed(transform, demands_[first].shape, before, precision_, positions);
+                     return transformed(passes_of(op, demands_[first].shape), before, precision_, positions);
                    },
                    [&](const spec::Reduce& reduce) { return reduce_all(op, reduce, positions); },
                    [&](const auto&) { return moved(value); }},

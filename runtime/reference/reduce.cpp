@@ -39,20 +39,19 @@ Estimate extremum(Reducer reducer, std::span<const Estimate> terms, const Positi
   for (size_t i = 1; i < terms.size(); ++i) {
     if (beats(reducer, terms[i].value.real(), terms[best].value.real())) best = i;
   }
-  const bool gives_place = reducer == Reducer::argmax || reducer == Reducer::argmin;
   const Real value = terms[best].value.real();
-  Real radius = gives_place ? 0 : terms[best].radius;
+  Real radius = gives_place(reducer) ? 0 : terms[best].radius;
   for (size_t i = 0; i < terms.size(); ++i) {
     const Real slack = Real{terms[i].radius} + terms[best].radius;
     const Real gap = std::abs(terms[i].value.real() - value);
     if (std::isinf(slack)) {
       radius = HUGE_VALL;
     } else if (slack > 0 && gap <= slack) {
-      radius =
-          std::max<Real>(radius, gives_place ? std::abs(numbers[i] - numbers[best]) : terms[i].radius - gap);
+      radius = std::max<Real>(
+          radius, gives_place(reducer) ? std::abs(numbers[i] - numbers[best]) : terms[i].radius - gap);
     }
   }
-  return Estimate::around(gives_place ? static_cast<Real>(numbers[best]) : value, radius);
+  return Estimate::around(gives_place(reducer) ? static_cast<Real>(numbers[best]) : value, radius);
 }
 
 }  // namespace
@@ -67,6 +66,8 @@ Terms::Terms(const spec::Reduce& reduce, const SizeValues& sizes) {
   for (const int axis : reduce.order) {
     if (std::ranges::count(reduce.axes, axis) == 0) add(kept_, axis);
   }
+  for (size_t axis = reduced_.extents.size(); axis-- > 0 && reduced_.strides[axis] == run_;)
+    run_ *= std::max<int64_t>(reduced_.extents[axis], 1);
 }
 
 int64_t Terms::Grid::place_of(int64_t number) const {

@@ -16,6 +16,8 @@ class Terms {
 
   /// Of each result.
   [[nodiscard]] int64_t count() const { return count_of(reduced_.extents); }
+  /// So many terms in a row are neighbours in the argument.
+  [[nodiscard]] int64_t run() const { return run_; }
   [[nodiscard]] int64_t origin_of(int64_t position) const { return kept_.place_of(position); }
   [[nodiscard]] int64_t offset_of(int64_t term) const { return reduced_.place_of(term); }
   /// The positions of these terms, for one result after another.
@@ -33,6 +35,7 @@ class Terms {
 
   Grid kept_;
   Grid reduced_;
+  int64_t run_ = 1;
 };
 
 /// What a sum of floats, or any mean, needs to know of its terms.
@@ -44,6 +47,10 @@ struct Total {
 };
 
 Estimate sum_or_mean(spec::Reducer reducer, const Total& total, const Precision& precision);
+
+inline bool gives_place(spec::Reducer reducer) {
+  return reducer == spec::Reducer::argmax || reducer == spec::Reducer::argmin;
+}
 
 /// Whether `a` wins over `b`, which comes before it. The first NaN wins over everything.
 template <class Number>

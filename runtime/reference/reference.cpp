@@ -76,8 +76,9 @@ Expected expect(const spec::BlockFft& fft, const HostArray& input) {
   const spec::FftRow row = spec::output_of(fft);
   const Extents shape{input.shape[0], row.length};
   const Positions positions = all_positions(shape);
-  return {row.dtype, shape, positions,
-          transformed(spec::transform_of(fft), input.shape, source, Precision(fft.dtype), positions)};
+  return {
+      row.dtype, shape, positions,
+      transformed(passes_of(spec::transform_of(fft), input.shape), source, Precision(fft.dtype), positions)};
 }
 
 }  // namespace heddle::reference

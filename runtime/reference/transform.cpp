@@ -12,6 +12,18 @@
 namespace heddle::reference {
 namespace {
 
+std::vector<Complex> cosine_sums(const CosineFactors& factors, const std::vector<Complex>& bins) {
+  std::vector<Complex> sums;
+  for (int64_t k = 0; k < std::ssize(factors.outward); ++k)
+    sums.push_back(factors.outward[k] * bins[k] + std::conj(factors.outward[k]) * bins[factors.mirror_of(k)]);
+  return sums;
+}
+
+Real scale_for(spec::Norm norm, bool inverse, int64_t period) {
+  if (norm == spec::Norm::ortho) return 1 / std::sqrt(static_cast<Real>(period));
+  return inverse == (norm == spec::Norm::backward) ? 1 / static_cast<Real>(period) : 1;
+}
+
 /// Appends the transform of the `pass.used` elements at `source`.
 void transform_line(const Pass& pass, const Fft& fft, const Estimate* source, const Precision& precision,
                     std::vector<Estimate>& results) {
@@ -19,13 +31,13 @@ void transform_line(const Pass& pass, const Fft& fft, const Estimate* source, co
   Real squares = 0;
   Real widest = 0;
   for (int64_t k = 0; k < pass.used; ++k) {
-    line[k] = source[k].value;
+    line[k] = pass.cosine ? source[k].value * pass.cosine->inward[k] : source[k].value;
     if (pass.to_real && 2 * k % pass.length == 0) {
       line[k].imag(0);
     } else if (pass.to_real) {
       line[pass.length - k] = std::conj(line[k]);
     }
-    const Real radius = Real{source[k].radius} * (pass.to_real ? 2 : 1);
+    const Real radius = Real{source[k].radius} * pass.gain;
     squares += radius * radius;
     widest = std::max(widest, radius);
   }
@@ -35,6 +47,7 @@ void transform_line(const Pass& pass, const Fft& fft, const Estimate* source, co
     return;
   }
   fft.transform(line, pass.inverse);
+  if (pass.cosine) line = cosine_sums(*pass.cosine, line);
 
   Real peak = 0;
   for (const Complex& value : line) peak = std::max(peak, magnitude(value));
@@ -42,7 +55,8 @@ void transform_line(const Pass& pass, const Fft& fft, const Estimate* source, co
   const Real spread = may_overflow ? HUGE_VALL : (std::sqrt(squares) + kCoherentErrors * widest) * pass.scale;
   for (int64_t k = 0; k < pass.extent_after; ++k) {
     const bool real_end = pass.real_ends && 2 * k % pass.length == 0;
-    const Complex value = (pass.to_real || real_end ? line[k].real() : line[k]) * pass.scale;
+    const Complex value =
+        (pass.to_real || pass.stays_real || real_end ? line[k].real() : line[k]) * pass.scale;
     results.push_back(precision.rounded(value, spread, kPeakRoundings * peak * pass.scale));
     results.back().exactly_real = real_end;
   }
@@ -114,35 +128,61 @@ std::vector<Pass> passes_of(const spec::Transform& transform, Extents shape) {
                       .extent_after = halved && !to_real ? length / 2 + 1 : length,
                       .length = length,
                       .used = std::min(shape[axis], to_real ? length / 2 + 1 : length),
-                      .inverse = transform.inverse,
+                      .inverse = transform.inverse != transform.conjugates,
                       .to_real = to_real,
-                      .real_ends = halved && !to_real && count == 1,
-                      .scale = scale_of(transform, length)});
+                      .real_ends = halved && !to_real && count == 1 && !transform.conjugates,
+                      .scale = scale_of(transform, length),
+                      .gain = to_real ? 2.0L : 1.0L});
     shape[axis] = passes.back().extent_after;
   }
   return passes;
 }
 
-Real scale_of(const spec::Transform& transform, int64_t length) {
-  if (transform.norm == spec::Norm::ortho) return 1 / std::sqrt(static_cast<Real>(length));
-  return transform.inverse == (transform.norm == spec::Norm::backward) ? 1 / static_cast<Real>(length) : 1;
+std::vector<Pass> passes_of(const spec::Op& op, Extents shape) {
+  const auto* cosine = std::get_if<spec::Cosine>(&op.action);
+  if (cosine == nullptr) return passes_of(std::get<spec::Transform>(op.action), std::move(shape));
+  std::vector<Pass> passes;
+  for (size_t listed = 0; listed < cosine->axes.size(); ++listed) {
+    const int axis = cosine->axes[listed];
+    const int64_t length = cosine->lengths[listed];
+    const auto factors = std::make_shared<const CosineFactors>(*cosine, length);
+    passes.push_back({.axis = axis,
+                      .inner = count_of(Extents(shape.begin() + axis + 1, shape.end())),
+                      .extent_before = shape[axis],
+                      .extent_after = length,
+                      .length = factors->period,
+                      .used = std::min(shape[axis], length),
+                      .scale = scale_for(cosine->norm, cosine->inverse, factors->period),
+                      .gain = 2,
+                      .cosine = factors,
+                      .stays_real = !is_complex(op.dtype)});
+    shape[axis] = length;
+  }
+  return passes;
 }
 
-Positions transform_sources(const spec::Transform& transform, const Extents& shape, Positions positions) {
-  const std::vector<Pass> passes = passes_of(transform, shape);
+const std::vector<int>& transformed_axes(const spec::Op& op) {
+  const auto* cosine = std::get_if<spec::Cosine>(&op.action);
+  return cosine != nullptr ? cosine->axes : std::get<spec::Transform>(op.action).axes;
+}
+
+Real scale_of(const spec::Transform& transform, int64_t length) {
+  return scale_for(transform.norm, transform.inverse, length);
+}
+
+Positions transform_sources(const std::vector<Pass>& passes, Positions positions) {
   for (size_t k = passes.size(); k-- > 0;) positions = sources_of(passes[k], lines_at(passes[k], positions));
   return positions;
 }
 
-std::vector<Estimate> transformed(const spec::Transform& transform, const Extents& shape,
-                                  const Supplier& source, const Precision& precision,
-                                  const Positions& positions) {
+std::vector<Estimate> transformed(const std::vector<Pass>& passes, const Supplier& source,
+                                  const Precision& precision, const Positions& positions) {
   Supplier so_far = [&](const Positions& needed) {
     std::vector<Estimate> elements = source(needed);
     for (Estimate& element : elements) element = precision.converted(element);
     return elements;
   };
-  for (const Pass& pass : passes_of(transform, shape)) {
+  for (const Pass& pass : passes) {
     so_far = [pass, before = std::move(so_far), &precision](const Positions& needed) {
       return apply_pass(pass, before, precision, needed);
     };

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <vector>
 
 #include "generator/spec/spec.hpp"
+#include "runtime/reference/cosine.hpp"
 #include "runtime/reference/estimate.hpp"
 #include "runtime/reference/host_array.hpp"
 
@@ -27,6 +29,10 @@ struct Pass {
   bool to_real = false;
   bool real_ends = false;  ///< Bin 0, and the last bin of an even length, must be exactly real.
   Real scale = 1;
+  Real gain = 1;  ///< What an error in one element can grow by, before the scale.
+  /// For a cosine or sine transform, whose `length` is their period.
+  std::shared_ptr<const CosineFactors> cosine = {};
+  bool stays_real = false;  ///< Such a transform is given real data.
 
   [[nodiscard]] int64_t line_of(int64_t position) const {
     return position / inner / extent_after * inner + position % inner;
@@ -35,17 +41,19 @@ struct Pass {
 
 /// In numpy's order, for an argument of this shape.
 std::vector<Pass> passes_of(const spec::Transform& transform, Extents shape);
+/// The same for an op that is a Fourier, cosine or sine transform.
+std::vector<Pass> passes_of(const spec::Op& op, Extents shape);
+const std::vector<int>& transformed_axes(const spec::Op& op);
 
 /// Gives the elements of some array at the positions asked for.
 using Supplier = std::function<std::vector<Estimate>(const Positions&)>;
 
-/// The transform, at `positions`, of the array of this shape that `source` supplies.
-std::vector<Estimate> transformed(const spec::Transform& transform, const Extents& shape,
-                                  const Supplier& source, const Precision& precision,
-                                  const Positions& positions);
+/// The result of the passes, at `positions`, for the array that `source` supplies.
+std::vector<Estimate> transformed(const std::vector<Pass>& passes, const Supplier& source,
+                                  const Precision& precision, const Positions& positions);
 
 /// The positions that `transformed` asks its source for.
-Positions transform_sources(const spec::Transform& transform, const Extents& shape, Positions positions);
+Positions transform_sources(const std::vector<Pass>& passes, Positions positions);
 
 /// What the transform multiplies its sums by along an axis of this length.
 Real scale_of(const spec::Transform& transform, int64_t length);

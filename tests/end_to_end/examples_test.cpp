@@ -13,6 +13,7 @@ const std::map<std::string, size_t> kExampleKernels{
     {"mri_reconstruction", 1}, {"optical_propagation", 1}, {"poisson_solve", 1},
     {"pulse_compression", 1},  {"shifted_windows", 1},     {"speech_stft", 1},
     {"cross_correlation", 1},  {"gated_convolution", 1},   {"magnitude_and_phase", 1},
+    {"neumann_poisson", 1},
 };
 
 std::string example(const std::string& name) { return read_repository_file("examples/" + name + ".json"); }

@@ -47,7 +47,8 @@ void Composer::seal() {
   trial_.generic = dice_.percent(5);
   trial_.random_schedule = dice_.percent(25);
   trial_.as_cpp = dice_.percent(25);
-  trial_.any_bits = mix_.transforms == 0 && trial_.spec.find("\"map\"") == std::string::npos;
+  const auto has = [&](const char* word) { return trial_.spec.find(word) != std::string::npos; };
+  trial_.any_bits = mix_.transforms == 0 && !has("\"map\"") && !has("\"sum\"") && !has("\"mean\"");
 }
 
 bool Composer::adopt(const Json& spec) {
@@ -143,7 +144,7 @@ Json Composer::propose_view() {
   switch (dice_.between(0, 14)) {
     case 0:
     case 1: return {{"op", "reshape"}, {"shape", random_reshape()}};
-    case 2: return random_rearrange();
+    case 2: return random_pattern("rearrange", 0);
     case 3: return {{"op", "flip"}, {"axes", some_axes(3)}};
     case 4: return {{"op", "roll"}, {"axes", some_axes(2)}, {"shift", dice_.between(-n - 2, 2 * n)}};
     case 5: return {{"op", dice_.one_of({"fftshift", "ifftshift"})}, {"axes", some_axes(3)}};
@@ -174,7 +175,7 @@ Json Composer::random_reshape() {
   return shape;
 }
 
-Json Composer::random_rearrange() {
+Json Composer::random_pattern(const char* op, int dropped_percent) {
   std::vector<std::string> names;
   std::string pattern;
   Json sizes = Json::object();
@@ -190,9 +191,10 @@ Json Composer::random_rearrange() {
   }
   pattern += "-> (";
   for (const int64_t next : dice_.permutation(names.size())) {
+    if (dropped_percent > 0 && dice_.percent(dropped_percent)) continue;
     pattern += (pattern.back() == '(' ? "" : dice_.percent(60) ? ") (" : " ") + names[next];
   }
-  return {{"op", "rearrange"}, {"pattern", pattern + ")"}, {"sizes", sizes}};
+  return {{"op", op}, {"pattern", pattern + ")"}, {"sizes", sizes}};
 }
 
 Json Composer::random_slice(int64_t axis, int64_t n) {
@@ -278,11 +280,26 @@ Json Composer::propose_transform() {
   const char* name = is_complex(dtype_) ? dice_.one_of({"fft", "fft", "ifft", "ifft", "irfft"})
                                         : dice_.one_of({"rfft", "rfft", "rfft", "rfft", "fft", "irfft"});
   Json op{{"op", name}, {"axes", axes}};
+  if (mix_.cosine_percent > 0 && dice_.percent(mix_.cosine_percent)) {
+    op["op"] = dice_.one_of({"dct", "dct", "idct", "idct", "dst", "idst", "hfft", "ihfft"});
+    if (op["op"] != "hfft" && op["op"] != "ihfft") op["type"] = dice_.one_of({1, 2, 2, 3, 4});
+  }
   if (!given_length && dice_.percent(25)) {
     for (const int64_t axis : axes)
       op["n"].push_back(dice_.between(1 + extents_[axis] / 2, 2 * extents_[axis] + 1));
   }
   if (dice_.percent(30)) op["norm"] = dice_.one_of({"ortho", "forward"});
+  return op;
+}
+
+Json Composer::propose_reduction() {
+  Json op = dice_.percent(20) ? random_pattern("reduce", 40) : Json{{"op", "reduce"}};
+  const bool adds = is_complex(dtype_) || reference::count_of(extents_) == 0 || dice_.percent(50);
+  op["fn"] =
+      adds ? dice_.one_of({"sum", "sum", "mean"}) : dice_.one_of({"max", "max", "min", "argmax", "argmin"});
+  if (op.contains("pattern")) return op;
+  if (dice_.percent(90)) op["axes"] = some_axes(dice_.one_of({1, 1, 3}));
+  if (dice_.percent(40)) op["keepdims"] = true;
   return op;
 }
 

@@ -37,6 +37,7 @@ class Composer {
   /// Declares in `spec` any operand or scalar that the op reads.
   Json propose_arithmetic(Json& spec);
   Json propose_transform();
+  Json propose_reduction();
 
   reference::Dice dice_;
   Mix mix_;
@@ -52,7 +53,8 @@ class Composer {
   reference::Extents random_extents();
   std::vector<int64_t> some_axes(int64_t most);
   Json random_reshape();
-  Json random_rearrange();
+  /// Each elementary axis is left out of the right side with that chance.
+  Json random_pattern(const char* op, int dropped_percent);
   Json random_slice(int64_t axis, int64_t n);
   Json random_pad(int64_t axis, int64_t n);
 

@@ -25,7 +25,8 @@ class GraphComposer : Composer {
     const Json& extents = spec_["input"]["shape"];
     const auto named =
         std::find_if(extents.begin(), extents.end(), [](const Json& extent) { return extent.is_string(); });
-    if (named != extents.end() && dice_.percent(10)) trial_.sizes.at(named->get<std::string>()) = 0;
+    if (named != extents.end() && dice_.percent(10))
+      trial_.sizes.at(named->get<std::string>()) = has_extremum_ ? 1 : 0;
     return trial_;
   }
 
@@ -76,11 +77,12 @@ class GraphComposer : Composer {
 
   void add_op() {
     const int64_t kind = dice_.between(0, 99);
+    const bool reduces = mix_.reduction_percent > 0 && dice_.percent(mix_.reduction_percent);
     for (int attempt = 0; attempt < kAttempts; ++attempt) {
       const Value argument = dice_.percent(50) ? values_.back() : any_value();
       take_as_argument(argument);
       Json spec = spec_;
-      Json op = propose(kind, spec);
+      Json op = reduces ? propose_reduction() : propose(kind, spec);
       if (!op.contains("as")) op["as"] = fmt::format("v{}", values_.size());
       op["from"] = argument.name;
       if (try_op(spec, op)) return;
@@ -90,6 +92,7 @@ class GraphComposer : Composer {
   bool try_op(Json spec, const Json& op) {
     spec["ops"].push_back(op);
     if (!adopt(spec)) return false;
+    has_extremum_ |= op.contains("fn") && op["fn"] != "sum" && op["fn"] != "mean";
     const std::string text = op.dump();
     for (Value& value : values_) value.is_read |= text.find(value.name) != std::string::npos;
     for (const Json& name : op["as"]) remember(name.get<std::string>(), false);
@@ -221,6 +224,7 @@ class GraphComposer : Composer {
   }
 
   std::vector<Value> values_;
+  bool has_extremum_ = false;  ///< A launch of no elements would be refused.
 };
 
 }  // namespace

@@ -13,6 +13,8 @@ struct Mix {
   int64_t most_elements = 1 << 14;
   /// If set, the input's extent along the axis that the first op transforms.
   int64_t length = 0;
+  int reduction_percent = 0;  ///< Of the ops of a graph.
+  int cosine_percent = 0;     ///< Of the transforms, the share of cosine, sine and Hermitian ones.
 };
 
 /// Shapes, types, layouts, named sizes, the target and the pointers' alignment are all left to chance.
@@ -27,6 +29,8 @@ std::vector<Trial> random_filters(int count);
 std::vector<Trial> random_graphs(int count, const Mix& mix);
 /// Graphs of the shapes that real jobs have: correlations, gated convolutions, accumulations and the like.
 std::vector<Trial> random_jobs(int count);
+/// Jobs that sum or take a maximum: over taps, frames, bins, coils or whole arrays.
+std::vector<Trial> random_reducing_jobs(int count);
 /// Graphs whose values all have one shape, and whose outputs mostly overwrite the arrays that they came from.
 std::vector<Trial> random_updates(int count);
 

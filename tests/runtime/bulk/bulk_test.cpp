@@ -65,6 +65,17 @@ Expected sample_of_convolution(const char* shape, const char* axes, int64_t effo
   return measure::expect_samples(problem.pipeline(), problem.inputs(), effort).front();
 }
 
+std::vector<Trial> mixing_trials(int count) {
+  const test::Mix mix{.most_ops = 6,
+                      .arithmetic_percent = 36,
+                      .transforms = 2,
+                      .most_elements = 1 << 10,
+                      .reduction_percent = 30,
+                      .cosine_percent = 60};
+  return joined_trials(test::random_graphs(scaled_count(4 * count), mix),
+                       test::random_reducing_jobs(scaled_count(count)));
+}
+
 TEST_SUITE("reference") {
   TEST_CASE("the float64 FFT agrees with the reference's") {
     for (const int64_t length : {1, 2, 3, 4, 8, 30, 49, 64, 406, 1031, 3000}) {
@@ -90,9 +101,10 @@ TEST_SUITE("reference") {
   TEST_CASE("bulk values are right by the reference") {
     const test::Mix mix{.most_ops = 6, .arithmetic_percent = 50, .transforms = 2, .most_elements = 1 << 9};
     const test::Mix pointwise{.most_ops = 4, .arithmetic_percent = 80, .most_elements = 1 << 8};
-    for (const Trial& trial : joined_trials(joined_trials(test::random_graphs(scaled_count(150), mix),
-                                                          test::random_trials(scaled_count(400), pointwise)),
-                                            test::random_jobs(scaled_count(20)))) {
+    for (const Trial& trial :
+         joined_trials(joined_trials(test::random_graphs(scaled_count(150), mix),
+                                     test::random_trials(scaled_count(400), pointwise)),
+                       joined_trials(test::random_jobs(scaled_count(20)), mixing_trials(25)))) {
       const measure::Problem problem = problem_of(trial);
       const reference::Inputs inputs = problem.inputs();
       Values values(problem.pipeline(), inputs);
@@ -124,13 +136,13 @@ TEST_SUITE("reference") {
   }
 
   TEST_CASE("samples of every output of a job pass the reference's result") {
-    for (const Trial& trial : test::random_jobs(scaled_count(30))) {
+    for (const Trial& trial : joined_trials(test::random_jobs(scaled_count(30)), mixing_trials(20))) {
       const measure::Problem problem = problem_of(trial);
       const std::vector<Expected> whole = reference::expect_outputs(problem.pipeline(), problem.inputs());
       const std::vector<Expected> samples = measure::expect_samples(problem.pipeline(), problem.inputs());
       for (size_t k = 0; k < whole.size(); ++k) {
         const reference::Comparison comparison = reference::compare(samples.at(k), whole[k].to_array());
-        CHECK((comparison.checked > 0 || whole[k].positions.empty()));
+        CHECK((comparison.checked + comparison.unchecked > 0 || whole[k].positions.empty()));
         CHECK_MESSAGE(comparison.passed(), trial.spec, "\n", comparison.summary());
       }
     }
@@ -156,6 +168,22 @@ TEST_SUITE("reference") {
       return at[0] == 1 && at[1] == 7 && at[2] / 16 == 2 && at[3] / 16 == 1;
     }));
     CHECK(catches(sample, [](const Extents& at) { return at[1] == 18 && at[2] == 0 && at[3] == 63; }));
+  }
+
+  TEST_CASE("samples of long reductions catch a lost frame and a wrong place") {
+    const auto sample_of = [](std::string_view last_ops) {
+      const std::string ops =
+          fmt::format(R"json({{"op": "rfft"}}, {{"op": "map", "expr": "abs2(x)"}}, {})json", last_ops);
+      const measure::Problem problem = problem_of({test::pipeline_of("3000, 64", "float32", ops)});
+      return measure::expect_samples(problem.pipeline(), problem.inputs()).front();
+    };
+    const Expected sums = sample_of(R"({"op": "sum", "axis": 0})");
+    CHECK(reference::compare(sums, sums.to_array()).checked == 33);
+    CHECK(!reference::compare(
+               sums,
+               sample_of(R"({"op": "slice", "axis": 0, "start": 1}, {"op": "sum", "axis": 0})").to_array())
+               .passed());
+    CHECK(sample_of(R"({"op": "argmax"})").elements.front().radius == 0);
   }
 
   TEST_CASE("with enough effort every element is checked") {

@@ -1,0 +1,43 @@
+// Expressions that lowering writes itself, with the operators of C++.
+#pragma once
+
+#include <algorithm>
+
+#include "generator/spec/expression.hpp"
+
+namespace heddle {
+
+struct Symbolic : spec::Expression {
+  // These two are implicit, since numbers are expressions.
+  Symbolic(int64_t value) { integer = value; }
+  Symbolic(double value) : Expression{.domain = spec::Domain::real, .number = value} {}
+  Symbolic(Kind function, spec::Domain result, std::vector<Expression> from, int position = 0)
+      : Expression{.kind = function, .domain = result, .arguments = std::move(from), .index = position} {}
+
+  static Symbolic operand(int position, spec::Domain own) { return {Kind::operand, own, {}, position}; }
+  static Symbolic coordinate(int axis) { return {Kind::coordinate, spec::Domain::integer, {}, axis}; }
+
+  friend Symbolic operator-(const Symbolic& a) { return {Kind::negate, a.domain, {a}}; }
+  friend Symbolic operator+(const Symbolic& a, const Symbolic& b) { return promoted(Kind::add, a, b); }
+  friend Symbolic operator*(const Symbolic& a, const Symbolic& b) { return promoted(Kind::multiply, a, b); }
+  friend Symbolic operator%(const Symbolic& a, const Symbolic& b) { return promoted(Kind::modulo, a, b); }
+  friend Symbolic operator&(const Symbolic& a, const Symbolic& b) { return promoted(Kind::bit_and, a, b); }
+
+  friend Symbolic real(const Symbolic& a) { return {Kind::real, spec::Domain::real, {a}}; }
+  friend Symbolic imag(const Symbolic& a) { return {Kind::imag, spec::Domain::real, {a}}; }
+  friend Symbolic conj(const Symbolic& a) { return {Kind::conj, a.domain, {a}}; }
+  friend Symbolic cis(const Symbolic& a) { return {Kind::cis, spec::Domain::complex, {a}}; }
+  friend Symbolic complex(const Symbolic& a, const Symbolic& b) {
+    return {Kind::complex, spec::Domain::complex, {a, b}};
+  }
+  friend Symbolic where(const Symbolic& condition, const Symbolic& a, const Symbolic& b) {
+    return {Kind::where, std::max(a.domain, b.domain), {condition, a, b}};
+  }
+
+ private:
+  static Symbolic promoted(Kind function, const Symbolic& a, const Symbolic& b) {
+    return {function, std::max(a.domain, b.domain), {a, b}};
+  }
+};
+
+}  // namespace heddle
