@@ -7,6 +7,7 @@
 #include "generator/fuse/assumptions.hpp"
 #include "generator/fuse/fuse.hpp"
 #include "generator/fuse/overwrite.hpp"
+#include "generator/fuse/reductions.hpp"
 #include "generator/graph/print.hpp"
 #include "generator/lower/lower.hpp"
 #include "generator/lower/precompute.hpp"
@@ -37,7 +38,7 @@ std::string to_string(const ScheduledKernels& scheduled) {
 
 /// Setup runs once, so it is not worth tuning.
 bool plan_setup(const Graph& graph, const Target& assumed, const Target& target, PipelinePlan& plan) {
-  std::vector<FusedKernel> kernels = fuse(graph, assumed);
+  std::vector<FusedKernel> kernels = fuse(share_reductions(graph, assumed), assumed);
   const int64_t bytes = allocate(kernels, graph).constant();
   plan.recipe.setup_workspace_bytes = std::max(plan.recipe.setup_workspace_bytes, bytes);
   Chooser untuned;
@@ -64,6 +65,8 @@ std::optional<PipelinePlan> run_passes(const spec::Pipeline& pipeline, const Tar
 
   graph = precompute(std::move(graph), lowering);
   show("precompute", graph);
+  graph = share_reductions(graph, assumed);
+  show("share", graph);
 
   std::vector<FusedKernel> kernels = fuse(graph, assumed);
   show("fuse", kernels);

@@ -53,6 +53,9 @@ class Exchanger {
   void note_load() { has_met_ = false; }
   /// Makes sure that the whole block has passed some barrier since the last such load.
   void meet_once();
+  /// Takes note that the code from here on is repeated, so that any thread may have used any shared memory.
+  void begin_turn() { users_unknown_ = true; }
+
   /// Says whether exchanges are to be recorded as stages, which they are at first.
   void set_recording(bool is_on) { records_ = is_on; }
 

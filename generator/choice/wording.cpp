@@ -29,6 +29,9 @@ const std::vector<Phrase>& phrases() {
 
       {"tile", "tile {}", {"x"}},
       {"threads", ", {} threads"},
+      {"row_threads", " in rows of {}"},
+      {"patch", ", patches of {}", {"x"}},
+      {"parts", ", {} parts"},
       {"rows_joined", ", rows joined"},
       {"blocks", " in each of {} blocks"},
       {"grid_along", ", grid along the {}"},

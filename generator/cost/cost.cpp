@@ -48,6 +48,12 @@ KernelFeatures kernel_features(Work work, const Geometry& geometry, const TileSc
       .resident = resident_blocks(work, target),
       .available_registers = std::min(target.processor_registers / (warps * kWarp) / 8 * 8, kMostRegisters),
       .fill = geometry.fill(tiling.tile, tiling.margin)};
+  if (!geometry.kernel().looped.empty()) {
+    // Teams that loop are few, and the multiprocessor that has the most of them sets the time.
+    const double teams = std::ceil(geometry.team_count(tiling) / target.processors);
+    features.turns = teams * geometry.turns(tiling);
+    features.resident = static_cast<int>(std::min<double>(features.resident, teams));
+  }
   features.work = std::move(work);
   follow_grid(features, geometry, tiling);
   return features;

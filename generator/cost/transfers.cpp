@@ -12,16 +12,6 @@ constexpr int64_t kWaveTiles = 64;
 constexpr int64_t kManyRows = 512;
 constexpr double kPagesApartBytes = 65536;
 
-int64_t address_of(const Walk& walk, int64_t number) {
-  int64_t address = 0;
-  for (const auto& [stride, extent] : walk.digits) {
-    if (number == 0) break;
-    address += number % extent * stride;
-    number /= extent;
-  }
-  return address;
-}
-
 /// How many of a thread's elements lie side by side.
 int64_t vector_elements(const Walk& walk, int element_bytes) {
   int64_t width = 1;
@@ -74,6 +64,16 @@ RowShape row_shape(const Geometry& geometry, PortId port, const Extents& tile) {
 }
 
 }  // namespace
+
+int64_t address_of(const Walk& walk, int64_t number) {
+  int64_t address = 0;
+  for (const auto& [stride, extent] : walk.digits) {
+    if (number == 0) break;
+    address += number % extent * stride;
+    number /= extent;
+  }
+  return address;
+}
 
 void keep_to_rows(Distribution& distribution, int threads) {
   const int64_t row = broken_row(distribution, threads);

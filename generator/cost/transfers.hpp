@@ -15,6 +15,9 @@ struct Walk {
   bool divides = false;   ///< Each access finds its row by a division.
 };
 
+/// Of the element with that number, from that of the first.
+int64_t address_of(const Walk& walk, int64_t number);
+
 /// For a distribution whose digits lie along the dimensions.
 Walk walk_of(const Geometry& geometry, PortId port, const Distribution& distribution, int threads);
 

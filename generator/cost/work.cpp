@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "generator/cost/pass_work.hpp"
+#include "generator/cost/repeats.hpp"
 #include "generator/cost/row_work.hpp"
 #include "generator/tile/held.hpp"
 
@@ -26,7 +27,9 @@ class WorkCounter {
     // Each thread first finds its tile, and its place in that.
     work_.instructions +=
         warps_ * (program_.transforms ? 40 : 30.0 + 8.0 * static_cast<double>(tile_.size()));
+    if (in_loop_) share_among_turns();
     if (program_.transforms) count_transform_registers();
+    if (!program_.transforms && kernel_.has_reductions()) count_reduction_registers();
     if (program_.remap) work_.registers = std::max(remap_registers(), other_registers_);
     return std::move(work_);
   }
@@ -51,7 +54,11 @@ class WorkCounter {
   void operator()(const tile::Compute& compute) {
     const Segment& segment = kernel_.segments[compute.segment];
     const double slots = compute.at.slots(work_.threads);
-    add_steps(kernel_.steps_of(segment), slots);
+    if (kernel_.has_reductions()) {
+      add_steps_near_reduction(segment, slots);
+    } else {
+      add_steps(kernel_.steps_of(segment), slots);
+    }
     const int words = std::exchange(loaded_words_, 0);
     if (!program_.transforms || words == 0) return;
     if (!kernel_.is_root(compute.segment)) {
@@ -76,6 +83,31 @@ class WorkCounter {
     add_steps(kernel_.steps, Placement::of_port(program_.schedule, kStore).slots(work_.threads));
   }
 
+  void operator()(const tile::Accumulate& terms) {
+    const int words = words_of(terms.segment);
+    work_.instructions += warps_ * terms.at.slots(work_.threads) * words;
+    results_ = terms.results;
+    result_words_ += terms.results * words;
+    if (kernel_.accumulates(terms.segment)) total_words_ += terms.results * words;
+  }
+
+  void operator()(const tile::Combine& combine) {
+    const Crossing& crossing = combine.crossing;
+    const int words = words_of(combine.segment);
+    const double shuffles =
+        warps_ * crossing.results * words * static_cast<double>(crossing.lane_masks.size());
+    work_.instructions += 2 * shuffles;
+    work_.wavefronts += shuffles;
+    for (const ThreadDigit& digit : crossing.others) {
+      const auto bytes = static_cast<int64_t>(crossing.results * words * 4 * work_.threads);
+      add_passages(std::min<int64_t>(bytes, kCrossingBytes), 4 * words, 1,
+                   crossing.results * (1 + digit.extent), 0);
+      work_.instructions += warps_ * crossing.results * words * digit.extent;
+    }
+  }
+
+  void operator()(const tile::Loop& /*loop*/) {}
+  void operator()(const tile::EndLoop& /*loop*/) { in_loop_ = work_; }
   void operator()(const tile::Convolve& /*convolve*/) {}
   void operator()(const tile::Announce& /*announce*/) {}
   void operator()(const tile::Meet& /*meet*/) {}
@@ -83,12 +115,56 @@ class WorkCounter {
  private:
   void hold(double registers) { other_registers_ = std::max(other_registers_, static_cast<int>(registers)); }
 
+  [[nodiscard]] int words_of(size_t reduction) const {
+    return bytes_of(kernel_.steps[kernel_.segments[reduction].spine.back()].dtype) / 4;
+  }
+
+  /// The work is that of one tile, so each turn bears a share of what follows the loop.
+  void share_among_turns() {
+    const double turns = geometry_.turns(program_.schedule.tiling);
+    for (const auto count : {&Work::instructions, &Work::wavefronts})
+      work_.*count = (*in_loop_).*count + (work_.*count - (*in_loop_).*count) / turns;
+    work_.instructions += warps_ * 12;
+    work_.barriers =
+        in_loop_->barriers + (in_loop_->barriers > 0 || turns == 1 ? std::min(work_.barriers, 1) : 0);
+    for (PortId port = 0; port < work_.transfers.size(); ++port) {
+      if (!kernel_.segments[kernel_.ports[port].segment].follows_loop) continue;
+      work_.transfers[port].bytes /= turns;
+      work_.transfers[port].lines /= turns;
+    }
+  }
+
+  void count_reduction_registers() {
+    // Of many loads, the compiler keeps only some under way.
+    constexpr double kMostLoadedWords = 64;
+    double waiting = 0;
+    for (const auto& [segment, terms] : program_.schedule.terms) {
+      if (!kernel_.waiting_during(segment).empty())
+        waiting = std::max(waiting, Placement{&terms.distribution}.slots(work_.threads) * words_of(segment));
+    }
+    work_.registers =
+        static_cast<int>(24 + result_words_ + std::max(std::min(term_words_, kMostLoadedWords), waiting));
+  }
+
   void add_steps(Steps steps, double slots) {
     double each = instructions_of(steps);
     // In a remap, most views cost nothing for each element.
     for (const Step& step : program_.transforms ? Steps() : steps)
       each -= instructions_of({&step, 1}) > 0 ? 0.9 : 0;
     work_.instructions += warps_ * slots * each;
+  }
+
+  /// A push from results has only as many slots as those, and a step before a frame or a broadcast only as
+  /// many as a thread loads.
+  void add_steps_near_reduction(const Segment& segment, double slots) {
+    const auto in_tile = static_cast<double>(volume(geometry_.tile_at(tile_, segment.edge())));
+    if (segment.kind == Segment::Kind::push && in_tile < slots * work_.threads / 2)
+      slots = std::min(slots, results_);
+    for (const Step& step : kernel_.steps_of(segment)) {
+      const bool is_shared =
+          &segment == kernel_.segments.data() && step.elements() < kernel_.steps[segment.edge()].elements();
+      add_steps({&step, 1}, is_shared ? std::min(slots, lead_elements_) : slots);
+    }
   }
 
   void add_held_port(PortId port, const Placement& at) {
@@ -108,9 +184,26 @@ class WorkCounter {
     work_.shared_bytes = std::max(work_.shared_bytes, all_bytes / passages);
   }
 
+  /// Whether reductions make several slots of one of the port's elements.
+  [[nodiscard]] bool repeats(PortId port, const Distribution& distribution) const {
+    if (!kernel_.has_reductions()) return !geometry_.gathered(port).empty();
+    const Extents tile = geometry_.tile_of(tile_, port);
+    const auto is_reduced = [&](const Digit& digit) { return digit.extent > 1 && tile[digit.axis] == 1; };
+    return !geometry_.gathered(port).empty() || std::ranges::any_of(distribution.digits, is_reduced) ||
+           (!program_.transforms && kernel_.distinct_share(port) < 1);
+  }
+
   void add_port(PortId port, const Placement& at) {
     if (kernel_.ports[port].array.holders > 0) return add_held_port(port, at);
     const Distribution distribution = at.along_dimensions();
+    if (repeats(port, distribution)) {
+      const double elements =
+          add_repeating_transfer(work_, geometry_, port, geometry_.tile_of(tile_, port), distribution);
+      if (!kernel_.ports[port].is_store)
+        term_words_ += elements * std::max(geometry_.element_bytes(port) / 4, 1);
+      if (port == kLoad) lead_elements_ = elements;
+      return;
+    }
     Walk walk = walk_of(geometry_, port, distribution, work_.threads);
     walk.widest = geometry_.vector_width(tile_, port);
     const bool is_own = at == Placement::of_port(program_.schedule, port);
@@ -122,6 +215,10 @@ class WorkCounter {
     // A real pass is walked by its halved digit, and a halved one has a few values to spare.
     work_.transfers[port].bytes *= static_cast<double>(volume(tile)) / program_.schedule.team.blocks /
                                    static_cast<double>(distribution.elements());
+    if (!kernel_.ports[port].is_store)
+      term_words_ += static_cast<double>(walk.slots *
+                                         std::max<int64_t>(geometry_.element_bytes(port), 4 / walk.widest)) /
+                     4;
     if (port <= kStore) leading_slots_ = std::max(leading_slots_, static_cast<double>(walk.slots));
     if (port > kStore && !kernel_.ports[port].is_store)
       further_words_ += static_cast<double>(
@@ -151,7 +248,8 @@ class WorkCounter {
     add_passages(elements * bytes, bytes, passages, written + read,
                  idle_slots(program_, exchange.from) + idle_slots(program_, exchange.to));
     // Between two passages, a thread also keeps its places.
-    if (passages > 1 && program_.transforms->cascades.front().role != Cascade::Role::plain) {
+    if (passages > 1 && program_.transforms &&
+        program_.transforms->cascades.front().role != Cascade::Role::plain) {
       int& registers = is_in_cascade ? pass_registers_ : other_registers_;
       registers = std::max(registers, static_cast<int>(written * bytes * 3 / 8) + 30);
     }
@@ -225,7 +323,8 @@ class WorkCounter {
     const Cascade& last = cascades.back();
     if (is_real_pass(kernel_, last, 0) && last.passes.size() > 1)
       hold(static_cast<double>(last.passes.back().run * complex_bytes(kernel_, last) * 13 / 32 + 28));
-    work_.registers = std::max(registers, other_registers_) + address_registers_;
+    work_.registers =
+        std::max(registers, other_registers_) + address_registers_ + static_cast<int>(total_words_);
   }
 
   [[nodiscard]] int remap_registers() const {
@@ -250,6 +349,14 @@ class WorkCounter {
   int loaded_words_ = 0;  ///< For each slot of the segment at hand.
   double leading_slots_ = 0;
   double further_words_ = 0;  ///< That a thread loads through ports that do not lead.
+
+  // For the reductions, in one thread.
+  double lead_elements_ = HUGE_VAL;  ///< The different ones that it loads through the leading port.
+  double term_words_ = 0;            ///< That it loads.
+  double results_ = 1;               ///< Of the latest.
+  double result_words_ = 0;
+  double total_words_ = 0;  ///< That it keeps from turn to turn.
+  std::optional<Work> in_loop_;
 };
 
 }  // namespace

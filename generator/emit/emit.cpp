@@ -60,9 +60,9 @@ Program emit_program(PipelinePlan plan, const std::string& name, const Target& t
 BuiltKernel emit_kernel(const ScheduledKernel& kernel, TablePool& tables) {
   const TileSchedule& tiles = kernel.tiles();
   KernelBuilder builder(tiles.team, tables);
-  builder.bind_team_number(tiles.tiling.tile_number());
+  builder.bind_team_number(tiles.tiling.team_number());
   emit_tile(builder, kernel.program());
-  BuiltKernel built = builder.finish(tiles.tiling.tile_count());
+  BuiltKernel built = builder.finish(tiles.tiling.team_count());
   built.function.min_resident_blocks = tiles.min_resident_blocks;
   built.function.description = {to_string(answer_of(kernel.schedule))};
   return built;

@@ -5,6 +5,7 @@
 
 #include "generator/builders/evaluate.hpp"
 #include "generator/builders/index_code.hpp"
+#include "generator/builders/reducer.hpp"
 #include "generator/builders/twiddle.hpp"
 #include "generator/layout/division.hpp"
 
@@ -139,6 +140,13 @@ std::vector<Element> apply_pointwise(KernelBuilder& kernel, const Step& step, co
     apply_chirp(kernel, step, sites, values);
   } else if (step.as<Step::RealBins>()) {
     apply_real_bins(kernel, step, sites, values);
+  } else if (const auto* rank = step.as<Step::Rank>()) {
+    const ir::Type type = step.dtype == DType::complex64 ? ir::Type::i32 : ir::Type::i64;
+    for (size_t i = 0; i < values.size(); ++i)
+      values[i] = ranked(values[i].re, inputs.front().dtype,
+                         emit(kernel, dot(sites[i].at, rank->weights), type), rank->descending);
+  } else if (step.as<Step::Position>()) {
+    for (Element& value : values) value = {position_of(value)};
   } else {
     for (Element& value : values) value = cast(value, inputs.front().dtype, step.dtype);
   }

@@ -63,9 +63,8 @@ void prefetch(KernelBuilder& builder, const FusedKernel& kernel, const Transform
     const Index offset = max(trace(kernel, port, row.at).byte_offset.without_constant(), 0);
     const Index start = divide(offset, kWidestAccess).quotient * kWidestAccess + place.back() * piece_bytes;
     const Index bytes = min(row_bytes - place.back() * piece_bytes, piece_bytes);
-    const Condition wanted =
-        Condition::less(piece, pieces) && Condition::less(start + bytes - 1, array.dense_bytes()) &&
-        Condition::less(schedule.tiling.tile_number() + distance, schedule.tiling.tile_count());
+    const Condition wanted = Condition::less(piece, pieces) &&
+                             Condition::less(start + bytes - 1, array.dense_bytes()) && locate.exists();
     const ir::Value pointer = advance(builder, source.pointer, divide(start, source.unit_bytes).quotient);
     ir.add(ir::Op::prefetch, ir::Type::none,
            {pointer, emit(builder, wanted), emit(builder, bytes, ir::Type::i32)},

@@ -78,7 +78,7 @@ class RelayBuilder {
       ir.add(Op::block_barrier, Type::none);
     }
     const ScheduledKernel& own = relay_.kernels[kernel];
-    builder_.bind(own.tiles().tiling.tile_number(),
+    builder_.bind(own.tiles().tiling.team_number(),
                   emit(builder_, entry * tiles_[kernel] + place, Type::i32));
     // A release waits for the stores before it, and nobody waits for those of the last kernel.
     if (kernel + 1 == tiles_.size()) return emit_tile(builder_, own.program(), {.after_load = signal});

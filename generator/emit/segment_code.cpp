@@ -6,6 +6,7 @@
 #include "generator/builders/dead_slots.hpp"
 #include "generator/builders/half_spectrum.hpp"
 #include "generator/builders/index_code.hpp"
+#include "generator/builders/reducer.hpp"
 #include "generator/emit/pointwise.hpp"
 #include "generator/graph/sites.hpp"
 
@@ -79,6 +80,7 @@ SegmentCode::Wanted SegmentCode::forwards(const Step& step, const Wanted& before
 
 SegmentCode::Wanted SegmentCode::backwards(StepId id) const {
   const Wanted& after = wanted_of(id);
+  if (steps_[id].as<Step::Reduce>()) return terms(id);
   Wanted before;
   for (size_t i = 0; i < after.sites.size(); ++i) {
     if (steps_[id].as<Step::AsReal>() && i > 0 && is_same_element(after.sites[i - 1], after.sites[i]))
@@ -93,6 +95,33 @@ SegmentCode::Wanted SegmentCode::backwards(StepId id) const {
   return before;
 }
 
+/// Those of each result follow each other.
+SegmentCode::Wanted SegmentCode::terms(StepId reduction) const {
+  Wanted all = wanted_of(reduction);
+  for (const int axis : steps_[reduction].as<Step::Reduce>()->axes) {
+    const int64_t extent = steps_[steps_[reduction].inputs.front()].shape[axis].constant();
+    const Wanted fewer = std::exchange(all, {});
+    for (size_t i = 0; i < fewer.sites.size(); ++i) {
+      for (int64_t term = 0; term < extent; ++term) {
+        all.sites.emplace_back(fewer.sites[i]).at[axis] = term;
+        all.slots.push_back(fewer.slots[i]);
+      }
+    }
+  }
+  return all;
+}
+
+std::vector<Element> SegmentCode::gather(StepId reduction) const {
+  const Step& step = steps_[reduction];
+  std::vector<Element> given = values(step.inputs.front());
+  for (Element& term : given) term = cast(term, steps_[step.inputs.front()].dtype, step.dtype);
+  const size_t each = given.size() / sites(reduction).size();
+  std::vector<Element> results;
+  for (size_t first = 0; first < given.size(); first += each)
+    results.push_back(Reducer(step).combine(std::span(given).subspan(first, each)));
+  return results;
+}
+
 void SegmentCode::compute() {
   for (StepId id = segment_.begin; id < segment_.end; ++id) {
     const Step& step = steps_[id];
@@ -101,6 +130,8 @@ void SegmentCode::compute() {
       std::vector<PointwiseInput> inputs;
       for (const StepId input : step.inputs) inputs.push_back({values(input), steps_[input].dtype});
       supply(id, apply_pointwise(builder_, step, sites(id), inputs));
+    } else if (step.as<Step::Reduce>()) {
+      supply(id, gather(id));
     } else {
       supply(id, is_pushed(id) ? push(id, step.inputs.front()) : pull(id));
     }

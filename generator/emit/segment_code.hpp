@@ -38,6 +38,8 @@ class SegmentCode {
   [[nodiscard]] bool is_pushed(StepId step) const;
   [[nodiscard]] Wanted forwards(const Step& step, const Wanted& before) const;
   [[nodiscard]] Wanted backwards(StepId id) const;
+  [[nodiscard]] Wanted terms(StepId reduction) const;
+  [[nodiscard]] std::vector<Element> gather(StepId reduction) const;
   std::vector<Element> push(StepId id, StepId input);
   std::vector<Element> pull(StepId id);
 

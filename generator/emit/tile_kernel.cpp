@@ -5,12 +5,15 @@
 #include <utility>
 
 #include "generator/builders/array.hpp"
+#include "generator/builders/index_code.hpp"
 #include "generator/builders/items.hpp"
 #include "generator/emit/prefetch.hpp"
 #include "generator/emit/rader.hpp"
+#include "generator/emit/reduction.hpp"
 #include "generator/emit/row_kernel.hpp"
 #include "generator/emit/segment_code.hpp"
 #include "generator/emit/tile_sites.hpp"
+#include "generator/layout/division.hpp"
 #include "generator/tile/held.hpp"
 
 namespace heddle {
@@ -50,6 +53,43 @@ class TileEmitter {
 
   /// The caller's values: those of the held port that loads, until the one that stores replaces them.
   std::vector<Element>& callers_values() { return callers_values_; }
+
+  void build(std::span<const tile::Instruction> instructions) {
+    for (const tile::Instruction& instruction : instructions) std::visit(*this, instruction);
+  }
+
+  /// Builds the instructions once for each of the team's tiles, with the reductions' totals in registers.
+  void build_loop(std::span<const tile::Instruction> instructions) {
+    ir::Builder& ir = builder_.ir();
+    const Tiling& tiling = program_.schedule.tiling;
+    for (const tile::Instruction& instruction : instructions) {
+      const auto* terms = std::get_if<tile::Accumulate>(&instruction);
+      if (!terms || !kernel_.accumulates(terms->segment)) continue;
+      // The loop drops those that it does not need. A real result has twice the slots of its bins.
+      const StepId step = kernel_.segments[terms->segment].spine.back();
+      totals_[step].assign(2 * static_cast<size_t>(terms->at.slots(builder_.team().threads)),
+                           Reducer(kernel_.steps[step]).identity(ir));
+    }
+    const Index turns =
+        divide(tiling.looped_tiles() + tiling.parts - 1 - sites_.part(), tiling.parts).quotient;
+    const ir::Type type = type_for(tiling.looped_tiles() + tiling.parts);
+    const auto build_turn = [&](ir::Value turn, const ir::Values& carried) {
+      builder_.bind(tiling.looped_number(),
+                    convert(turn * emit(builder_, tiling.parts, type) + emit(builder_, sites_.part(), type),
+                            type_for(tiling.looped_number())));
+      exchanger_.begin_turn();
+      set_totals(carried);
+      build(instructions);
+      for (auto& [step, totals] : totals_) std::ranges::copy(values_of(held_.at(step)), totals.begin());
+      return all_totals();
+    };
+    set_totals(ir.loop(emit(builder_, turns, type), all_totals(), build_turn));
+    for (const auto& [step, totals] : totals_) {
+      for (auto total = totals.begin(); Item & item : held_.at(step)) item.value = *total++;
+    }
+  }
+
+  void bind_part() { builder_.bind(part_number(), emit(builder_, sites_.part(), ir::Type::i32)); }
 
   void operator()(const tile::Load& load) {
     const Port& port = kernel_.ports[load.port];
@@ -138,6 +178,37 @@ class TileEmitter {
         inverse.begin(inverse.fetch_by_digits(rader_->convolve(held_[step]), kernel_.steps[step].dtype));
   }
 
+  void operator()(const tile::Accumulate& accumulate) {
+    const Segment& segment = kernel_.segments[accumulate.segment];
+    const StepId step = segment.spine.back();
+    const std::vector<int>& dimensions = program_.schedule.terms.at(accumulate.segment).dimensions;
+    // A bin's copy adds nothing to a sum over the bins, and needs no result of its own in any other.
+    const auto is_among_terms = [&](const Factor& factor) {
+      return factor.halved && std::ranges::count(dimensions, factor.dimension) > 0;
+    };
+    const bool keeps_copies =
+        accumulate.at.cascade && std::ranges::any_of(accumulate.at.cascade->factors, is_among_terms);
+    std::vector<Term> terms;
+    for (const auto& [site, value, unique] : start_of(accumulate.segment)) {
+      terms.push_back({{site.at, keeps_copies ? site.live : site.live && unique},
+                       cast(value, kernel_.steps[segment.edge()].dtype, kernel_.steps[step].dtype),
+                       sites_.in_domain(site).live && unique});
+    }
+    builder_.ir().comment("Combine the thread's terms.");
+    held_[step] = reduction_of(accumulate.segment)
+                      .accumulate(terms, totals_.contains(step) ? totals_[step] : std::span<const Element>());
+  }
+
+  void operator()(const tile::Combine& combine) {
+    exchanger_.set_recording(false);
+    std::vector<Item>& results = held_.at(kernel_.segments[combine.segment].spine.back());
+    results = reduction_of(combine.segment).combine(std::move(results), combine.crossing, exchanger_);
+  }
+
+  // `emit_tile` finds these.
+  void operator()(const tile::Loop& /*loop*/) {}
+  void operator()(const tile::EndLoop& /*loop*/) {}
+
   void operator()(const tile::Store& store) {
     const Port& port = kernel_.ports[store.port];
     const auto& [edge, code] = open(port.segment, store.at);
@@ -171,6 +242,31 @@ class TileEmitter {
     if (hooks_.after_load) hooks_.after_load();
   }
 
+  ReductionBuilder reduction_of(size_t segment) {
+    return {builder_, kernel_.steps[kernel_.segments[segment].spine.back()],
+            program_.schedule.terms.at(segment).dimensions};
+  }
+
+  [[nodiscard]] ir::Values all_totals() const {
+    ir::Values all;
+    for (const auto& entry : totals_) {
+      for (const Element& total : entry.second) {
+        all.push_back(total.re);
+        if (total.im) all.push_back(total.im);
+      }
+    }
+    return all;
+  }
+
+  void set_totals(const ir::Values& all) {
+    for (auto next = all.begin(); auto& entry : totals_) {
+      for (Element& total : entry.second) {
+        total.re = *next++;
+        if (total.im) total.im = *next++;
+      }
+    }
+  }
+
   PassBuilder passes_of(const Cascade& cascade) {
     return {builder_,
             exchanger_,
@@ -180,9 +276,13 @@ class TileEmitter {
             program_.transforms->twiddles};
   }
 
-  /// Of a port, or of a cascade's input.
+  /// Of a port, of a reduction's terms, or of a cascade's input.
   std::vector<Site> sites_of(const Placement& placement) {
-    if (placement.cascade == nullptr) return sites_.of_port(placement.port);
+    if (placement.cascade == nullptr) {
+      return placement == Placement::of_port(program_.schedule, placement.port)
+                 ? sites_.of_port(placement.port)
+                 : placement.distribution->sites(builder_.team(), program_.schedule.tiling.tile.size());
+    }
     const PassBuilder passes = passes_of(*placement.cascade);
     if (placement.cascade->role == Cascade::Role::plain) return passes.input_sites();
     return RaderBuilder(builder_, kernel_.steps[placement.cascade->result], *placement.cascade)
@@ -245,7 +345,7 @@ class TileEmitter {
       for (Site& site : wanted) {
         // A slot that a skewed store leaves out reads some other element, which is cheaper than a guard.
         if (exchange.to.cascade == nullptr && sites_.is_skewed(exchange.to.port)) site.live = {};
-        if (program_.transforms)
+        if (!program_.remap)
           site = sites_.in_tile(exchange.step, sites_.at_edge_of(exchange.segment, site), site);
       }
       values = exchanger_.exchange(sites_.space_of(exchange, exchange.step), held, wanted);
@@ -294,7 +394,8 @@ class TileEmitter {
   /// What is on the tile, by coordinates within it.
   std::map<StepId, std::vector<Item>> held_;
   std::map<size_t, OpenSegment> open_;
-  std::vector<Item> in_cascade_;  ///< Between the passes of the cascade at hand.
+  std::vector<Item> in_cascade_;                   ///< Between the passes of the cascade at hand.
+  std::map<StepId, std::vector<Element>> totals_;  ///< Of the reductions along the looped axes.
   std::vector<Element> callers_values_;
   std::optional<RaderBuilder> rader_;
   std::optional<RowBuilder> rows_;
@@ -307,15 +408,21 @@ void emit_tile(KernelBuilder& builder, const TileProgram& program, const TileHoo
   std::deque<TileEmitter> emitters;
   for (int tile = 0; tile < (program.kernel.swaps ? 2 : 1); ++tile)
     emitters.emplace_back(builder, exchanger, program, tile > 0, hooks);
-  // A kernel that swaps two tiles loads both before it goes on with either.
   const std::span all(program.instructions);
-  const auto first_compute = std::ranges::find_if(
-      all, [](const tile::Instruction& one) { return std::holds_alternative<tile::Compute>(one); });
-  const size_t loading = std::min<size_t>(first_compute - all.begin() + 1, all.size());
+  const auto count_before = [&]<class Kind>(const Kind& /*kind*/) -> size_t {
+    return std::ranges::find_if(
+               all, [](const tile::Instruction& one) { return std::holds_alternative<Kind>(one); }) -
+           all.begin();
+  };
+  if (program.kernel.has_reductions()) emitters.front().bind_part();
+  if (!program.kernel.looped.empty()) {
+    emitters.front().build_loop(all.first(count_before(tile::EndLoop{})));
+    return emitters.front().build(all.subspan(count_before(tile::EndLoop{})));
+  }
+  // A kernel that swaps two tiles loads both before it goes on with either.
+  const size_t loading = std::min(count_before(tile::Compute{}) + 1, all.size());
   for (const auto part : {all.first(loading), all.subspan(loading)}) {
-    for (TileEmitter& emitter : emitters) {
-      for (const tile::Instruction& instruction : part) std::visit(emitter, instruction);
-    }
+    for (TileEmitter& emitter : emitters) emitter.build(part);
   }
 }
 
@@ -324,7 +431,7 @@ std::vector<Element> emit_held_tile(KernelBuilder& builder, const TileProgram& p
   Exchanger exchanger(builder, program.schedule.shared_bytes);
   TileEmitter emitter(builder, exchanger, program, false);
   emitter.callers_values() = std::move(values);
-  for (const tile::Instruction& instruction : program.instructions) std::visit(emitter, instruction);
+  emitter.build(program.instructions);
   return std::move(emitter.callers_values());
 }
 

@@ -16,6 +16,7 @@ class TileSites {
         kernel_(program.kernel),
         tiling_(program.schedule.tiling),
         locate_(tiling_),
+        locate_result_(TileLocator::after_loop(tiling_)),
         partners_(partners) {}
 
   /// For each slot of a port's own distribution.
@@ -24,9 +25,11 @@ class TileSites {
     return port == kStore && program_.transforms && program_.transforms->skews_store;
   }
 
+  [[nodiscard]] const Index& part() const { return locate_.part(); }
   [[nodiscard]] Site in_domain(const Site& in_tile) const;
   [[nodiscard]] Site at_edge_of(size_t segment, const Site& in_tile) const {
-    return at_edge(kernel_.segments[segment], in_domain(in_tile));
+    return at_edge(kernel_, segment,
+                   kernel_.segments[segment].follows_loop ? locate_result_(in_tile) : in_domain(in_tile));
   }
   /// From a site in the array of a step that is on the tile. Along the dimensions that are not whole, it lies
   /// where `origin` does.
@@ -40,6 +43,7 @@ class TileSites {
   const FusedKernel& kernel_;
   const Tiling& tiling_;
   TileLocator locate_;
+  TileLocator locate_result_;
   bool partners_;
 };
 

@@ -18,6 +18,12 @@ Assumptions::Assumptions(const spec::Pipeline& pipeline, Variant variant)
     extents_.insert(names.begin(), names.end());
     std::erase_if(common_, [&](const std::string& name) { return !names.contains(name); });
   }
+  for (const spec::Op& op : pipeline.ops) {
+    const auto* reduce = std::get_if<spec::Reduce>(&op.action);
+    for (const int axis : reduce ? reduce->axes : std::vector<int>())
+      reduced_.merge(reduce->split[axis].names());
+  }
+  extents_.insert(reduced_.begin(), reduced_.end());
   if (variant == Variant::generic) return;
   for (const std::string& name : pipeline.launch_sizes) {
     requirements_[name] = {name, extents_.contains(name) ? 0 : -kLargestFastSize, kLargestFastSize};
@@ -49,12 +55,13 @@ Size Assumptions::rewritten(const Size& size) const {
   if (size.is_constant()) return size;
   return size.substitute([&](const std::string& name) {
     const bool is_extent = extents_.contains(name);
+    const int64_t fewest = reduced_.contains(name) ? 0 : 1;
     const auto found = requirements_.find(name);
     if (found == requirements_.end())
-      return Size::named(name, is_extent ? Range{1, kLargestExtent} : Range{});
+      return Size::named(name, is_extent ? Range{fewest, kLargestExtent} : Range{});
     const auto& [_, least, most, multiple] = found->second;
     if (least == most) return Size(least);
-    const Size named = Size::named(name, {is_extent ? multiple : least, most});
+    const Size named = Size::named(name, {is_extent ? fewest * multiple : least, most});
     return multiple == 1 ? named : floor_div(named, Size(multiple)) * multiple;
   });
 }
@@ -84,14 +91,21 @@ void Assumptions::apply(FusedKernel& kernel) const {
     rewrite(step.shape);
     if (auto* view = std::get_if<View>(&step.action)) rewrite(*view);
     if (auto* map = std::get_if<Step::Map>(&step.action)) {
-      for (SpecAxis& axis : map->axes) axis.extent = rewritten(axis.extent);
+      for (SpecAxis& axis : map->axes) {
+        axis.extent = rewritten(axis.extent);
+        rewrite(axis.weights);
+      }
     }
+    if (auto* rank = std::get_if<Step::Rank>(&step.action)) rewrite(rank->weights);
   }
 }
 
 Size Assumptions::has_work(const FusedKernel& kernel) const {
   Size all_positive = 1;
-  for (const std::string& name : element_count(kernel.domain).names()) {
+  // A sum of no terms has a result too.
+  Shape kept = kernel.domain;
+  for (const int axis : kernel.looped) kept[axis] = 1;
+  for (const std::string& name : element_count(kept).names()) {
     if (!common_.contains(name)) all_positive = all_positive * min(Size::named(name), 1);
   }
   return all_positive;

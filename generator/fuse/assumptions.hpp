@@ -29,6 +29,7 @@ class Assumptions {
   Variant variant_;
   std::set<std::string> extents_;  ///< The names in the shape of any output...
   std::set<std::string> common_;   ///< ...and in those of all.
+  std::set<std::string> reduced_;  ///< Those of axes that are reduced are extents too, and may be 0.
   std::map<std::string, SizeRequirement> requirements_;
 };
 

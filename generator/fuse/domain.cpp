@@ -1,5 +1,7 @@
 #include "generator/fuse/domain.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <map>
 
@@ -7,27 +9,6 @@
 
 namespace heddle {
 namespace {
-
-bool mentions(const Index& index, const Index& variable) {
-  if (variable.is_constant()) return false;
-  // Atoms are shared, so a walk that did not remember them could take exponential time.
-  std::set<uint64_t> seen;
-  for (std::vector<const Index*> waiting{&index}; !waiting.empty();) {
-    const Index& next = *waiting.back();
-    waiting.pop_back();
-    for (const Index::Term& term : next.terms()) {
-      if (!seen.insert(term.atom->hash).second) continue;
-      for (const Index& operand : term.atom->operands) waiting.push_back(&operand);
-    }
-  }
-  return seen.contains(variable.terms().front().atom->hash);
-}
-
-Coordinates any_coordinates(const Shape& shape) {
-  Coordinates at;
-  for (const Size& extent : shape) at.push_back(any_coordinate(at.size(), extent, kByBlock));
-  return at;
-}
 
 /// Each pull brings axes of its own, which later segments inherit. Axes that are one form a class.
 class DomainFinder {
@@ -46,10 +27,10 @@ class DomainFinder {
         const auto [entry, is_new] = numbers.emplace(root, numbers.size());
         if (is_new) kernel_.domain.push_back(extent);
         segment.axes.push_back(entry->second);
-        if (axes_[root].whole || (extent != 1 && axes_[root].pulls.size() < pulls_))
-          kernel_.whole.insert(entry->second);
+        if (axes_[root].whole) kernel_.whole.insert(entry->second);
       }
     }
+    find_loop(keep_unequal_axes_whole());
     return std::ranges::all_of(kernel_.segments, [&](const Segment& segment) {
       return std::ranges::all_of(
           kernel_.whole, [&](int axis) { return kernel_.extent_at(segment.edge(), axis).is_constant(); });
@@ -86,6 +67,57 @@ class DomainFinder {
     return true;
   }
 
+  /// Tiles can cut only an axis that every segment has in full, until it is reduced. An anchor needs all of a
+  /// result that it is made from. Returns, for each segment, the axes that have been reduced on the way to
+  /// it.
+  std::vector<std::set<int>> keep_unequal_axes_whole() {
+    std::vector<std::set<int>> spent(kernel_.segments.size());
+    for (size_t number = 0; number < spent.size(); ++number) {
+      const Segment& segment = kernel_.segments[number];
+      for (const StepId recalled : kernel_.recalled_by(number)) {
+        const size_t before = kernel_.segment_of(recalled);
+        spent[number].merge(std::set(spent[before]));
+        spent[number].merge(reduced_by(before));
+      }
+      if (is_anchor(kernel_.steps[segment.spine.back()])) kernel_.whole.merge(std::set(spent[number]));
+      for (int axis = 0; axis < std::ssize(kernel_.domain); ++axis) {
+        if (kernel_.extent_at(segment.edge(), axis) !=
+            (spent[number].contains(axis) ? 1 : kernel_.domain[axis]))
+          kernel_.whole.insert(axis);
+      }
+    }
+    return spent;
+  }
+
+  [[nodiscard]] std::set<int> reduced_by(size_t number) const {
+    const Segment& segment = kernel_.segments[number];
+    std::set<int> axes;
+    if (segment.kind != Segment::Kind::reduce) return axes;
+    for (const int axis : kernel_.steps[segment.spine.back()].as<Step::Reduce>()->axes)
+      axes.insert(segment.axes[axis]);
+    return axes;
+  }
+
+  /// A kernel has one loop, along the axes that all reductions share, but for those that stay on the tile.
+  void find_loop(const std::vector<std::set<int>>& spent) {
+    const auto is_whole = [&](int axis) { return kernel_.whole.contains(axis); };
+    std::set<int>& looped = kernel_.looped;
+    std::vector<std::set<int>> wanted;
+    for (size_t number = 0; number < spent.size(); ++number) {
+      std::set<int> axes = reduced_by(number);
+      std::erase_if(axes, is_whole);
+      looped.insert(axes.begin(), axes.end());
+      if (!axes.empty()) wanted.push_back(std::move(axes));
+    }
+    for (const int axis : looped) {
+      if (!std::ranges::all_of(wanted, [&](const std::set<int>& axes) { return axes.contains(axis); }))
+        kernel_.whole.insert(axis);
+    }
+    std::erase_if(looped, is_whole);
+    for (size_t number = 0; number < spent.size(); ++number)
+      kernel_.segments[number].follows_loop = !std::ranges::all_of(spent[number], is_whole);
+  }
+
   bool add_segment(size_t number) {
     const Segment& segment = kernel_.segments[number];
     const Step& edge = kernel_.steps[segment.edge()];
@@ -93,7 +125,6 @@ class DomainFinder {
     first_axes_.push_back(pulls ? axes_.size() : first_axes_[kernel_.segment_of(edge.inputs.front())]);
     for (size_t axis = 0; pulls && axis < edge.shape.size(); ++axis)
       axes_.push_back({axes_.size(), {number}});
-    pulls_ += pulls ? 1 : 0;
 
     const std::vector<Route> routes = routes_of(kernel_, segment);
     for (StepId id = segment.begin; id < segment.end; ++id) {
@@ -136,6 +167,11 @@ class DomainFinder {
       site = step_back(kernel_.steps, id, site);
       if (kernel_.steps[id].as<Step::AsComplex>())
         site.at.back() = Index::variable("part " + std::to_string(id), 2, kByBlock);
+      const Step::Reduce* gathered = kernel_.steps[id].as<Step::Reduce>();
+      for (const int axis : gathered ? gathered->axes : std::vector<int>()) {
+        const Size& terms = kernel_.steps[kernel_.steps[id].inputs.front()].shape[axis];
+        site.at[axis] = Index::variable(fmt::format("term {} {}", id, axis), terms.constant(), kByBlock);
+      }
     }
     const auto uses_of = [&](size_t axis) {
       return std::ranges::count_if(site.at, [&](const Index& at) { return mentions(at, variables[axis]); });
@@ -172,18 +208,11 @@ class DomainFinder {
   FusedKernel& kernel_;
   std::vector<Axis> axes_;
   std::vector<size_t> first_axes_;  ///< For each segment.
-  size_t pulls_ = 0;
-  std::set<StepId> moved_;  ///< Results whose elements a push has given other coordinates.
+  std::set<StepId> moved_;          ///< Results whose elements a push has given other coordinates.
 };
 
 }  // namespace
 
 bool find_domain(FusedKernel& kernel) { return DomainFinder(kernel).find(); }
-
-Index any_coordinate(size_t axis, const Size& extent, Variation variation) {
-  // Variables are known by their names, so one of another extent needs another name.
-  const int64_t count = extent.range().most;
-  return Index::variable(std::to_string(axis) + " below " + std::to_string(count), count, variation);
-}
 
 }  // namespace heddle

@@ -9,11 +9,9 @@
 
 namespace heddle {
 
-/// Sets the kernel's domain and whole axes, its segments' axes, and whether its recalls move. Returns false
-/// if an axis that must be whole is left to the launch, or if a pull meets a step that can only be pushed.
+/// Sets the kernel's domain, its whole and looped axes, its segments' axes, and whether its recalls move.
+/// Returns false if an axis that must be whole is left to the launch, or if a pull meets a step that can only
+/// be pushed.
 bool find_domain(FusedKernel& kernel);
-
-/// Stands for any coordinate along an axis, in proofs.
-Index any_coordinate(size_t axis, const Size& extent, Variation variation);
 
 }  // namespace heddle

@@ -15,14 +15,17 @@ using Path = std::vector<StepId>;
 
 bool is_constant_along(const View& view, int axis) { return axis >= 0 && view.from[axis].is_constant(); }
 
-/// Whether a value can be pushed through the step and still be on the tile, with the same axes.
-bool pushes_on_tile(const Step& step) {
+/// Whether a value can be pushed through the step and still be on the tile, with the same axes. On the way to
+/// a reduction it must keep its first term, whose slot will hold the result.
+bool pushes_on_tile(const Step& step, const Step::Reduce* reduction) {
   const auto* view = step.as<View>();
+  if (view == nullptr) return is_pointwise(step) || (step.as<Step::Unpair>() && !reduction);
   // Woven elements are read from shared memory in pairs, but would be written one by one.
-  const auto* unweave = view ? std::get_if<View::Unweave>(&view->action) : nullptr;
-  if (unweave && unweave->inverse) return false;
-  return is_pointwise(step) || step.as<Step::Unpair>() ||
-         (view && has_inverse(*view) && is_constant_along(*view, only_axis_of(*view)));
+  if (const auto* unweave = std::get_if<View::Unweave>(&view->action); unweave && unweave->inverse)
+    return false;
+  const int axis = only_axis_of(*view);
+  return has_inverse(*view) && is_constant_along(*view, axis) &&
+         (!reduction || view->from == view->to || std::ranges::count(reduction->axes, axis) == 0);
 }
 
 bool pushes_to_store(const Step& step) {
@@ -42,13 +45,16 @@ class Extractor {
   Extractor(const Group& group, const Surroundings& surroundings)
       : group_(group), around_(surroundings), steps_(surroundings.graph.steps) {}
 
-  std::optional<FusedKernel> with_transforms() {
-    for (const StepId transform : group_.transforms) {
-      add_transform(transform);
+  std::optional<FusedKernel> with_anchors() {
+    for (const StepId anchor : group_.anchors) {
+      add_anchor(anchor);
       std::vector<std::pair<const Sink*, Path>> stores;
       for (const Sink& sink : group_.sinks) {
-        if (last_feeder(sink.step) == transform)
-          stores.emplace_back(&sink, fed_path(sink.step, pushes_to_store));
+        if (last_feeder(sink.step).value_or(group_.anchors.back()) != anchor) continue;
+        // A pull can recall the terms of reductions too, which a push would work out again.
+        const Path path = fed_path(sink.step, pushes_to_store);
+        stores.emplace_back(&sink,
+                            terms_.empty() || is_own_anchor(path.front()) ? path : reordering_path(sink));
       }
       add_stores(stores);
     }
@@ -59,9 +65,7 @@ class Extractor {
   std::optional<FusedKernel> remap() {
     std::vector<std::pair<const Sink*, Path>> stores;
     for (const Sink& sink : group_.sinks) {
-      Path path{sink.step};
-      while (group_.sinks.size() > 1 && only_reorders(steps_[path.front()]) && !around_.memory(path.front()))
-        path.insert(path.begin(), steps_[path.front()].inputs.front());
+      Path path = group_.sinks.size() > 1 ? reordering_path(sink) : Path{sink.step};
       if (!stores.empty() && steps_[path.front()].shape != steps_[stores.front().second.front()].shape)
         return std::nullopt;
       stores.emplace_back(&sink, std::move(path));
@@ -75,6 +79,14 @@ class Extractor {
   }
 
  private:
+  /// Back from the sink, through the steps that only change where or how elements are stored.
+  [[nodiscard]] Path reordering_path(const Sink& sink) const {
+    Path path{sink.step};
+    while (only_reorders(steps_[path.front()]) && !around_.memory(path.front()))
+      path.insert(path.begin(), steps_[path.front()].inputs.front());
+    return path;
+  }
+
   /// A lone sink's tile is taken after the last view of its leading load, so that every view is one of a
   /// load, and after any casts that then narrow it.
   [[nodiscard]] Path path_after_views(const FusedKernel& kernel) const {
@@ -95,11 +107,11 @@ class Extractor {
     return path;
   }
 
-  [[nodiscard]] bool is_own_transform(StepId step) const {
-    return std::ranges::binary_search(group_.transforms, step);
+  [[nodiscard]] bool is_own_anchor(StepId step) const {
+    return std::ranges::binary_search(group_.anchors, step);
   }
 
-  /// How a step depends on the kernel's transforms.
+  /// How a step depends on the kernel's anchors.
   struct Feeding {
     std::optional<StepId> last;  ///< The latest that it depends on.
     bool in_place = true;        ///< Through pointwise steps alone.
@@ -108,7 +120,7 @@ class Extractor {
   Feeding feeding(StepId step) {
     if (const auto known = feedings_.find(step); known != feedings_.end()) return known->second;
     Feeding fed;
-    if (is_own_transform(step)) {
+    if (is_own_anchor(step)) {
       fed.last = step;
     } else if (!around_.memory(step)) {
       for (const StepId input : steps_[step].inputs) {
@@ -123,11 +135,11 @@ class Extractor {
 
   std::optional<StepId> last_feeder(StepId step) { return feeding(step).last; }
 
-  /// Back from `end` towards a transform, through steps that `passes`, for as long as one path carries all
+  /// Back from `end` towards an anchor, through steps that `passes`, for as long as one path carries all
   /// that has moved on the tile.
   Path fed_path(StepId end, bool (*passes)(const Step&)) {
     Path path{end};
-    while (!is_own_transform(path.front()) && passes(steps_[path.front()])) {
+    while (!is_own_anchor(path.front()) && passes(steps_[path.front()])) {
       std::vector<StepId> fed = steps_[path.front()].inputs;
       std::erase_if(fed, [&](StepId input) { return !last_feeder(input); });
       if (fed.empty() || (fed.size() > 1 && !feeding(path.front()).in_place)) break;
@@ -138,20 +150,20 @@ class Extractor {
 
   /// What is on the tile once all that can be pushed on the way to `end` has been. That is done before the
   /// exchange that `end` may need, and the rest after it.
-  std::map<StepId, StepId> push_towards(StepId end) {
+  std::map<StepId, StepId> push_towards(StepId end, const Step::Reduce* reduction = nullptr) {
     Path path = fed_path(end, [](const Step&) { return true; });
-    path.erase(
-        std::find_if_not(path.begin() + 1, path.end(), [&](StepId id) { return pushes_on_tile(steps_[id]); }),
-        path.end());
-    std::map<StepId, StepId> on_tile = held_;
-    if (is_own_transform(path.front()) && path.size() > 1)
+    path.erase(std::find_if_not(path.begin() + 1, path.end(),
+                                [&](StepId id) { return pushes_on_tile(steps_[id], reduction); }),
+               path.end());
+    std::map<StepId, StepId> on_tile = everything_held();
+    if (is_own_anchor(path.front()) && path.size() > 1)
       on_tile[path.back()] = push(path, held_.at(path.front()));
     return on_tile;
   }
 
   /// The step at which a transform's input is to land, if there is one.
   [[nodiscard]] std::optional<StepId> landing_before(StepId input) const {
-    for (StepId at = input; !is_own_transform(at); at = steps_[at].inputs.front()) {
+    for (StepId at = input; !is_own_anchor(at); at = steps_[at].inputs.front()) {
       if (const auto* landing = steps_[at].as<Step::Land>())
         return landing->leaves ? std::nullopt : std::optional(at);
       if (around_.memory(at)) break;
@@ -164,30 +176,57 @@ class Extractor {
     const std::optional<StepId> landing = landing_before(input);
     if (!landing) return push_towards(input);
     const bool is_next = steps_[input].inputs.size() == 1 && steps_[input].inputs.front() == *landing &&
-                         pushes_on_tile(steps_[input]);
+                         pushes_on_tile(steps_[input], nullptr);
     if (last_feeder(*landing)) return push_towards(is_next ? input : *landing);
-    std::map<StepId, StepId> on_tile = held_;
-    on_tile[*landing] = pull({*landing}, held_).front();
+    std::map<StepId, StepId> on_tile = everything_held();
+    on_tile[*landing] = pull({*landing}, everything_held()).front();
     if (is_next) on_tile[input] = push({*landing, input}, on_tile[*landing]);
     return on_tile;
   }
 
-  void add_transform(StepId transform) {
-    const StepId input = steps_[transform].inputs.front();
-    if (!continues_segment(transform)) {
-      std::map<StepId, StepId> on_tile = approach(input);
-      const StepId value = on_tile.contains(input) ? on_tile[input] : pull({input}, on_tile).front();
-      open(Segment::Kind::transform, held_);
-      segment().spine = {recall(input, value)};
+  void add_anchor(StepId anchor) {
+    Step step = steps_[anchor];
+    const StepId input = step.inputs.front();
+    const auto* reduction = step.as<Step::Reduce>();
+    if (reduction && !last_feeder(input) && !terms_.contains(input)) pull_terms(steps_[input].shape);
+    if (!continues_segment(anchor)) {
+      std::map<StepId, StepId> on_tile = reduction ? push_towards(input, reduction) : approach(input);
+      if (!on_tile.contains(input)) {
+        const StepId pulled = pull({input}, on_tile).front();
+        on_tile[input] = pulled;
+        if (reduction) terms_[input] = pulled;
+      }
+      open(reduction ? Segment::Kind::reduce : Segment::Kind::transform, held_);
+      segment().spine = {recall(input, on_tile[input])};
     }
-    Step step = steps_[transform];
+    // A team makes one part.
+    if (reduction) step.shape[reduction->axes.front()] = 1;
     step.inputs = {segment().spine.back()};
-    segment().spine.push_back(held_[transform] = add(transform, std::move(step)));
+    segment().spine.push_back(held_[anchor] = add(anchor, std::move(step)));
+  }
+
+  /// One pull serves all the reductions and sinks of that shape that are made from memory alone.
+  void pull_terms(const Shape& shape) {
+    std::set<StepId> wanted;
+    for (const StepId anchor : group_.anchors) {
+      if (steps_[anchor].as<Step::Reduce>()) wanted.insert(steps_[anchor].inputs.front());
+    }
+    for (const Sink& sink : group_.sinks) wanted.insert(reordering_path(sink).front());
+    std::erase_if(wanted, [&](StepId id) { return steps_[id].shape != shape || last_feeder(id); });
+    const std::vector<StepId> pulled = pull({wanted.begin(), wanted.end()}, {});
+    for (auto next = pulled.begin(); const StepId id : wanted) terms_[id] = *next++;
+  }
+
+  [[nodiscard]] std::map<StepId, StepId> everything_held() const {
+    std::map<StepId, StepId> all = held_;
+    all.insert(terms_.begin(), terms_.end());
+    return all;
   }
 
   [[nodiscard]] bool continues_segment(StepId transform) {
     const StepId input = steps_[transform].inputs.front();
-    if (!held_.contains(input) || held_[input] + 1 != kernel_.steps.size() || around_.is_shared(input))
+    if (!held_.contains(input) || held_[input] + 1 != kernel_.steps.size() || around_.is_shared(input) ||
+        segment().kind != Segment::Kind::transform || !steps_[transform].as<Step::Transform>())
       return false;
     const Step::Transform& next = *steps_[transform].as<Step::Transform>();
     const auto is_plain = [](const Step::Transform& one) {
@@ -201,7 +240,7 @@ class Extractor {
 
   /// Paths that do not start on the tile start from a pull, which those of one shape share.
   void add_stores(const std::vector<std::pair<const Sink*, Path>>& stores) {
-    std::map<StepId, StepId> starts = held_;
+    std::map<StepId, StepId> starts = everything_held();
     for (const auto& [sink, path] : stores) {
       if (!starts.contains(path.front())) {
         std::vector<StepId> wanted;
@@ -212,12 +251,14 @@ class Extractor {
             wanted.push_back(start);
         }
         const std::vector<StepId> pulled = pull(
-            wanted,
-            wanted.size() == 1 && steps_[path.front()].as<Step::Land>() ? push_towards(path.front()) : held_);
+            wanted, wanted.size() == 1 && steps_[path.front()].as<Step::Land>() ? push_towards(path.front())
+                                                                                : everything_held());
         for (size_t i = 0; i < wanted.size(); ++i) starts[wanted[i]] = pulled[i];
       }
       const StepId stored = push(path, starts[path.front()]);
       kernel_.ports.push_back({sink->array, true, kernel_.segments.size() - 1, stored});
+      if (const auto* partial = reduction_in(Step::Reduce::Role::partial, steps_[sink->step]))
+        kernel_.ports.back().array.part_axis = partial->axes.front();
     }
   }
 
@@ -263,7 +304,7 @@ class Extractor {
   }
 
   StepId recall(StepId id, StepId held) {
-    return add(id, {Step::Recall{}, {held}, steps_[id].shape, steps_[id].dtype});
+    return add(id, {Step::Recall{}, {held}, kernel_.steps[held].shape, steps_[id].dtype});
   }
 
   StepId add(StepId origin, Step step) {
@@ -285,7 +326,8 @@ class Extractor {
   FusedKernel kernel_;
   std::vector<StepId> origins_;  ///< For each of the kernel's steps, the graph's.
   // These lead from the graph's steps to the kernel's.
-  std::map<StepId, StepId> held_;     ///< The transforms so far.
+  std::map<StepId, StepId> held_;     ///< The anchors so far.
+  std::map<StepId, StepId> terms_;    ///< What has been pulled for reductions.
   std::map<StepId, StepId> on_tile_;  ///< What the segment at hand may recall.
   std::map<std::pair<StepId, ViewContext>, StepId> copies_;
 };
@@ -294,7 +336,7 @@ class Extractor {
 
 std::optional<FusedKernel> extract(const Group& group, const Surroundings& surroundings) {
   Extractor extractor(group, surroundings);
-  return group.transforms.empty() ? extractor.remap() : extractor.with_transforms();
+  return group.anchors.empty() ? extractor.remap() : extractor.with_anchors();
 }
 
 }  // namespace heddle

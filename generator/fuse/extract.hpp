@@ -1,4 +1,4 @@
-// Copies a group of transforms and sinks out of the graph, with the steps that they need, into a kernel.
+// Copies a group of anchors and sinks out of the graph, with the steps that they need, into a kernel.
 #pragma once
 
 #include "generator/fuse/kernel.hpp"
@@ -8,7 +8,7 @@ namespace heddle {
 
 /// What one kernel is to do.
 struct Group {
-  std::vector<StepId> transforms;  ///< Ascending.
+  std::vector<StepId> anchors;  ///< Ascending.
   std::vector<Sink> sinks;
 };
 
@@ -21,7 +21,7 @@ struct Surroundings {
   std::function<bool(StepId)> is_shared;
 };
 
-/// Empty if no tile can hold what the steps between the transforms bring together. A group that has no sink
+/// Empty if no tile can hold what the steps between the anchors bring together. A group that has no sink
 /// yet gives a kernel that can only be measured.
 std::optional<FusedKernel> extract(const Group& group, const Surroundings& surroundings);
 

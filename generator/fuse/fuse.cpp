@@ -1,6 +1,6 @@
-// Transforms and sinks are taken in order, and each joins the kernels of the transforms that feed it, as far
-// as one tile holds them all. Other steps belong to no kernel: each that needs one works it out. Where a
-// transform's result must go through memory, it is first pushed to where the array is smallest.
+// Anchors and sinks are taken in order, and each joins the kernels of the anchors that feed it, as far as one
+// tile holds them all. Other steps belong to no kernel: each that needs one works it out. Where an anchor's
+// result must go through memory, it is first pushed to where the array is smallest.
 #include "generator/fuse/fuse.hpp"
 
 #include <algorithm>
@@ -17,17 +17,17 @@ using GroupId = size_t;
 
 /// A group, while the graph is being cut.
 struct Draft : Group {
-  /// The transforms and stored steps that it is made of, and does not itself work out.
+  /// The anchors and stored steps that it is made of, and does not itself work out.
   std::set<StepId> feeders = {};
   double tile_bytes = 0;
   std::string cut = {};
 
   void absorb(const Draft& other) {
-    transforms.insert(transforms.end(), other.transforms.begin(), other.transforms.end());
-    std::ranges::sort(transforms);
+    anchors.insert(anchors.end(), other.anchors.begin(), other.anchors.end());
+    std::ranges::sort(anchors);
     sinks.insert(sinks.end(), other.sinks.begin(), other.sinks.end());
     feeders.insert(other.feeders.begin(), other.feeders.end());
-    for (const StepId transform : transforms) feeders.erase(transform);
+    for (const StepId anchor : anchors) feeders.erase(anchor);
     tile_bytes = std::max(tile_bytes, other.tile_bytes);
     if (!other.cut.empty()) cut = other.cut;
   }
@@ -48,7 +48,7 @@ class Fuser {
 
   std::vector<FusedKernel> fuse() {
     for (StepId id = 0; id < steps_.size(); ++id) {
-      if (is_transform(id) && !group_of_.contains(id)) add_trip(id);
+      if (is_anchor_at(id) && !group_of_.contains(id)) add_trip(id);
       if (!sinks_.contains(id)) continue;
       for (const Sink& sink : sinks_[id]) add_sink(sink);
     }
@@ -60,18 +60,24 @@ class Fuser {
       }
     }
     std::vector<FusedKernel> kernels;
-    for (const GroupId group : running_order()) {
+    const std::vector<GroupId> order = running_order();
+    for (const GroupId group : order) {
       std::optional<FusedKernel> kernel = kernel_of(drafts_[group]);
       ensure(kernel.has_value(), "a group that was accepted makes a kernel");
       if (!kernels.empty())
         kernel->cut = drafts_[group].cut.empty() ? "it has no tile in common with it" : drafts_[group].cut;
+      for (const GroupId maker : makers_of_parts(drafts_[group]))
+        kernel->finishes = std::ranges::find(order, maker) - order.begin();
       kernels.push_back(std::move(*kernel));
     }
     return kernels;
   }
 
  private:
-  [[nodiscard]] bool is_transform(StepId id) const { return steps_[id].as<Step::Transform>() != nullptr; }
+  [[nodiscard]] bool is_anchor_at(StepId id) const { return is_anchor(steps_[id]); }
+  [[nodiscard]] bool is_partial(StepId id) const {
+    return reduction_in(Step::Reduce::Role::partial, steps_[id]) != nullptr;
+  }
   [[nodiscard]] bool is_shared(StepId id) const { return readers_[id].size() != 1 || sinks_.contains(id); }
 
   /// Where a step lies if it goes through memory. One that is an output anyway is read from there.
@@ -82,7 +88,7 @@ class Fuser {
 
   [[nodiscard]] std::vector<StepId> leaves_of(StepId from) const {
     const auto is_leaf = [&](StepId id) {
-      return is_transform(id) || stored_.contains(id) || graph_.source_at(id);
+      return is_anchor_at(id) || stored_.contains(id) || graph_.source_at(id);
     };
     std::vector<StepId> leaves = upstream(steps_, from, is_leaf);
     std::erase_if(leaves, [&](StepId id) { return id == from || !is_leaf(id); });
@@ -97,11 +103,11 @@ class Fuser {
     return feeders;
   }
 
-  /// The step that is stored if another kernel needs the transform. Every path from that leads through it.
-  [[nodiscard]] StepId cut_after(StepId transform) const {
-    StepId best = transform;
+  /// The step that is stored if another kernel needs the anchor. Every path from that leads through it.
+  [[nodiscard]] StepId cut_after(StepId anchor) const {
+    StepId best = anchor;
     double instructions = 0;
-    for (StepId at = transform; !is_shared(at);) {
+    for (StepId at = anchor; !is_shared(at);) {
       at = readers_[at].front();
       const bool must_push = steps_[at].as<Step::Fold>() != nullptr;
       instructions += instructions_of({&steps_[at], 1});
@@ -114,7 +120,7 @@ class Fuser {
   }
 
   [[nodiscard]] StepId loaded_for(StepId feeder) const {
-    return is_transform(feeder) ? cut_after(feeder) : feeder;
+    return is_anchor_at(feeder) ? cut_after(feeder) : feeder;
   }
 
   [[nodiscard]] std::optional<FusedKernel> kernel_of(const Draft& draft) const {
@@ -144,55 +150,76 @@ class Fuser {
     for (std::optional<StepId> at = first; at; at = continuation_of(*at))
       trip.absorb({{{*at}, {}}, feeders_of(*at)});
     trip.tile_bytes = tile_bytes(kernel_of(trip).value(), target_);
-    if (steps_[first].as<Step::Transform>()->trip == Step::Transform::Trip::begins) {
+    const auto* transform = steps_[first].as<Step::Transform>();
+    if (transform && transform->trip == Step::Transform::Trip::begins) {
       trip.cut = "the transform is too large, or its columns too narrow, for one trip";
       return place(trip, {});
     }
-    join(std::move(trip), false);
+    join(std::move(trip));
   }
 
   void add_sink(const Sink& sink) {
-    Draft draft{{{}, {sink}}, is_transform(sink.step) ? std::set{sink.step} : feeders_of(sink.step)};
+    Draft draft{{{}, {sink}}, is_anchor_at(sink.step) ? std::set{sink.step} : feeders_of(sink.step)};
     const StepId last = draft.feeders.empty() ? 0 : *draft.feeders.rbegin();
-    if (draft.feeders.size() == 1 && is_transform(last) && cut_after(last) == sink.step) {
+    if (draft.feeders.size() == 1 && is_anchor_at(last) && cut_after(last) == sink.step) {
       draft.absorb(drafts_[group_of_[last]]);
       return place(draft, {group_of_[last]});
     }
-    join(std::move(draft), true);
+    join(std::move(draft));
   }
 
-  /// Takes in the groups that feed the draft, latest first. A sink that finds none looks for a sibling.
-  void join(Draft draft, bool is_sink) {
+  /// Takes in the groups that feed the draft, latest first. If there is none, it looks for a sibling.
+  void join(Draft draft) {
     std::set<GroupId> joined;
     const std::set<StepId> feeders = draft.feeders;
     std::string cut;
     for (auto feeder = feeders.rbegin(); feeder != feeders.rend(); ++feeder) {
       if (joined.contains(group_of_[*feeder])) continue;
       const std::optional<std::string> refusal =
-          is_transform(*feeder) ? try_to_absorb(draft, joined, group_of_[*feeder]) : stored_.at(*feeder);
+          is_partial(*feeder)     ? "the parts of a reduction meet in memory"
+          : is_anchor_at(*feeder) ? try_to_absorb(draft, joined, group_of_[*feeder])
+                                  : stored_.at(*feeder);
       if (cut.empty()) cut = refusal.value_or("");
     }
-    for (auto other = drafts_.begin(); is_sink && joined.empty() && other != drafts_.end(); ++other) {
-      if (other->second.transforms.empty() && are_siblings(draft.sinks.front(), other->second.sinks.front()))
-        try_to_absorb(draft, joined, other->first);
+    for (auto other = drafts_.begin(); joined.empty() && other != drafts_.end(); ++other) {
+      if (are_siblings(draft, other->second)) try_to_absorb(draft, joined, other->first);
     }
     if (draft.cut.empty()) draft.cut = cut;
     place(draft, joined);
   }
 
-  /// Whether they fill one output, or read a large array that one kernel would read once.
-  [[nodiscard]] bool are_siblings(const Sink& a, const Sink& b) const {
-    if (steps_[a.step].elements() != steps_[b.step].elements()) return false;
+  /// The groups whose partial reductions the draft loads.
+  [[nodiscard]] std::set<GroupId> makers_of_parts(const Draft& draft) const {
+    std::set<GroupId> makers;
+    for (const StepId feeder : draft.feeders) {
+      if (is_partial(feeder)) makers.insert(group_of_.at(feeder));
+    }
+    return makers;
+  }
+
+  /// Whether they have no transform, and fill one output, finish one kernel's reductions, or read a large
+  /// array that one kernel would read once.
+  [[nodiscard]] bool are_siblings(const Draft& a, const Draft& b) const {
+    const auto is_transform = [&](StepId id) { return steps_[id].as<Step::Transform>() != nullptr; };
+    if (std::ranges::any_of(a.anchors, is_transform) || std::ranges::any_of(b.anchors, is_transform))
+      return false;
+    const auto largest_step = [&](const Draft& draft) {
+      return draft.anchors.empty() ? draft.sinks.front().step : steps_[draft.anchors.front()].inputs.front();
+    };
+    const double elements = steps_[largest_step(a)].elements();
+    if (elements != steps_[largest_step(b)].elements()) return false;
+    if (!makers_of_parts(a).empty()) return makers_of_parts(a) == makers_of_parts(b);
+    if (a.anchors.empty() && b.anchors.empty() && a.sinks.front().array.lies_in(b.sinks.front().array.buffer))
+      return true;
     const auto reads = [&](StepId from) {
-      std::vector<StepId> leaves = leaves_of(from);
+      std::vector<StepId> leaves = is_anchor_at(from) ? std::vector<StepId>() : leaves_of(from);
       leaves.push_back(from);
       return leaves;
     };
-    const std::vector<StepId> others = reads(b.step);
-    return a.array.lies_in(b.array.buffer) || std::ranges::any_of(reads(a.step), [&](StepId leaf) {
-             return 4 * steps_[leaf].elements() >= steps_[a.step].elements() &&
-                    std::ranges::count(others, leaf) > 0;
-           });
+    const std::vector<StepId> others = reads(largest_step(b));
+    return std::ranges::any_of(reads(largest_step(a)), [&](StepId leaf) {
+      return 4 * steps_[leaf].elements() >= elements && std::ranges::count(others, leaf) > 0;
+    });
   }
 
   /// Returns why not, if it does not.
@@ -203,6 +230,7 @@ class Fuser {
     std::set<GroupId> all = joined;
     all.insert(other);
     if (waits_for_itself(both, all)) return "it needs a result of the one before in memory";
+    if (makers_of_parts(both).size() > 1) return kOtherLoop;
     const std::optional<FusedKernel> kernel = kernel_of(both);
     if (!kernel) return kMovesBetweenTiles;
     if (std::optional<std::string> found = obstacle(*kernel, both.tile_bytes, target_)) return found;
@@ -230,7 +258,7 @@ class Fuser {
     const GroupId group = absorbed.empty() ? groups_made_++ : *absorbed.rbegin();
     for (const GroupId old : absorbed) drafts_.erase(old);
     drafts_[group] = draft;
-    for (const StepId transform : draft.transforms) group_of_[transform] = group;
+    for (const StepId anchor : draft.anchors) group_of_[anchor] = group;
     for (const Sink& sink : draft.sinks) {
       if (stored_.contains(sink.step) && sink.array.lies_in(array_of(sink.step).buffer) &&
           sink.array.offset == array_of(sink.step).offset)
@@ -277,7 +305,7 @@ class Fuser {
   std::map<StepId, std::string> stored_;
   std::map<StepId, std::vector<Sink>> sinks_;  ///< Other kernels read the first of a step's.
   std::map<GroupId, Draft> drafts_;
-  std::map<StepId, GroupId> group_of_;  ///< Of the transforms and the stored steps.
+  std::map<StepId, GroupId> group_of_;  ///< Of the anchors and the stored steps.
   size_t groups_made_ = 0;
 };
 

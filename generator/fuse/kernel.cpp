@@ -15,6 +15,23 @@ bool FusedKernel::has_transforms() const {
   return std::ranges::count(segments, Segment::Kind::transform, &Segment::kind) > 0;
 }
 
+bool FusedKernel::has_reductions() const {
+  return std::ranges::count(segments, Segment::Kind::reduce, &Segment::kind) > 0;
+}
+
+bool FusedKernel::accumulates(size_t segment) const {
+  const Segment& own = segments[segment];
+  return own.kind == Segment::Kind::reduce &&
+         std::ranges::any_of(steps[own.spine.back()].as<Step::Reduce>()->axes,
+                             [&](int axis) { return looped.contains(own.axes[axis]); });
+}
+
+bool FusedKernel::is_result(PortId port) const {
+  constexpr double kLeastTerms = 8;
+  return has_reductions() &&
+         kLeastTerms * steps[edge_of(port)].elements() <= steps[edge_of(kLoad)].elements();
+}
+
 size_t FusedKernel::segment_of(StepId step) const {
   return std::ranges::upper_bound(segments, step, {}, &Segment::end) - segments.begin();
 }
@@ -57,7 +74,8 @@ bool FusedKernel::is_straight() const {
   for (size_t number = 1; number < segments.size(); ++number) {
     const Segment& segment = segments[number];
     const std::vector<StepId> recalled = recalled_by(number);
-    if (segment.kind == Segment::Kind::pull || recalled.size() != 1 || segment_of(recalled.front()) != latest)
+    if (segment.kind == Segment::Kind::pull || segment.kind == Segment::Kind::reduce ||
+        recalled.size() != 1 || segment_of(recalled.front()) != latest)
       return false;
     if (segment.kind == Segment::Kind::push) {
       if (ends_in_store(number)) continue;
@@ -79,6 +97,7 @@ std::vector<int64_t> FusedKernel::tile_at(const Dimensions& dimensions, std::vec
                                           StepId step) const {
   for (size_t d = 0; d < tile.size(); ++d) {
     if (dimensions[d].whole) tile[d] = extent_at(step, dimensions[d].parts.front().axis).constant();
+    if (dimensions[d].looped && extent_at(step, dimensions[d].parts.front().axis) == 1) tile[d] = 1;
   }
   return tile;
 }
@@ -108,15 +127,17 @@ std::vector<Route> routes_of(const FusedKernel& kernel, const Segment& segment) 
   return routes;
 }
 
-Site at_edge(const Segment& segment, const Site& in_domain) {
+Site at_edge(const FusedKernel& kernel, size_t segment, const Site& in_domain) {
+  const Segment& own = kernel.segments[segment];
   Site site{{}, in_domain.live};
-  for (const int axis : segment.axes) site.at.push_back(in_domain.at[axis]);
+  for (const int axis : own.axes)
+    site.at.push_back(own.follows_loop && kernel.looped.contains(axis) ? 0 : in_domain.at[axis]);
   return site;
 }
 
 Trace trace(const FusedKernel& kernel, PortId port, const Coordinates& at) {
   const Port& through = kernel.ports[port];
-  Site site = at_edge(kernel.segments[through.segment], {at, {}});
+  Site site = at_edge(kernel, through.segment, {at, {}});
   for (const StepId id : through.route.pushed) site = step_forward(kernel.steps[id], site);
   Index part;
   for (const StepId id : through.route.pulled) {
@@ -124,7 +145,7 @@ Trace trace(const FusedKernel& kernel, PortId port, const Coordinates& at) {
     const Index chosen = step.as<Step::AsReal>() ? site.at.back() : Index();
     site = step_back(kernel.steps, id, site);
     if (step.as<Step::AsComplex>()) site.at.back() = part;
-    if (regroups(step)) part = chosen;
+    if (regroups(step) && !step.as<Step::Reduce>()) part = chosen;
   }
   const Array& array = through.array;
   const int bytes = array.contiguous_bytes();
@@ -133,12 +154,13 @@ Trace trace(const FusedKernel& kernel, PortId port, const Coordinates& at) {
 }
 
 std::string to_string(const FusedKernel& kernel) {
-  constexpr std::array kKinds{"pull", "push", "transform"};
+  constexpr std::array kKinds{"pull", "push", "transform", "reduce"};
   const auto describe_port = [&](size_t port) {
     return fmt::format("port {}, {}", port, to_string(kernel.ports[port].array));
   };
   std::string text = "domain " + to_string(kernel.domain);
   if (!kernel.whole.empty()) text += fmt::format(", whole along {}", fmt::join(kernel.whole, " "));
+  if (!kernel.looped.empty()) text += fmt::format(", looped along {}", fmt::join(kernel.looped, " "));
   text += kernel.swaps ? ", swapping in pairs\n" : "\n";
   for (const Segment& segment : kernel.segments) {
     for (StepId id = segment.begin; id < segment.end; ++id) {

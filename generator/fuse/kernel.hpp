@@ -33,6 +33,8 @@ struct Segment {
     push,
     /// Along different axes, with nothing between them, so that they may share passes.
     transform,
+    /// One reduction. Along whole axes its result stays on the tile, and along others the team loops.
+    reduce,
   };
 
   Kind kind;
@@ -46,6 +48,8 @@ struct Segment {
   /// The port whose order in memory suits it: the largest load of a pull that recalls nothing, and otherwise
   /// the first store that it leads to with no transform between.
   std::optional<PortId> port = {};
+  /// It is made from a reduction along the looped axes, and so is worked out once, when the loop has ended.
+  bool follows_loop = false;
 
   /// The step whose coordinates are the tile's.
   [[nodiscard]] StepId edge() const { return spine.front(); }
@@ -78,13 +82,23 @@ struct FusedKernel {
 
   /// The space that is cut into tiles. A whole axis has the extent that it has at the leading load.
   Shape domain;
-  /// The axes that a tile holds from end to end. All segments agree on the extents of the others.
+  /// The axes that a tile holds from end to end. All segments agree on the extents of the others...
   std::set<int> whole;
+  /// ...but for these, which are reduced: a team takes tiles along them in turn.
+  std::set<int> looped;
+  /// If it combines the parts of reductions, the number of the kernel that makes those.
+  std::optional<size_t> finishes;
 
   bool swaps = false;  ///< In place, with elements changing places in pairs.
   std::string cut;     ///< Why it does not share the kernel before it.
 
   [[nodiscard]] bool has_transforms() const;
+  /// Of those that are not gathered.
+  [[nodiscard]] bool has_reductions() const;
+  /// Whether the segment is a reduction along the looped axes.
+  [[nodiscard]] bool accumulates(size_t segment) const;
+  /// Whether the port is made from a reduction that is so long that the port's traffic hardly counts.
+  [[nodiscard]] bool is_result(PortId port) const;
   [[nodiscard]] Steps steps_of(const Segment& segment) const {
     return Steps(steps).subspan(segment.begin, segment.end - segment.begin);
   }
@@ -105,7 +119,7 @@ struct FusedKernel {
 
   /// The extent, along an axis of the domain, of a step that is on the tile.
   [[nodiscard]] Size extent_at(StepId step, int axis) const;
-  /// A tile's extents there: a whole dimension is as long as its axis.
+  /// A tile's extents there: a whole dimension is as long as its axis, and a looped one ends as 1.
   [[nodiscard]] std::vector<int64_t> tile_at(const Dimensions& dimensions, std::vector<int64_t> tile,
                                              StepId step) const;
   /// The share of the elements at a port's edge that are neither padding nor repeats.
@@ -116,7 +130,7 @@ struct FusedKernel {
 std::vector<Route> routes_of(const FusedKernel& kernel, const Segment& segment);
 
 /// From coordinates in the domain to those of the segment's edge.
-Site at_edge(const Segment& segment, const Site& in_domain);
+Site at_edge(const FusedKernel& kernel, size_t segment, const Site& in_domain);
 
 /// Follows an element of the domain to a port's array, and builds no code.
 struct Trace {

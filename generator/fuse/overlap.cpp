@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "generator/fuse/domain.hpp"
+#include "generator/graph/sites.hpp"
 
 namespace heddle {
 namespace {
@@ -94,7 +94,9 @@ bool keeps_first_axis(const FusedKernel& kernel, PortId port) {
 bool tiles_keep_apart(const FusedKernel& kernel, PortId load, PortId store) {
   const Array& source = kernel.ports[load].array;
   const Array& destination = kernel.ports[store].array;
-  if (source.is_empty() || loads_where_it_stores(kernel, load, store)) return true;
+  if (source.is_empty()) return true;
+  if (destination.part_axis >= 0) return false;
+  if (loads_where_it_stores(kernel, load, store)) return true;
   const std::array reaches{reach(kernel, kernel.ports[load]), reach(kernel, kernel.ports[store])};
   if (!reaches[kLoad] || !reaches[kStore] || source.planar != destination.planar) return false;
   const Coordinates at = any_element(kernel, load);

@@ -96,13 +96,18 @@ class PortArranger {
     const auto across = std::ranges::find_if(loads, [&](PortId port) {
       return 4 * bytes_of_port(port) >= bytes_of_port(loads.front()) && crosses(port, store);
     });
-    return kernel_.has_transforms() || across == loads.end() ? loads.front() : *across;
+    return kernel_.has_transforms() || kernel_.has_reductions() || across == loads.end() ? loads.front()
+                                                                                         : *across;
   }
 
   [[nodiscard]] bool steers(PortId port, PortId load, PortId store) const {
     const double bytes = bytes_of_port(port);
-    return bytes > 0 && (bytes > kLargestCachedBytes || bytes >= kLeastStreamShare * bytes_of_port(load) ||
-                         (crosses(port, load) && crosses(port, store)));
+    // However small it is, a reduction asks a port for each of its terms.
+    const bool gives_terms =
+        kernel_.has_reductions() && !kernel_.has_transforms() && kernel_.is_root(kernel_.ports[port].segment);
+    return bytes > 0 &&
+           (gives_terms || bytes > kLargestCachedBytes || bytes >= kLeastStreamShare * bytes_of_port(load) ||
+            (crosses(port, load) && crosses(port, store)));
   }
 
   void reorder(const std::vector<PortId>& arranged) {

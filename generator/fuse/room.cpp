@@ -7,7 +7,7 @@
 namespace heddle {
 namespace {
 
-constexpr int kMostTransformsInAKernel = 12;
+constexpr int kMostAnchorsInAKernel = 12;
 constexpr int kMostStoresInAKernel = 16;
 /// All stores together may take so many times what one may.
 constexpr double kStoreAllowance = 3;
@@ -15,6 +15,8 @@ constexpr double kStoreAllowance = 3;
 /// through memory costs little.
 constexpr double kMostGrowth = 8;
 constexpr double kLeastRowBytes = 64;
+constexpr const char* kSmallValue = "a small value is worked out once, for all that share it";
+constexpr const char* kNoRoom = "one tile for both would not fit on chip";
 
 double whole_elements(const FusedKernel& kernel, StepId step, const std::set<int>& axes) {
   double elements = 1;
@@ -36,7 +38,7 @@ bool has_too_much_code(const FusedKernel& kernel) {
   }
   return between > kMostFusedInstructions || stores > kStoreAllowance * kMostFusedInstructions ||
          std::ranges::count(kernel.ports, true, &Port::is_store) > kMostStoresInAKernel ||
-         std::ranges::count_if(kernel.steps, &Step::as<Step::Transform>) > kMostTransformsInAKernel;
+         std::ranges::count_if(kernel.steps, is_anchor) > kMostAnchorsInAKernel;
 }
 
 /// How many times as many lines the largest transform has as the smallest, or how many times as many elements
@@ -64,16 +66,49 @@ double growth(const FusedKernel& kernel) {
   return most;
 }
 
-/// How many of the last transform's elements a tile needs side by side, where it does not hold rows.
+/// How many elements of the last transform, or else of the first reduction, a tile needs side by side, where
+/// it does not hold rows.
 double least_columns(const FusedKernel& kernel) {
-  const Segment& last =
-      *std::find_if(kernel.segments.rbegin(), kernel.segments.rend(),
-                    [](const Segment& segment) { return segment.kind == Segment::Kind::transform; });
-  const Step& result = kernel.steps[last.spine.back()];
+  const auto last = std::ranges::find(kernel.segments.rbegin(), kernel.segments.rend(),
+                                      Segment::Kind::transform, &Segment::kind);
+  const bool has_transform = last != kernel.segments.rend();
+  const Segment& segment =
+      has_transform ? *last : *std::ranges::find(kernel.segments, Segment::Kind::reduce, &Segment::kind);
+  const Step& step = kernel.steps[has_transform ? segment.spine.back() : segment.edge()];
   double inner = 1;
-  for (size_t axis = last.axes.size(); !kernel.whole.contains(last.axes[--axis]);)
-    inner *= result.shape[axis].typical();
-  return std::min(inner, kLeastRowBytes / bytes_of(result.dtype));
+  for (size_t axis = segment.axes.size(); axis-- > 0 && !kernel.whole.contains(segment.axes[axis]);)
+    inner *= step.shape[axis].typical();
+  return std::min(inner, kLeastRowBytes / bytes_of(step.dtype));
+}
+
+/// A loop is shared among teams for all of its reductions or for none. One that combines parts does nothing
+/// else, since it learns only later how many there are.
+bool has_fitting_loop(const FusedKernel& kernel) {
+  std::set<Step::Reduce::Role> in_loop;
+  std::set<Step::Reduce::Role> on_tile;
+  for (size_t number = 0; number < kernel.segments.size(); ++number) {
+    const Segment& segment = kernel.segments[number];
+    if (segment.kind == Segment::Kind::reduce)
+      (kernel.accumulates(number) ? in_loop : on_tile)
+          .insert(kernel.steps[segment.spine.back()].as<Step::Reduce>()->role);
+  }
+  using enum Step::Reduce::Role;
+  return in_loop.size() <= 1 && !on_tile.contains(final) && (in_loop.empty() || !on_tile.contains(partial)) &&
+         (!in_loop.contains(final) || kernel.whole.empty());
+}
+
+std::optional<std::string> obstacle_to_reductions(const FusedKernel& kernel, const Target& target) {
+  for (size_t number = 1; number < kernel.segments.size(); ++number) {
+    if (kernel.is_root(number)) return "it has no tile in common with it";
+  }
+  const double terms = whole_elements(kernel, kernel.segments.front().edge(), kernel.whole);
+  for (const Segment& segment : kernel.segments) {
+    if (whole_elements(kernel, segment.edge(), kernel.whole) > kMostGrowth * terms) return kSmallValue;
+  }
+  // Any value may have to cross shared memory, and all are in registers beside as much else.
+  const double room = std::min(target.block_shared_bytes * 0.75, target.processor_registers * 2.0);
+  if (tile_bytes(kernel, target) * least_columns(kernel) > room) return kNoRoom;
+  return std::nullopt;
 }
 
 }  // namespace
@@ -88,31 +123,35 @@ double tile_bytes(const FusedKernel& kernel, const Target& target) {
            (crosses && !is_complex(dtype) ? real_weight : 1);
   };
   double most = 0;
+  double totals = 0;
   bool crosses = false;
   for (size_t number = kernel.segments.size(); number-- > 0;) {
     if (kernel.is_root(number) || kernel.ends_in_store(number)) continue;
     const Segment& segment = kernel.segments[number];
-    const bool pulls = segment.kind == Segment::Kind::pull;
+    const bool holds_edge = segment.kind == Segment::Kind::pull || segment.kind == Segment::Kind::reduce;
+    if (kernel.accumulates(number)) totals += bytes_at(segment.spine.back(), false);
     double waiting = 0;
     for (const StepId id : kernel.waiting_during(number)) waiting += bytes_at(id, false);
-    for (size_t i = segment.spine.size(); i-- > (pulls ? 0 : 1);)
+    for (size_t i = segment.spine.size(); i-- > (holds_edge ? 0 : 1);)
       most = std::max(most, waiting + bytes_at(segment.spine[i], std::exchange(crosses, true)));
   }
-  return most;
+  return most + totals;
 }
 
 std::optional<std::string> obstacle(const FusedKernel& kernel, double bytes_apart, const Target& target) {
   if (has_too_much_code(kernel)) return kTooMuchCode;
-  if (!kernel.has_transforms()) return std::nullopt;
+  if (!has_fitting_loop(kernel)) return kOtherLoop;
+  if (!kernel.has_transforms())
+    return kernel.has_reductions() ? obstacle_to_reductions(kernel, target) : std::nullopt;
   const auto capacity = static_cast<double>(target.block_capacity());
   const double bytes = tile_bytes(kernel, target);
   const double grown = growth(kernel);
   if (grown > kMostGrowth || (2 * grown >= kMostGrowth && 2 * bytes > capacity && bytes > bytes_apart))
-    return "a small value is worked out once, for all that share it";
+    return kSmallValue;
   if (bytes * least_columns(kernel) <= capacity ||
       (bytes <= bytes_apart && (bytes <= capacity || kernel.is_straight())))
     return std::nullopt;
-  return "one tile for both would not fit on chip";
+  return kNoRoom;
 }
 
 }  // namespace heddle

@@ -11,6 +11,7 @@ namespace heddle {
 inline constexpr double kMostFusedInstructions = 400;
 
 inline constexpr const char* kTooMuchCode = "one kernel would have too much code";
+inline constexpr const char* kOtherLoop = "a reduction needs a loop of its own";
 inline constexpr const char* kMovesBetweenTiles = "a view moves elements between tiles";
 
 /// The most that the smallest tile holds at any time.

@@ -18,11 +18,18 @@ constexpr int kMostDepth = 512;
 /// For one element. So many take seconds to compile, and far longer to run than a trip through memory.
 constexpr double kMostInstructions = 8000;
 
+/// Neighbouring results of a reduction share the elements of its frames, which are then worked out about so
+/// often.
+constexpr double kSharedRepeats = 2;
+
+ViewContext context_of(const Shape& shape) { return std::hash<std::string>()(to_string(shape)); }
+
 /// One way in which a step is asked for.
 struct Use {
   double elements;
   double fan_in = 1;
-  bool in_pairs = false;  ///< Both parts of a complex element are asked for.
+  bool in_pairs = false;    ///< Both parts of a complex element are asked for.
+  bool is_reduced = false;  ///< The elements are the terms of a reduction, or go into those.
 };
 
 class StoreChooser {
@@ -35,8 +42,7 @@ class StoreChooser {
     bound_code();
     // Sinks of one shape are likely to share a kernel.
     for (const Sink& sink : graph_.sinks)
-      uses_[sink.step].emplace(std::hash<std::string>()(to_string(sink.array.shape)),
-                               Use{steps_[sink.step].elements()});
+      uses_[sink.step].emplace(context_of(sink.array.shape), Use{steps_[sink.step].elements()});
     for (StepId id = steps_.size(); id-- > 0;) visit(id);
     for (const Step& step : steps_) {
       if (step.as<Step::Transform>() && !is_leaf(step.inputs.front()) &&
@@ -47,23 +53,25 @@ class StoreChooser {
   }
 
  private:
-  /// To work out one element of a step from memory or from transforms.
+  /// To work out one element of a step from memory or from anchors.
   struct Work {
     double instructions = 0;
     double bytes = 0;
-    bool follows_transform = false;
+    double most_elements = 0;  ///< Of a step that it starts from.
+    bool follows_anchor = false;
   };
 
   [[nodiscard]] bool is_leaf(StepId id) const {
-    return steps_[id].as<Step::Transform>() || steps_[id].as<Step::Source>() || stored_.contains(id);
+    return is_anchor(steps_[id]) || steps_[id].as<Step::Source>() || stored_.contains(id);
   }
 
   [[nodiscard]] Work work_of(StepId from) const {
     Work work;
     for (const StepId id : upstream(steps_, from, [&](StepId below) { return is_leaf(below); })) {
       const Step& step = steps_[id];
-      work.follows_transform = work.follows_transform || step.as<Step::Transform>();
+      work.follows_anchor = work.follows_anchor || is_anchor(step);
       if (is_leaf(id)) {
+        work.most_elements = std::max(work.most_elements, step.elements());
         work.bytes += std::min(step.elements() / steps_[from].elements(), 1.0) * bytes_of(step.dtype);
       } else {
         work.instructions += instructions_of({&step, 1});
@@ -106,17 +114,29 @@ class StoreChooser {
     const Step& step = steps_[id];
     std::map<ViewContext, Use> uses = std::move(uses_[id]);
     if (step.inputs.empty()) return;
-    if (const char* reason = step.as<Step::Transform>() ? nullptr : reason_to_store(id, uses))
+    if (const char* reason = is_anchor(step) ? nullptr : reason_to_store(id, uses))
       stored_.emplace(id, reason);
     if (is_leaf(id)) uses = {{id, Use{step.elements()}}};
-    for (auto [context, use] : uses) {
-      const double factor = step.as<Step::AsComplex>()                ? 2
-                            : step.as<Step::AsReal>() && use.in_pairs ? 0.5
-                                                                      : 1;
-      use = {step.as<Step::Transform>() ? steps_[step.inputs.front()].elements() : use.elements * factor,
-             use.fan_in * factor, step.as<Step::AsComplex>() || (use.in_pairs && is_pointwise(step))};
-      for (const StepId input : step.inputs) uses_[input].emplace(context_below(steps_, id, context), use);
+    for (const auto& [context, use] : uses) {
+      // Like sinks, reductions of one shape are likely to share a kernel.
+      const ViewContext below = is_anchor(step) && step.as<Step::Reduce>()
+                                    ? context_of(steps_[step.inputs.front()].shape)
+                                    : context_below(steps_, id, context);
+      for (const StepId input : step.inputs) uses_[input].emplace(below, use_below(id, use));
     }
+  }
+
+  [[nodiscard]] Use use_below(StepId id, Use use) const {
+    const Step& step = steps_[id];
+    const double all = steps_[step.inputs.front()].elements();
+    const double factor = step.as<Step::AsComplex>() ? 2 : step.as<Step::AsReal>() && use.in_pairs ? 0.5 : 1;
+    use = {is_anchor(step) ? all : use.elements * factor, use.fan_in * factor,
+           step.as<Step::AsComplex>() || (use.in_pairs && is_pointwise(step)),
+           use.is_reduced || step.as<Step::Reduce>()};
+    const auto* view = step.as<View>();
+    if (use.is_reduced && view && std::holds_alternative<View::Frame>(view->action))
+      use.elements = std::min(use.elements, kSharedRepeats * all);
+    return use;
   }
 
   [[nodiscard]] const char* reason_to_store(StepId id, const std::map<ViewContext, Use>& uses) const {
@@ -133,11 +153,15 @@ class StoreChooser {
     }
     if (!is_pointwise(step) || (fan_in <= 1 && elements <= step.elements())) return nullptr;
     const Work work = work_of(id);
+    const auto is_reduced = [](const auto& entry) { return entry.second.is_reduced; };
+    // The terms that frames or broadcasts make may be far more than memory holds.
+    if (std::ranges::any_of(uses, is_reduced) && step.elements() > work.most_elements && fan_in <= kMostFanIn)
+      return nullptr;
     if (fan_in > kMostFanIn &&
         (step.inputs.size() > 1 || fan_in * work.instructions > kMostFusedInstructions))
       return "one element would be made of too many";
-    // What follows a transform is on its tile, or is stored where the graph is cut.
-    if (work.follows_transform) return nullptr;
+    // What follows an anchor is on its tile, or is stored where the graph is cut.
+    if (work.follows_anchor) return nullptr;
 
     const double repeats = elements / step.elements();
     const auto reading = [&](double bytes) {

@@ -108,7 +108,7 @@ Size fastest_stride(const Stretches& axis) {
   return stretches.empty() ? Size(kApartBytes) : stretches.back().stride_bytes;
 }
 
-Pattern pattern_of(const FusedKernel& kernel, PortId port) {
+Pattern pattern_of(const FusedKernel& kernel, PortId port, Stretches* gathered) {
   const Array& array = kernel.ports[port].array;
   Pattern pattern;
   for (size_t axis = 0; axis < array.shape.size(); ++axis)
@@ -124,6 +124,11 @@ Pattern pattern_of(const FusedKernel& kernel, PortId port) {
         split_axis(pattern, fold->axis, fold->radix, shape);
       } else if (const auto* unpair = step.as<Step::Unpair>()) {
         pattern[unpair->axis] = {{shape[unpair->axis], fastest_stride(pattern[unpair->axis])}};
+      } else if (const auto* reduction = step.as<Step::Reduce>()) {
+        for (const int axis : reduction->axes) {
+          if (gathered) gathered->insert(gathered->end(), pattern[axis].begin(), pattern[axis].end());
+          pattern[axis].clear();
+        }
       } else if (shape.size() > pattern.size()) {
         pattern.push_back({{2, part_stride}});
       } else {
@@ -137,6 +142,9 @@ Pattern pattern_of(const FusedKernel& kernel, PortId port) {
   const std::vector<int>& axes = kernel.segments[kernel.ports[port].segment].axes;
   Pattern in_domain(kernel.domain.size());
   for (size_t axis = 0; axis < axes.size(); ++axis) in_domain[axes[axis]] = std::move(pattern[axis]);
+  if (kernel.segments[kernel.ports[port].segment].follows_loop) {
+    for (const int axis : kernel.looped) in_domain[axis] = {{kernel.domain[axis], 0}};
+  }
   return in_domain;
 }
 

@@ -20,8 +20,8 @@ using Stretches = std::vector<Stretch>;
 /// For each axis.
 using Pattern = std::vector<Stretches>;
 
-/// Along the axes of the kernel's domain.
-Pattern pattern_of(const FusedKernel& kernel, PortId port);
+/// Along the axes of the kernel's domain. Those along which reductions gather are added to `gathered`.
+Pattern pattern_of(const FusedKernel& kernel, PortId port, Stretches* gathered = nullptr);
 
 /// With no stretch of extent 1, and none that continues the next.
 Stretches joined(std::span<const Stretches> axes);

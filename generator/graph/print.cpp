@@ -47,6 +47,13 @@ std::string describe_transform(const Step::Transform& transform) {
       kTrips.at(static_cast<size_t>(transform.trip)));
 }
 
+std::string describe_reduction(const Step::Reduce& reduction) {
+  constexpr std::array kOperators{"sum", "max", "min", "best"};
+  constexpr std::array kRoles{"", ", gathered", ", in parts", ", of the parts"};
+  return fmt::format("{} along {}{}", kOperators.at(static_cast<size_t>(reduction.combines)),
+                     fmt::join(reduction.axes, " "), kRoles.at(static_cast<size_t>(reduction.role)));
+}
+
 /// For a step that is neither a source nor a map.
 std::string describe_action(const Step::Action& action) {
   using Text = std::string;
@@ -69,6 +76,9 @@ std::string describe_action(const Step::Action& action) {
           [](const Step::Unpair& unpair) { return fmt::format("unpair along {}", unpair.axis); },
           [](const Step::Land&) -> Text { return "land"; },
           [](const Step::Transform& transform) { return describe_transform(transform); },
+          [](const Step::Rank& rank) -> Text { return rank.descending ? "rank, descending" : "rank"; },
+          [](const Step::Position&) -> Text { return "position"; },
+          [](const Step::Reduce& reduction) { return describe_reduction(reduction); },
           [](const auto&) -> Text { return "cast"; },
       },
       action);

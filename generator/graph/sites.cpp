@@ -1,5 +1,7 @@
 #include "generator/graph/sites.hpp"
 
+#include <set>
+
 #include "generator/graph/print.hpp"
 
 namespace heddle {
@@ -12,6 +14,33 @@ Coordinates folded(const Step::Fold& fold, Coordinates at) {
 }
 
 }  // namespace
+
+Index any_coordinate(size_t axis, const Size& extent, Variation variation) {
+  // Variables are known by their names, so one of another extent needs another name.
+  const int64_t count = extent.range().most;
+  return Index::variable(std::to_string(axis) + " below " + std::to_string(count), count, variation);
+}
+
+bool mentions(const Index& index, const Index& variable) {
+  if (variable.is_constant()) return false;
+  // Atoms are shared, so a walk that did not remember them could take exponential time.
+  std::set<uint64_t> seen;
+  for (std::vector<const Index*> waiting{&index}; !waiting.empty();) {
+    const Index& next = *waiting.back();
+    waiting.pop_back();
+    for (const Index::Term& term : next.terms()) {
+      if (!seen.insert(term.atom->hash).second) continue;
+      for (const Index& operand : term.atom->operands) waiting.push_back(&operand);
+    }
+  }
+  return seen.contains(variable.terms().front().atom->hash);
+}
+
+Coordinates any_coordinates(const Shape& shape) {
+  Coordinates at;
+  for (const Size& extent : shape) at.push_back(any_coordinate(at.size(), extent, kByBlock));
+  return at;
+}
 
 FoldedBin bin_at(const Step::Fold& fold, const Coordinates& at) {
   return {at[fold.axis + 1], at[fold.axis], fold.radix, fold.length};

@@ -6,12 +6,20 @@
 
 namespace heddle {
 
-/// Where an element of a step's result lies in its inputs; for a pair of reals, where the first does.
+/// Where an element of a step's result lies in its inputs; for a pair of reals or the terms of a reduction,
+/// where the first does.
 Site step_back(Steps steps, StepId id, Site site);
 
 /// Where an element of its input goes; for a complex one that is taken apart, where its real part does. The
 /// step `can_push`.
 Site step_forward(const Step& step, Site site);
+
+/// Stands for any coordinate along an axis, in proofs.
+Index any_coordinate(size_t axis, const Size& extent, Variation variation);
+/// One for each axis. They vary by block.
+Coordinates any_coordinates(const Shape& shape);
+/// Whether the index depends on such a coordinate.
+bool mentions(const Index& index, const Index& variable);
 
 /// The bin at coordinates of the side that is not folded.
 FoldedBin bin_at(const Step::Fold& fold, const Coordinates& at);

@@ -9,7 +9,7 @@ namespace heddle {
 bool is_pointwise(const Step& step) {
   return step.as<Step::Cast>() || step.as<Step::Map>() || step.as<Step::Concatenate>() ||
          step.as<Step::Twiddle>() || step.as<Step::Chirp>() || step.as<Step::RealBins>() ||
-         step.as<Step::Land>();
+         step.as<Step::Land>() || step.as<Step::Rank>() || step.as<Step::Position>();
 }
 
 bool can_push(const Step& step) {
@@ -18,7 +18,21 @@ bool can_push(const Step& step) {
 }
 
 bool regroups(const Step& step) {
-  return step.as<Step::AsReal>() || step.as<Step::AsComplex>() || step.as<Step::Unpair>();
+  return step.as<Step::AsReal>() || step.as<Step::AsComplex>() || step.as<Step::Unpair>() ||
+         reduction_in(Step::Reduce::Role::gathered, step);
+}
+
+bool is_anchor(const Step& step) {
+  return step.as<Step::Transform>() || (step.as<Step::Reduce>() && !regroups(step));
+}
+
+const Step::Reduce* reduction_in(Step::Reduce::Role role, const Step& step) {
+  const auto* reduction = step.as<Step::Reduce>();
+  return reduction && reduction->role == role ? reduction : nullptr;
+}
+
+double terms_of(Steps steps, StepId reduction) {
+  return steps[steps[reduction].inputs.front()].elements() / steps[reduction].elements();
 }
 
 double own_instructions(const spec::Expression& node) {
@@ -42,6 +56,8 @@ double instructions_of(Steps steps) {
             [](const Step::Concatenate& joined) { return 2.0 * static_cast<double>(joined.ends.size()); },
             [](const Step::Twiddle&) { return 16.0; },
             [](const Step::Chirp&) { return 50.0; },
+            [](const Step::Rank&) { return 6.0; },
+            [](const Step::Reduce& reduction) { return reduction.instructions; },
             [](const View& view) { return std::holds_alternative<View::Broadcast>(view.action) ? 0.0 : 1.0; },
             [](const Step::Source&) { return 0.0; },
             [](const Step::Recall&) { return 0.0; },

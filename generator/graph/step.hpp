@@ -105,8 +105,38 @@ struct Step {
     Trip trip = Trip::if_it_fits;
   };
 
+  /// Gives each element a key that orders as it does, with NaN on top, and its position: the sum of its
+  /// coordinates times `weights`. They are integers, in the bits of a complex element's two parts.
+  struct Rank {
+    std::vector<Size> weights;
+    bool descending;
+  };
+
+  /// The position of a ranked element, as an int64.
+  struct Position {};
+
+  /// Converts its input's elements to its own type, and combines them along `axes`, which keep an extent
+  /// of 1.
+  struct Reduce {
+    /// Of ranked elements, the `best` has the greatest key, and then the least position.
+    enum class Operator { sum, max, min, best };
+    enum class Role {
+      plain,
+      /// Whoever wants an element works out all its terms, so that it can be pulled as a view is.
+      gathered,
+      /// Teams share out the terms in any way, and the first of the axes has a place for each one's part.
+      partial,
+      final,  ///< It combines those parts.
+    };
+
+    Operator combines;
+    std::vector<int> axes;
+    Role role = Role::plain;
+    double instructions = 1;  ///< If it is gathered, those of all its terms but one.
+  };
+
   using Action = std::variant<Source, Recall, View, AsReal, AsComplex, Cast, Map, Concatenate, Twiddle, Chirp,
-                              RealBins, Fold, Unfold, Unpair, Land, Transform>;
+                              RealBins, Fold, Unfold, Unpair, Land, Transform, Rank, Position, Reduce>;
 
   /// The `op` of a step that serves none of the spec's.
   static constexpr int kNoOp = -1;
@@ -134,8 +164,15 @@ bool is_pointwise(const Step& step);
 /// Whether an element of its input can be followed to the result, so that the step folds into a store.
 bool can_push(const Step& step);
 
-/// Whether it takes complex elements apart or puts them together.
+/// Whether it takes complex elements apart, puts them together, or gathers the terms of a reduction.
 bool regroups(const Step& step);
+/// Whether it needs a tile of its input: a transform, or a reduction that is not gathered. Kernels form
+/// around these.
+bool is_anchor(const Step& step);
+/// Null unless the step is a reduction in that role.
+const Step::Reduce* reduction_in(Step::Reduce::Role role, const Step& step);
+/// How many of its input's elements make one of a reduction's.
+double terms_of(Steps steps, StepId reduction);
 
 // About how many instructions they take for one element. Transforms are counted elsewhere.
 double instructions_of(const spec::Expression& expression);

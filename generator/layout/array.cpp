@@ -1,10 +1,12 @@
 #include "generator/layout/array.hpp"
 
 #include "generator/layout/division.hpp"
+#include "generator/layout/tiling.hpp"
 
 namespace heddle {
 
 Index Array::offset_of(const Coordinates& at) const {
+  if (part_axis >= 0) return dot(at, strides) + offset + part_number() * strides[part_axis];
   if (ring == 0) return dot(at, strides) + offset;
   Coordinates wrapped = at;
   wrapped.front() = divide(at.front(), ring).remainder;

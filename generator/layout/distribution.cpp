@@ -30,6 +30,9 @@ void add_run(const Distribution& distribution, const Team& team, size_t axes, co
   for (int64_t k = 0; k < distribution.run; ++k) {
     assign_digits(distribution.digits, distribution.order, number * distribution.run + k, values);
     slots.push_back({join_digits(distribution.digits, values, axes), live});
+    Site& site = slots.back();
+    for (size_t axis = 0; axis < distribution.bounds.size(); ++axis)
+      site.live = site.live && Condition::less(site.at[axis], distribution.bounds[axis]);
   }
 }
 

@@ -53,6 +53,8 @@ struct Distribution {
   /// If not 0, only so many threads take turns. When they cover whole rows, each slot lies a constant
   /// distance from the one a round before, and needs no division.
   int takers = 0;
+  /// If not empty, the tile's extents. Digits may then reach beyond them, where slots are dead.
+  std::vector<int64_t> bounds = {};
 
   [[nodiscard]] std::vector<Digit> thread_digits() const;
   [[nodiscard]] std::vector<Digit> rank_digits() const;

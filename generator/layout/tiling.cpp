@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "generator/layout/division.hpp"
 
@@ -40,28 +41,67 @@ Size Tiling::tiles_along(size_t dimension) const {
   return extent.divided_exactly(tile[dimension]).value_or(ceil_div(extent, tile[dimension]));
 }
 
-Size Tiling::tile_count() const {
+Size Tiling::looped_tiles() const {
   Size count = 1;
-  for (size_t dimension = 0; dimension < dimensions.size(); ++dimension)
-    count = count * tiles_along(dimension);
+  for (size_t dimension = 0; dimension < dimensions.size(); ++dimension) {
+    if (dimensions[dimension].looped) count = count * tiles_along(dimension);
+  }
   return count;
 }
 
-Index Tiling::tile_number() const {
-  return Index::variable("tile", std::min(tile_count().range().most, kMostBlocks), kByBlock);
+Size Tiling::teams_along(size_t dimension) const {
+  if (!dimensions[dimension].looped) return tiles_along(dimension);
+  const std::vector<int> order = grid();
+  return std::cmp_equal(dimension, *std::ranges::find_if(order, [&](int d) { return dimensions[d].looped; }))
+             ? parts
+             : 1;
+}
+
+Size Tiling::team_count() const {
+  Size count = 1;
+  for (size_t dimension = 0; dimension < dimensions.size(); ++dimension)
+    count = count * teams_along(dimension);
+  return count;
+}
+
+Index Tiling::team_number() const {
+  return Index::variable("tile", std::min(team_count().range().most, kMostBlocks), kByBlock);
+}
+
+Index Tiling::looped_number() const {
+  return Index::variable("looped_tile", std::max<int64_t>(looped_tiles().range().most, 1), kByBlock);
 }
 
 TileLocator::TileLocator(const Tiling& tiling, int64_t ahead)
     : tiling_(tiling), origin_(tiling.dimensions.size()) {
   std::vector<int> slowest_first = tiling.grid();
   std::ranges::reverse(slowest_first);
-  Shape grid;
-  for (const int dimension : slowest_first) grid.push_back(tiling.tiles_along(dimension));
-  const Coordinates place = unflatten(tiling.tile_number() + ahead, grid);
-  for (size_t i = 0; i < place.size(); ++i) {
-    origin_[slowest_first[i]] =
-        assume_below(place[i], std::max<int64_t>(grid[i].range().most, 1)) * tiling.tile[slowest_first[i]];
+  const auto place = [&](const Index& number, Size (Tiling::*count_along)(size_t) const) {
+    Shape grid;
+    for (const int dimension : slowest_first) grid.push_back((tiling.*count_along)(dimension));
+    const Coordinates digits = unflatten(number, grid);
+    for (size_t i = 0; i < digits.size(); ++i)
+      origin_[slowest_first[i]] = assume_below(digits[i], std::max<int64_t>(grid[i].range().most, 1));
+  };
+  const bool loops = std::ranges::any_of(tiling.dimensions, &Dimension::looped);
+  const Index team = tiling.team_number() + (loops ? 0 : ahead);
+  place(team, &Tiling::teams_along);
+  std::erase_if(slowest_first, [&](int d) { return !tiling.dimensions[d].looped; });
+  if (loops) {
+    part_ = origin_[slowest_first.back()];
+    const Index looped = tiling.looped_number() + tiling.parts * ahead;
+    place(looped, &Tiling::tiles_along);
+    exists_ = Condition::less(looped, tiling.looped_tiles());
+  } else {
+    exists_ = Condition::less(team, tiling.team_count());
   }
+  for (size_t d = 0; d < origin_.size(); ++d) origin_[d] = origin_[d] * tiling.tile[d];
+}
+
+TileLocator TileLocator::after_loop(const Tiling& tiling) {
+  TileLocator locator(tiling);
+  locator.is_after_loop_ = true;
+  return locator;
 }
 
 Condition TileLocator::inside(size_t dimension, const Index& local) const {
@@ -78,6 +118,7 @@ Site TileLocator::operator()(const Site& local) const {
   Site site{Coordinates(tiling_.rank), local.live};
   for (size_t d = 0; d < origin_.size(); ++d) {
     const Dimension& dimension = tiling_.dimensions[d];
+    if (dimension.looped && is_after_loop_) continue;
     const Index position = origin_[d] + local.at[d];
     if (dimension.whole) {
       site.at[dimension.parts.front().axis] = position;

@@ -31,6 +31,7 @@ struct Dimension {
   std::vector<double> distance = {};
   /// One axis that lies in the tile from end to end. Its extent may change within the kernel.
   bool whole = false;
+  bool looped = false;  ///< It is reduced, and a team takes tiles along it in turn.
   bool uneven = false;  ///< Its parts follow each other on one side only.
   /// For each side, a power of two up to a line that divides the bytes between any two of its elements, if it
   /// is uneven.
@@ -56,6 +57,8 @@ struct Tiling {
   Side grid_order = kStore;     ///< Consecutive tiles are neighbours in this side's memory...
   /// ...after those along these dimensions, which share what some large port loads, while L2 has it.
   std::vector<int> sharing = {};
+  /// So many teams share the tiles along the looped dimensions. Part p takes tiles p, p + parts, and so on.
+  Size parts = 1;
 
   [[nodiscard]] int64_t margin_along(size_t dimension) const {
     return margin.empty() ? 0 : margin[dimension];
@@ -65,26 +68,46 @@ struct Tiling {
   /// The tile with its margin.
   [[nodiscard]] std::vector<int64_t> box() const;
   [[nodiscard]] Size tiles_along(size_t dimension) const;
-  [[nodiscard]] Size tile_count() const;
-  /// The number of the tile at hand.
-  [[nodiscard]] Index tile_number() const;
+  /// Along all the looped dimensions together.
+  [[nodiscard]] Size looped_tiles() const;
+  /// The parts lie along the first looped dimension of the grid.
+  [[nodiscard]] Size teams_along(size_t dimension) const;
+  [[nodiscard]] Size team_count() const;
+  /// The number of the team at hand...
+  [[nodiscard]] Index team_number() const;
+  /// ...and that of its tile among the looped ones.
+  [[nodiscard]] Index looped_number() const;
 };
+
+inline constexpr int64_t kMostParts = 4096;
+
+/// That of the team at hand.
+inline Index part_number() { return Index::variable("part", kMostParts, kByBlock); }
 
 /// Places the elements of the tile at hand in the array.
 class TileLocator {
  public:
-  /// With `ahead`, of a later tile, which may lie beyond the array.
+  /// With `ahead`, of the tile of a later team, or that of a later turn if the team loops.
   explicit TileLocator(const Tiling& tiling, int64_t ahead = 0);
+  /// For results, which have one element along each looped dimension.
+  static TileLocator after_loop(const Tiling& tiling);
 
   /// From coordinates along the dimensions, within the tile, to the array's. Live only inside the array.
   Site operator()(const Site& local) const;
   /// Whether a coordinate within the tile lies inside the array.
   [[nodiscard]] Condition inside(size_t dimension, const Index& local) const;
   [[nodiscard]] const Index& origin(size_t dimension) const { return origin_[dimension]; }
+  /// Whether a tile that lies ahead is in the array.
+  [[nodiscard]] const Condition& exists() const { return exists_; }
+  /// What `part_number` stands for.
+  [[nodiscard]] const Index& part() const { return part_; }
 
  private:
   const Tiling& tiling_;
   Coordinates origin_;
+  Condition exists_;
+  Index part_;
+  bool is_after_loop_ = false;
 };
 
 }  // namespace heddle

@@ -44,6 +44,34 @@ void Axes::settle() {
   *this = Axes(chain_);
 }
 
+void Axes::reshape(const Shape& shape) {
+  settle();
+  chain_.reshape(shape);
+  *this = Axes(chain_);
+}
+
+void Axes::undo_merge() {
+  const auto* view = chain_.step().as<View>();
+  if (!view || !std::holds_alternative<View::Reshape>(view->action) || view->to.empty()) return;
+  std::vector<std::vector<int>> merged(view->to.size());
+  int next = 0;
+  for (size_t axis = 0; axis < merged.size(); ++axis) {
+    Size taken = 1;
+    while (next < std::ssize(view->from) &&
+           (merged[axis].empty() || taken != view->to[axis] || axis + 1 == merged.size())) {
+      taken = taken * view->from[next];
+      merged[axis].push_back(next++);
+    }
+    if (merged[axis].empty() || taken != view->to[axis]) return;
+  }
+  for (std::vector<int>& digits : digits_) {
+    std::vector<int> finer;
+    for (const int digit : digits) finer.insert(finer.end(), merged[digit].begin(), merged[digit].end());
+    digits = std::move(finer);
+  }
+  chain_ = chain_.from(chain_.step().inputs.front());
+}
+
 void Axes::transpose(const std::vector<int>& axes) {
   const std::vector<std::vector<int>> before = digits_;
   for (size_t axis = 0; axis < axes.size(); ++axis) digits_[axis] = before[axes[axis]];

@@ -34,6 +34,9 @@ class Axes {
   void note_digits(int axis, int count);
   /// Puts everything in order.
   void settle();
+  void reshape(const Shape& shape);
+  /// If the chain's last step only merged axes, takes it back, and keeps those as digits.
+  void undo_merge();
 
   // These add or remove axes of extent 1.
   void insert(int axis);

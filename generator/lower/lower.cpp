@@ -5,6 +5,7 @@
 
 #include "generator/lower/cosine.hpp"
 #include "generator/lower/maps.hpp"
+#include "generator/lower/reduce.hpp"
 #include "generator/lower/symbolic.hpp"
 #include "generator/lower/views.hpp"
 #include "generator/support/check.hpp"
@@ -93,7 +94,9 @@ class PipelineLowerer {
   }
 
   LoweredValue lower_op(const spec::Reduce& /*reduce*/) {
-    throw Error(ErrorKind::internal, "reduce is not lowered");
+    LoweredValue value = whole_argument(0);
+    add_reduction(value, op(), pipeline_.precision);
+    return value;
   }
 
   LoweredValue lower_op(const spec::Cast& /*cast*/) {

@@ -39,11 +39,11 @@ std::vector<bool> find_constants(const Graph& graph) {
   return constants;
 }
 
-/// For each step, about how many instructions an element takes from memory on. A transform counts as endless.
+/// For each step, about how many instructions an element takes from memory on. An anchor counts as endless.
 std::vector<double> find_efforts(const Graph& graph) {
   std::vector<double> efforts;
   for (const Step& step : graph.steps) {
-    double effort = step.as<Step::Transform>() ? HUGE_VAL : instructions_of({&step, 1});
+    double effort = is_anchor(step) ? HUGE_VAL : instructions_of({&step, 1});
     for (const StepId input : step.inputs) effort += efforts[input];
     efforts.push_back(effort);
   }

@@ -117,22 +117,8 @@ class ViewLowerer {
     axes_ = Axes(chain_);
   }
 
-  /// Axes of extent 1 come and go without putting a spectrum in order, which a broadcast could not follow.
-  void reshape(const Shape& shape) {
-    if (shape == axes_.shape()) return;
-    if (!value_.follows_transform || squeezed(shape) != squeezed(axes_.shape()))
-      return in_order([&] { chain_.reshape(shape); });
-    for (Shape now = axes_.shape(); now != shape; now = axes_.shape()) {
-      const auto differing = std::ranges::mismatch(now, shape).in1;
-      const auto axis = static_cast<int>(differing - now.begin());
-      differing != now.end() && *differing == 1 ? value_.erase(axis) : value_.insert(axis);
-    }
-  }
-
-  void transpose(const std::vector<int>& axes) {
-    axes_.transpose(axes);
-    if (!value_.follows_transform) axes_.settle();
-  }
+  void reshape(const Shape& shape) { add_reshape(value_, shape); }
+  void transpose(const std::vector<int>& axes) { add_transpose(value_, axes); }
 
   void slice(const spec::Slice& op, const Size& extent) {
     const int position = axes_.merge(op.axis);
@@ -164,6 +150,23 @@ class ViewLowerer {
 };
 
 }  // namespace
+
+void add_reshape(LoweredValue& value, const Shape& shape) {
+  Axes& axes = value.axes;
+  if (shape == axes.shape()) return;
+  if (!value.follows_transform || squeezed(shape) != squeezed(axes.shape())) return axes.reshape(shape);
+  // Axes of extent 1 come and go without putting a spectrum in order, which a broadcast could not follow.
+  for (Shape now = axes.shape(); now != shape; now = axes.shape()) {
+    const auto differing = std::ranges::mismatch(now, shape).in1;
+    const auto axis = static_cast<int>(differing - now.begin());
+    differing != now.end() && *differing == 1 ? value.erase(axis) : value.insert(axis);
+  }
+}
+
+void add_transpose(LoweredValue& value, const std::vector<int>& axes) {
+  value.axes.transpose(axes);
+  if (!value.follows_transform) value.axes.settle();
+}
 
 bool keeps_to_axes(const spec::Op& op) {
   return element_count(op.shape) != 0 &&

@@ -12,4 +12,8 @@ bool keeps_to_axes(const spec::Op& op);
 /// those that are `due`.
 void add_view_op(LoweredValue& value, const spec::Op& op, const std::function<bool(int axis)>& due);
 
+// Parts of such ops, which move no element of a spectrum that they can leave in place.
+void add_reshape(LoweredValue& value, const Shape& shape);
+void add_transpose(LoweredValue& value, const std::vector<int>& axes);
+
 }  // namespace heddle

@@ -104,8 +104,10 @@ std::optional<Cascade> build_cascade(const Geometry& geometry, const CascadeOutl
     if (!shares) return std::nullopt;
     // Lanes follow the inputs while they can, which makes twiddles uniform, and the outputs in the last pass.
     const bool is_last = pass + 1 == std::ssize(radices) && (pass > 0 || outline.feeder);
-    std::vector<int> order = nearest_first(
-        geometry, cascade.factors, is_last && !outline.feeds ? kStore : kLoad, is_last ? kStore : kLoad);
+    std::vector<int> order =
+        nearest_first(geometry, cascade.factors,
+                      is_last && !outline.feeds && !geometry.kernel().is_result(kStore) ? kStore : kLoad,
+                      is_last ? kStore : kLoad);
     std::stable_partition(order.begin(), order.end(), [&](int f) { return cascade.factors[f].pass == pass; });
 
     Distribution& distribution = cascade.passes.emplace_back();

@@ -1,5 +1,7 @@
 #include "generator/schedule/describe.hpp"
 
+#include "generator/tile/geometry.hpp"
+
 #include <algorithm>
 
 namespace heddle {
@@ -27,6 +29,7 @@ Answer describe_tiles(const std::string& kind, const TileSchedule& schedule) {
   answer.flag("rows_joined", is_uneven(tiling.dimensions));
   if (schedule.team.blocks > 1) answer.fields["blocks"] = {schedule.team.blocks};
   if (tiling.grid_order == kLoad) answer.fields["grid_along"] = {"source"};
+  if (tiling.parts.is_constant() && tiling.parts != 1) answer.figures["parts"] = tiling.parts.constant();
   list_ports(answer, "streaming", schedule.hints.size(),
              [&](size_t port) { return schedule.hints[port] == ir::CacheHint::streaming; });
   return answer;
@@ -86,6 +89,15 @@ Answer describe_kind(const RowSchedule& schedule) {
   answer.flag("whole_sectors", !schedule.tiling.margin.empty());
   answer.flag("by_sectors", schedule.tiling.margin.empty() && schedule.skew[kStore] > store.run);
   answer.flag("gaps", schedule.spaced);
+  return answer;
+}
+
+Answer describe_kind(const ReductionSchedule& schedule) {
+  Answer answer = describe_tiles("reduction", schedule);
+  if (volume(schedule.spreading.patch) > 1) answer.fields["patch"] = list_of(schedule.spreading.patch);
+  if (schedule.spreading.row_threads < schedule.team.threads)
+    answer.fields["row_threads"] = {schedule.spreading.row_threads};
+  list_ports(answer, "staged", schedule.staged.size(), [&](size_t port) { return schedule.staged[port]; });
   return answer;
 }
 

@@ -26,7 +26,7 @@ int64_t tiles_for_each(const Tiling& tiling, const Size& entries) {
   Tiling one = tiling;
   Size& extent = one.dimensions[order.back()].extent = 1;
   for (const Dimension::Part& part : std::span(slowest.parts).subspan(1)) extent = extent * part.extent;
-  const Size tiles = one.tile_count();
+  const Size tiles = one.team_count();
   return extent.divided_exactly(tiling.tile[order.back()]) && tiles.is_constant() ? tiles.constant() : 0;
 }
 
@@ -45,7 +45,9 @@ ptrdiff_t ports_in(std::span<const FusedKernel> kernels, const BufferArgument& b
 /// Whether all that a kernel stores is an array for the leading load of the next, and for no other.
 bool hands_on(std::span<const FusedKernel> kernels) {
   const BufferArgument& between = kernels[0].ports[kStore].array.buffer;
+  // A reduction's slots suit only the team that it was scheduled for.
   return between.role == BufferArgument::Role::workspace &&
+         std::ranges::none_of(kernels.first(2), &FusedKernel::has_reductions) &&
          std::ranges::count(kernels[0].ports, true, &Port::is_store) == 1 &&
          kernels[1].ports[kLoad].array.lies_in(between) && ports_in(kernels, between) == 2;
 }

@@ -11,6 +11,8 @@
 #include "generator/cost/pass_work.hpp"
 #include "generator/cost/work.hpp"
 #include "generator/schedule/cascades.hpp"
+#include "generator/schedule/distributions.hpp"
+#include "generator/schedule/parts.hpp"
 
 namespace heddle {
 namespace {
@@ -80,7 +82,9 @@ class TransformSearch {
     for (size_t number = 0; number < kernel_.segments.size(); ++number) {
       if (kernel_.is_root(number) || kernel_.ends_in_store(number)) continue;
       const Segment& segment = kernel_.segments[number];
-      for (const StepId step : std::span(segment.spine).subspan(segment.kind == Segment::Kind::pull ? 0 : 1))
+      for (const StepId step :
+           std::span(segment.spine)
+               .subspan(segment.kind == Segment::Kind::pull || segment.kind == Segment::Kind::reduce ? 0 : 1))
         most = std::max(
             most, volume(geometry_.tile_at(tile, step)) * std::max(bytes_of(kernel_.steps[step].dtype), 4));
     }
@@ -262,7 +266,8 @@ class TransformSearch {
         kernel_.segments[kernel_.ports[port].is_store ? before(own) : *kernel_.successor_of(own)];
     if (next.kind == Segment::Kind::pull) return next.port == port;
     if (next.kind == Segment::Kind::push) return true;
-    return kernel_.steps[next.spine.back()].as<Step::Transform>()->rader;
+    return next.kind == Segment::Kind::transform &&
+           kernel_.steps[next.spine.back()].as<Step::Transform>()->rader;
   }
 
   [[nodiscard]] bool may_stage(const TransformSchedule& schedule, PortId port) const {
@@ -273,7 +278,8 @@ class TransformSearch {
     const Extents tile = geometry_.tile_of(schedule.tiling.tile, kStore);
     const int64_t bytes = volume(tile) * geometry_.element_bytes(kStore);
     const Port& store = kernel_.ports[kStore];
-    return bytes % kSectorBytes != 0 && schedule.distributions[kStore].takers == 0 &&
+    return !kernel_.has_reductions() && bytes % kSectorBytes != 0 &&
+           schedule.distributions[kStore].takers == 0 &&
            geometry_.contiguous_bytes(tile, kStore) == static_cast<double>(bytes) &&
            store.array.alignment == kWidestAccess &&
            store.array.strides == dense_strides(store.array.shape) && store.array.offset == 0 &&
@@ -286,20 +292,16 @@ class TransformSearch {
     schedule.twiddles = TwiddleSource::products;
     schedule.shared_bytes = shared_budget(1, target_);
     for (PortId port = 0; port < geometry_.ports(); ++port) {
-      Distribution staging = geometry_.distribution(geometry_.tile_of(schedule.tiling.tile, port), port);
-      // Odd rows end within a vector, which would take a branch.
-      if (!staging.digits.empty())
-        staging.run =
-            std::gcd(geometry_.vector_width(schedule.tiling.tile, port), staging.digits.front().extent);
-      keep_to_rows(staging, schedule.team.threads);
-      schedule.distributions.push_back(std::move(staging));
+      schedule.distributions.push_back(staging_of(geometry_, schedule, port));
       schedule.staged.push_back(must_stage(port));
     }
+    spread_terms(geometry_, schedule, {Extents(schedule.tiling.tile.size(), 1)}, kStore);
     for (size_t i = 0; i < outlines_.size(); ++i) {
       Cascade& cascade = schedule.cascades[i];
-      const std::optional<PortId> load = kernel_.segments[before(kernel_.segment_of(cascade.input))].port;
-      if (!outlines_[i].feeder && load) pair_up(schedule, cascade, kLoad, *load);
-      if (!outlines_[i].feeds) pair_up(schedule, cascade, kStore, kStore);
+      const Segment& pulled = kernel_.segments[before(kernel_.segment_of(cascade.input))];
+      if (!outlines_[i].feeder && pulled.kind == Segment::Kind::pull)
+        pair_up(schedule, cascade, kLoad, pulled.port.value_or(kLoad));
+      if (!outlines_[i].feeds && !kernel_.is_result(kStore)) pair_up(schedule, cascade, kStore, kStore);
     }
     schedule.skews_store = may_skew_store(schedule);
     double cost = cost_of(schedule);
@@ -318,17 +320,22 @@ class TransformSearch {
     return count_work(geometry_, elaborate(kernel_, schedule));
   }
 
-  /// They leave room for padding, and are empty if the schedule does not fit.
-  [[nodiscard]] std::optional<KernelFeatures> features_of(const TransformSchedule& schedule) const {
+  /// They leave room for padding, and are empty if the schedule does not fit. It is given its parts.
+  [[nodiscard]] std::optional<KernelFeatures> features_of(TransformSchedule& schedule) const {
     Work work = work_of(schedule);
     if (work.shared_bytes > schedule.shared_bytes) return std::nullopt;
-    work.shared_bytes = std::min(work.shared_bytes * 17 / 16, shared_budget(1, target_));
+    const int64_t padded = work.shared_bytes =
+        std::min(work.shared_bytes * 17 / 16, shared_budget(1, target_));
+    if (choose_parts(geometry_, schedule.tiling, resident_blocks(work, target_), target_)) {
+      work = work_of(schedule);
+      work.shared_bytes = padded;
+    }
     KernelFeatures features = kernel_features(std::move(work), geometry_, schedule, target_);
     features.lone_rows = lone_row_features(geometry_, schedule);
     return features;
   }
 
-  [[nodiscard]] double cost_of(const TransformSchedule& schedule) const {
+  [[nodiscard]] double cost_of(TransformSchedule& schedule) const {
     const std::optional<KernelFeatures> features = features_of(schedule);
     return features ? heddle::cost_of(*features, target_.weights()) : HUGE_VAL;
   }
@@ -369,8 +376,8 @@ class TransformSearch {
   [[nodiscard]] bool may_prefetch(const Extents& tile, PortId port) const {
     const Array& array = kernel_.ports[port].array;
     const auto is_shared = [&](const Dimension& dimension) { return dimension.stride_bytes[port] == 0; };
-    return !kernel_.ports[port].is_store && array.alignment >= kWidestAccess && array.is_dense() &&
-           !array.is_empty() &&
+    return !kernel_.ports[port].is_store && !kernel_.segments[kernel_.ports[port].segment].follows_loop &&
+           array.alignment >= kWidestAccess && array.is_dense() && !array.is_empty() &&
            geometry_.contiguous_bytes(geometry_.tile_of(tile, port), port) >= kLeastPrefetchRowBytes &&
            (port == kLoad ||
             (array.buffer.role != BufferArgument::Role::table &&
@@ -392,6 +399,8 @@ class TransformSearch {
     }
     schedule.prefetch_distance =
         static_cast<int>(std::ceil(kPrefetchLeadBytes * target_.processors / std::max(bytes, 1.0)));
+    // A team that loops asks for its own next tile.
+    if (!kernel_.looped.empty()) schedule.prefetch_distance = 1;
     // A cluster asks line by line, which pays only if other blocks use the time that it takes.
     return geometry_.tile_count(tile) > schedule.prefetch_distance &&
            (schedule.team.blocks == 1 || resident_blocks(work_of(schedule), target_) > 2);

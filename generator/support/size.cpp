@@ -141,6 +141,12 @@ double Size::typical() const {
     auto product = static_cast<double>(term.coefficient);
     for (const Factor& factor : term.factors) {
       const bool is_quotient = factor.function == Function::floor_div;
+      if (factor.function == Function::min || factor.function == Function::max) {
+        const auto [least, most] =
+            std::minmax({factor.arguments[0].typical(), factor.arguments[1].typical()});
+        product *= factor.function == Function::min ? least : most;
+        continue;
+      }
       product *= is_quotient ? factor.arguments[0].typical() / std::max(factor.arguments[1].typical(), 1.0)
                              : kTypicalLaunchSize;
     }

@@ -33,7 +33,7 @@ void add_digits(int axis, std::vector<Stretches> ports, Dimensions& dimensions) 
 }
 
 bool runs_on(const Dimension& low, const Dimension& high, PortId port) {
-  return !low.whole && !high.whole &&
+  return !low.whole && !high.whole && low.looped == high.looped &&
          high.stride_bytes[port] == stride_over(low.stride_bytes[port], low.extent);
 }
 
@@ -78,11 +78,14 @@ Dimensions find_dimensions(const FusedKernel& kernel) {
           {.parts = {{axis, kernel.domain[axis], 1}}, .extent = kernel.domain[axis], .whole = true});
       for (const Stretches& port : ports) dimensions.back().stride_bytes.push_back(fastest_stride(port));
     } else {
+      const size_t first = dimensions.size();
       add_digits(axis, std::move(ports), dimensions);
+      for (Dimension& digit : std::span(dimensions).subspan(first))
+        digit.looped = kernel.looped.contains(axis);
     }
   }
   for (Dimension& dimension : dimensions) {
-    const double stored = std::abs(dimension.stride_bytes[kStore].typical());
+    const double stored = std::abs(dimension.stride_bytes[dimension.looped ? kLoad : kStore].typical());
     for (const Size& stride : dimension.stride_bytes) {
       // Where a source does not move, it may as well follow the destination's order.
       dimension.distance.push_back(stride.typical() != 0 ? std::abs(stride.typical()) : kApartBytes + stored);

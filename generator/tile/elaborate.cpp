@@ -15,23 +15,17 @@ class Elaborator {
       : program_(std::move(program)),
         kernel_(program_.kernel),
         schedule_(program_.schedule),
-        placed_(kernel_.segments.size()) {}
+        placed_(kernel_.segments.size()),
+        is_reduced_(placed_.size()) {}
 
   TileProgram elaborate() {
-    for (size_t segment = 0; segment < kernel_.segments.size(); ++segment) {
-      switch (kernel_.segments[segment].kind) {
-        case Segment::Kind::pull: add_pull(segment); break;
-        case Segment::Kind::push: add_push(segment); break;
-        case Segment::Kind::transform: add_transforms(segment); break;
-      }
+    if (!kernel_.looped.empty()) add(tile::Loop{});
+    add_segments(false);
+    if (!kernel_.looped.empty()) {
+      add(tile::EndLoop{});
+      for (const tile::Combine& combine : after_loop_) add(combine);
+      add_segments(true);
     }
-    // In a remap, a thread that loads and stores in one placement keeps to its own elements.
-    const auto may_race = [&](const tile::Store& store) {
-      return std::ranges::any_of(
-          racing_, [&](const Placement& loaded) { return program_.transforms || loaded != store.at; });
-    };
-    if (std::ranges::any_of(last_stores_, may_race)) add(tile::Meet{});
-    for (const tile::Store& store : last_stores_) add(store);
     if (starts_across_cluster())
       program_.instructions.insert(program_.instructions.begin(), tile::Announce{});
     return std::move(program_);
@@ -50,13 +44,64 @@ class Elaborator {
                                &Cascade::input);
   }
 
+  void add_segments(bool after_loop) {
+    for (size_t segment = 0; segment < kernel_.segments.size(); ++segment) {
+      if (kernel_.segments[segment].follows_loop != after_loop) continue;
+      switch (kernel_.segments[segment].kind) {
+        case Segment::Kind::pull: add_pull(segment); break;
+        case Segment::Kind::push: add_push(segment); break;
+        case Segment::Kind::transform: add_transforms(segment); break;
+        case Segment::Kind::reduce: add_reduction(segment); break;
+      }
+    }
+    // In a remap, a thread that loads and stores in one placement keeps to its own elements.
+    const auto may_race = [&](const tile::Store& store) {
+      return std::ranges::any_of(
+          racing_, [&](const Placement& loaded) { return !program_.remap || loaded != store.at; });
+    };
+    if (std::ranges::any_of(last_stores_, may_race)) add(tile::Meet{});
+    for (const tile::Store& store : std::exchange(last_stores_, {})) add(store);
+  }
+
+  [[nodiscard]] std::optional<Crossing> crossing_at(size_t reduction, const Placement& at) const {
+    return find_crossing(at, schedule_.terms.at(reduction).dimensions, schedule_.team.threads);
+  }
+
+  /// Terms lie as the next transform takes its input if they can, since that is often made from them.
+  [[nodiscard]] Placement placement_for_terms(size_t reduction) const {
+    const Placement own{&schedule_.terms.at(reduction).distribution};
+    const auto next = std::ranges::find(kernel_.segments.begin() + reduction, kernel_.segments.end(),
+                                        Segment::Kind::transform, &Segment::kind);
+    if (next == kernel_.segments.end() || !is_complex(kernel_.steps[next->spine.back()].dtype)) return own;
+    const Placement taken = Placement::at_end(*first_cascade(next - kernel_.segments.begin()), kLoad);
+    const auto is_alike = [&](int axis) {
+      return kernel_.extent_at(next->edge(), axis) ==
+             kernel_.extent_at(kernel_.segments[reduction].edge(), axis);
+    };
+    return std::ranges::all_of(kernel_.whole, is_alike) && crossing_at(reduction, taken) ? taken : own;
+  }
+
+  void add_reduction(size_t segment) {
+    const size_t before = kernel_.segment_of(kernel_.recalled_by(segment).front());
+    Placement at = placed_[before];
+    if (is_reduced_[before] || !crossing_at(segment, at)) at = {&schedule_.terms.at(segment).distribution};
+    bring_spine(segment, at);
+    const tile::Combine combine{segment, crossing_at(segment, at).value()};
+    add(tile::Accumulate{segment, at, combine.crossing.results});
+    kernel_.accumulates(segment) ? after_loop_.push_back(combine) : add(combine);
+    placed_[segment] = at;
+    is_reduced_[segment] = true;
+  }
+
   void add_pull(size_t segment) {
     const std::optional<size_t> next = kernel_.successor_of(segment);
     const std::optional<PortId> port = kernel_.segments[segment].port;
     const bool feeds_pass =
         next && kernel_.segments[*next].kind == Segment::Kind::transform && !(port && is_staged(*port));
-    compute(segment, feeds_pass ? Placement::at_end(*first_cascade(*next), kLoad)
-                                : Placement::of_port(schedule_, *port));
+    const bool gives_terms = next && kernel_.segments[*next].kind == Segment::Kind::reduce;
+    compute(segment, gives_terms  ? placement_for_terms(*next)
+                     : feeds_pass ? Placement::at_end(*first_cascade(*next), kLoad)
+                                  : Placement::of_port(schedule_, *port));
     if (program_.transforms) add_prefetches(segment);
     // A thread of one tile of a pair may store where a thread of the other has loaded.
     if (kernel_.swaps && is_staged(kStore)) {
@@ -99,6 +144,7 @@ class Elaborator {
       staged_.push_back(own.edge());
     }
     compute(segment, at);
+    is_reduced_[segment] = is_reduced_[kernel_.segment_of(start)];
     if (!stores) return;
     const tile::Store store{*own.port, at};
     kernel_.ports[store.port].array.aliased ? last_stores_.push_back(store) : add(store);
@@ -117,9 +163,11 @@ class Elaborator {
 
   void add_passes(size_t segment, const Cascade& cascade) {
     double waiting_words = 0;
-    for (const StepId step : kernel_.waiting_during(segment))
-      waiting_words += placement_of(step).slots(schedule_.team.threads) *
-                       std::max(bytes_of(kernel_.steps[step].dtype) / 4, 1);
+    for (const StepId step : kernel_.waiting_during(segment)) {
+      if (!is_reduced_[kernel_.segment_of(step)])
+        waiting_words += placement_of(step).slots(schedule_.team.threads) *
+                         std::max(bytes_of(kernel_.steps[step].dtype) / 4, 1);
+    }
     for (size_t pass = 0; pass < cascade.passes.size(); ++pass) {
       if (pass > 0) {
         const bool crosses = cascade.passes[pass - 1].rank_digits() != cascade.passes[pass].rank_digits();
@@ -186,12 +234,19 @@ class Elaborator {
 
   [[nodiscard]] Exchange::Way way_for(const Step& recall, const Placement& from, const Placement& to) const {
     if (program_.remap && program_.remap->by_shuffles) return Exchange::Way::shuffles;
-    if (from.cascade == nullptr || to.cascade == nullptr) return Exchange::Way::shared_memory;
+    // Each thread has the results that its own terms went into, which is where a broadcast wants them.
+    const bool is_result = is_reduced_[kernel_.segment_of(recall.inputs.front())];
+    const bool stays = is_result || !recall.as<Step::Recall>()->moves;
+    if (from.cascade == nullptr || to.cascade == nullptr) {
+      const bool is_alike =
+          kernel_.has_reductions() && from.cascade == to.cascade && *from.distribution == *to.distribution;
+      return is_alike && stays ? Exchange::Way::renaming : Exchange::Way::shared_memory;
+    }
     std::array both{true_digits(from), true_digits(to)};
     if (both[0].rank_digits() != both[1].rank_digits()) return Exchange::Way::cluster_memory;
     for (Distribution& one : both)
       std::erase_if(one.digits, [](const Digit& digit) { return digit.extent == 1; });
-    const bool is_in_place = !recall.as<Step::Recall>()->moves && from.cascade->role == to.cascade->role &&
+    const bool is_in_place = stays && from.cascade->role == to.cascade->role &&
                              both[0].digits == both[1].digits && both[0].run == both[1].run;
     return is_in_place ? Exchange::Way::renaming : Exchange::Way::shared_memory;
   }
@@ -213,6 +268,9 @@ class Elaborator {
   const FusedKernel& kernel_;
   const TileSchedule& schedule_;
   std::vector<Placement> placed_;  ///< Each segment's result.
+  /// Whether that is a reduction's, or is pushed from one. Several threads then hold each element.
+  std::vector<bool> is_reduced_;
+  std::vector<tile::Combine> after_loop_;
   /// In place, the stores wait until all loads have been made.
   std::vector<tile::Store> last_stores_;
   std::vector<Placement> racing_;
@@ -242,6 +300,10 @@ TileProgram elaborate(const FusedKernel& kernel, const RowSchedule& schedule) {
 
 TileProgram elaborate(const FusedKernel& kernel, const TransformSchedule& schedule) {
   return Elaborator({.kernel = kernel, .schedule = schedule, .transforms = &schedule}).elaborate();
+}
+
+TileProgram elaborate(const FusedKernel& kernel, const ReductionSchedule& schedule) {
+  return Elaborator({.kernel = kernel, .schedule = schedule}).elaborate();
 }
 
 TileProgram elaborate(const FusedKernel& kernel, const Schedule& schedule) {

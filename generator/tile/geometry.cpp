@@ -39,6 +39,7 @@ Geometry::Geometry(const FusedKernel& kernel, Dimensions dimensions)
   for (PortId port = 0; port < kernel.steering; ++port) {
     orders_.push_back(memory_order(dimensions_, port));
     element_bytes_.push_back(bytes_in_memory(kernel, port));
+    pattern_of(kernel, port, &gathered_.emplace_back());
   }
   for (const Dimension& dimension : dimensions_) {
     extents_.push_back(dimension.extent.is_constant() ? dimension.extent.constant() : kLaunchExtent);
@@ -55,6 +56,7 @@ void Geometry::complete(Tiling& tiling) const {
   tiling.dimensions = dimensions_;
   tiling.rank = kernel_.domain.size();
   tiling.sharing = sharing(tiling.tile);
+  if (!kernel_.looped.empty()) tiling.grid_order = kLoad;
 }
 
 /// The dimensions along which a load that L2 cannot keep does not move. Tiles that are far apart along them
@@ -64,6 +66,11 @@ std::vector<int> Geometry::sharing(const Extents& tile) const {
   constexpr int64_t kFewStreams = 8;
   std::vector<int> found;
   for (int d = 0; d < std::ssize(dimensions_); ++d) {
+    if (dimensions_[d].looped) continue;
+    if (!kernel_.looped.empty() && dimensions_[d].stride_bytes[kLoad] == 0) {
+      found.push_back(d);
+      continue;
+    }
     bool is_shared = false;
     for (PortId port = 0; port < ports(); ++port) {
       is_shared = is_shared || (dimensions_[d].stride_bytes[port] == 0 &&
@@ -107,6 +114,7 @@ Extents Geometry::tile_for(std::array<int64_t, 2> contiguous_bytes) const {
   Extents tile = least_tile(kernel_.edge_of(kLoad));
   Extents granule(tile.size(), 1);
   for (PortId port = 0; port < ports(); ++port) {
+    if (kernel_.is_result(port)) continue;
     const Extents least = least_tile(kernel_.edge_of(port));
     const int64_t row_bytes = contiguous_bytes[kernel_.ports[port].is_store ? kStore : kLoad];
     int64_t bytes = element_bytes_[port];
@@ -128,13 +136,13 @@ Extents Geometry::tile_for(std::array<int64_t, 2> contiguous_bytes) const {
 }
 
 Extents Geometry::repeated(Extents tile, int64_t factor) const {
-  for (const int d : orders_[kStore]) {
+  const std::vector<int>& order = orders_[kernel_.has_reductions() ? kLoad : kStore];
+  for (const int d : order) {
     if (dimensions_[d].whole) continue;
     const int64_t steps = ceil_div(extents_[d], tile[d]);
     // Parts of rows are fastest if they start on a large power of two.
     const auto binary = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(factor)));
-    if (d == orders_[kStore].front() && factor < steps && extents_[d] % (tile[d] * binary) == 0)
-      factor = binary;
+    if (d == order.front() && factor < steps && extents_[d] % (tile[d] * binary) == 0) factor = binary;
     tile[d] = std::min(tile[d] * ceil_div(steps, ceil_div(steps, factor)), extents_[d]);
     factor = std::max<int64_t>(factor / steps, 1);
   }
@@ -159,6 +167,22 @@ double Geometry::tile_count(const Extents& tile, const Extents& margin) const {
       count *= static_cast<double>(ceil_div(extents_[d] + (margin.empty() ? 0 : margin[d]), tile[d]));
   }
   return count;
+}
+
+double Geometry::looped_tiles(const Extents& tile) const {
+  double count = 1;
+  for (size_t d = 0; d < tile.size(); ++d) {
+    if (dimensions_[d].looped) count *= static_cast<double>(ceil_div(extents_[d], tile[d]));
+  }
+  return count;
+}
+
+double Geometry::turns(const Tiling& tiling) const {
+  return std::ceil(looped_tiles(tiling.tile) / tiling.parts.typical());
+}
+
+double Geometry::team_count(const Tiling& tiling) const {
+  return tile_count(tiling.tile, tiling.margin) / looped_tiles(tiling.tile) * tiling.parts.typical();
 }
 
 double Geometry::tiles_apart(const Tiling& tiling, PortId port) const {

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "generator/fuse/kernel.hpp"
+#include "generator/fuse/strides.hpp"
 #include "generator/tile/schedule.hpp"
 
 namespace heddle {
@@ -29,6 +30,8 @@ class Geometry {
   [[nodiscard]] int64_t extent(int dimension) const { return extents_[dimension]; }
   /// What one element of the tile takes in memory.
   [[nodiscard]] int element_bytes(PortId port) const { return element_bytes_[port]; }
+  /// The terms that reductions gather through the port for each element of the tile.
+  [[nodiscard]] const Stretches& gathered(PortId port) const { return gathered_[port]; }
   /// In such elements.
   [[nodiscard]] Size stride(PortId port, int dimension) const {
     return dimensions_[dimension].stride(port, element_bytes(port));
@@ -46,10 +49,14 @@ class Geometry {
   }
   /// A tile that holds about so many contiguous bytes of each port that loads, and of each that stores.
   [[nodiscard]] Extents tile_for(std::array<int64_t, 2> contiguous_bytes) const;
-  /// The tile, up to `factor` times as large, with its neighbours in the destination.
+  /// The tile, up to `factor` times as large, with its neighbours in the destination, or in a reduction's
+  /// source.
   [[nodiscard]] Extents repeated(Extents tile, int64_t factor) const;
   [[nodiscard]] double contiguous_bytes(const Extents& tile, PortId port) const;
   [[nodiscard]] double tile_count(const Extents& tile, const Extents& margin = {}) const;
+  /// The turns that a team takes in its loop.
+  [[nodiscard]] double turns(const Tiling& tiling) const;
+  [[nodiscard]] double team_count(const Tiling& tiling) const;
   /// How far apart in the grid a tile is from the one that continues its rows in a port.
   [[nodiscard]] double tiles_apart(const Tiling& tiling, PortId port) const;
   /// The share of all tiles' places that lie inside the array.
@@ -67,6 +74,7 @@ class Geometry {
  private:
   [[nodiscard]] int64_t find_vector_width(const Extents& tile, PortId port) const;
   [[nodiscard]] std::vector<int> sharing(const Extents& tile) const;
+  [[nodiscard]] double looped_tiles(const Extents& tile) const;
   [[nodiscard]] int64_t chunk(int dimension, int64_t wanted, int64_t granule) const;
 
   const FusedKernel& kernel_;
@@ -74,6 +82,7 @@ class Geometry {
   std::vector<std::vector<int>> orders_;
   Extents extents_;
   std::vector<int> element_bytes_;
+  std::vector<Stretches> gathered_;
   mutable std::map<std::pair<Extents, PortId>, int64_t> widths_;
 };
 

@@ -11,7 +11,7 @@ struct Placement {
   /// If set, the distribution is that of one of its passes, before the cascade or after it.
   const Cascade* cascade = nullptr;
   Side end = kLoad;
-  /// Otherwise it is this port's.
+  /// Otherwise it is this port's, or that of a reduction's terms.
   PortId port = 0;
 
   static Placement of_port(const TileSchedule& schedule, PortId port) {

@@ -7,11 +7,28 @@
 namespace heddle {
 namespace {
 
-std::string describe_placement(const Placement& placement) {
+std::string describe_placement(const TileSchedule& schedule, const Placement& placement) {
+  if (placement.cascade == nullptr && placement != Placement::of_port(schedule, placement.port))
+    return "as a reduction takes them";
   if (placement.cascade == nullptr) return fmt::format("in the order of port {}", placement.port);
   return fmt::format("as pass {} of %{} {} them",
                      placement.distribution - placement.cascade->passes.data() + 1, placement.cascade->result,
                      placement.end == kLoad ? "takes" : "leaves");
+}
+
+std::string describe_crossing(StepId result, const Crossing& crossing) {
+  std::vector<std::string> ways;
+  if (!crossing.lane_masks.empty())
+    ways.push_back(fmt::format("{} lanes by shuffles", 1 << crossing.lane_masks.size()));
+  for (const auto& [stride, extent] : crossing.others)
+    ways.push_back(fmt::format("{} threads that are {} apart through shared memory", extent, stride));
+  return ways.empty() ? "" : fmt::format("combine   %{} among {}", result, fmt::join(ways, ", then among "));
+}
+
+std::string describe_loop(const Tiling& tiling) {
+  const std::string tiles = fmt::format("loop      over {} tiles", tiling.looped_tiles().to_string());
+  return tiling.parts == 1 ? tiles
+                           : fmt::format("{}, which {} blocks share", tiles, tiling.parts.to_string());
 }
 
 std::string describe_pass(const tile::Pass& pass) {
@@ -34,12 +51,14 @@ std::vector<std::string> lines_of(const TileProgram& program) {
   using Text = std::string;
   const Overloaded describe{
       [&](const tile::Load& load) {
-        return fmt::format("load      {}, {}", port_name(load.port), describe_placement(load.at));
+        return fmt::format("load      {}, {}", port_name(load.port),
+                           describe_placement(program.schedule, load.at));
       },
       [&](const tile::Prefetch& prefetch) { return "prefetch  " + port_name(prefetch.port); },
       [&](const tile::Exchange& exchange) {
         return fmt::format("exchange  %{} {}, to lie {}", exchange.step,
-                           kWays.at(static_cast<size_t>(exchange.way)), describe_placement(exchange.to));
+                           kWays.at(static_cast<size_t>(exchange.way)),
+                           describe_placement(program.schedule, exchange.to));
       },
       [&](const tile::Compute& compute) {
         const Segment& segment = program.kernel.segments[compute.segment];
@@ -49,8 +68,21 @@ std::vector<std::string> lines_of(const TileProgram& program) {
       },
       [](const tile::Pass& pass) { return describe_pass(pass); },
       [](const tile::Convolve& convolve) { return fmt::format("convolve  %{}", convolve.forward->result); },
+      [&](const tile::Accumulate& terms) {
+        return fmt::format(
+            "reduce    a thread's {:g} terms to {:.3g} of %{}{}",
+            terms.at.slots(program.schedule.team.threads), terms.results,
+            program.kernel.segments[terms.segment].spine.back(),
+            program.kernel.accumulates(terms.segment) ? ", which it keeps from turn to turn" : "");
+      },
+      [&](const tile::Combine& combine) {
+        return describe_crossing(program.kernel.segments[combine.segment].spine.back(), combine.crossing);
+      },
+      [&](const tile::Loop&) { return describe_loop(program.schedule.tiling); },
+      [](const tile::EndLoop&) -> Text { return "end       of the loop"; },
       [&](const tile::Store& store) {
-        return fmt::format("store     {}, {}", port_name(store.port), describe_placement(store.at));
+        return fmt::format("store     {}, {}", port_name(store.port),
+                           describe_placement(program.schedule, store.at));
       },
       [](const tile::Announce&) -> Text { return "announce  this block to its cluster"; },
       [](const tile::Meet&) -> Text { return "meet      until all threads have loaded"; },

@@ -12,7 +12,7 @@
 #pragma once
 
 #include "generator/fuse/kernel.hpp"
-#include "generator/tile/placement.hpp"
+#include "generator/tile/crossing.hpp"
 
 namespace heddle {
 
@@ -69,6 +69,23 @@ struct Convolve {
   const Cascade* inverse;
 };
 
+/// Each thread combines the terms that it holds of a reduction, and in a loop its totals so far too.
+struct Accumulate {
+  size_t segment;
+  Placement at;
+  double results;  ///< Of each thread.
+};
+
+/// Threads that hold parts of the same results combine them, and all end with the whole.
+struct Combine {
+  size_t segment;
+  Crossing crossing;
+};
+
+/// The instructions from here to `EndLoop` are done for each of the team's tiles along the looped dimensions.
+struct Loop {};
+struct EndLoop {};
+
 struct Store {
   PortId port;
   Placement at;
@@ -84,8 +101,8 @@ struct Meet {};
 struct LoadRows {};
 struct GatherRows {};
 
-using Instruction = std::variant<Load, Prefetch, Exchange, Compute, Pass, Convolve, Store, Announce, Meet,
-                                 LoadRows, GatherRows>;
+using Instruction = std::variant<Load, Prefetch, Exchange, Compute, Pass, Convolve, Accumulate, Combine, Loop,
+                                 EndLoop, Store, Announce, Meet, LoadRows, GatherRows>;
 
 }  // namespace tile
 
@@ -93,7 +110,7 @@ using Instruction = std::variant<Load, Prefetch, Exchange, Compute, Pass, Convol
 struct TileProgram {
   const FusedKernel& kernel;
   const TileSchedule& schedule;
-  /// The same schedule, for the one of these that it is.
+  /// The same schedule, if it is one of these.
   const RemapSchedule* remap = nullptr;
   const RowSchedule* rows = nullptr;
   const TransformSchedule* transforms = nullptr;
@@ -107,6 +124,7 @@ bool can_stage(const FusedKernel& kernel, PortId port);
 TileProgram elaborate(const FusedKernel& kernel, const RemapSchedule& schedule);
 TileProgram elaborate(const FusedKernel& kernel, const RowSchedule& schedule);
 TileProgram elaborate(const FusedKernel& kernel, const TransformSchedule& schedule);
+TileProgram elaborate(const FusedKernel& kernel, const ReductionSchedule& schedule);
 TileProgram elaborate(const FusedKernel& kernel, const Schedule& schedule);
 
 /// A line for each instruction.

@@ -1,6 +1,7 @@
 // Schedules: plain data that says how a kernel does its work. The planner ranks them, and the builders obey.
 #pragma once
 
+#include <map>
 #include <variant>
 
 #include "generator/builders/twiddle.hpp"
@@ -10,6 +11,13 @@
 #include "generator/layout/tiling.hpp"
 
 namespace heddle {
+
+/// How the terms of a reduction lie.
+struct Terms {
+  std::vector<int> dimensions;  ///< That are reduced.
+  /// They take this one unless they are made in a placement that suits the reduction.
+  Distribution distribution;
+};
 
 /// What all kernels have.
 struct TileSchedule {
@@ -21,6 +29,7 @@ struct TileSchedule {
   /// Whether that is used, with an exchange between it and the work. Otherwise the port is accessed from
   /// wherever its elements are worked on.
   std::vector<bool> staged;
+  std::map<size_t, Terms> terms;  ///< For each segment that reduces.
   /// For the leading ports.
   std::array<ir::CacheHint, 2> hints{ir::CacheHint::read_only, ir::CacheHint::normal};
   int64_t shared_bytes = 0;     ///< The most that an exchange may use.
@@ -31,6 +40,18 @@ struct RemapSchedule : TileSchedule {
   /// The digits by which the tile is laid out in shared memory; none if both sides use one distribution.
   std::vector<Digit> exchange_digits;
   bool by_shuffles = false;  ///< If every warp keeps its own elements.
+};
+
+/// Gives a distribution for any tile, in which no thread's slots begin in the middle of a row.
+struct Spreading {
+  std::vector<int64_t> patch;  ///< A thread holds so many neighbours along each dimension.
+  /// At most so many threads lie along the first dimension that has several.
+  int64_t row_threads = kMostThreads;
+};
+
+/// For a kernel whose only anchors are reductions.
+struct ReductionSchedule : TileSchedule {
+  Spreading spreading;
 };
 
 /// How a tile's rows lie against the vectors that take them.
@@ -102,7 +123,7 @@ struct TransformSchedule : TileSchedule {
   int prefetch_distance = 0;
 };
 
-using Schedule = std::variant<RemapSchedule, RowSchedule, TransformSchedule>;
+using Schedule = std::variant<RemapSchedule, RowSchedule, TransformSchedule, ReductionSchedule>;
 
 inline const TileSchedule& tiles_of(const Schedule& schedule) {
   return std::visit([](const TileSchedule& common) -> const TileSchedule& { return common; }, schedule);

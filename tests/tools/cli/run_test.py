@@ -186,7 +186,7 @@ def test_files_that_do_not_fit_are_refused_by_name(tool):
     assert "cannot read 'none.npy'" in refusal("none.npy")
     assert "'wide.npy': it holds [3, 8] complex128" in refusal(tool.save("wide.npy", random((3, 8), "c16")))
     assert "'long.npy': it holds [9]" in refusal(x, "h=" + tool.save("long.npy", random((9,), "f4")))
-    assert "'flags.npy': its type" in refusal(tool.save("flags.npy", np.zeros((3, 8), bool)))
+    assert "'words.npy': its type" in refusal(tool.save("words.npy", np.zeros((3, 8), "U2")))
     assert "operand 'h' is missing" in refusal(x)
     assert "no operand 'g'" in refusal(x, f"g={h}")
     assert "'input' twice" in refusal(x, h)

@@ -24,7 +24,7 @@ std::vector<DimensionReport> dimensions_of(const ScheduledKernel& kernel, const 
                                            const std::string& counter) {
   const Tiling& tiling = kernel.tiles().tiling;
   int64_t weight = kernel.tiles().team.blocks;
-  const int64_t blocks = tiling.tile_count().evaluate(sizes) * weight;
+  const int64_t blocks = tiling.team_count().evaluate(sizes) * weight;
   std::vector<DimensionReport> reports;
   for (const int d : tiling.grid()) {
     const Dimension& dimension = tiling.dimensions[d];

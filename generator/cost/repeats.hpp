@@ -1,0 +1,16 @@
+// Counts the accesses of a port in which several of the tile's slots are one element of memory: the terms
+// that frames and broadcasts give to a reduction, and the results that come of them. A thread accesses each
+// once.
+#pragma once
+
+#include "generator/cost/kernel_model.hpp"
+#include "generator/tile/geometry.hpp"
+
+namespace heddle {
+
+/// `tile` is as it is at the port, and the distribution's digits lie along the dimensions. Returns how many
+/// elements a thread accesses.
+double add_repeating_transfer(Work& work, const Geometry& geometry, PortId port, const Extents& tile,
+                              const Distribution& distribution);
+
+}  // namespace heddle

@@ -1,0 +1,211 @@
+// The search runs over what a thread holds side by side, then the team and its shape, then how many rounds
+// make a tile. A thread either takes vectors in the source's order, or takes the terms of a few neighbouring
+// results, which then need no other thread and share their loads.
+#include "generator/schedule/reduction_schedules.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "generator/cost/cost.hpp"
+#include "generator/cost/features.hpp"
+#include "generator/cost/work.hpp"
+#include "generator/schedule/distributions.hpp"
+#include "generator/schedule/parts.hpp"
+#include "generator/tile/spreading.hpp"
+
+namespace heddle {
+namespace {
+
+constexpr size_t kKeptReductions = 32;
+/// A dimension this short is not worth sharing among threads.
+constexpr int64_t kShortExtent = 16;
+/// Up to so many terms of a result are taken in one turn, and more in turns of `kShortExtent`.
+constexpr int64_t kMostTermsInATurn = 100;
+/// These bound a thread's code, which is repeated for each of its slots.
+constexpr double kMostTurnInstructions = 4000;
+constexpr double kMostSharingSlots = 1100;
+constexpr double kMostSeparateSlots = 128;
+
+class ReductionSearch {
+ public:
+  ReductionSearch(const Geometry& geometry, const Target& target)
+      : geometry_(geometry),
+        kernel_(geometry.kernel()),
+        target_(target),
+        bytes_(geometry.element_bytes(kLoad)) {
+    const StepId terms = kernel_.edge_of(kLoad);
+    for (int d = 0; d < std::ssize(geometry.dimensions()); ++d) extents_.push_back(geometry.extent(d));
+    extents_ = geometry.tile_at(extents_, terms);
+    double each = 1;
+    for (const Step& step : kernel_.steps) {
+      if (!step.as<View>())
+        each += instructions_of({&step, 1}) *
+                std::min(2 * step.elements() / kernel_.steps[terms].elements(), 1.0);
+    }
+    for (PortId port = 0; port < geometry.ports(); ++port)
+      shares_loads_ = shares_loads_ || (!kernel_.ports[port].is_store && kernel_.distinct_share(port) <= 0.5);
+    most_slots_ =
+        std::clamp(kMostTurnInstructions / each, 1.0, shares_loads_ ? kMostSharingSlots : kMostSeparateSlots);
+  }
+
+  std::vector<Candidate<Schedule>> search() {
+    for (const Extents& patch : patches()) {
+      for (const int threads : {128, 256, 512, kMostThreads}) {
+        for (const int64_t row_threads : {8, kWarp, kMostThreads}) add_tiles({patch, row_threads}, threads);
+      }
+    }
+    // Only whole axes can leave no other.
+    if (found_.empty())
+      add({Extents(extents_.size(), 1)}, kMostThreads, geometry_.least_tile(kernel_.edge_of(kLoad)), false);
+    shortlist(found_, kKeptReductions);
+    for (Candidate<Schedule>& candidate : found_) geometry_.complete(tiles_of(candidate.answer).tiling);
+    return std::move(found_);
+  }
+
+ private:
+  [[nodiscard]] bool is_looped(int d) const { return geometry_.dimensions()[d].looped; }
+
+  /// The least that is made of whole vectors, if they were aligned.
+  [[nodiscard]] Extents vector_patch(int64_t width) const {
+    Extents patch(extents_.size(), 1);
+    for (const int d : geometry_.order(kLoad)) {
+      patch[d] = extents_[d] <= kShortExtent && extents_[d] % width != 0 ? extents_[d]
+                                                                         : std::min(width, extents_[d]);
+      width /= std::gcd(width, patch[d]);
+    }
+    return patch;
+  }
+
+  /// The terms that one result takes in a turn.
+  [[nodiscard]] Extents terms_patch() const {
+    Extents patch(extents_.size(), 1);
+    double count = 1;
+    for (size_t d = 0; d < patch.size(); ++d)
+      count *= is_looped(static_cast<int>(d)) ? static_cast<double>(extents_[d]) : 1;
+    int64_t left = count <= kMostTermsInATurn ? kMostTermsInATurn : kShortExtent;
+    for (const int d : geometry_.order(kLoad)) {
+      if (!is_looped(d)) continue;
+      patch[d] = ceil_div(extents_[d], ceil_div(extents_[d], left));
+      left /= patch[d];
+    }
+    return patch;
+  }
+
+  [[nodiscard]] std::set<Extents> patches() const {
+    const int64_t widest = std::max(kWidestAccess / bytes_, 1);
+    std::set<Extents> all{vector_patch(1), vector_patch(widest),
+                          vector_patch(std::max<int64_t>(widest / 2, 1))};
+    std::vector<int> kept = geometry_.order(kLoad);
+    std::erase_if(kept, [&](int d) { return is_looped(d) || extents_[d] == 1; });
+    if (kernel_.looped.empty() || kept.empty()) return all;
+
+    std::set<Extents> results{terms_patch()};
+    for (const int d : kept) {
+      const std::set<int64_t> counts = d == kept.front()
+                                           ? std::set<int64_t>{2, 4, widest, shares_loads_ ? 8 : 1}
+                                       : shares_loads_ ? std::set<int64_t>{4, 8, 16}
+                                                       : std::set<int64_t>();
+      for (const Extents& smaller : std::set(results)) {
+        for (const int64_t count : counts) {
+          Extents patch = smaller;
+          patch[d] = std::min(count, extents_[d]);
+          if (static_cast<double>(volume(patch)) <= most_slots_ &&
+              volume(patch) <= 4 * kShortExtent * volume(terms_patch()))
+            results.insert(std::move(patch));
+        }
+      }
+    }
+    all.merge(results);
+    return all;
+  }
+
+  void add_tiles(const Spreading& spreading, int threads) {
+    const Extents lanes = threads_along(geometry_, kLoad, extents_, spreading, threads);
+    const int64_t held = volume(spreading.patch);
+    // A large patch needs registers that a large team does not have.
+    if (held > 2 * kShortExtent && (threads > 256 || spreading.row_threads < kWarp)) return;
+    std::vector<int> order = geometry_.order(kLoad);
+    std::stable_partition(order.begin(), order.end(),
+                          [&](int d) { return geometry_.dimensions()[d].whole || is_looped(d); });
+    for (const int64_t thread_bytes : {32, 64, 128}) {
+      int64_t rounds =
+          std::max<int64_t>(std::min(thread_bytes / bytes_, static_cast<int64_t>(most_slots_)) / held, 1);
+      Extents tile(extents_.size());
+      for (const int d : order) {
+        const int64_t round = spreading.patch[d] * lanes[d];
+        const int64_t needed = ceil_div(extents_[d], round);
+        const int64_t taken =
+            geometry_.dimensions()[d].whole ? needed : ceil_div(needed, ceil_div(needed, rounds));
+        tile[d] = std::min(round * taken, extents_[d]);
+        rounds = std::max<int64_t>(rounds / taken, 1);
+      }
+      add(spreading, static_cast<int>(round_up(volume(lanes), kWarp)), tile, true);
+    }
+  }
+
+  void add(const Spreading& spreading, int threads, const Extents& tile, bool is_optional) {
+    ReductionSchedule schedule;
+    schedule.spreading = spreading;
+    schedule.tiling.tile = tile;
+    schedule.team.threads = threads;
+    const Distribution loaded = spread(geometry_, kLoad, tile, spreading, threads);
+    const Extents lanes = threads_along(geometry_, kLoad, tile, spreading, threads);
+    if (is_optional && (Placement{&loaded}.slots(threads) > most_slots_ ||
+                        !tried_.emplace(tile, spreading.patch, lanes).second))
+      return;
+    spread_terms(geometry_, schedule, spreading, kLoad);
+    for (PortId port = 0; port < geometry_.ports(); ++port) {
+      const bool lies_alike = geometry_.tile_of(tile, port) == tile && !geometry_.lies_across(port, kLoad);
+      schedule.distributions.push_back(lies_alike ? loaded : staging_of(geometry_, schedule, port));
+    }
+    schedule.staged.resize(geometry_.ports());
+    schedule.shared_bytes = shared_budget(1, target_);
+    Candidate<Schedule> best = candidate_of(schedule);
+    for (PortId port = kStore; port < geometry_.ports(); ++port) {
+      if (!can_stage(kernel_, port) || kernel_.is_result(port) || !geometry_.lies_across(port, kLoad) ||
+          kernel_.distinct_share(port) < 1)
+        continue;
+      schedule.staged[port] = true;
+      Candidate<Schedule> staged = candidate_of(schedule);
+      schedule.staged[port] = staged.cost < best.cost;
+      if (staged.cost < best.cost) best = std::move(staged);
+    }
+    if (best.cost < HUGE_VAL) found_.push_back(std::move(best));
+  }
+
+  [[nodiscard]] Candidate<Schedule> candidate_of(ReductionSchedule schedule) const {
+    const auto count = [&] {
+      Work work = count_work(geometry_, elaborate(kernel_, schedule));
+      work.shared_bytes = work.shared_bytes * 17 / 16;
+      return work;
+    };
+    Work work = count();
+    if (work.shared_bytes > schedule.shared_bytes) return {schedule, HUGE_VAL};
+    if (choose_parts(geometry_, schedule.tiling, resident_blocks(work, target_), target_)) work = count();
+    KernelFeatures features = kernel_features(std::move(work), geometry_, schedule, target_);
+    schedule.min_resident_blocks = features.resident;
+    schedule.shared_bytes = shared_budget(features.resident, target_);
+    const double cost = cost_of(features, target_.weights());
+    uint64_t family = schedule.team.threads;
+    for (const int64_t extent : schedule.spreading.patch) family = mix_hash(family, extent);
+    return {std::move(schedule), cost, family, share_features({std::move(features)})};
+  }
+
+  const Geometry& geometry_;
+  const FusedKernel& kernel_;
+  const Target& target_;
+  int bytes_;        ///< Of an element of the leading load.
+  Extents extents_;  ///< Of its terms.
+  bool shares_loads_ = false;
+  double most_slots_ = 1;
+  std::set<std::tuple<Extents, Extents, Extents>> tried_;
+  std::vector<Candidate<Schedule>> found_;
+};
+
+}  // namespace
+
+std::vector<Candidate<Schedule>> reduction_schedules(const FusedKernel& kernel, const Target& target) {
+  return ReductionSearch(Geometry(kernel), target).search();
+}
+
+}  // namespace heddle
