@@ -26,27 +26,31 @@ class Transfer {
   Values load() {
     Values values(accesses_.size(),
                   is_float(buffer_.type) ? ir_.real(buffer_.type, 0) : ir_.integer(buffer_.type, 0));
-    const std::vector<Vector> vectors = vectorise(live_accesses(), true);
+    const std::vector<Vector> vectors = vectorise(live_accesses(true), true);
     const std::vector<Values> words = load_words(vectors);
     for (size_t v = 0; v < vectors.size(); ++v) distribute(vectors[v], words[v], values);
     for (size_t i = 0; i < values.size(); ++i) {
       values[i] = values[twin_[i]];
-      const Condition& guard = accesses_[i].live;
+      const Condition& guard = accesses_[twin_[i]].live;
       if (!guard.is_always() && !guard.is_never()) kernel_.note_guard(values[i], guard);
     }
     return values;
   }
 
-  void store(const Values& values) { store_vectors(vectorise(live_accesses(), true), values); }
+  void store(const Values& values) { store_vectors(vectorise(live_accesses(false), true), values); }
 
  private:
-  /// Leaves out those that never happen, and repeats, whose first occurrence `twin_` records.
-  Vector live_accesses() {
+  /// Leaves out those that never happen, and repeats, whose first occurrence `twin_` records. A load also
+  /// serves later ones that happen less often.
+  Vector live_accesses(bool loads) {
     Vector live;
     std::unordered_map<uint64_t, size_t> first;
     for (size_t i = 0; i < accesses_.size(); ++i) {
       const size_t earlier = first.emplace(accesses_[i].offset.hash(), i).first->second;
-      twin_[i] = accesses_[earlier].live == accesses_[i].live ? earlier : i;
+      const Condition& guard = accesses_[i].live;
+      const bool is_served = loads && !guard.is_never() ? guard.implies(accesses_[earlier].live)
+                                                        : guard == accesses_[earlier].live;
+      twin_[i] = is_served ? earlier : i;
       if (twin_[i] == i && !accesses_[i].live.is_never()) live.push_back(i);
     }
     return live;

@@ -135,15 +135,12 @@ class WorkCounter {
   }
 
   void count_reduction_registers() {
-    // Of many loads, the compiler keeps only some under way.
-    constexpr double kMostLoadedWords = 64;
     double waiting = 0;
     for (const auto& [segment, terms] : program_.schedule.terms) {
       if (!kernel_.waiting_during(segment).empty())
         waiting = std::max(waiting, Placement{&terms.distribution}.slots(work_.threads) * words_of(segment));
     }
-    work_.registers =
-        static_cast<int>(24 + result_words_ + std::max(std::min(term_words_, kMostLoadedWords), waiting));
+    work_.registers = static_cast<int>(24 + result_words_ + std::max(term_words_, waiting));
   }
 
   void add_steps(Steps steps, double slots) {

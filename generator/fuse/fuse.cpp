@@ -80,6 +80,10 @@ class Fuser {
   }
   [[nodiscard]] bool is_shared(StepId id) const { return readers_[id].size() != 1 || sinks_.contains(id); }
 
+  [[nodiscard]] bool is_output(StepId id) const {
+    return std::ranges::count(graph_.sinks, id, &Sink::step) > 0;
+  }
+
   /// Where a step lies if it goes through memory. One that is an output anyway is read from there.
   [[nodiscard]] Array array_of(StepId id) const {
     return sinks_.contains(id) ? sinks_.at(id).front().array
@@ -106,6 +110,7 @@ class Fuser {
   /// The step that is stored if another kernel needs the anchor. Every path from that leads through it.
   [[nodiscard]] StepId cut_after(StepId anchor) const {
     StepId best = anchor;
+    std::optional<StepId> before_turn;
     double instructions = 0;
     for (StepId at = anchor; !is_shared(at);) {
       at = readers_[at].front();
@@ -114,9 +119,16 @@ class Fuser {
       if (!can_push(steps_[at]) || (!must_push && instructions > kMostFusedInstructions) ||
           (steps_[at].inputs.size() > 1 && feeders_of(at).size() > 1))
         break;
+      if (const auto* view = steps_[at].as<View>();
+          view && std::holds_alternative<View::Permute>(view->action))
+        before_turn = before_turn.value_or(best);
       if (must_push || sinks_.contains(at) || steps_[at].bytes() <= steps_[best].bytes()) best = at;
     }
-    return best;
+    // A line that needs a cluster has no room for neighbours, so its readers had better turn it themselves.
+    const auto* transform = steps_[anchor].as<Step::Transform>();
+    const bool is_long =
+        transform && transform->length * bytes_of(steps_[anchor].dtype) > 2 * target_.block_capacity();
+    return is_long && readers_[best].size() > 1 && !is_output(best) ? before_turn.value_or(best) : best;
   }
 
   [[nodiscard]] StepId loaded_for(StepId feeder) const {

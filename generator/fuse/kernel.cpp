@@ -27,9 +27,10 @@ bool FusedKernel::accumulates(size_t segment) const {
 }
 
 bool FusedKernel::is_result(PortId port) const {
-  constexpr double kLeastTerms = 8;
-  return has_reductions() &&
-         kLeastTerms * steps[edge_of(port)].elements() <= steps[edge_of(kLoad)].elements();
+  constexpr double kSmallShare = 1.0 / 8;
+  return (port > kStore && ports[port].is_store && distinct_share(port) < kSmallShare * kSmallShare) ||
+         (has_reductions() &&
+          steps[edge_of(port)].elements() <= kSmallShare * steps[edge_of(kLoad)].elements());
 }
 
 size_t FusedKernel::segment_of(StepId step) const {

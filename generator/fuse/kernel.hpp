@@ -97,7 +97,7 @@ struct FusedKernel {
   [[nodiscard]] bool has_reductions() const;
   /// Whether the segment is a reduction along the looped axes.
   [[nodiscard]] bool accumulates(size_t segment) const;
-  /// Whether the port is made from a reduction that is so long that the port's traffic hardly counts.
+  /// Whether the port's traffic hardly counts, since it follows a long reduction or is a small further store.
   [[nodiscard]] bool is_result(PortId port) const;
   [[nodiscard]] Steps steps_of(const Segment& segment) const {
     return Steps(steps).subspan(segment.begin, segment.end - segment.begin);

@@ -61,7 +61,7 @@ class ReductionSharer {
     while (readers_[at].size() == 1 && std::ranges::count(graph_.sinks, at, &Sink::step) == 0) {
       const Step& next = steps_[readers_[at].front()];
       if (is_anchor(next)) return true;
-      if (!can_push(next) && next.elements() > 2 * steps_[at].elements()) break;
+      if (!can_push(next) && next.elements() > kFewTerms * steps_[at].elements()) break;
       at = readers_[at].front();
     }
     return false;

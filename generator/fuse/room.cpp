@@ -1,5 +1,7 @@
 #include "generator/fuse/room.hpp"
 
+#include "generator/fuse/strides.hpp"
+
 #include <algorithm>
 #include <cmath>
 #include <utility>
@@ -81,6 +83,15 @@ double least_columns(const FusedKernel& kernel) {
   return std::min(inner, kLeastRowBytes / bytes_of(step.dtype));
 }
 
+/// Whether neighbours in a tile's lines are stored to different sectors.
+bool scatters(const FusedKernel& kernel, PortId port) {
+  if (!kernel.ports[port].is_store || kernel.is_result(port)) return false;
+  const Pattern pattern = pattern_of(kernel, port);
+  return std::ranges::all_of(kernel.whole, [&](int axis) {
+    return std::abs(fastest_stride(pattern[axis]).typical()) >= kSectorBytes;
+  });
+}
+
 /// A loop is shared among teams for all of its reductions or for none. One that combines parts does nothing
 /// else, since it learns only later how many there are.
 bool has_fitting_loop(const FusedKernel& kernel) {
@@ -148,6 +159,9 @@ std::optional<std::string> obstacle(const FusedKernel& kernel, double bytes_apar
   const double grown = growth(kernel);
   if (grown > kMostGrowth || (2 * grown >= kMostGrowth && 2 * bytes > capacity && bytes > bytes_apart))
     return kSmallValue;
+  for (PortId port = kStore; bytes > capacity && port < kernel.steering; ++port) {
+    if (scatters(kernel, port)) return "a tile has no room for the rows of the output";
+  }
   if (bytes * least_columns(kernel) <= capacity ||
       (bytes <= bytes_apart && (bytes <= capacity || kernel.is_straight())))
     return std::nullopt;

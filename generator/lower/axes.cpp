@@ -2,8 +2,22 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 namespace heddle {
+
+std::vector<Shape> split_into(const Shape& coarse, const Shape& finer) {
+  std::vector<Shape> pieces(coarse.size());
+  auto next = finer.begin();
+  for (size_t axis = 0; axis < coarse.size(); ++axis) {
+    Shape& own = pieces[axis];
+    while (next != finer.end() &&
+           (own.empty() || element_count(own) != coarse[axis] || axis + 1 == coarse.size()))
+      own.push_back(*next++);
+    if (own.empty() || element_count(own) != coarse[axis]) return {};
+  }
+  return pieces;
+}
 
 Axes::Axes(Chain chain) : chain_(chain) {
   for (int axis = 0; axis < std::ssize(chain.step().shape); ++axis) digits_.push_back({axis});
@@ -50,20 +64,33 @@ void Axes::reshape(const Shape& shape) {
   *this = Axes(chain_);
 }
 
+bool Axes::split_at_digits(const Shape& finer) {
+  const std::vector<Shape> pieces = split_into(shape(), finer);
+  bool has_digits = false;
+  for (int axis = 0; axis < std::ssize(pieces); ++axis)
+    has_digits = has_digits || (pieces[axis].size() > 1 && pieces[axis] == digit_extents(axis));
+  if (!has_digits) return false;
+  for (int axis = 0; axis < std::ssize(pieces); ++axis) {
+    if (pieces[axis].size() > 1 && pieces[axis] != digit_extents(axis)) regroup(axis, pieces[axis]);
+  }
+  const std::vector<std::vector<int>> coarse = std::exchange(digits_, {});
+  for (size_t axis = 0; axis < coarse.size(); ++axis) {
+    if (pieces[axis].size() == 1) digits_.push_back(coarse[axis]);
+    for (const int digit : pieces[axis].size() == 1 ? std::vector<int>() : coarse[axis])
+      digits_.push_back({digit});
+  }
+  return true;
+}
+
 void Axes::undo_merge() {
   const auto* view = chain_.step().as<View>();
-  if (!view || !std::holds_alternative<View::Reshape>(view->action) || view->to.empty()) return;
-  std::vector<std::vector<int>> merged(view->to.size());
-  int next = 0;
-  for (size_t axis = 0; axis < merged.size(); ++axis) {
-    Size taken = 1;
-    while (next < std::ssize(view->from) &&
-           (merged[axis].empty() || taken != view->to[axis] || axis + 1 == merged.size())) {
-      taken = taken * view->from[next];
-      merged[axis].push_back(next++);
-    }
-    if (merged[axis].empty() || taken != view->to[axis]) return;
+  if (!view || !std::holds_alternative<View::Reshape>(view->action)) return;
+  std::vector<std::vector<int>> merged;
+  for (int next = 0; const Shape& pieces : split_into(view->to, view->from)) {
+    std::vector<int>& axes = merged.emplace_back(pieces.size());
+    for (int& axis : axes) axis = next++;
   }
+  if (merged.empty()) return;
   for (std::vector<int>& digits : digits_) {
     std::vector<int> finer;
     for (const int digit : digits) finer.insert(finer.end(), merged[digit].begin(), merged[digit].end());

@@ -9,6 +9,9 @@
 
 namespace heddle {
 
+/// For each axis of `coarse`, those of `finer` that it falls into. Empty unless a reshape would only split.
+std::vector<Shape> split_into(const Shape& coarse, const Shape& finer);
+
 class Axes {
  public:
   /// Starts with the chain's own axes.
@@ -35,6 +38,9 @@ class Axes {
   /// Puts everything in order.
   void settle();
   void reshape(const Shape& shape);
+  /// Reshapes without putting anything in order, and returns true, if that splits an axis into its digits and
+  /// merges none.
+  bool split_at_digits(const Shape& finer);
   /// If the chain's last step only merged axes, takes it back, and keeps those as digits.
   void undo_merge();
 

@@ -218,6 +218,7 @@ class PipelineLowerer {
     LoweredValue value = whole_argument(0);
     value.follows_transform = true;
     if (transform.conjugates && transform.inverse) conjugate(value.axes);
+    split_ahead(value.axes, op(), ops_after(at_));
     Fourier fourier(value.axes, pipeline_.precision, lowering_);
     const std::vector<ValueId> views = views_after(at_);
     const std::optional<size_t> cropped =
@@ -243,6 +244,14 @@ class PipelineLowerer {
     // Only the last of these values has any other reader.
     for (const ValueId view : views) values_.emplace(view, value);
     return value;
+  }
+
+  /// For as long as each is the only reader of the one before.
+  [[nodiscard]] std::vector<const spec::Op*> ops_after(ValueId value) const {
+    std::vector<const spec::Op*> ops;
+    for (; readers_[value].size() == 1; value = readers_[value].front())
+      ops.push_back(&pipeline_.op_of(readers_[value].front()));
+    return ops;
   }
 
   /// The ops that keep to their axes, for as long as each is the only use of the value before it.

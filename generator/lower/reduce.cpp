@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "generator/lower/views.hpp"
+#include "generator/support/check.hpp"
 
 namespace heddle {
 namespace {
@@ -92,6 +93,31 @@ class ReductionLowerer {
 };
 
 }  // namespace
+
+void split_ahead(Axes& axes, const spec::Op& transform, const std::vector<const spec::Op*>& later) {
+  const auto reduces = [](const spec::Op* op) { return std::holds_alternative<spec::Reduce>(op->action); };
+  const auto keeps_axes = [](const spec::Op* op) {
+    const auto* map = std::get_if<spec::Map>(&op->action);
+    return (map && !map->axis) || keeps_to_axes(*op) || std::holds_alternative<spec::Cast>(op->action);
+  };
+  const auto splitting = std::ranges::find_if_not(later, keeps_axes);
+  if (splitting == later.end()) return;
+  const auto reducing =
+      reduces(*splitting) ? splitting : std::find_if_not(splitting + 1, later.end(), keeps_axes);
+  const Shape& before = splitting == later.begin() ? transform.shape : splitting[-1]->shape;
+  if (reducing == later.end() || !reduces(*reducing) || before.size() != transform.shape.size()) return;
+  const Shape finer = std::visit(Overloaded{[](const spec::Reduce& op) { return op.split; },
+                                            [](const spec::Rearrange& op) { return op.split; },
+                                            [&](const spec::Reshape&) { return (*splitting)->shape; },
+                                            [](const auto&) { return Shape(); }},
+                                 (*splitting)->action);
+  const std::vector<Shape> pieces = split_into(before, finer);
+  for (int axis = 0; axis < std::ssize(pieces); ++axis) {
+    if (pieces[axis].size() > 1 && before[axis] == transform.shape[axis] &&
+        std::ranges::count(std::get<spec::Transform>(transform.action).axes, axis) == 0)
+      axes.regroup(axis, pieces[axis]);
+  }
+}
 
 void add_reduction(LoweredValue& value, const spec::Op& op, DType precision) {
   const auto& reduce = std::get<spec::Reduce>(op.action);

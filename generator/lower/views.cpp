@@ -154,6 +154,10 @@ class ViewLowerer {
 void add_reshape(LoweredValue& value, const Shape& shape) {
   Axes& axes = value.axes;
   if (shape == axes.shape()) return;
+  if (value.follows_transform && axes.split_at_digits(shape)) {
+    value.last_transform = {};
+    return;
+  }
   if (!value.follows_transform || squeezed(shape) != squeezed(axes.shape())) return axes.reshape(shape);
   // Axes of extent 1 come and go without putting a spectrum in order, which a broadcast could not follow.
   for (Shape now = axes.shape(); now != shape; now = axes.shape()) {

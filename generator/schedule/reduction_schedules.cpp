@@ -19,8 +19,7 @@ namespace {
 constexpr size_t kKeptReductions = 32;
 /// A dimension this short is not worth sharing among threads.
 constexpr int64_t kShortExtent = 16;
-/// Up to so many terms of a result are taken in one turn, and more in turns of `kShortExtent`.
-constexpr int64_t kMostTermsInATurn = 100;
+constexpr int64_t kMostResults = 32;  ///< Of a patch.
 /// These bound a thread's code, which is repeated for each of its slots.
 constexpr double kMostTurnInstructions = 4000;
 constexpr double kMostSharingSlots = 1100;
@@ -54,6 +53,7 @@ class ReductionSearch {
         for (const int64_t row_threads : {8, kWarp, kMostThreads}) add_tiles({patch, row_threads}, threads);
       }
     }
+    add_turning_tiles();
     // Only whole axes can leave no other.
     if (found_.empty())
       add({Extents(extents_.size(), 1)}, kMostThreads, geometry_.least_tile(kernel_.edge_of(kLoad)), false);
@@ -76,46 +76,45 @@ class ReductionSearch {
     return patch;
   }
 
-  /// The terms that one result takes in a turn.
-  [[nodiscard]] Extents terms_patch() const {
+  /// Up to `most` terms of one result, along the dimensions in that order. Neighbours share their loads only
+  /// if no turn overhangs, so a divisor is best.
+  [[nodiscard]] Extents terms_patch(const std::vector<int>& order, int64_t most) const {
     Extents patch(extents_.size(), 1);
-    double count = 1;
-    for (size_t d = 0; d < patch.size(); ++d)
-      count *= is_looped(static_cast<int>(d)) ? static_cast<double>(extents_[d]) : 1;
-    int64_t left = count <= kMostTermsInATurn ? kMostTermsInATurn : kShortExtent;
-    for (const int d : geometry_.order(kLoad)) {
+    for (const int d : order) {
       if (!is_looped(d)) continue;
-      patch[d] = ceil_div(extents_[d], ceil_div(extents_[d], left));
-      left /= patch[d];
+      patch[d] = std::min(extents_[d], most);
+      while (extents_[d] % patch[d] != 0) --patch[d];
+      if (3 * patch[d] < most && extents_[d] > 4 * most) patch[d] = most;
+      most /= patch[d];
     }
     return patch;
   }
 
   [[nodiscard]] std::set<Extents> patches() const {
     const int64_t widest = std::max(kWidestAccess / bytes_, 1);
-    std::set<Extents> all{vector_patch(1), vector_patch(widest),
-                          vector_patch(std::max<int64_t>(widest / 2, 1))};
-    std::vector<int> kept = geometry_.order(kLoad);
+    const std::vector<int>& order = geometry_.order(kLoad);
+    std::vector<int> kept = order;
     std::erase_if(kept, [&](int d) { return is_looped(d) || extents_[d] == 1; });
-    if (kernel_.looped.empty() || kept.empty()) return all;
-
-    std::set<Extents> results{terms_patch()};
+    std::set<Extents> all;
+    for (const int64_t terms : {8, 16, 32, 72}) {
+      if (!kernel_.looped.empty() && !kept.empty())
+        all.insert({terms_patch(order, terms), terms_patch({order.rbegin(), order.rend()}, terms)});
+    }
     for (const int d : kept) {
-      const std::set<int64_t> counts = d == kept.front()
-                                           ? std::set<int64_t>{2, 4, widest, shares_loads_ ? 8 : 1}
-                                       : shares_loads_ ? std::set<int64_t>{4, 8, 16}
-                                                       : std::set<int64_t>();
-      for (const Extents& smaller : std::set(results)) {
+      std::set<int64_t> counts = d == kept.front() ? std::set<int64_t>{2, 4, widest} : std::set<int64_t>();
+      if (shares_loads_) counts.insert({4, 8, 16});
+      for (const Extents& smaller : std::set(all)) {
         for (const int64_t count : counts) {
           Extents patch = smaller;
           patch[d] = std::min(count, extents_[d]);
-          if (static_cast<double>(volume(patch)) <= most_slots_ &&
-              volume(patch) <= 4 * kShortExtent * volume(terms_patch()))
-            results.insert(std::move(patch));
+          int64_t results = 1;
+          for (const int along : kept) results *= patch[along];
+          if (results <= kMostResults && static_cast<double>(volume(patch)) <= most_slots_)
+            all.insert(std::move(patch));
         }
       }
     }
-    all.merge(results);
+    all.insert({vector_patch(1), vector_patch(widest), vector_patch(std::max<int64_t>(widest / 2, 1))});
     return all;
   }
 
@@ -123,7 +122,7 @@ class ReductionSearch {
     const Extents lanes = threads_along(geometry_, kLoad, extents_, spreading, threads);
     const int64_t held = volume(spreading.patch);
     // A large patch needs registers that a large team does not have.
-    if (held > 2 * kShortExtent && (threads > 256 || spreading.row_threads < kWarp)) return;
+    if (held > 2 * kShortExtent && (threads > 128 || spreading.row_threads < kWarp)) return;
     std::vector<int> order = geometry_.order(kLoad);
     std::stable_partition(order.begin(), order.end(),
                           [&](int d) { return geometry_.dimensions()[d].whole || is_looped(d); });
@@ -141,6 +140,27 @@ class ReductionSearch {
       }
       add(spreading, static_cast<int>(round_up(volume(lanes), kWarp)), tile, true);
     }
+  }
+
+  /// A large port that lies across the terms needs rows of its own in the tile, as in a remap.
+  void add_turning_tiles() {
+    constexpr int64_t kMostTileBytes = 40 * 1024;
+    bool turns = false;
+    for (PortId port = kStore; port < geometry_.ports(); ++port) turns = turns || is_worth_staging(port);
+    if (!turns) return;
+    for (const int64_t load : {64, 128, 256, 512}) {
+      for (const int64_t store : {64, 128, 256}) {
+        const Extents tile = geometry_.tile_for({load, store});
+        if (volume(tile) * bytes_ > kMostTileBytes) continue;
+        for (const int threads : {128, 256, 512})
+          add({vector_patch(std::max(kWidestAccess / bytes_, 1))}, threads, tile, true);
+      }
+    }
+  }
+
+  [[nodiscard]] bool is_worth_staging(PortId port) const {
+    return can_stage(kernel_, port) && !kernel_.is_result(port) && geometry_.lies_across(port, kLoad) &&
+           kernel_.distinct_share(port) == 1;
   }
 
   void add(const Spreading& spreading, int threads, const Extents& tile, bool is_optional) {
@@ -162,9 +182,7 @@ class ReductionSearch {
     schedule.shared_bytes = shared_budget(1, target_);
     Candidate<Schedule> best = candidate_of(schedule);
     for (PortId port = kStore; port < geometry_.ports(); ++port) {
-      if (!can_stage(kernel_, port) || kernel_.is_result(port) || !geometry_.lies_across(port, kLoad) ||
-          kernel_.distinct_share(port) < 1)
-        continue;
+      if (!is_worth_staging(port)) continue;
       schedule.staged[port] = true;
       Candidate<Schedule> staged = candidate_of(schedule);
       schedule.staged[port] = staged.cost < best.cost;

@@ -52,7 +52,10 @@ void merge_neighbours(Dimensions& dimensions) {
   for (size_t inner = 0, i = 1; i < order.size(); ++i) {
     Dimension& low = dimensions[order[inner]];
     Dimension& high = dimensions[order[i]];
-    bool all_run_on = true;
+    // Results that are neighbours along a frame's axis share terms, so a patch needs that axis to itself.
+    bool all_run_on = high.looped || std::ranges::none_of(dimensions, [&](const Dimension& other) {
+                        return other.looped && other.stride_bytes[kLoad] == high.stride_bytes[kLoad];
+                      });
     for (PortId port = 0; port < low.stride_bytes.size(); ++port)
       all_run_on = all_run_on && runs_on(low, high, port);
     if (all_run_on) {
