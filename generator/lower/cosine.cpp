@@ -20,7 +20,7 @@
 namespace heddle {
 namespace {
 
-/// One thread takes a shorter row whole, so its elements need no help to form vectors.
+/// One thread takes a shorter row whole, so its loads need no help to form vectors.
 constexpr int64_t kShortestLandedRow = 17;
 
 void add_parts_axis(Chain& chain) {
@@ -190,10 +190,11 @@ class CosineLowerer {
     const Shape shape = chain().shape();
     const double inner_bytes = element_count(Shape(shape.begin() + along + 1, shape.end())).typical() *
                                bytes_of(pipeline_.precision);
-    lands_ = length_ >= kShortestLandedRow && inner_bytes < kSectorBytes &&
-             inner_bytes * static_cast<double>(length_ + 2) <=
-                 0.75 * static_cast<double>(lowering_.target.block_shared_bytes);
-    if (lands_) chain().add_pointwise(Step::Land{.leaves = false});
+    lands_ =
+        inner_bytes <= kSectorBytes && inner_bytes * static_cast<double>(length_ + 2) <=
+                                           0.75 * static_cast<double>(lowering_.target.block_shared_bytes);
+    if (lands_ && inner_bytes < kSectorBytes && length_ >= kShortestLandedRow)
+      chain().add_pointwise(Step::Land{.leaves = false});
   }
 
   void transform(spec::Transform fourier) {
@@ -212,7 +213,7 @@ class CosineLowerer {
   const spec::Pipeline& pipeline_;
   const Lowering& lowering_;
   int& hoisted_;
-  bool lands_ = false;
+  bool lands_ = false;  ///< On the way out.
 };
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "runtime/bulk/cells.hpp"
 
+#include <bit>
+
 #include "runtime/reference/functions.hpp"
 
 namespace heddle::bulk {
@@ -8,7 +10,13 @@ namespace {
 using spec::Domain;
 using Kind = spec::Expression::Kind;
 
-Cell cell_of_integer(int64_t integer) { return cell_of(DType::int64, static_cast<reference::Real>(integer)); }
+/// Integers below this are doubles, and need no slow arithmetic in long double.
+constexpr int64_t kWholeDoubles = int64_t{1} << 53;
+
+Cell cell_of_integer(int64_t integer) {
+  if (integer > -kWholeDoubles && integer < kWholeDoubles) return static_cast<double>(integer);
+  return cell_of(DType::int64, static_cast<reference::Real>(integer));
+}
 
 Cell complex_function(Kind kind, Cell a, Cell b) {
   switch (kind) {
@@ -93,7 +101,17 @@ reference::Complex value_of(DType dtype, Cell cell) {
                            : reference::Complex(cell);
 }
 
+Cell decode_cell(DType dtype, const reference::Bits& bits) {
+  if (component_of(dtype) == DType::float32) {
+    const auto part = [](uint64_t word) { return std::bit_cast<float>(static_cast<std::uint32_t>(word)); };
+    return {part(bits[0]), is_complex(dtype) ? part(bits[1]) : 0};
+  }
+  if (dtype == DType::uint8) return static_cast<double>(static_cast<int>(bits[0]));
+  return cell_of(dtype, reference::decode(dtype, bits));
+}
+
 int64_t integer_in(Cell cell) {
+  if (std::abs(cell.real()) < kWholeDoubles) return static_cast<int64_t>(cell.real());
   return static_cast<int64_t>(static_cast<__int128_t>(cell.real()) + static_cast<int64_t>(cell.imag()));
 }
 

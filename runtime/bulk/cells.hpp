@@ -15,6 +15,8 @@ using Cell = std::complex<double>;
 using Cells = std::vector<Cell>;
 
 Cell cell_of(DType dtype, reference::Complex value);
+/// The same from its bits, and quicker for the commonest types.
+Cell decode_cell(DType dtype, const reference::Bits& bits);
 reference::Complex value_of(DType dtype, Cell cell);
 /// The upper half of uint64 wraps round.
 int64_t integer_in(Cell cell);

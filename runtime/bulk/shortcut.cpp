@@ -22,6 +22,7 @@ constexpr int64_t kTermsPerProbe = 8;
 /// If no probe sits on a step of a comparison or a cast, the terms that do are hardly more than this many for
 /// each.
 constexpr Real kUnseenSteps = 8;
+constexpr Real kLeastCoherentShare = 1.0L / 16;
 /// Allows for a sample that happens to miss the widest radii.
 constexpr Real kSamplingMargin = 2;
 
@@ -197,11 +198,18 @@ std::vector<Estimate> Shortcut::long_sums(ValueId reduction, const Positions& po
     for (const Estimate& term : std::span(probed).subspan(i * numbers.size(), numbers.size()))
       radii += kSamplingMargin * (is_integer(op.dtype) ? term : precision_.converted(term)).radius;
     const Real radius = exact ? 0 : radii * static_cast<Real>(count) / static_cast<Real>(numbers.size());
-    results.push_back(is_integer(op.dtype)
-                          ? Estimate::around(value_of(op.dtype, reducing.result_of(tallies[i])), radius)
-                          : reference::sum_or_mean(std::get<spec::Reduce>(op.action).reducer,
-                                                   {count, tallies[i].sum, tallies[i].size, radius},
-                                                   precision_));
+    const Tally& tally = tallies[i];
+    if (is_integer(op.dtype)) {
+      results.push_back(Estimate::around(value_of(op.dtype, reducing.result_of(tally)), radius));
+      continue;
+    }
+    // The errors of many terms do not all point one way, and the worst case would hide a lost tile.
+    const Real share =
+        std::clamp(1 / std::sqrt(static_cast<Real>(count) / kMostProbes), kLeastCoherentShare, 1.0L);
+    const Real size =
+        share * tally.size + (reference::is_finite(tally.sum) ? (1 - share) * std::abs(tally.sum) : 0);
+    results.push_back(reference::sum_or_mean(std::get<spec::Reduce>(op.action).reducer,
+                                             {count, tally.sum, size, share * radius}, precision_));
   }
   return results;
 }

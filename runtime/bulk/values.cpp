@@ -103,7 +103,7 @@ Cells Values::read(ValueId array, const Positions& positions) const {
   Cells cells(positions.size());
   for (size_t i = 0; i < cells.size(); ++i) {
     const bool repeats = i > 0 && positions[i] == positions[i - 1];
-    cells[i] = repeats ? cells[i - 1] : cell_of(dtype, reference::decode(dtype, source(positions[i])));
+    cells[i] = repeats ? cells[i - 1] : decode_cell(dtype, source(positions[i]));
   }
   return cells;
 }

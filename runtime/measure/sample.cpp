@@ -89,8 +89,9 @@ class Boxes {
 };
 
 /// The first and the last box give `dense` elements each. Up to `others` more boxes share twice that. They
-/// are evenly spread however many they are, and a larger sample has the boxes of a smaller one.
-Positions sample_of(const Boxes& boxes, int64_t dense, int64_t others) {
+/// are evenly spread however many they are, and a larger sample has the boxes of a smaller one. So many
+/// `neighbours` of each end, at distances of 1, 2, 4 and so on, share as much again.
+Positions sample_of(const Boxes& boxes, int64_t dense, int64_t others, int neighbours) {
   Positions positions;
   const int64_t count = boxes.count();
   if (count == 0) return positions;
@@ -103,6 +104,10 @@ Positions sample_of(const Boxes& boxes, int64_t dense, int64_t others) {
         others == count - 2 ? i : static_cast<int64_t>(place * static_cast<double>(count - 2));
     boxes.sample(1 + number, ceil_div(2 * dense, others), dice, positions);
   }
+  for (int i = 0; i < neighbours; ++i) {
+    for (const int64_t number : {int64_t{1} << i, count - 1 - (int64_t{1} << i)})
+      boxes.sample(number, ceil_div(dense, neighbours), dice, positions);
+  }
   std::ranges::sort(positions);
   positions.erase(std::unique(positions.begin(), positions.end()), positions.end());
   return positions;
@@ -114,23 +119,27 @@ reference::Expected expect_sample(const bulk::Shortcut& shortcut, const spec::Ou
                                   const SizeValues& sizes, int64_t budget, int64_t effort) {
   reference::Expected expected{output.dtype, reference::evaluate(output.shape, sizes)};
   const Boxes boxes(shortcut, output.value, expected.shape);
-  const auto work_of = [&](int64_t dense, int64_t others) {
+  int64_t dense = 1;
+  int64_t others = 0;
+  int neighbours = 0;
+  const auto take_sample = [&] {
     const int64_t before = shortcut.work();
-    expected.positions = sample_of(boxes, dense, others);
+    expected.positions = sample_of(boxes, dense, others, neighbours);
     expected.elements = shortcut.expect(output.value, expected.positions);
     return shortcut.work() - before;
   };
 
+  const int64_t least_work = take_sample();
   const int64_t most_others = std::clamp<int64_t>(boxes.count() - 2, 0, effort * kMostBoxes);
-  int64_t others = 0;
-  for (int64_t work = work_of(1, 0); others < most_others && 2 * work <= budget;) {
+  for (int64_t work = least_work; others < most_others && 2 * work <= budget; work = take_sample())
     others = std::min(std::max<int64_t>(2 * others, 2), most_others);
-    work = work_of(1, others);
-  }
-  for (int64_t dense = 1, work = 0; dense < effort * kDenseSample && kGrowth * work <= budget;) {
+  // Boxes that are dear in themselves may share most of their work with their neighbours.
+  for (int64_t work = 0; others == 0 && least_work <= budget && kGrowth * work <= least_work &&
+                         (int64_t{2} << neighbours) < boxes.count();
+       work = take_sample())
+    ++neighbours;
+  for (int64_t work = 0; dense < effort * kDenseSample && kGrowth * work <= budget; work = take_sample())
     dense = std::min(kGrowth * std::max(dense, others / 2), effort * kDenseSample);
-    work = work_of(dense, others);
-  }
   return expected;
 }
 

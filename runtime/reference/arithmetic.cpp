@@ -102,11 +102,21 @@ Estimate apply_to_integers(Kind kind, Arguments arguments) {
   return Estimate::around(value, may_wrap ? kUnbounded : spread);
 }
 
+/// Whether a result of 0 comes from an argument that is 0, with no rounding. Specs compare such values with
+/// 0.
+bool keeps_zero(Kind kind, Arguments arguments) {
+  const bool is_algebraic = kind == Kind::add || kind == Kind::subtract || kind == Kind::multiply ||
+                            kind == Kind::divide || kind == Kind::power || kind == Kind::sqrt;
+  return is_algebraic &&
+         std::ranges::any_of(arguments, [](const Estimate& a) { return a.value == 0.0L && a.radius == 0; });
+}
+
 Estimate apply_to_reals(Kind kind, Arguments arguments, const Precision& precision) {
   const Real a = real_argument(arguments, 0);
   const Real b = real_argument(arguments, 1);
   const Real value = real_function(kind, a, b, real_argument(arguments, 2));
   const Real spread = real_spread(kind, arguments, value);
+  if (value == 0 && spread == 0 && keeps_zero(kind, arguments)) return {value};
   switch (kind) {
     case Kind::negate:
     case Kind::less:

@@ -81,6 +81,14 @@ TEST_SUITE("reference") {
     CHECK(!allows(sum, 14999.5));
   }
 
+  TEST_CASE("a zero that is guarded against does not spoil a sum") {
+    const Expected sum =
+        expected_for(DType::float32, {3}, {1}, R"j({"op": "map", "expr": "(i0 ** 2 + i0 ** 2) * (1 / n0)"},
+        {"op": "map", "expr": "where(x == 0, 0, 1 / x)"}, {"op": "sum"})j");
+    CHECK(allows(sum, 1.875));
+    CHECK(!allows(sum, 1.876L));
+  }
+
   TEST_CASE("only rounding can move an argmax") {
     const Series values{0, 2, 1, 2, 1.5};
     CHECK(!allows(expected_for(DType::float32, {5}, values, R"({"op": "argmax"})"), 3));
