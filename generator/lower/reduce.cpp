@@ -27,7 +27,10 @@ class ReductionLowerer {
   void lower(DType result) {
     const DType dtype = chain_.dtype();
     switch (reduce_.reducer) {
-      case spec::Reducer::sum: combine(Operator::sum, result); break;
+      case spec::Reducer::sum:
+        if (dtype == DType::uint64) wrap_to_signed();
+        combine(Operator::sum, result);
+        break;
       case spec::Reducer::mean:
         // Narrow integers add up exactly, and sooner than they would be converted.
         combine(Operator::sum, is_integer(dtype) && bytes_of(dtype) <= 4 ? DType::int64 : result);
@@ -58,6 +61,13 @@ class ReductionLowerer {
     } else {
       chain_.add(Step::Reduce{combines, digits_}, shape, dtype);
     }
+  }
+
+  /// As a map does, where a cast would saturate.
+  void wrap_to_signed() {
+    const spec::Expression same{spec::Expression::Kind::operand, spec::Domain::integer};
+    chain_.add(Step::Map{std::make_shared<const spec::Expression>(same), precision_}, chain_.shape(),
+               DType::int64);
   }
 
   void divide_by_count(DType result) {

@@ -116,6 +116,41 @@ def test_repeat_is_that_of_einops(pattern: str, sizes: dict[str, int]) -> None:
     assert_array_equal(found, einops.repeat(x, pattern, **sizes), strict=True)
 
 
+@pytest.mark.parametrize("fn", ["sum", "mean", "max", "min"])
+@pytest.mark.parametrize(
+    ("pattern", "sizes"),
+    [
+        ("b c h w -> b c", {}),
+        ("b c h w -> c", {}),
+        ("b c h w ->", {}),
+        ("b c h w -> w b", {}),
+        ("b c h w -> b c () ()", {}),
+        ("b c h w -> 1 c 1 1", {}),
+        ("b c (h 2) (w 2) -> b c h w", {}),
+        ("b c (h p) (w q) -> b (c h w)", {"p": 3, "q": 4}),
+        ("b c (2 h) (q w) -> h (b w) c", {"q": 2}),
+        ("(b g) c h w -> g (w h)", {"g": 2}),
+        ("b ... -> b", {}),
+        ("... w -> ...", {}),
+        ("b ... w -> (...) b", {}),
+        ("b c h w -> w h c b", {}),
+    ],
+)
+def test_reduce_is_that_of_einops(fn: str, pattern: str, sizes: dict[str, int]) -> None:
+    x = sample((4, 3, 6, 8))
+    found = heddle.apply(x, [{"op": "reduce", "fn": fn, "pattern": pattern, "sizes": sizes}], backend="sim")
+    assert_close(found, einops.reduce(x, pattern, fn, **sizes))
+
+
+@pytest.mark.parametrize("fn", ["max", "min", "argmax", "argmin"])
+def test_extremes_treat_ties_and_nans_as_numpy_does(fn: str) -> None:
+    x = np.random.default_rng(5).integers(-3, 0, (6, 300)).astype("float32")
+    x[1, [170, 40]], x[2, 299], x[3] = np.nan, np.inf, -np.inf
+    for axis in (0, 1):
+        found = heddle.apply(x, [{"op": fn, "axis": axis}], backend="sim")
+        assert_array_equal(found, getattr(np, fn)(x, axis), strict=True)
+
+
 def test_lists_and_concatenate_are_those_of_numpy() -> None:
     x, b = sample((2, 3, 4)), sample((2, 5, 4)) + 1
     joined = heddle.apply(x, [{"op": "concatenate", "axis": 1, "with": ["b", "input"]}], b=b, backend="sim")

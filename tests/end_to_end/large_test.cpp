@@ -1,4 +1,6 @@
 // Arrays of gigabytes, made and checked on the GPU. Run them alone with `-ts=gpu-large`.
+#include <fmt/core.h>
+
 #include "generator/spec/parse.hpp"
 #include "runtime/measure/verify.hpp"
 #include "runtime/parallel.hpp"
@@ -45,6 +47,23 @@ void check_large(std::string_view area) {
 
 GPU_TEST_CASE_IN("gpu-large", "the large remap cases") { check_large("remap"); }
 GPU_TEST_CASE_IN("gpu-large", "the large fft cases") { check_large("fft"); }
+
+GPU_TEST_CASE_IN("gpu-large", "a float32 sum of 2^27 positive values is within 1e-6 of the true one") {
+  runtime::Compiler compiler({.memory_only = true});
+  // Equal values all round the same way, which is the worst case.
+  for (const char* value : {"abs(x)", "0.1 + 0 * x"}) {
+    for (const bool is_named : {false, true}) {
+      const std::string spec =
+          pipeline_of(is_named ? R"("n")" : "134217728", "float32",
+                      fmt::format(R"({{"op": "map", "expr": "{}"}}, {{"op": "sum"}})", value));
+      INFO(spec);
+      const Problem problem(spec::parse(spec), is_named ? SizeValues{{"n", 1 << 27}} : SizeValues());
+      const measure::Verdict verdict = verify(problem, build(problem, compiler), compiler);
+      CHECK(verdict.failure == "");
+      CHECK(verdict.error <= 1e-6);
+    }
+  }
+}
 
 GPU_TEST_CASE("checking on the GPU fails a wrong result, an unwritten element and a stray write") {
   runtime::Compiler compiler({.memory_only = true});

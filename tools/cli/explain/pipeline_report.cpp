@@ -25,6 +25,10 @@ std::vector<DimensionReport> dimensions_of(const ScheduledKernel& kernel, const 
   const Tiling& tiling = kernel.tiles().tiling;
   int64_t weight = kernel.tiles().team.blocks;
   const int64_t blocks = tiling.team_count().evaluate(sizes) * weight;
+  const int64_t parts = tiling.parts.evaluate(sizes);
+  const int64_t looped_tiles = tiling.looped_tiles().evaluate(sizes);
+  std::string looped_counter = "turn";
+  int64_t looped_weight = 1;
   std::vector<DimensionReport> reports;
   for (const int d : tiling.grid()) {
     const Dimension& dimension = tiling.dimensions[d];
@@ -35,8 +39,15 @@ std::vector<DimensionReport> dimensions_of(const ScheduledKernel& kernel, const 
       if (dimension.stride_bytes[side] != kApartBytes)
         report.step_bytes[side] = dimension.stride_bytes[side].evaluate(sizes);
     }
-    report.tile_formula = report.tiles == 1 ? "0" : digit_formula(counter, weight, report.tiles, blocks);
-    weight *= report.tiles;
+    const int64_t teams = tiling.teams_along(d).evaluate(sizes);
+    report.tile_formula = teams == 1 ? "0" : digit_formula(counter, weight, teams, blocks);
+    weight *= teams;
+    if (dimension.looped) {
+      if (teams > 1) looped_counter = fmt::format("(turn * {} + {})", parts, report.tile_formula);
+      report.tile_formula =
+          report.tiles == 1 ? "0" : digit_formula(looped_counter, looped_weight, report.tiles, looped_tiles);
+      looped_weight *= report.tiles;
+    }
     reports.push_back(std::move(report));
   }
   return reports;
