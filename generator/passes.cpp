@@ -4,7 +4,6 @@
 #include <fmt/ranges.h>
 
 #include "generator/fuse/allocate.hpp"
-#include "generator/fuse/assumptions.hpp"
 #include "generator/fuse/fuse.hpp"
 #include "generator/fuse/overwrite.hpp"
 #include "generator/fuse/reductions.hpp"
@@ -13,6 +12,7 @@
 #include "generator/lower/precompute.hpp"
 #include "generator/schedule/describe.hpp"
 #include "generator/support/check.hpp"
+#include "generator/tile/twins.hpp"
 
 namespace heddle {
 namespace {
@@ -81,10 +81,7 @@ std::optional<PipelinePlan> run_passes(const spec::Pipeline& pipeline, const Tar
   // Nothing before this depends on the variant, so that both need the same workspace.
   const Assumptions assumptions(pipeline, options.variant);
   assumptions.state(plan.recipe);
-  for (FusedKernel& kernel : kernels) {
-    plan.has_work.push_back(assumptions.has_work(kernel));
-    assumptions.apply(kernel);
-  }
+  kernels = assume(kernels, assumptions, !room);
   show("assume", kernels);
 
   std::optional<ScheduledKernels> scheduled = schedule(kernels, room, target, chooser);

@@ -10,8 +10,6 @@ namespace heddle {
 struct PipelinePlan {
   std::vector<ScheduledKernel> setup;  ///< They fill tables, once.
   ScheduledKernels launched;
-  /// For each of those kernels, 0 where a launch leaves it nothing to do, and otherwise 1.
-  std::vector<Size> has_work;
   TablePool tables;
   Recipe recipe;  ///< With no tables or launches yet.
   std::vector<Choice> choices;

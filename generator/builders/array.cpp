@@ -1,6 +1,7 @@
 #include "generator/builders/array.hpp"
 
 #include "generator/builders/index_code.hpp"
+#include "generator/builders/interior.hpp"
 #include "generator/layout/division.hpp"
 
 namespace heddle {
@@ -56,7 +57,8 @@ std::vector<Element> load_array(KernelBuilder& kernel, const Array& array, const
   std::vector<Access> accesses;
   for (const Site& site : sites) append_accesses(array, site.at, site.live, accesses);
   const auto load_plane = [&](int plane) {
-    return load(kernel, buffer_of(kernel, array, plane, false, hint), accesses);
+    const Buffer buffer = buffer_of(kernel, array, plane, false, hint);
+    return array.has_length ? load_by_interior(kernel, buffer, accesses) : load(kernel, buffer, accesses);
   };
   const ir::Values first = load_plane(0);
   const ir::Values second = array.planar ? load_plane(1) : ir::Values(sites.size());

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "generator/choice/answer.hpp"
+#include "generator/support/size.hpp"
 
 namespace heddle {
 
@@ -15,6 +16,7 @@ struct Choice {
   std::vector<Answer> candidates;  ///< The cost model's best comes first.
   /// The cost model ranked each candidate by these.
   std::vector<std::shared_ptr<const Features>> features;
+  Size matters = 1;  ///< 0 at sizes that do not launch the kernel that it is for.
 };
 
 /// Whether each answer found a candidate of its choice.

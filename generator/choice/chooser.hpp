@@ -48,14 +48,16 @@ class Chooser {
 
   /// `candidates` are in order, and at least one. Each is known by its `answer_of`.
   template <class Plan>
-  Plan choose(const std::vector<Candidate<Plan>>& candidates) {
+  Plan choose(const std::vector<Candidate<Plan>>& candidates, const Size& matters = 1) {
     std::vector<Answer> answers;
     std::vector<std::shared_ptr<const Features>> features;
     for (const Candidate<Plan>& candidate : candidates) {
       answers.push_back(answer_of(candidate.answer));
       features.push_back(candidate.features);
     }
-    return candidates[decide(std::move(answers), std::move(features))].answer;
+    const size_t chosen = decide(std::move(answers), std::move(features));
+    choices_.back().matters = matters;
+    return candidates[chosen].answer;
   }
 
   [[nodiscard]] const std::vector<Choice>& choices() const { return choices_; }

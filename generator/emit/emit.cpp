@@ -36,10 +36,11 @@ Program emit_program(PipelinePlan plan, const std::string& name, const Target& t
     const Size is_apart = relay && k >= relay->room.overlap.first_kernel ? 1 - is_relayed : 1;
     if (is_apart == 0) break;
     launches.push_back(add_kernel(program, emit_kernel(kernels[k], plan.tables),
-                                  kernel_name(name, k, kernels.size()), is_apart * plan.has_work[k]));
+                                  kernel_name(name, k, kernels.size()),
+                                  is_apart * kernels[k].kernel.is_launched));
   }
   if (relay) {
-    const Size is_launched = is_relayed * plan.has_work.back();
+    const Size is_launched = is_relayed * kernels.back().kernel.is_launched;
     launches.push_back(
         add_kernel(program, emit_relay_start(*relay, plan.tables), name + "_relay_start", is_launched));
     launches.push_back(add_kernel(program, emit_relay(*relay, plan.tables), name + "_relay", is_launched));

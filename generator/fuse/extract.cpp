@@ -13,7 +13,9 @@ namespace {
 /// Steps of the graph, each an input of the next.
 using Path = std::vector<StepId>;
 
-bool is_constant_along(const View& view, int axis) { return axis >= 0 && view.from[axis].is_constant(); }
+bool is_constant_along(const View& view, int axis) {
+  return axis >= 0 && view.from[axis].is_constant() && view.to[axis].is_constant();
+}
 
 /// Whether a value can be pushed through the step and still be on the tile, with the same axes. On the way to
 /// a reduction it must keep its first term, whose slot will hold the result.

@@ -328,7 +328,15 @@ std::vector<FusedKernel> fuse(const Graph& graph, const Target& target) {
 }
 
 Array intermediate(const Step& step, int number) {
-  return dense_array("workspace", step.shape, step.dtype, {BufferArgument::Role::workspace, number});
+  Array array = dense_array("workspace", step.shape, step.dtype, {BufferArgument::Role::workspace, number});
+  // Each part lies apart, so that the results are dense however few parts there turn out to be.
+  if (const auto* partial = reduction_in(Step::Reduce::Role::partial, step)) {
+    Shape one = step.shape;
+    one[partial->axes.front()] = 1;
+    array.strides = dense_strides(one);
+    array.strides[partial->axes.front()] = element_count(one);
+  }
+  return array;
 }
 
 }  // namespace heddle

@@ -89,6 +89,11 @@ struct FusedKernel {
   /// If it combines the parts of reductions, the number of the kernel that makes those.
   std::optional<size_t> finishes;
 
+  Size is_launched = 1;  ///< 0 where a launch leaves it nothing to do or runs a twin of it, and otherwise 1.
+  std::optional<size_t> twin_of;  ///< The number of the kernel that it stands in for: see tile/twins.hpp.
+  SizeValues guesses;             ///< The typical values of the sizes that are small where it is launched.
+  std::optional<Size> parts;      ///< Of its reductions, if its schedule may not choose them.
+
   bool swaps = false;  ///< In place, with elements changing places in pairs.
   std::string cut;     ///< Why it does not share the kernel before it.
 

@@ -89,34 +89,34 @@ std::string describe_action(const Step::Action& action) {
 std::string to_string(const View& view) {
   constexpr std::array kPadModes{"a constant", "reflection", "the edge", "wrapping"};
   using Text = std::string;
-  return std::visit(Overloaded{
-                        [](const View::Reshape&) -> Text { return "reshape"; },
-                        [](const View::Permute& permute) {
-                          return fmt::format("permute to {}", fmt::join(permute.axes, " "));
-                        },
-                        [](const View::Stride& stride) {
-                          return fmt::format("stride along {} from {} by {}", stride.axis,
-                                             stride.start.to_string(), stride.step);
-                        },
-                        [](const View::Rotate& rotation) {
-                          return fmt::format("rotate along {} by {}{}{}", rotation.axis,
-                                             rotation.shift.to_string(),
-                                             rotation.skew_axes.empty() ? "" : " and the coordinates along ",
-                                             fmt::join(rotation.skew_axes, " "));
-                        },
-                        [](const View::Unweave& order) {
-                          return fmt::format("{}weave along {}", order.inverse ? "" : "un", order.axis);
-                        },
-                        [&](const View::Pad& pad) {
-                          return fmt::format("pad along {} with {}, {} before", pad.axis,
-                                             kPadModes.at(static_cast<size_t>(pad.mode)), pad.before);
-                        },
-                        [](const View::Frame& frame) {
-                          return fmt::format("frame along {} every {}", frame.axis, frame.hop);
-                        },
-                        [](const View::Broadcast&) -> Text { return "broadcast"; },
-                    },
-                    view.action);
+  return std::visit(
+      Overloaded{
+          [](const View::Reshape&) -> Text { return "reshape"; },
+          [](const View::Permute& permute) {
+            return fmt::format("permute to {}", fmt::join(permute.axes, " "));
+          },
+          [](const View::Stride& stride) {
+            return fmt::format("stride along {} from {} by {}", stride.axis, stride.start.to_string(),
+                               stride.step);
+          },
+          [](const View::Rotate& rotation) {
+            return fmt::format("rotate along {} by {}{}{}", rotation.axis, rotation.shift.to_string(),
+                               rotation.skew_axes.empty() ? "" : " and the coordinates along ",
+                               fmt::join(rotation.skew_axes, " "));
+          },
+          [](const View::Unweave& order) {
+            return fmt::format("{}weave along {}", order.inverse ? "" : "un", order.axis);
+          },
+          [&](const View::Pad& pad) {
+            return fmt::format("pad along {} with {}, {} before", pad.axis,
+                               kPadModes.at(static_cast<size_t>(pad.mode)), pad.before.to_string());
+          },
+          [](const View::Frame& frame) {
+            return fmt::format("frame along {} every {}", frame.axis, frame.hop);
+          },
+          [](const View::Broadcast&) -> Text { return "broadcast"; },
+      },
+      view.action);
 }
 
 std::string to_string(const Array& array) {

@@ -43,7 +43,7 @@ struct Step {
   /// Its inputs all have its shape, and each gives the coordinates along `axis` up to its end.
   struct Concatenate {
     int axis;
-    std::vector<int64_t> ends;
+    std::vector<Size> ends;
   };
 
   /// Joins two digits of a long transform: multiplies by exp(-+2 pi i k j / order), where k is the coordinate

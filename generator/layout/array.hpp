@@ -17,6 +17,7 @@ struct Array : spec::Array {
   Index phase;       ///< Kernels draw its pointer back by so many elements, and `alignment` holds after that.
   /// If not 0, the array is rows in the registers of a device function's caller: see tile/held.hpp.
   int holders = 0;
+  bool has_length = false;  ///< In its shape: see fuse/lengths.hpp.
   /// If not negative, a team adds the number of its part of a reduction to the coordinate along this axis.
   int part_axis = -1;
 

@@ -186,6 +186,12 @@ Index assume_below(const Index& value, int64_t count) {
   return make_atom({.kind = Atom::Kind::assumed, .operands = {value}, .range = {0, count - 1}});
 }
 
+Index folded_into(const Size& extent, const Index& folded, const Index& plain) {
+  return make_atom({.kind = Atom::Kind::assumed,
+                    .operands = {folded, plain, extent},
+                    .range = {0, std::max<int64_t>(extent.range().most - 1, 0)}});
+}
+
 Index lookup(std::shared_ptr<const std::vector<int32_t>> table, const Index& position) {
   if (position.is_constant()) return table->at(position.constant());
   const auto [least, most] = std::ranges::minmax(*table);

@@ -67,8 +67,10 @@ struct Atom {
     quotient,   ///< Of operands[0], never negative, by `size`.
     remainder,  ///< Likewise.
     min,
-    assumed,  ///< operands[0], under a guard that keeps it within `range`.
-    lookup,   ///< table[operands[0]]
+    /// operands[0], under a guard that keeps it within `range`. If there are three operands, it equals the
+    /// second wherever that lies from 0 up to the third.
+    assumed,
+    lookup,  ///< table[operands[0]]
   };
 
   Kind kind = Kind::variable;
@@ -88,6 +90,8 @@ Index min(const Index& a, const Index& b);
 Index max(const Index& a, const Index& b);
 /// `value`, for use where a guard keeps it in [0, count).
 Index assume_below(const Index& value, int64_t count);
+/// `folded`, which lies in [0, extent), and is `plain` wherever that lies there too.
+Index folded_into(const Size& extent, const Index& folded, const Index& plain);
 Index lookup(std::shared_ptr<const std::vector<int32_t>> table, const Index& position);
 
 /// Mixes a word into a running hash.

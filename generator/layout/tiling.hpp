@@ -34,7 +34,7 @@ struct Dimension {
   bool looped = false;  ///< It is reduced, and a team takes tiles along it in turn.
   bool uneven = false;  ///< Its parts follow each other on one side only.
   /// For each side, a power of two up to a line that divides the bytes between any two of its elements, if it
-  /// is uneven.
+  /// is uneven or its stride is made of lengths.
   std::array<int64_t, 2> alignment{kLineBytes, kLineBytes};
 
   [[nodiscard]] Size stride(PortId port, int element_bytes) const {

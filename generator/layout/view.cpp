@@ -54,27 +54,35 @@ void unweave(const View::Unweave& view, Coordinates& at, int64_t extent, int sig
   i = assume_below(i, extent);
 }
 
-Index reflect(const Index& i, int64_t extent) {
-  if (extent == 1) return 0;
-  const int64_t period = 2 * extent - 2;
-  const bool within_one_period = i.range().least >= -period && i.range().most <= period;
-  const Index phase = within_one_period ? max(i, -i) : divide(i, period).remainder;
-  return assume_below(min(phase, period - phase), extent);
+/// i modulo `period`, where i is `position` less `before`. Only a constant divisor takes negative dividends.
+Index wrap(const Index& position, const Size& before, const Size& period) {
+  const bool is_constant = before.is_constant() && period.is_constant();
+  return divide(is_constant ? position - before : position + floor_mod(-before, period), period).remainder;
 }
 
-Site unpad(const View::Pad& pad, Coordinates at, int64_t extent) {
+Index reflect(const Index& position, const Size& before, const Size& extent) {
+  if (extent == 1) return 0;
+  const Size period = max(2 * extent - 2, 1);
+  const Index i = position - before;
+  const int64_t least = period.range().least;
+  const bool within_one_period = i.range().least >= -least && i.range().most <= least;
+  const Index phase = within_one_period ? max(i, -i) : wrap(position, before, period);
+  return assume_below(min(phase, Index(period) - phase), extent.range().most);
+}
+
+Site unpad(const View::Pad& pad, Coordinates at, const Size& extent) {
   Index& i = at[pad.axis];
-  i = i - pad.before;
-  Condition inside;
+  const Index plain = i - pad.before;
   switch (pad.mode) {
     case spec::PadMode::constant:
-      inside = extent == 0 ? Condition::never() : Condition::within(i, extent);
-      break;
-    case spec::PadMode::edge: i = min(max(i, 0), extent - 1); break;
-    case spec::PadMode::wrap: i = divide(i, extent).remainder; break;
-    case spec::PadMode::reflect: i = reflect(i, extent); break;
+      i = plain;
+      return {std::move(at), extent == 0 ? Condition::never() : Condition::within(plain, extent)};
+    case spec::PadMode::edge: i = min(max(plain, 0), Index(extent - 1)); break;
+    case spec::PadMode::wrap: i = wrap(i, pad.before, extent); break;
+    case spec::PadMode::reflect: i = reflect(i, pad.before, extent); break;
   }
-  return {std::move(at), inside};
+  if (!extent.is_constant()) i = folded_into(extent, i, plain);
+  return {std::move(at), {}};
 }
 
 }  // namespace
@@ -100,7 +108,7 @@ Site source_of(const View& view, const Coordinates& at) {
             site.at[rotation.axis] = rotate(rotation, at, view.from[rotation.axis], -1);
           },
           [&](const View::Unweave& order) { unweave(order, site.at, view.from[order.axis].constant(), -1); },
-          [&](const View::Pad& pad) { site = unpad(pad, at, view.from[pad.axis].constant()); },
+          [&](const View::Pad& pad) { site = unpad(pad, at, view.from[pad.axis]); },
           [&](const View::Frame& frame) {
             site.at[frame.axis] = recombine(at[frame.axis] * frame.hop + at[frame.axis + 1]);
             site.at.erase(site.at.begin() + frame.axis + 1);
@@ -139,6 +147,9 @@ Site destination_of(const View& view, const Coordinates& at) {
             if (view.to[stride.axis] == view.from[stride.axis]) return;
             site.live = Condition::less(steps.remainder, 1) &&
                         Condition::within(steps.quotient, view.to[stride.axis]);
+            // Such a distance is divided as unsigned.
+            if (distance.range().least == -Range::kLimit)
+              site.live = site.live && Condition::less(-1, distance);
           },
           [&](const View::Rotate& rotation) {
             site.at[rotation.axis] = rotate(rotation, at, view.from[rotation.axis], 1);
@@ -148,6 +159,18 @@ Site destination_of(const View& view, const Coordinates& at) {
       },
       view.action);
   return site;
+}
+
+Size* displacement_of(View& view) {
+  if (auto* stride = std::get_if<View::Stride>(&view.action)) return &stride->start;
+  if (auto* rotation = std::get_if<View::Rotate>(&view.action)) return &rotation->shift;
+  auto* pad = std::get_if<View::Pad>(&view.action);
+  return pad != nullptr ? &pad->before : nullptr;
+}
+
+bool is_fixed(View view) {
+  const Size* displacement = displacement_of(view);
+  return displacement == nullptr || displacement->is_constant();
 }
 
 int only_axis_of(const View& view) {

@@ -35,6 +35,7 @@ struct View {
     int axis;
     bool inverse = false;
   };
+  /// With a constant and nothing before, it also crops a source that turns out longer than the result.
   using Pad = spec::Pad;
   using Frame = spec::Frame;
   /// As in numpy: new axes in front, and axes of extent 1 stretched.
@@ -56,6 +57,11 @@ bool has_inverse(const View& view);
 
 /// Where the source's element at `at` goes; not live where it is dropped. The view must have an inverse.
 Site destination_of(const View& view, const Coordinates& at);
+
+/// Its start, shift or leading margin, if it has one.
+Size* displacement_of(View& view);
+/// Whether that is the same at every launch.
+bool is_fixed(View view);
 
 /// The one axis that a view reads and changes, or -1 if there is no such axis.
 int only_axis_of(const View& view);

@@ -60,9 +60,12 @@ void Chain::cast(DType to) {
 }
 
 void Chain::resize(int axis, int64_t extent) {
-  const int64_t present = shape()[axis].constant();
-  if (extent < present) add_view(View::Stride{axis, 0, 1}, shape_with(axis, extent));
-  if (extent > present) add_view(View::Pad{.axis = axis}, shape_with(axis, extent));
+  const Size present = shape()[axis];
+  if (present.is_constant() && extent < present.constant()) {
+    add_view(View::Stride{axis, 0, 1}, shape_with(axis, extent));
+  } else if (present != extent) {
+    add_view(View::Pad{.axis = axis}, shape_with(axis, extent));
+  }
 }
 
 }  // namespace heddle

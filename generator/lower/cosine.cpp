@@ -223,7 +223,7 @@ void add_cosine(Axes& axes, const spec::Cosine& cosine, const spec::Pipeline& pi
   // Cropping comes first and padding last, so that no transform does more than it must.
   for (size_t listed = 0; listed < cosine.axes.size(); ++listed) {
     const int axis = cosine.axes[listed];
-    if (cosine.lengths[listed] < axes.shape()[axis].constant())
+    if (cosine.lengths[listed] < axes.shape()[axis].range().most)
       axes.chain().resize(axes.merge(axis), cosine.lengths[listed]);
   }
   const bool has_parts = is_complex(axes.chain().dtype());

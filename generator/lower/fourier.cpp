@@ -112,7 +112,7 @@ PlannedTransform Fourier::add(const spec::Transform& transform, long double scal
   for (const int axis : transform.axes) {
     // Cropping comes first and padding last, so that no trip moves more than it must.
     const int64_t extent = input_extent(transform, axis);
-    if (extent < axes_.shape()[axis].constant() || extent == 1) chain_.resize(axes_.merge(axis), extent);
+    if (extent < axes_.shape()[axis].range().most || extent == 1) chain_.resize(axes_.merge(axis), extent);
   }
   const bool meets_last = !before.legs.empty() && undoes(transform, before.transform);
   Legs legs = meets_last ? before.legs : plan(transform, sequel);

@@ -30,11 +30,10 @@ std::vector<bool> find_constants(const Graph& graph) {
     const Array* source = graph.source_at(constants.size());
     const auto* map = step.as<Step::Map>();
     const auto* view = step.as<View>();
-    const auto* rotation = view ? std::get_if<View::Rotate>(&view->action) : nullptr;
     constants.push_back(std::ranges::all_of(step.shape, &Size::is_constant) &&
                         std::ranges::all_of(step.inputs, [&](StepId input) { return constants[input]; }) &&
                         (!source || source->buffer.role == BufferArgument::Role::table) &&
-                        (!map || !reads_launch(*map)) && (!rotation || rotation->shift.is_constant()));
+                        (!map || !reads_launch(*map)) && (!view || is_fixed(*view)));
   }
   return constants;
 }

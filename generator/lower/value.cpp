@@ -14,11 +14,11 @@ void shift_axes(PlannedTransform& planned, int first, int change) {
   for (Leg& leg : planned.legs) leg.axis += leg.axis >= first ? change : 0;
 }
 
-void add_pieces(const LoweredValue& value, int axis, int64_t start, std::vector<Piece>& pieces) {
+void add_pieces(const LoweredValue& value, int axis, const Size& start, std::vector<Piece>& pieces) {
   const size_t first = pieces.size();
   pieces.insert(pieces.end(), value.pieces.begin(), value.pieces.end());
-  if (value.pieces.empty()) pieces.push_back({value.axes, std::vector<int64_t>(value.axes.shape().size())});
-  for (Piece& piece : std::span(pieces).subspan(first)) piece.origin[axis] += start;
+  if (value.pieces.empty()) pieces.push_back({value.axes, std::vector<Size>(value.axes.shape().size())});
+  for (Piece& piece : std::span(pieces).subspan(first)) piece.origin[axis] = piece.origin[axis] + start;
 }
 
 /// Whether most elements lie in pieces whose rows are long enough to be stored apart from each other.
@@ -82,9 +82,9 @@ LoweredValue concatenate(std::vector<LoweredValue> values, int axis, Embedding e
   joined.pieces.clear();
   Step::Concatenate step{joined.axes.merge(axis)};
   for (const LoweredValue& value : values) {
-    const int64_t start = step.ends.empty() ? 0 : step.ends.back();
+    const Size start = step.ends.empty() ? 0 : step.ends.back();
     add_pieces(value, axis, start, joined.pieces);
-    step.ends.push_back(start + value.axes.shape()[axis].constant());
+    step.ends.push_back(start + value.axes.shape()[axis]);
   }
   if (joined.pieces.size() > kMostPieces) joined.pieces.clear();
 

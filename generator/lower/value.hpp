@@ -8,7 +8,7 @@ namespace heddle {
 /// A box within a value.
 struct Piece {
   Axes axes;
-  std::vector<int64_t> origin;
+  std::vector<Size> origin;
 };
 
 struct LoweredValue {

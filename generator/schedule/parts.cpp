@@ -34,6 +34,10 @@ bool choose_parts(const Geometry& geometry, Tiling& tiling, int resident, const 
     room = room && *room != own ? min(*room, own) : own;
   }
   if (!room || kernel.looped.empty()) return false;
+  if (kernel.parts) {
+    tiling.parts = *kernel.parts;
+    return true;
+  }
 
   const Tiling alone = geometry.tiling(tiling.tile);
   const Size tiles = alone.looped_tiles();

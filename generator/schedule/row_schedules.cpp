@@ -136,7 +136,7 @@ class RowSearch {
     for (const int64_t load : widths(kLoad, kWidestAccess)) {
       // The layout in shared memory has to foresee how each row is misaligned against the first.
       const auto is_foreseen = [&](int d) {
-        return floor_mod(geometry_.stride(kLoad, d), load).is_constant();
+        return box_[d] == 1 || floor_mod(geometry_.stride(kLoad, d), load).is_constant();
       };
       if (!std::ranges::all_of(geometry_.order(kLoad), is_foreseen)) continue;
       for (const int64_t store : widths(kStore, kMostGathered)) {

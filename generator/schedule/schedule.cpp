@@ -14,12 +14,17 @@ std::optional<ScheduledKernels> schedule(const std::vector<FusedKernel>& kernels
   ScheduledKernels scheduled;
   std::vector<std::vector<Candidate<Schedule>>> candidates;
   for (FusedKernel kernel : kernels) {
-    if (kernel.finishes) take_parts(kernel, scheduled.kernels[*kernel.finishes].tiles().tiling.parts);
+    const auto parts_of = [&](size_t number) {
+      return scheduled.kernels[number].tiles().tiling.parts.guessing(kernel.guesses);
+    };
+    if (kernel.finishes) take_parts(kernel, parts_of(*kernel.finishes));
+    if (kernel.twin_of) kernel.parts = parts_of(*kernel.twin_of);
     candidates.push_back(kernel.has_transforms()   ? transform_schedules(kernel, target)
                          : kernel.has_reductions() ? reduction_schedules(kernel, target)
                                                    : remap_schedules(kernel, target));
     if (candidates.back().empty()) return std::nullopt;
-    scheduled.kernels.push_back({std::move(kernel), chooser.choose(candidates.back())});
+    Schedule chosen = chooser.choose(candidates.back(), kernel.is_launched);
+    scheduled.kernels.push_back({std::move(kernel), std::move(chosen)});
   }
   if (room) {
     scheduled.relay =

@@ -30,9 +30,8 @@ class Canonical {
   static std::string json(const char* text) { return json(std::string_view(text)); }
   static std::string json(DType dtype) { return json(name_of(dtype)); }
   static std::string json(const Canonical& object) { return object.text(); }
-  /// `size` is a constant or a lone name.
   static std::string json(const Size& size) {
-    return size.is_constant() ? size.to_string() : json(size.to_string());
+    return size.is_constant() ? size.to_string() : json(size.spelling());
   }
 
   template <class Value>

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "generator/spec/limits.hpp"
+#include "generator/spec/size_parser.hpp"
 
 namespace heddle::spec {
 namespace {
@@ -18,8 +19,11 @@ bool is_reserved(std::string_view name) {
 
 }  // namespace
 
-void Names::declare(const Node& node, std::string_view role) {
-  const std::string_view name = read_identifier(node);
+void Names::declare(const Node& node, std::string_view role) { claim(node, read_identifier(node), role); }
+
+void Names::claim(const Node& node, std::string_view name, std::string_view role) {
+  if (name.size() > kMaxNameLength)
+    node.fail(fmt::format("a name is above the limit of {} characters", kMaxNameLength));
   if (is_reserved(name)) {
     node.fail(
         fmt::format("{} cannot name {}: x, pi, input, output, and i or n followed by digits are reserved",
@@ -35,22 +39,54 @@ bool Names::is_size(std::string_view name) const {
   return found != roles_.end() && found->second == kSizeRole;
 }
 
+Size Names::size_named(const Node& node, std::string_view name) {
+  claim(node, name, kSizeRole);
+  const auto given = given_.find(name);
+  if (given == given_.end()) return Size::named(std::string(name));
+  fixed_.insert(*given);
+  return given->second;
+}
+
 Size Names::read_size(const Node& node, Bounds bounds) {
   if (whole_number(node)) return read_integer(node, bounds);
-  if (!node.is(Node::Type::string) || !is_identifier(node.text()))
-    node.fail_expecting("an integer or a name");
-  declare(node, kSizeRole);
-  const std::string name(node.text());
-  const auto given = given_.find(name);
-  if (given == given_.end()) return Size::named(*open_.insert(name).first);
-  const int64_t value = given->second;
-  if (value < bounds.least || value > bounds.most) {
-    node.fail(fmt::format("{} is set to {}, but must be at {} {} here", name, value,
-                          value < bounds.least ? "least" : "most",
+  if (!node.is(Node::Type::string)) node.fail_expecting("an integer or a name");
+  const bool is_name = is_identifier(node.text());
+  Size size = is_name ? size_named(node, read_identifier(node))
+                      : parse_size(node, [&](std::string_view name) { return size_named(node, name); });
+  if (size.is_constant()) {
+    const int64_t value = size.constant();
+    if (value >= bounds.least && value <= bounds.most) return size;
+    node.fail(fmt::format("{} is {}{}, but must be at {} {} here", is_name ? node.text() : quote(node.text()),
+                          is_name ? "set to " : "", value, value < bounds.least ? "least" : "most",
                           std::clamp(value, bounds.least, bounds.most)));
   }
-  fixed_.insert(*given);
-  return value;
+  open_.merge(size.names());
+  require_divisors(node, size);
+  // Any expression is worked out early, in case it overflows.
+  if (bounds.least >= 0 || !is_name) {
+    require(node, size, bounds.least >= 0 ? bounds.least : INT64_MIN,
+            fmt::format("the size {} is {}", size.spelling(), bounds.least == 0 ? "negative" : "too small"));
+  }
+  return size;
+}
+
+void Names::require_divisors(const Node& node, const Size& size) {
+  for (const Size::Term& term : size.terms()) {
+    for (const Size::Factor& factor : term.factors) {
+      for (const Size& argument : factor.arguments) require_divisors(node, argument);
+      if (factor.function != Size::Function::floor_div || factor.arguments[1].is_constant()) continue;
+      require(node, max(factor.arguments[1], -factor.arguments[1]), 1,
+              fmt::format("the size {} divides by 0", Size(Size::Term{1, {factor}}).spelling()));
+    }
+  }
+}
+
+void Names::require(const Node& node, const Size& size, int64_t least, std::string_view complaint) {
+  if (!size.is_constant()) {
+    conditions_.push_back({size, least, fmt::format("{}: {}", node.place(), complaint)});
+  } else if (size.constant() < least) {
+    node.fail(complaint);
+  }
 }
 
 int64_t Names::read_constant(const Node& node, Bounds bounds) {

@@ -16,11 +16,15 @@ class Names {
   void declare(const Node& node, std::string_view role);
   [[nodiscard]] bool is_size(std::string_view name) const;
 
-  /// An integer or a name. A fixed name is replaced by its value.
+  /// An integer, a name or an expression. Fixed names are replaced by their values.
   Size read_size(const Node& node, Bounds bounds = {});
-  /// An integer or a fixed name.
+  /// One whose names are all fixed.
   int64_t read_constant(const Node& node, Bounds bounds = {});
 
+  /// Refuses the spec if `size` is a constant below `least`, and otherwise leaves the check to each launch.
+  void require(const Node& node, const Size& size, int64_t least, std::string_view complaint);
+
+  [[nodiscard]] const std::vector<SizeCondition>& conditions() const { return conditions_; }
   [[nodiscard]] const SizeValues& fixed() const { return fixed_; }
   [[nodiscard]] std::vector<std::string> left_to_launch() const { return {open_.begin(), open_.end()}; }
 
@@ -42,9 +46,14 @@ class Names {
   template <class Value>
   using ByName = std::map<std::string, Value, std::less<>>;
 
+  void claim(const Node& node, std::string_view name, std::string_view role);
+  Size size_named(const Node& node, std::string_view name);
+  void require_divisors(const Node& node, const Size& size);
+
   const SizeValues& given_;
   SizeValues fixed_;
   std::set<std::string> open_;
+  std::vector<SizeCondition> conditions_;
   ByName<std::string_view> roles_;
   ByName<ValueId> values_{{"input", kInput}};
   ByName<Node> foreseen_;

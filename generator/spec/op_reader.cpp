@@ -40,6 +40,13 @@ int OpReader::axis() {
   return found[0];
 }
 
+std::optional<Size> OpReader::size(std::string_view key, Bounds bounds) {
+  if (!fields.find(key)) return std::nullopt;
+  Size value = names.read_size(fields.at(key), bounds);
+  canonical.add(key, value);
+  return value;
+}
+
 std::optional<int64_t> OpReader::integer(std::string_view key, Bounds bounds) {
   if (!fields.find(key)) return std::nullopt;
   return required_integer(key, bounds);
@@ -51,16 +58,20 @@ int64_t OpReader::required_integer(std::string_view key, Bounds bounds) {
   return value;
 }
 
-std::vector<int64_t> OpReader::per_axis(std::string_view key, size_t count, Bounds bounds) {
+std::vector<Node> OpReader::entries(std::string_view key, size_t count) const {
   const Node node = fields.at(key);
-  const std::vector<Node> elements = node.is(Node::Type::list) ? node.children() : std::vector(count, node);
+  std::vector<Node> elements = node.is(Node::Type::list) ? node.children() : std::vector(count, node);
   if (elements.size() != count) {
     node.fail(fmt::format("expected one number, or a list of one for each axis ({}), found a list of {}",
                           count, elements.size()));
   }
+  return elements;
+}
+
+std::vector<int64_t> OpReader::per_axis(std::string_view key, size_t count, Bounds bounds) {
   std::vector<int64_t> values;
   values.reserve(count);
-  for (const Node& element : elements) values.push_back(names.read_constant(element, bounds));
+  for (const Node& element : entries(key, count)) values.push_back(names.read_constant(element, bounds));
   return values;
 }
 

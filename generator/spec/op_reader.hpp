@@ -31,10 +31,14 @@ struct OpReader {
   std::vector<int> axes();
   /// Reads and records `axis`.
   int axis();
-  /// Reads and records a constant, if the key is there.
+  /// Reads and records a size, if the key is there.
+  std::optional<Size> size(std::string_view key, Bounds bounds = {});
+  /// The same for a constant.
   std::optional<int64_t> integer(std::string_view key, Bounds bounds = {});
   int64_t required_integer(std::string_view key, Bounds bounds);
-  /// Reads a constant for each of `count` axes: a list of them, or one for all.
+  /// What `key` gives each of `count` axes: it holds a list, or one entry for all.
+  [[nodiscard]] std::vector<Node> entries(std::string_view key, std::size_t count) const;
+  /// Reads a constant from each of those.
   std::vector<int64_t> per_axis(std::string_view key, std::size_t count, Bounds bounds = {});
   /// The elements of the list under `key`, of which there are from 1 to `kMaxListLength`.
   [[nodiscard]] std::vector<Node> list(std::string_view key) const;
@@ -48,16 +52,16 @@ Action read_transpose(OpReader& op);
 Action read_flip(OpReader& op);
 Action read_roll(OpReader& op);
 Action read_fftshift(OpReader& op);
-Action read_slice(OpReader& op);
 Action read_unstack(OpReader& op);
 Action read_concatenate(OpReader& op);
 Action read_frame(OpReader& op);
 Action read_checkerboard(OpReader& op);
 Action read_uncheckerboard(OpReader& op);
 
-// In rearrange.cpp and pad.cpp
+// In rearrange.cpp, slice.cpp and pad.cpp
 Action read_rearrange(OpReader& op);
 Action read_repeat(OpReader& op);
+Action read_slice(OpReader& op);
 Action read_pad(OpReader& op);
 /// The part of a `reduce` that its pattern gives.
 Reduce read_reduce_pattern(OpReader& op);

@@ -60,16 +60,18 @@ uint64_t read_value(const Node& node, OpReader& op) {
 
 Action read_pad(OpReader& op) {
   Pad pad{.axis = op.axis()};
-  const int64_t extent = op.constant_extent(pad.axis);
-  pad.before = op.integer("before", {.least = 0}).value_or(0);
-  const int64_t after = op.integer("after", {.least = 0}).value_or(0);
-  check_element_count(op.fields.node(), {std::max(pad.before, after)});  // So that the sum cannot overflow.
+  const Size extent = op.shape[pad.axis];
+  pad.before = op.size("before", {.least = 0}).value_or(0);
+  const Size after = op.size("after", {.least = 0}).value_or(0);
+  // So that the sum cannot overflow.
+  for (const Size& margin : {pad.before, after}) check_element_count(op.fields.node(), {margin});
   op.shape[pad.axis] = pad.before + extent + after;
 
   if (const auto mode = op.fields.find("mode")) {
     pad.mode = static_cast<PadMode>(read_choice(*mode, "mode", mode_names()));
-    if (pad.mode != PadMode::constant && extent == 0 && op.shape[pad.axis] != 0) {
-      mode->fail(fmt::format("axis {} is empty, so only a constant can pad it", pad.axis));
+    if (pad.mode != PadMode::constant) {
+      op.names.require(*mode, extent - min(pad.before + after, 1), 0,
+                       fmt::format("axis {} is empty, so only a constant can pad it", pad.axis));
     }
   }
   if (pad.mode != PadMode::constant) op.canonical.add("mode", mode_names()[static_cast<int>(pad.mode)]);

@@ -88,6 +88,7 @@ Pipeline read_pipeline(const Fields& fields, Names& names, Canonical& canonical)
   read_outputs(fields, last, pipeline, names, canonical);
   drop_unneeded_ops(pipeline);
   pipeline.launch_sizes = names.left_to_launch();
+  pipeline.conditions = names.conditions();
   return pipeline;
 }
 

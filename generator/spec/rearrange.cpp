@@ -176,8 +176,8 @@ class Rearranger {
     check_element_count(node, known);
     const Size product = element_count(known);
     const std::string cause = fmt::format(
-        "at character {}, the extent {} of {} must be {}{}", group.start.offset + 1, extent.to_string(),
-        quote(to_string({group})), unknown == nullptr ? "" : "a multiple of ", product.to_string());
+        "at character {}, the extent {} of {} must be {}{}", group.start.offset + 1, extent.spelling(),
+        quote(to_string({group})), unknown == nullptr ? "" : "a multiple of ", product.spelling());
     if (unknown != nullptr) {
       sizes_.emplace(unknown->text, divide(node, cause, extent, product));
     } else if (extent != product) {

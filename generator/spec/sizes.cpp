@@ -10,7 +10,7 @@
 namespace heddle::spec {
 namespace {
 
-/// Two monomials without the names that they share.
+/// Two sizes without the names that they share.
 std::pair<Size, Size> cancel_names(Size a, Size b) {
   for (const std::string& text : a.names()) {
     const Size name = Size::named(text);
@@ -38,6 +38,16 @@ std::pair<Size, Size> cancel_names(Size a, Size b) {
       {names.begin(), names.end()});
 }
 
+int nesting_of(const Size& size) {
+  int depth = 0;
+  for (const Size::Term& term : size.terms()) {
+    for (const Size::Factor& factor : term.factors) {
+      for (const Size& argument : factor.arguments) depth = std::max(depth, 1 + nesting_of(argument));
+    }
+  }
+  return depth;
+}
+
 }  // namespace
 
 void fail_unfixed(const Node& node, std::string_view cause, const Size& size) {
@@ -60,20 +70,50 @@ Size divide(const Node& node, std::string_view cause, const Size& dividend, cons
   fail_unfixed(node, cause, left);
 }
 
+Size normal_quotient(const Size& dividend, const Size& divisor) {
+  if (!divisor.is_constant() || divisor.constant() <= 0) return floor_div(dividend, divisor);
+  Size whole;
+  for (Size::Term term : dividend.terms()) {
+    if (!term.factors.empty() && term.coefficient % divisor.constant() != 0) continue;
+    term.coefficient = floor_div(term.coefficient, divisor.constant());
+    whole = whole + Size(std::move(term));
+  }
+  return whole + floor_div(dividend - whole * divisor, divisor);
+}
+
+void check_intricacy(const Node& node, const Size& size) {
+  if (size.is_constant()) return;
+  if (size.terms().size() > kMaxSizeTerms || nesting_of(size) > kMaxSizeNesting ||
+      size.spelling().size() > kMaxExpressionLength) {
+    fail_unfixed(node,
+                 fmt::format("a size is above the limit of {} terms, {} levels or {} characters",
+                             kMaxSizeTerms, kMaxSizeNesting, kMaxExpressionLength),
+                 size);
+  }
+}
+
 void check_rank(const Node& node, size_t rank) {
   if (rank > kMaxRank) node.fail(fmt::format("rank {} is above the rank limit of {}", rank, kMaxRank));
 }
 
 void check_element_count(const Node& node, const Shape& shape) {
-  int64_t count = 1;
+  __int128_t count = 1;
   size_t names = 0;
+  size_t terms = 1;
   for (const Size& extent : shape) {
     if (extent == 0) continue;
-    const Size::Term& term = extent.terms().front();
-    names += term.factors.size();
-    if (names > kMaxShapeNames)
+    __int128_t weight = 0;
+    size_t degree = 0;
+    for (const Size::Term& term : extent.terms()) {
+      weight += term.coefficient < 0 ? -__int128_t{term.coefficient} : term.coefficient;
+      degree = std::max(degree, term.factors.size());
+    }
+    if (names += degree; names > kMaxShapeNames)
       node.fail(fmt::format("the shape is above the limit of {} named factors", kMaxShapeNames));
-    if (__builtin_mul_overflow(count, term.coefficient, &count) || count > kMaxElements) {
+    if (!extent.is_monomial()) check_intricacy(node, extent);
+    if (terms *= extent.terms().size(); terms > kMaxSizeTerms)
+      fail_unfixed(node, fmt::format("the shape is above the limit of {} terms", kMaxSizeTerms), extent);
+    if (count *= weight; count > kMaxElements) {
       node.fail(
           fmt::format("the shape {} is above the limit of 2^48 elements in an array", to_string(shape)));
     }

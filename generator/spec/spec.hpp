@@ -24,7 +24,7 @@ inline constexpr ValueId kInput = 0;
 
 struct Array {
   std::string name;  ///< `input`, or that of the operand or the output.
-  Shape shape;       ///< Each extent is a constant, or a constant times a product of names.
+  Shape shape;
   DType dtype = DType::float32;
   std::vector<Size> strides;  ///< In elements, one per axis.
   Size offset;
@@ -79,10 +79,10 @@ struct Roll {
   std::vector<Size> shifts;
 };
 
-/// out[i] = x[start + i * step], on an axis of constant extent.
+/// out[i] = x[start + i * step]
 struct Slice {
   int axis = 0;
-  int64_t start = 0;
+  Size start;
   int64_t step = 1;
 };
 
@@ -92,23 +92,21 @@ struct Pick {
   int64_t index = 0;
 };
 
-/// Joins all of the op's arguments, in order, along an axis on which each has a constant extent.
+/// Joins all of the op's arguments, in order, along an axis.
 struct Concatenate {
   int axis = 0;
 };
 
 enum class PadMode { constant, reflect, edge, wrap };
 
-/// On an axis of constant extent.
 struct Pad {
   int axis = 0;
-  int64_t before = 0;
+  Size before;
   PadMode mode = PadMode::constant;
   /// The constant, as the bits of one element of the array's type (of its real part, if complex).
   std::uint64_t value_bits = 0;
 };
 
-/// On an axis of constant extent.
 struct Frame {
   int axis = 0;
   int64_t hop = 1;
@@ -139,7 +137,7 @@ struct Map {
 
 enum class Norm { backward, ortho, forward };
 
-/// `fft`, `rfft`, `hfft` and their inverses, along axes of constant extent.
+/// `fft`, `rfft`, `hfft` and their inverses. The argument is cropped or padded to suit the lengths.
 struct Transform {
   std::vector<int> axes;
   std::vector<int64_t> lengths;  ///< One per axis; along a halved axis, the length of the real side.
@@ -151,7 +149,7 @@ struct Transform {
   bool conjugates = false;
 };
 
-/// `dct`, `dst` and their inverses, along axes of constant extent. Complex parts are transformed apart.
+/// `dct`, `dst` and their inverses, likewise. Complex parts are transformed apart.
 struct Cosine {
   std::vector<int> axes;
   std::vector<int64_t> lengths;  ///< One per axis.
@@ -189,6 +187,13 @@ struct Op {
   DType dtype = DType::float32;
 };
 
+/// What the spec asks of a launch's sizes: that `size` be at least `least`.
+struct SizeCondition {
+  Size size;
+  int64_t least = 0;
+  std::string complaint;  ///< With its place in the spec.
+};
+
 struct Pipeline {
   Array input;
   std::vector<Array> operands;  ///< Sorted by name.
@@ -199,6 +204,7 @@ struct Pipeline {
   bool has_named_outputs = false;
   DType precision = DType::float32;
   std::vector<std::string> launch_sizes;  ///< Every name left to the launch, sorted.
+  std::vector<SizeCondition> conditions;  ///< In the order of the spec, dropped ops included.
 
   /// How many values are arrays that a launch gives: the input and the operands.
   [[nodiscard]] int array_count() const { return 1 + static_cast<int>(operands.size()); }

@@ -34,9 +34,10 @@ std::vector<int64_t> transform_lengths(OpReader& op, const std::vector<int>& axe
   std::vector<int64_t> lengths =
       n ? op.per_axis("n", axes.size(), {.least = -1}) : std::vector<int64_t>(axes.size(), -1);
   for (size_t i = 0; i < axes.size(); ++i) {
-    const int64_t extent = op.constant_extent(axes[i]);
     if (lengths[i] == 0) n->fail("a length is at least 1, or -1 for the axis's default, but not 0");
-    if (lengths[i] == -1) lengths[i] = unhalves && i + 1 == axes.size() ? 2 * (extent - 1) : extent;
+    if (lengths[i] > 0) continue;
+    const int64_t extent = op.constant_extent(axes[i]);
+    lengths[i] = unhalves && i + 1 == axes.size() ? 2 * (extent - 1) : extent;
     if (lengths[i] > 0) continue;
     op.fail(fmt::format(R"({} along axis {} of {} would have a length of 0; give an "n" of at least 1)",
                         op.name, axes[i], to_string(op.shape)));

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "generator/spec/limits.hpp"
 #include "generator/spec/op_reader.hpp"
 
 namespace heddle::spec {
@@ -26,13 +27,13 @@ Action read_reshape(OpReader& op) {
   check_element_count(node, result);
   const Size count = element_count(op.shape);
   const Size known = element_count(result);
-  const std::string cause = fmt::format("the {} elements of {} do not fit the shape {}", count.to_string(),
+  const std::string cause = fmt::format("the {} elements of {} do not fit the shape {}", count.spelling(),
                                         to_string(op.shape), to_string(written));
   if (inferred) {
     if (known == 0) node.fail("-1 cannot be inferred beside an extent of 0");
     result[*inferred] = divide(node, cause, count, known);
   } else if (count != known) {
-    fail_unequal(node, fmt::format("{}, which holds {}", cause, known.to_string()), count, known);
+    fail_unequal(node, fmt::format("{}, which holds {}", cause, known.spelling()), count, known);
   }
   op.shape = result;
   return Reshape{};
@@ -60,12 +61,14 @@ Action read_flip(OpReader& op) { return Flip{op.axes()}; }
 
 Action read_roll(OpReader& op) {
   Roll roll{op.axes(), {}};
-  const std::vector<int64_t> shifts = op.per_axis("shift", roll.axes.size());
-  for (size_t i = 0; i < shifts.size(); ++i) {
-    const Size& extent = op.shape[roll.axes[i]];
-    roll.shifts.push_back(extent.is_constant() ? floor_mod(Size(shifts[i]), extent) : shifts[i]);
+  std::vector<Size> written;
+  for (const Node& entry : op.entries("shift", roll.axes.size())) {
+    const Size shift = op.names.read_size(entry);
+    const Size& extent = op.shape[roll.axes[written.size()]];
+    written.push_back(shift.is_constant() && extent.is_constant() ? floor_mod(shift, extent) : shift);
+    roll.shifts.push_back(shift.is_constant() ? written.back() : floor_mod(shift, extent));
   }
-  op.canonical.add("shift", roll.shifts);
+  op.canonical.add("shift", written);
   return roll;
 }
 
@@ -83,26 +86,6 @@ Action read_fftshift(OpReader& op) {
   return roll;
 }
 
-Action read_slice(OpReader& op) {
-  const int axis = op.axis();
-  const int64_t extent = op.constant_extent(axis);
-  const std::optional<int64_t> written_start = op.integer("start");
-  const std::optional<int64_t> written_stop = op.integer("stop");
-  const int64_t step = op.integer("step").value_or(1);
-  if (step == 0) op.fields.at("step").fail("the step of a slice cannot be 0");
-
-  // Going backwards, -1 is the place before the first element.
-  const int64_t low = step > 0 ? 0 : -1;
-  const int64_t high = low + extent;
-  const auto place = [&](int64_t index) { return std::clamp(index < 0 ? index + extent : index, low, high); };
-  const int64_t start = written_start ? place(*written_start) : step > 0 ? low : high;
-  const int64_t stop = written_stop ? place(*written_stop) : step > 0 ? high : low;
-  const int64_t count = std::max<int64_t>(ceil_div(stop - start, step), 0);
-  op.shape[axis] = count;
-  // A step that is never taken may be huge; it must not reach the address arithmetic.
-  return Slice{axis, count > 0 ? start : 0, count > 1 ? step : 1};
-}
-
 Action read_unstack(OpReader& op) {
   const int axis = op.axis();
   const int64_t extent = op.constant_extent(axis);
@@ -118,7 +101,7 @@ Action read_unstack(OpReader& op) {
 Action read_concatenate(OpReader& op) {
   const int axis = op.axis();
   const Shape first = op.shape;
-  int64_t extent = op.constant_extent(axis);
+  Size extent = op.shape[axis];
   Words others;
   for (const Node& name : op.list("with")) {
     const ValueId value = op.names.read_value(name);
@@ -133,9 +116,7 @@ Action read_concatenate(OpReader& op) {
     for (int k = 0; k < op.rank(); ++k) {
       if (k != axis && shape[k] != first[k]) fail_unequal(name, cause, shape[k], first[k]);
     }
-    if (!shape[axis].is_constant())
-      fail_unfixed(name, fmt::format("concatenate needs the extent of axis {}", axis), shape[axis]);
-    extent += shape[axis].constant();
+    extent = extent + shape[axis];
     op.arguments.push_back(value);
     others.push_back(name.text());
   }
@@ -146,16 +127,18 @@ Action read_concatenate(OpReader& op) {
 
 Action read_frame(OpReader& op) {
   const int axis = op.axis();
-  const int64_t extent = op.constant_extent(axis);
+  const Size extent = op.shape[axis];
   const int64_t length = op.required_integer("length", {.least = 1});
   const int64_t hop = op.required_integer("hop", {.least = 1});
-  if (length > extent) {
-    op.fields.at("length").fail(
-        fmt::format("the length {} is above the extent {} of axis {}", length, extent, axis));
-  }
+  op.names.require(
+      op.fields.at("length"), extent, length,
+      fmt::format("the length {} is above the extent {} of axis {}", length, extent.spelling(), axis));
+  check_element_count(op.fields.at("length"), {length});
+  // A hop that is never taken may be huge; it must not reach the address arithmetic.
+  const int64_t taken = std::min(hop, extent.is_constant() ? extent.constant() : kMaxElements);
   op.shape[axis] = length;
-  op.shape.insert(op.shape.begin() + axis, 1 + (extent - length) / hop);
-  return Frame{axis, std::min(hop, extent)};
+  op.shape.insert(op.shape.begin() + axis, normal_quotient(extent - length, taken) + 1);
+  return Frame{axis, taken};
 }
 
 Action read_checkerboard(OpReader& op) {

@@ -35,16 +35,52 @@ bool same_factors(const Size::Term& a, const Size::Term& b) {
 Range range_of(Size::Function function, Range a, Range b) {
   switch (function) {
     case Size::Function::floor_div:
-      if (b.least < 1 || !a.is_bounded())
-        return {a.least >= 0 && b.least >= 0 ? 0 : -Range::kLimit, Range::kLimit};
+      if (!a.is_bounded()) return {a.least >= 0 && b.least >= 0 ? 0 : -Range::kLimit, Range::kLimit};
+      if (b.least < 1) return a * Range{b.least < 0 ? -1 : 0, 1};
       return {std::min(floor_div(a.least, b.least), floor_div(a.least, b.most)),
               std::max(floor_div(a.most, b.least), floor_div(a.most, b.most))};
-    case Size::Function::floor_mod:
-      return b.least >= 0 ? Range{0, std::max<int64_t>(b.most - 1, 0)} : Range{};
+    case Size::Function::floor_mod: return {std::min<int64_t>(b.least, 0), std::max<int64_t>(b.most - 1, 0)};
     case Size::Function::min: return {std::min(a.least, b.least), std::min(a.most, b.most)};
     case Size::Function::max: return {std::max(a.least, b.least), std::max(a.most, b.most)};
     default: return {};
   }
+}
+
+double typical_of(const Size::Factor& factor) {
+  const auto argument = [&](int k) { return factor.arguments[k].typical(); };
+  switch (factor.function) {
+    case Size::Function::floor_div: return std::max(argument(0) / std::max(argument(1), 1.0), 2.0);
+    case Size::Function::min: return std::min(argument(0), argument(1));
+    case Size::Function::max: return std::max(argument(0), argument(1));
+    default: return static_cast<double>(factor.guess);
+  }
+}
+
+/// The first among those of the highest degree. A product's is the product of its operands'.
+const Size::Term& leading_term(const Size& size) {
+  return *std::ranges::max_element(size.terms(), {},
+                                   [](const Size::Term& term) { return term.factors.size(); });
+}
+
+std::optional<Size::Term> divide_term(const Size::Term& term, const Size::Term& by) {
+  if (apply(Size::Function::floor_mod, term.coefficient, by.coefficient) != 0 ||
+      !std::ranges::includes(term.factors, by.factors, precedes))
+    return std::nullopt;
+  Size::Term rest{apply(Size::Function::floor_div, term.coefficient, by.coefficient), {}};
+  std::ranges::set_difference(term.factors, by.factors, std::back_inserter(rest.factors), precedes);
+  return rest;
+}
+
+std::optional<Size> long_division(Size rest, const Size& divisor) {
+  constexpr int kMostSteps = 1024;
+  Size quotient;
+  for (int step = 0; step < kMostSteps && rest != 0; ++step) {
+    const std::optional<Size::Term> next = divide_term(leading_term(rest), leading_term(divisor));
+    if (!next) break;
+    quotient = quotient + Size(*next);
+    rest = rest - Size(*next) * divisor;
+  }
+  return rest == 0 ? std::optional(quotient) : std::nullopt;
 }
 
 }  // namespace
@@ -87,8 +123,12 @@ Size Size::call(Function function, const Size& a, const Size& b) {
       const Size reduced = call(function, *a.divided_exactly(common), *b.divided_exactly(common));
       return function == Function::floor_div ? reduced : reduced * common;
     }
-  } else if ((function == Function::min || function == Function::max) && a == b) {
-    return a;
+  } else if (function == Function::min || function == Function::max) {
+    if (a == b) return a;
+    if (std::pair(a.is_constant(), a.to_string()) > std::pair(b.is_constant(), b.to_string()))
+      return call(function, b, a);
+    if (const int64_t common = std::gcd(a.content(), b.content()); common > 1)
+      return call(function, *a.divided_exactly(common), *b.divided_exactly(common)) * common;
   }
   const std::string name = kFunctionNames.at(static_cast<size_t>(function));
   const std::string text = name + "(" + a.to_string() + ", " + b.to_string() + ")";
@@ -109,6 +149,12 @@ void Size::add(Term term) {
 }
 
 bool Size::is_constant() const { return terms_.empty() || terms_.front().factors.empty(); }
+
+bool Size::is_monomial() const {
+  const auto is_name = [](const Factor& factor) { return factor.function == Function::name; };
+  return is_constant() ||
+         (terms_.size() == 1 && terms_[0].coefficient > 0 && std::ranges::all_of(terms_[0].factors, is_name));
+}
 
 int64_t Size::constant() const {
   ensure(is_constant(), "a size is constant");
@@ -135,24 +181,27 @@ int64_t Size::content() const {
 }
 
 double Size::typical() const {
-  constexpr double kTypicalLaunchSize = 1 << 16;
   double sum = 0;
+  double growing = 0;
   for (const Term& term : terms_) {
     auto product = static_cast<double>(term.coefficient);
-    for (const Factor& factor : term.factors) {
-      const bool is_quotient = factor.function == Function::floor_div;
-      if (factor.function == Function::min || factor.function == Function::max) {
-        const auto [least, most] =
-            std::minmax({factor.arguments[0].typical(), factor.arguments[1].typical()});
-        product *= factor.function == Function::min ? least : most;
-        continue;
-      }
-      product *= is_quotient ? factor.arguments[0].typical() / std::max(factor.arguments[1].typical(), 1.0)
-                             : kTypicalLaunchSize;
-    }
+    for (const Factor& factor : term.factors) product *= typical_of(factor);
     sum += product;
+    if (!term.factors.empty() && product > 0) growing += product;
   }
-  return sum;
+  // A difference such as `stop - start` is large too.
+  return growing > 0 ? std::max(sum, growing / 2) : sum;
+}
+
+Size Size::guessing(const SizeValues& guesses) const {
+  Size same = *this;
+  for (Term& term : same.terms_) {
+    for (Factor& factor : term.factors) {
+      if (const auto found = guesses.find(factor.text); found != guesses.end()) factor.guess = found->second;
+      for (Size& argument : factor.arguments) argument = argument.guessing(guesses);
+    }
+  }
+  return same;
 }
 
 std::set<std::string> Size::names() const {
@@ -164,20 +213,6 @@ std::set<std::string> Size::names() const {
     }
   }
   return found;
-}
-
-std::string Size::to_string() const {
-  std::string text;
-  for (const Term& term : terms_) {
-    const bool negative = term.coefficient < 0;
-    if (!text.empty()) text += negative ? " - " : " + ";
-    if (text.empty() && negative) text += "-";
-    std::string product = std::to_string(term.coefficient).substr(negative ? 1 : 0);
-    if (product == "1" && !term.factors.empty()) product.clear();
-    for (const Factor& factor : term.factors) product += (product.empty() ? "" : " * ") + factor.text;
-    text += product;
-  }
-  return text.empty() ? "0" : text;
 }
 
 int64_t Size::evaluate(const SizeValues& values) const {
@@ -194,8 +229,12 @@ int64_t Size::evaluate(const SizeValues& values) const {
   int64_t sum = 0;
   for (const Term& term : terms_) {
     int64_t product = term.coefficient;
-    for (const Factor& factor : term.factors) product = checked_product(product, value_of(factor));
-    sum = checked_sum(sum, product);
+    bool overflows = false;
+    for (const Factor& factor : term.factors)
+      overflows |= __builtin_mul_overflow(product, value_of(factor), &product);
+    if (overflows || __builtin_add_overflow(sum, product, &sum))
+      throw Error(ErrorKind::invalid_argument,
+                  "the size " + spelling() + " overflows 64 bits" + given(values));
   }
   return sum;
 }
@@ -216,15 +255,13 @@ Size Size::substitute(const std::function<Size(const std::string&)>& replacement
 }
 
 std::optional<Size> Size::divided_exactly(const Size& divisor) const {
-  if (divisor.terms_.size() != 1) return std::nullopt;
-  const Term& by = divisor.terms_.front();
+  if (divisor.terms_.size() > 1) return long_division(*this, divisor);
+  if (divisor.terms_.empty()) return std::nullopt;
   Size quotient;
   for (const Term& term : terms_) {
-    if (apply(Function::floor_mod, term.coefficient, by.coefficient) != 0) return std::nullopt;
-    if (!std::ranges::includes(term.factors, by.factors, precedes)) return std::nullopt;
-    Term rest{apply(Function::floor_div, term.coefficient, by.coefficient), {}};
-    std::ranges::set_difference(term.factors, by.factors, std::back_inserter(rest.factors), precedes);
-    quotient.add(std::move(rest));
+    std::optional<Term> rest = divide_term(term, divisor.terms_.front());
+    if (!rest) return std::nullopt;
+    quotient.add(std::move(*rest));
   }
   return quotient;
 }
@@ -266,10 +303,31 @@ std::vector<Size> dense_strides(const Shape& shape) {
   return strides;
 }
 
-std::string to_string(const Shape& shape) {
-  std::string text;
-  for (const Size& extent : shape) text += (text.empty() ? "" : ", ") + extent.to_string();
-  return "[" + text + "]";
+bool solve(const Size& size, int64_t value, SizeValues& known) {
+  const auto is_known = [&](const std::string& name) { return known.contains(name); };
+  const std::string* unknown = nullptr;
+  int64_t slope = 0;
+  for (const Size::Term& term : size.terms()) {
+    int64_t product = term.coefficient;
+    int degree = 0;
+    for (const Size::Factor& factor : term.factors) {
+      if (factor.function != Size::Function::name) {
+        const Size call(Size::Term{1, {factor}});
+        if (!std::ranges::all_of(call.names(), is_known)) return false;
+        product = checked_product(product, call.evaluate(known));
+      } else if (is_known(factor.text)) {
+        product = checked_product(product, known.at(factor.text));
+      } else {
+        if (++degree > 1 || (unknown != nullptr && *unknown != factor.text)) return false;
+        unknown = &factor.text;
+      }
+    }
+    if (degree == 1) slope = checked_sum(slope, product);
+    if (degree == 0) value = checked_sum(value, checked_product(product, -1));
+  }
+  if (slope == 0) return false;
+  known[*unknown] = apply(Size::Function::floor_div, value, slope);
+  return true;
 }
 
 }  // namespace heddle

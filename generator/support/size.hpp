@@ -18,6 +18,9 @@ namespace heddle {
 
 using SizeValues = std::map<std::string, int64_t, std::less<>>;
 
+/// What a launch size is taken to be, unless there is a better guess.
+inline constexpr int64_t kTypicalLaunchSize = 1 << 16;
+
 class Size {
  public:
   /// All but `name` take two arguments. Division by 0 gives 0.
@@ -37,7 +40,8 @@ class Size {
     Function function;
     std::string text;  ///< The name, or the call as `to_string` writes it. It identifies the factor.
     std::vector<Size> arguments;
-    Range range;  ///< What the generator may assume.
+    Range range;                         ///< What the generator may assume.
+    int64_t guess = kTypicalLaunchSize;  ///< For a name.
   };
 
   struct Term {
@@ -53,20 +57,28 @@ class Size {
   [[nodiscard]] bool is_constant() const;
   /// The value of a size that `is_constant`.
   [[nodiscard]] int64_t constant() const;
+  /// Whether it is a constant, or a positive one times a product of names.
+  [[nodiscard]] bool is_monomial() const;
   [[nodiscard]] const std::vector<Term>& terms() const { return terms_; }
   [[nodiscard]] Range range() const;
   /// A guess at its value, to steer heuristics: launch sizes are taken to be large.
   [[nodiscard]] double typical() const;
+  /// The same size, with those as the typical values of its names.
+  [[nodiscard]] Size guessing(const SizeValues& guesses) const;
   /// The greatest common divisor of the coefficients.
   [[nodiscard]] int64_t content() const;
   [[nodiscard]] std::set<std::string> names() const;
   [[nodiscard]] std::string to_string() const;
+  /// As a spec would write it: `4 * (n // 4)`.
+  [[nodiscard]] std::string spelling() const;
+  /// As in `, where m is 2 and n is 5`; empty for a constant.
+  [[nodiscard]] std::string given(const SizeValues& values) const;
 
-  /// Throws `invalid_argument` if a name has no value.
+  /// Throws `invalid_argument` if a name has no value, or the result overflows.
   [[nodiscard]] int64_t evaluate(const SizeValues& values) const;
   /// Replaces each name by what `replacement` returns for it.
   [[nodiscard]] Size substitute(const std::function<Size(const std::string&)>& replacement) const;
-  /// The quotient, if `divisor` is one term that divides every term of this size.
+  /// The quotient, if `divisor` divides this size as a polynomial.
   [[nodiscard]] std::optional<Size> divided_exactly(const Size& divisor) const;
 
   // Arithmetic that overflows 64 bits throws `invalid_argument`.
@@ -90,6 +102,10 @@ inline Size floor_mod(const Size& a, const Size& b) { return Size::call(Size::Fu
 inline Size ceil_div(const Size& a, int64_t b) { return floor_div(a + (b - 1), Size(b)); }
 inline Size min(const Size& a, const Size& b) { return Size::call(Size::Function::min, a, b); }
 inline Size max(const Size& a, const Size& b) { return Size::call(Size::Function::max, a, b); }
+
+/// If `size` is linear in the one name of it that `known` lacks, adds the value that makes it
+/// `value`, and returns true. A remainder is left for the caller to find.
+bool solve(const Size& size, int64_t value, SizeValues& known);
 
 /// Extents in C order: the last axis varies fastest.
 using Shape = std::vector<Size>;

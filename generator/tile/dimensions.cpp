@@ -88,6 +88,13 @@ Dimensions find_dimensions(const FusedKernel& kernel) {
     }
   }
   for (Dimension& dimension : dimensions) {
+    for (const Side side : {kLoad, kStore}) {
+      // The typical value of a length is round, where a launch's need not be.
+      const Size& stride = dimension.stride_bytes[side];
+      if (kernel.ports[side].array.has_length && !stride.is_constant() &&
+          stride.content() % kWidestAccess != 0)
+        dimension.alignment[side] = std::gcd(stride.content(), kWidestAccess);
+    }
     const double stored = std::abs(dimension.stride_bytes[dimension.looped ? kLoad : kStore].typical());
     for (const Size& stride : dimension.stride_bytes) {
       // Where a source does not move, it may as well follow the destination's order.

@@ -26,6 +26,16 @@ int bytes_in_memory(const FusedKernel& kernel, PortId port) {
   return std::clamp(bytes, bytes_of(component_of(array.dtype)), kWidestAccess);
 }
 
+int64_t expected_extent(const FusedKernel& kernel, const Dimension& dimension) {
+  const Size& extent = dimension.extent;
+  if (extent.is_constant()) return extent.constant();
+  const auto is_guessed = [&](const std::string& name) { return kernel.guesses.contains(name); };
+  const bool is_known =
+      (kernel.finishes && dimension.looped) || std::ranges::all_of(extent.names(), is_guessed);
+  return std::clamp<int64_t>(is_known ? std::llround(extent.typical()) : extent.range().most, 1,
+                             kLaunchExtent);
+}
+
 }  // namespace
 
 int64_t volume(const Extents& extents) {
@@ -41,9 +51,7 @@ Geometry::Geometry(const FusedKernel& kernel, Dimensions dimensions)
     element_bytes_.push_back(bytes_in_memory(kernel, port));
     pattern_of(kernel, port, &gathered_.emplace_back());
   }
-  for (const Dimension& dimension : dimensions_) {
-    extents_.push_back(dimension.extent.is_constant() ? dimension.extent.constant() : kLaunchExtent);
-  }
+  for (const Dimension& dimension : dimensions_) extents_.push_back(expected_extent(kernel, dimension));
 }
 
 Tiling Geometry::tiling(const Extents& tile) const {

@@ -149,34 +149,19 @@ void Call::check_kind(const spec::Array& array, const View& view) const {
   if (view.ndim() != array.shape.size()) check_layout(array, view);
 }
 
-bool Call::solve(const Size& size, int64_t value) {
-  if (size.terms().size() != 1 || size.is_constant()) return false;
-  const std::string* unknown = nullptr;
-  int64_t known = size.terms()[0].coefficient;
-  for (const Size::Factor& factor : size.terms()[0].factors) {
-    if (const auto found = sizes_.find(factor.text); found != sizes_.end()) {
-      if (__builtin_mul_overflow(known, found->second, &known)) return false;
-    } else if (factor.function != Size::Function::name || std::exchange(unknown, &factor.text) != nullptr) {
-      return false;
-    }
-  }
-  if (unknown == nullptr || known == 0) return false;
-  sizes_[*unknown] = value / known;  // A remainder shows later, as a mismatch.
-  return true;
-}
-
 void Call::infer_sizes() {
   for (bool progress = true; progress && sizes_.size() < pipeline_.launch_sizes.size();) {
     progress = false;
     for (const auto& [array, is_output, planes] : bound_) {
       for (size_t axis = 0; axis < array->shape.size(); ++axis) {
-        progress |= solve(array->shape[axis], planes[0].shape_ptr()[axis]);
+        progress |= solve(array->shape[axis], planes[0].shape_ptr()[axis], sizes_);
       }
     }
     if (progress) continue;  // Extents come first: a stride that is wrong must not decide one.
     for (const auto& [array, is_output, planes] : bound_) {
       for (size_t axis = 0; axis < array->shape.size(); ++axis) {
-        if (planes[0].shape(axis) > 1) progress |= solve(array->strides[axis], stride_of(planes[0], axis));
+        if (planes[0].shape(axis) > 1)
+          progress |= solve(array->strides[axis], stride_of(planes[0], axis), sizes_);
       }
     }
   }
@@ -184,9 +169,9 @@ void Call::infer_sizes() {
 
 /// An offset, or the stride of an axis of one element, can be anything, since the array itself is given.
 void Call::default_idle_sizes(const spec::Array& array) {
-  solve(array.offset, 0);
+  solve(array.offset, 0, sizes_);
   for (size_t axis = 0; axis < array.shape.size(); ++axis) {
-    if (array.shape[axis].evaluate(sizes_) <= 1) solve(array.strides[axis], 0);
+    if (array.shape[axis].evaluate(sizes_) <= 1) solve(array.strides[axis], 0, sizes_);
   }
 }
 

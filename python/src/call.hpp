@@ -70,7 +70,6 @@ class Call {
   void check_kind(const spec::Array& array, const View& view) const;
   /// Reads off each size that is the only unknown in an extent or a stride, until none is left.
   void infer_sizes();
-  bool solve(const Size& size, int64_t value);
   void default_idle_sizes(const spec::Array& array);
   void check_layout(const spec::Array& array, const View& view) const;
   void place(const Bound& bound);

@@ -267,6 +267,34 @@ def test_named_sizes_are_read_off_the_arrays() -> None:
     assert_close(fixed(x := sample((2, 6), "complex64")), np.fft.fft(x))
 
 
+def test_sizes_are_read_off_expressions() -> None:
+    plan = simulated(
+        {
+            "input": {"shape": ["2 * n + m"], "dtype": "float32"},
+            "operands": {"h": {"shape": ["m - 1"], "dtype": "float32"}},
+            "ops": [{"op": "slice", "axis": 0, "start": "n"}, {"op": "concatenate", "axis": 0, "with": ["h"]}],
+        }
+    )
+    x, h = sample(14), sample(3)
+    assert_array_equal(plan(x, h=h), np.concatenate([x[5:], h]), strict=True)
+    with pytest.raises(heddle.ArgumentError, match=r"input has shape \[13\]"):
+        plan(x[:13], h=h)
+
+
+@pytest.mark.parametrize("mode", ["constant", "reflect", "edge", "wrap"])
+def test_one_plan_pads_crops_and_rolls_any_length(mode: str) -> None:
+    ops = [
+        {"op": "pad", "axis": 0, "before": "a", "after": 3, "mode": mode},
+        {"op": "roll", "axis": 0, "shift": "s"},
+        {"op": "slice", "axis": 0, "start": "first", "stop": "last"},
+    ]
+    plan = simulated({"input": {"shape": ["n"], "dtype": "float32"}, "ops": ops})
+    for n, a, s, first, last in [(1, 4, 1, 0, 99), (2, 9, -30, -8, -1), (40, 0, 4, 4, 36), (37, 5, 0, 9, 3)]:
+        x = sample(n)
+        expected = np.roll(np.pad(x, (a, 3), mode), s)[first:last]  # type: ignore[call-overload]
+        assert_array_equal(plan(x, a=a, s=s, first=first, last=last), expected, strict=True)
+
+
 def test_planar_arrays_are_pairs() -> None:
     plan = simulated({**ROWS, "input": {**ROWS["input"], "planar": True}, "output": {"planar": True}})
     x = sample((3, 16), "complex64")

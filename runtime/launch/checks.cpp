@@ -38,15 +38,30 @@ void check_names(const spec::Pipeline& pipeline, const SizeValues& sizes) {
   }
 }
 
-void check_shape(const Shape& shape, const SizeValues& sizes, const std::string& owner) {
+void check_factors(const Shape& shape, const SizeValues& sizes) {
   for (const Size& extent : shape) {
+    if (!extent.is_monomial()) continue;
     for (const std::string& name : extent.names()) {
       if (sizes.at(name) < 0) refuse("size '{}' is an extent, and cannot be {}", name, sizes.at(name));
     }
   }
+}
+
+void check_conditions(const spec::Pipeline& pipeline, const SizeValues& sizes) {
+  for (spec::ValueId value = 0; value < pipeline.array_count(); ++value)
+    check_factors(pipeline.shape_of(value), sizes);
+  for (const auto& [size, least, complaint] : pipeline.conditions) {
+    if (size.evaluate(sizes) < least) refuse("{}{}", complaint, size.given(sizes));
+  }
+}
+
+void check_shape(const Shape& shape, const SizeValues& sizes, const std::string& owner) {
+  check_factors(shape, sizes);
   Wide count = 1;
-  for (const int64_t extent : evaluate(shape, sizes))
+  for (const int64_t extent : evaluate(shape, sizes)) {
+    if (extent < 0) refuse("with these sizes {} has a negative extent in {}", owner, to_string(shape));
     count = std::min<Wide>(count * extent, spec::kMaxElements + 1);
+  }
   if (count > spec::kMaxElements) refuse("with these sizes {} passes the limit of 2^48 elements", owner);
 }
 
@@ -58,7 +73,7 @@ void check_reduced_extents(const spec::Op& op, const SizeValues& sizes) {
     refuse(
         "ops[{}] reduces an extent of '{}', which is 0 with these sizes, and no elements have no maximum or "
         "minimum",
-        op.position, reduce->split[axis].to_string());
+        op.position, reduce->split[axis].spelling());
   }
 }
 
@@ -183,6 +198,7 @@ std::string describe(const spec::Output& output) {
 
 Footprint check_sizes(const spec::Pipeline& pipeline, const SizeValues& sizes) {
   check_names(pipeline, sizes);
+  check_conditions(pipeline, sizes);
   Footprint footprint;
   for (spec::ValueId value = 0; value < pipeline.array_count(); ++value)
     footprint.arrays.push_back(range_of(pipeline.array(value), sizes));

@@ -58,8 +58,8 @@ struct Footprint {
 std::string describe(const spec::Array& array);
 std::string describe(const spec::Output& output);
 
-/// Throws `invalid_argument` for a missing or unknown size, a negative extent, an array beyond the limits, or
-/// output strides that collide.
+/// Throws `invalid_argument` for a missing or unknown size, a broken condition of the spec, an array beyond
+/// the limits, or output strides that collide.
 Footprint check_sizes(const spec::Pipeline& pipeline, const SizeValues& sizes);
 
 /// Throws `invalid_argument` for a null or misaligned pointer, or an output that meets another or an array

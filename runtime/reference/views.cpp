@@ -37,9 +37,9 @@ Rule roll_rule(const spec::Roll& roll, const Extents& before, const SizeValues& 
   };
 }
 
-Rule slice_rule(const spec::Slice& slice) {
-  return [&](Extents& at) {
-    at[slice.axis] = slice.start + at[slice.axis] * slice.step;
+Rule slice_rule(const spec::Slice& slice, const SizeValues& sizes) {
+  return [&slice, start = slice.start.evaluate(sizes)](Extents& at) {
+    at[slice.axis] = start + at[slice.axis] * slice.step;
     return true;
   };
 }
@@ -51,10 +51,10 @@ Rule pick_rule(const spec::Pick& pick) {
   };
 }
 
-Rule pad_rule(const spec::Pad& pad, int64_t n) {
-  return [&pad, n](Extents& at) {
+Rule pad_rule(const spec::Pad& pad, int64_t n, const SizeValues& sizes) {
+  return [&pad, n, before = pad.before.evaluate(sizes)](Extents& at) {
     int64_t& i = at[pad.axis];
-    i -= pad.before;
+    i -= before;
     switch (pad.mode) {
       case spec::PadMode::constant: break;
       case spec::PadMode::edge: i = std::clamp<int64_t>(i, 0, n - 1); break;
@@ -137,9 +137,9 @@ Positions view_sources(const spec::Op& op, const Extents& before, const SizeValu
       std::visit(Overloaded{[&](const spec::Transpose& view) { return transpose_rule(view.axes); },
                             [&](const spec::Flip& view) { return flip_rule(view, before); },
                             [&](const spec::Roll& view) { return roll_rule(view, before, sizes); },
-                            [&](const spec::Slice& view) { return slice_rule(view); },
+                            [&](const spec::Slice& view) { return slice_rule(view, sizes); },
                             [&](const spec::Pick& view) { return pick_rule(view); },
-                            [&](const spec::Pad& view) { return pad_rule(view, before[view.axis]); },
+                            [&](const spec::Pad& view) { return pad_rule(view, before[view.axis], sizes); },
                             [&](const spec::Frame& view) { return frame_rule(view); },
                             [&](const spec::Checkerboard& view) { return checkerboard_rule(view.axes); },
                             [&](const spec::Uncheckerboard& view) { return uncheckerboard_rule(view.axes); },
@@ -152,7 +152,7 @@ Positions view_sources(const spec::Op& op, const Extents& before, const SizeValu
 Positions part_sources(int axis, int64_t start, const Extents& before, const Extents& after,
                        Positions positions) {
   const spec::Pad place{.axis = axis, .before = start};
-  return follow(pad_rule(place, before[axis]), before, after, std::move(positions));
+  return follow(pad_rule(place, before[axis], {}), before, after, std::move(positions));
 }
 
 Positions broadcast_sources(const Extents& before, const Extents& after, Positions positions) {

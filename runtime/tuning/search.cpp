@@ -33,6 +33,10 @@ double agreement_of(const spec::Pipeline& pipeline) {
   return tolerance;
 }
 
+bool is_open(const Choice& choice, const measure::Problem& problem) {
+  return choice.candidates.size() > 1 && choice.matters.evaluate(problem.sizes()) != 0;
+}
+
 }  // namespace
 
 Timing time_program(measure::Testbed& testbed, const runtime::CompiledProgram& compiled,
@@ -83,6 +87,7 @@ void Search::set_up_round(size_t first_choice) {
   round_.clear();
   for (size_t index = first_choice; index < best_.choices.size() && round_.empty(); ++index) {
     const Choice& choice = best_.choices[index];
+    if (!is_open(choice, *problem_)) continue;
     const auto attempt = [&](size_t rank) {
       return Attempt{index, rank, choice.candidates[rank], choice.features[rank]};
     };
@@ -99,7 +104,7 @@ void Search::set_up_round(size_t first_choice) {
 int64_t Search::rounds_left() const {
   if (finished()) return 0;
   return 1 + std::count_if(best_.choices.begin() + round_.front().attempt.choice + 1, best_.choices.end(),
-                           [](const Choice& choice) { return choice.candidates.size() > 1; });
+                           [&](const Choice& choice) { return is_open(choice, *problem_); });
 }
 
 void Search::compile(size_t candidate, runtime::Compiler& compiler) {

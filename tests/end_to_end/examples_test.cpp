@@ -13,7 +13,7 @@ const std::map<std::string, size_t> kExampleKernels{
     {"mri_reconstruction", 1},  {"optical_propagation", 1}, {"poisson_solve", 1},
     {"pulse_compression", 1},   {"shifted_windows", 1},     {"speech_stft", 1},
     {"cross_correlation", 1},   {"gated_convolution", 1},   {"magnitude_and_phase", 1},
-    {"neumann_poisson", 1},     {"welch_spectrum", 1},      {"polyphase_channeliser", 1},
+    {"neumann_poisson", 1},     {"welch_spectrum", 1},      {"polyphase_channeliser", 2},
     {"stokes_spectrometer", 1}, {"coil_combination", 1},    {"radar_detection", 3},
     {"pme_reciprocal", 1},
 };

@@ -82,6 +82,29 @@ TEST_SUITE("bundle") {
     }
   }
 
+  TEST_CASE_FIXTURE(Mocked, "one entry serves a signal of any length, with one kernel at each launch") {
+    const Spec frames =
+        Pipeline({3, "n"}, DType::float32).op("frame", {{"axis", 1}, {"length", 64}, {"hop", 16}});
+    const Context bundled =
+        context_with(bundle_of({.pipelines = {frames}, .targets = {Target::for_arch(90)}}));
+    for (const Context& context : {bundled, Context({.memory_only = true})}) {
+      const Plan plan = context.plan(frames);
+      const auto compiled = context.statistics().kernels_compiled;
+      const auto launch = [&](int64_t n) {
+        plan.launch(Arguments().input(pointer_to(1 << 20)).output(pointer_to(1 << 30)).size("n", n));
+      };
+      cuda.launches.clear();
+      CHECK_REFUSED(invalid_argument, launch(63),
+                    "the length 64 is above the extent n of axis 1, where n is 63");
+      for (const int64_t n : {64, 65, 1000, 48001}) launch(n);
+      REQUIRE(cuda.launches.size() == 4);
+      CHECK(cuda.launches[0].entry == cuda.launches[2].entry);
+      CHECK(cuda.launches[0].entry != cuda.launches[1].entry);
+      CHECK(plan.output_shape({{"n", 1000}}) == std::vector<int64_t>{3, 59, 64});
+      CHECK(context.statistics().kernels_compiled == compiled);
+    }
+  }
+
   TEST_CASE("a Tegra GPU shares cubins with no other") {
     for (const int tegra : {87, 88, 101, 110}) {
       for (const int other : {80, 86, 87, 88, 89, 100, 101, 103, 110}) {

@@ -13,7 +13,7 @@ namespace heddle::runtime {
 namespace {
 
 spec::Pipeline copy_of(const std::string& input, const std::string& more = "") {
-  return std::get<spec::Pipeline>(spec::parse(R"({"ops": [], "input": {)" + input + "}" + more + "}").body);
+  return std::get<spec::Pipeline>(spec::parse(R"({"input": {)" + input + "}" + more + "}").body);
 }
 
 Bindings::Planes at(int64_t real, int64_t imaginary = 0) { return {pointer_to(real), pointer_to(imaginary)}; }
@@ -51,6 +51,30 @@ TEST_SUITE("runtime") {
     CHECK_REFUSED(invalid_argument, with(INT64_MAX, INT64_MAX, 1), "2^48 elements");
     CHECK_REFUSED(invalid_argument, with(3, 1, INT64_MIN), "2^58 elements");
     CHECK_NOTHROW(with(INT64_MAX, 0, INT64_MAX));
+  }
+
+  TEST_CASE("sizes that break a condition of the spec are refused by name") {
+    const auto launch = [](const std::string& extent, const std::string& op, int64_t n, int64_t m = 1) {
+      const spec::Pipeline pipeline = copy_of(
+          R"("dtype": "int8", "offset": "m", "shape": [")" + extent + "\"]", R"(, "ops": [)" + op + "]");
+      check_sizes(pipeline, {{"n", n}, {"m", m}});
+    };
+    const std::string frame = R"({"op": "frame", "axis": 0, "length": 400, "hop": 160})";
+    CHECK_NOTHROW(launch("n + 8", frame, 392));
+    CHECK_REFUSED(invalid_argument, launch("n + 8", frame, 391), "ops[0].length");
+    CHECK_REFUSED(invalid_argument, launch("n + 8", frame, 391),
+                  "the length 400 is above the extent n + 8 of axis 0, where n is 391");
+    CHECK_NOTHROW(launch("n - m", "", -3, -3));
+    CHECK_REFUSED(invalid_argument, launch("n - m", "", 2, 3), "is negative, where m is 3 and n is 2");
+    CHECK_REFUSED(invalid_argument, launch("n // (m - 1)", "", 2), "n // (m - 1) divides by 0, where m is 1");
+    CHECK_REFUSED(invalid_argument, launch("n * n + 1", "", int64_t{1} << 32),
+                  "the size n * n + 1 overflows 64 bits, where n is 4294967296");
+    const std::string pad = R"({"op": "pad", "axis": 0, "before": "m", "mode": "edge"})";
+    CHECK_NOTHROW(launch("n", pad, 0, 0));
+    CHECK_REFUSED(invalid_argument, launch("n", pad, 0, 1), "axis 0 is empty, so only a constant can pad it");
+    CHECK_REFUSED(invalid_argument, launch("n", pad, 5, -1), "the size m is negative, where m is -1");
+    CHECK_REFUSED(invalid_argument, launch("n", pad, 5, int64_t{1} << 50), "2^48 elements");
+    CHECK_NOTHROW(launch("m", R"({"op": "slice", "axis": 0, "start": "n"})", INT64_MAX, 5));
   }
 
   TEST_CASE("output strides given at launch must not collide") {

@@ -50,10 +50,24 @@ def test_both_accept_graphs(schema, build):
     assert check(build, spec).returncode == 0
 
 
+def test_both_accept_size_expressions(schema, build):
+    spec = {
+        "input": {"shape": ["n // 2 + 1", 4], "dtype": "int8", "strides": ["4 * (m + 1)", 1], "offset": "-m"},
+        "ops": [
+            {"op": "pad", "axis": 0, "before": "max(m - 3, 0)"},
+            {"op": "slice", "axis": 0, "stop": "n + 8"},
+            {"op": "roll", "axes": [0], "shift": "2 * m"},
+        ],
+    }
+    schema.validate(spec)
+    assert check(build, spec).returncode == 0
+
+
 @pytest.mark.parametrize(
     "spec",
     [
         {},
+        {"input": {"shape": ["n % 2"], "dtype": "int8"}},
         {"input": INPUT, "version": 2},
         {"input": INPUT, "name": "a b"},
         {"input": INPUT, "ouput": {}},

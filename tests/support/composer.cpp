@@ -25,7 +25,7 @@ void Composer::start() {
   Json shape = Json::array();
   for (const int64_t extent : extents) {
     const bool fixed = static_cast<int64_t>(shape.size()) == first_axis_;
-    shape.push_back(maybe_named(extent, fixed ? 0 : 15));
+    shape.push_back(maybe_named(extent, fixed ? 0 : 15 + mix_.launch_percent));
   }
   const bool floats = mix_.transforms > 0 && dice_.percent(80);
   const DType dtype = floats ? dice_.one_of({DType::complex64, DType::complex64, DType::float32,
@@ -54,6 +54,9 @@ void Composer::seal() {
 bool Composer::adopt(const Json& spec) {
   try {
     const auto pipeline = std::get<spec::Pipeline>(spec::parse(spec.dump()).body);
+    for (const spec::SizeCondition& condition : pipeline.conditions) {
+      if (condition.size.evaluate(trial_.sizes) < condition.least) return false;
+    }
     const Extents extents = reference::evaluate(pipeline.outputs.front().shape, trial_.sizes);
     const int64_t most = 4 * std::max(mix_.most_elements, mix_.length);
     if (reference::count_of(extents) > most || extents.size() > kMostAxes) return false;
@@ -78,6 +81,13 @@ Json Composer::maybe_named(int64_t value, int percent) {
   const std::string name = fmt::format("s{}", trial_.sizes.size());
   trial_.sizes[name] = value;
   return name;
+}
+
+Json Composer::maybe_launched(int64_t value) {
+  if (mix_.launch_percent == 0 || !dice_.percent(mix_.launch_percent / 2)) return value;
+  if (dice_.percent(70)) return maybe_named(value, 100);
+  const int64_t excess = dice_.between(0, 9);
+  return fmt::format("{} // 2 - {}", maybe_named(2 * (value + excess), 100).get<std::string>(), excess);
 }
 
 Extents Composer::random_extents() {
@@ -141,12 +151,14 @@ Json Composer::propose_view() {
   if (rank() == 0) return {{"op", "reshape"}, {"shape", {1, 1}}};
   const int64_t axis = dice_.between(0, rank() - 1);
   const int64_t n = extents_[axis];
-  switch (dice_.between(0, 14)) {
+  switch (dice_.percent(mix_.launch_percent / 2) ? dice_.one_of({4, 6, 6, 7, 7, 8}) : dice_.between(0, 14)) {
     case 0:
     case 1: return {{"op", "reshape"}, {"shape", random_reshape()}};
     case 2: return random_pattern("rearrange", 0);
     case 3: return {{"op", "flip"}, {"axes", some_axes(3)}};
-    case 4: return {{"op", "roll"}, {"axes", some_axes(2)}, {"shift", dice_.between(-n - 2, 2 * n)}};
+    case 4:
+      return {
+          {"op", "roll"}, {"axes", some_axes(2)}, {"shift", maybe_launched(dice_.between(-n - 2, 2 * n))}};
     case 5: return {{"op", dice_.one_of({"fftshift", "ifftshift"})}, {"axes", some_axes(3)}};
     case 6: return random_slice(axis, n);
     case 7: return random_pad(axis, n);
@@ -202,8 +214,11 @@ Json Composer::random_slice(int64_t axis, int64_t n) {
   const int64_t low = dice_.between(0, n / 3);
   const int64_t high = n - dice_.between(0, n / 3);
   Json slice{{"op", "slice"}, {"axis", axis}, {"step", step}};
-  if (dice_.percent(60)) slice["start"] = step > 0 ? low : high;
-  if (dice_.percent(60)) slice["stop"] = step > 0 ? high : low;
+  const auto from_either_end = [&](int64_t index) {
+    return maybe_launched(index < n && dice_.percent(30) ? index - n : index);
+  };
+  if (dice_.percent(60)) slice["start"] = from_either_end(step > 0 ? low : high);
+  if (dice_.percent(60)) slice["stop"] = from_either_end(step > 0 ? high : low);
   return slice;
 }
 
@@ -211,8 +226,8 @@ Json Composer::random_pad(int64_t axis, int64_t n) {
   const int64_t widest = dice_.percent(20) ? 2 * n + 3 : 8;
   Json pad{{"op", "pad"},
            {"axis", axis},
-           {"before", dice_.between(0, widest)},
-           {"after", dice_.between(0, widest)}};
+           {"before", maybe_launched(dice_.between(0, widest))},
+           {"after", maybe_launched(dice_.between(0, widest))}};
   if (dice_.percent(50)) {
     pad["mode"] = dice_.one_of({"reflect", "edge", "wrap"});
   } else if (dice_.percent(50)) {
@@ -284,7 +299,7 @@ Json Composer::propose_transform() {
     op["op"] = dice_.one_of({"dct", "dct", "idct", "idct", "dst", "idst", "hfft", "ihfft"});
     if (op["op"] != "hfft" && op["op"] != "ihfft") op["type"] = dice_.one_of({1, 2, 2, 3, 4});
   }
-  if (!given_length && dice_.percent(25)) {
+  if (!given_length && dice_.percent(25 + mix_.launch_percent / 2)) {
     for (const int64_t axis : axes)
       op["n"].push_back(dice_.between(1 + extents_[axis] / 2, 2 * extents_[axis] + 1));
   }

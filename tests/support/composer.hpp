@@ -50,6 +50,8 @@ class Composer {
   DType dtype_ = DType::float32;
 
  private:
+  /// For a key of an op: the value, a name or an expression.
+  Json maybe_launched(int64_t value);
   reference::Extents random_extents();
   std::vector<int64_t> some_axes(int64_t most);
   Json random_reshape();

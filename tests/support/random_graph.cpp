@@ -25,9 +25,10 @@ class GraphComposer : Composer {
     const Json& extents = spec_["input"]["shape"];
     const auto named =
         std::find_if(extents.begin(), extents.end(), [](const Json& extent) { return extent.is_string(); });
-    if (named != extents.end() && dice_.percent(10))
-      trial_.sizes.at(named->get<std::string>()) = has_extremum_ ? 1 : 0;
-    return trial_;
+    if (named == extents.end() || !dice_.percent(10)) return trial_;
+    Trial empty = trial_;
+    empty.sizes.at(named->get<std::string>()) = 0;
+    return has_fit_sizes(empty) ? empty : trial_;
   }
 
  private:
@@ -92,7 +93,6 @@ class GraphComposer : Composer {
   bool try_op(Json spec, const Json& op) {
     spec["ops"].push_back(op);
     if (!adopt(spec)) return false;
-    has_extremum_ |= op.contains("fn") && op["fn"] != "sum" && op["fn"] != "mean";
     const std::string text = op.dump();
     for (Value& value : values_) value.is_read |= text.find(value.name) != std::string::npos;
     for (const Json& name : op["as"]) remember(name.get<std::string>(), false);
@@ -187,7 +187,7 @@ class GraphComposer : Composer {
     const Value term = values_.back();
     Json shape = Json::array();
     for (const Size& extent : term.shape)
-      shape.push_back(extent.is_constant() ? Json(extent.constant()) : Json(extent.to_string()));
+      shape.push_back(extent.is_constant() ? Json(extent.constant()) : Json(extent.spelling()));
     Json spec = spec_;
     spec["operands"]["total"] = array_of(shape, term.extents, term.dtype);
     if (try_op(spec, {{"op", "map"}, {"from", term.name}, {"expr", "x + total"}, {"as", "sum"}}))
@@ -224,7 +224,6 @@ class GraphComposer : Composer {
   }
 
   std::vector<Value> values_;
-  bool has_extremum_ = false;  ///< A launch of no elements would be refused.
 };
 
 }  // namespace

@@ -15,6 +15,7 @@ struct Mix {
   int64_t length = 0;
   int reduction_percent = 0;  ///< Of the ops of a graph.
   int cosine_percent = 0;     ///< Of the transforms, the share of cosine, sine and Hermitian ones.
+  int launch_percent = 0;     ///< Raises the share of extents, shifts, bounds and margins that are named.
 };
 
 /// Shapes, types, layouts, named sizes, the target and the pointers' alignment are all left to chance.
@@ -33,6 +34,11 @@ std::vector<Trial> random_jobs(int count);
 std::vector<Trial> random_reducing_jobs(int count);
 /// Graphs whose values all have one shape, and whose outputs mostly overwrite the arrays that they came from.
 std::vector<Trial> random_updates(int count);
+
+/// Each trial, and the same again at other sizes that its spec allows: 0, 1, the least, and those nearby.
+std::vector<Trial> at_other_sizes(const std::vector<Trial>& trials);
+/// Whether a launch would take the trial's sizes, and all its values are small enough to simulate.
+bool has_fit_sizes(const Trial& trial);
 
 /// A transform's length: a power of two, a smooth number, a prime or any.
 int64_t random_length(reference::Dice& dice, int64_t most);

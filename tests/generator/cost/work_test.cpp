@@ -149,7 +149,7 @@ TEST_SUITE("passes") {
       INFO(spec, "\n", planned.after("schedule"));
       const std::string found = disagreements(planned);
       CHECK_MESSAGE(occurrences(found, "loaded bytes") + occurrences(found, "stored bytes") == 0, found);
-      if (!found.empty()) missed += spec + "\n" + found;
+      if (!found.empty()) missed += fmt::format("{}\n{}", spec, found);
     }
     // The others are estimates, which a few schedules of very short rows defeat.
     CHECK_MESSAGE(occurrences(missed, "input") <= 1 + count / 20, missed);

@@ -8,8 +8,12 @@
 namespace heddle::test {
 namespace {
 
+/// Of the first kernel that is launched.
 int64_t blocks_of(const Planned& planned, const SizeValues& sizes = {}) {
-  return planned.sample(sizes).at(0).grid_blocks;
+  for (const sim::Counters& counters : planned.sample(sizes)) {
+    if (counters.blocks > 0) return counters.grid_blocks;
+  }
+  return 0;
 }
 
 /// The bytes that the first kernel's threads load, for each byte that they store.
@@ -44,6 +48,19 @@ output <- %3
       const Planned fixed(quoted_spec(fmt::format("{}, {}", rows, n), "float32", "{'op': 'sum', 'axis': 1}"));
       CHECK(blocks_of(fixed) >= 4 * target.processors);
       CHECK(blocks_of(named, {{"rows", rows}, {"n", n}}) >= 4 * target.processors);
+    }
+  }
+
+  TEST_CASE("a launch runs one of a kernel's twins, whose tiles suit its rows") {
+    const Planned planned(quoted_spec("'rows', 'n'", "float32", "{'op': 'sum', 'axis': 1}"));
+    for (const int64_t n : {0, 1, 3, 8, 9, 64, 65, 500, 1024, 1025, 4096, 9999}) {
+      const SizeValues sizes{{"rows", 1 << 20}, {"n", n}};
+      int64_t launched = 0;
+      for (const ScheduledKernel& one : planned.plan().launched.kernels)
+        launched += one.kernel.is_launched.evaluate(sizes);
+      CHECK_MESSAGE(launched == 2, n);
+      // A block has a few hundred terms at least.
+      CHECK_MESSAGE(blocks_of(planned, sizes) * 200 <= (std::max<int64_t>(n, 1) << 20), n);
     }
   }
 

@@ -123,7 +123,6 @@ TEST_SUITE("spec") {
         {"{'op': 'unstack', 'axis': 1, 'as': ['p', 'p']}", "ops[0].as[1]",
          "already defined, at ops[0].as[0]"},
         {"{'op': 'unstack', 'axis': 0, 'as': ['p']}", "ops[0]", "batch is not known until launch"},
-        {"{'op': 'concatenate', 'axis': 0, 'with': ['b']}", "ops[0]", "batch is not known until launch"},
         {"{'op': 'concatenate', 'axis': 2, 'with': ['b', 'h']}", "ops[0].with[1]",
          "is int8, and cannot join float32"},
         {"{'op': 'transpose', 'axes': [0, 2, 1]}, {'op': 'concatenate', 'axis': 2, 'with': ['b']}",

@@ -137,7 +137,7 @@ TEST_SUITE("spec") {
       const Slice slice = std::get<Slice>(op.action);
       std::string indices;
       for (int64_t i = 0; i < op.shape[0].constant(); ++i)
-        indices += std::to_string(slice.start + i * slice.step);
+        indices += std::to_string(slice.start.constant() + i * slice.step);
       return indices;
     };
     CHECK(taken("") == "0123456");

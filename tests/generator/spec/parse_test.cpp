@@ -112,7 +112,9 @@ TEST_SUITE("spec") {
                                 "'operands': {'h': {'shape': ['m'], 'dtype': 'int8'}}"));
     };
     CHECK(after("'fft'") == "n");
-    CHECK(after("'slice', 'axis': 0, 'stop': 2") == "b");
+    CHECK(after("'fft', 'n': 8") == "accepted");
+    CHECK(after("'frame', 'axis': 0, 'length': 2, 'hop': 'k'") == "k");
+    CHECK(after("'checkerboard', 'axes': [1, 0]") == "b");
     CHECK(after("'reshape', 'shape': ['b', -1, 4]") == "n");
     CHECK(after("'reshape', 'shape': ['b', 4, 4]") == "n");
     CHECK(after("'reshape', 'shape': ['k', -1]") == "k");

@@ -120,7 +120,7 @@ void report_kernels(const std::vector<ScheduledKernel>& kernels, size_t first_re
   for (const ScheduledKernel& kernel : kernels) {
     const size_t number = program.kernels.size();
     BuiltKernel built = emit_kernel(kernel, plan.tables);
-    built.launch.blocks = built.launch.blocks * plan.has_work[number];
+    built.launch.blocks = built.launch.blocks * kernel.kernel.is_launched;
     if (const int64_t blocks = built.launch.blocks.evaluate(report.sizes); blocks > INT32_MAX) {
       throw Error(ErrorKind::invalid_argument,
                   fmt::format("these arrays need {} blocks, and a grid has at most {}", blocks, INT32_MAX));
@@ -134,6 +134,15 @@ void report_kernels(const std::vector<ScheduledKernel>& kernels, size_t first_re
   const std::vector<sim::Counters> counters = sim::sample(program, report.sizes, kSampledBlocks);
   for (size_t k = 0; k < kernels.size(); ++k) report.kernels[k].counters = counters[k];
   assign_ops(kernels, report);
+}
+
+/// Such as the twin that these sizes do not get.
+void drop_idle_kernels(PipelinePlan& plan, std::vector<KernelLaunch>& launches, const SizeValues& sizes) {
+  for (auto k = std::ssize(launches); k-- > 0;) {
+    if (plan.launched.kernels[k].kernel.is_launched.evaluate(sizes) != 0) continue;
+    plan.launched.kernels.erase(plan.launched.kernels.begin() + k);
+    launches.erase(launches.begin() + k);
+  }
 }
 
 void note_relay(const Relay& relay, Report& report) {
@@ -184,13 +193,15 @@ Report report_pipeline(const spec::Spec& spec, const SizeValues& sizes, const Ta
   PipelinePlan plan = plan_pipeline(pipeline, target, options, with_passes ? &report.passes : nullptr);
   auto& [kernels, relay] = plan.launched;
   if (relay) note_relay(*relay, report);
+  std::vector<KernelLaunch> launches = recipe.launches;
+  if (!relay) drop_idle_kernels(plan, launches, sizes);
   const size_t first_relayed = report.is_relay ? relay->room.overlap.first_kernel : kernels.size();
   if (report.is_relay) std::ranges::copy(relay->kernels, kernels.begin() + first_relayed);
   report_kernels(kernels, first_relayed, plan, report);
 
   const std::optional<runtime::CompiledProgram> compiled = compiling.get();
   for (size_t k = 0; k < report.kernels.size(); ++k) {
-    const KernelLaunch& launch = k >= first_relayed ? recipe.launches.back() : recipe.launches[k];
+    const KernelLaunch& launch = k >= first_relayed ? launches.back() : launches[k];
     KernelReport& kernel = report.kernels[k];
     kernel.name = launch.entry;
     kernel.shared_bytes = launch.shared_bytes;

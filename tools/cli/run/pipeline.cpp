@@ -27,6 +27,7 @@ constexpr int64_t kMostVerified = 1 << 21;
 /// Those given with `--set`, and those that the files' shapes show. `Job::data` finds any that disagree.
 SizeValues known_sizes(const Job& job) {
   SizeValues sizes = job.settings.integers();
+  std::vector<std::pair<Size, int64_t>> extents;
   for (const spec::Array& source : job.file.sources()) {
     const auto given = job.inputs.find(source.name);
     if (given == job.inputs.end()) continue;
@@ -35,9 +36,12 @@ SizeValues known_sizes(const Job& job) {
       refuse(fmt::format("cannot use '{}': it has {} axes, but '{}' has the shape {}", given->second.path,
                          shape.size(), source.name, to_string(source.shape)));
     }
-    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-      for (const std::string& name : source.shape[axis].names()) sizes.emplace(name, shape[axis]);
-    }
+    for (std::size_t axis = 0; axis < shape.size(); ++axis)
+      extents.emplace_back(source.shape[axis], shape[axis]);
+  }
+  // One size may show the next.
+  while (std::ranges::any_of(extents,
+                             [&](const auto& extent) { return solve(extent.first, extent.second, sizes); })) {
   }
   return sizes;
 }
