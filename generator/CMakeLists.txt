@@ -6,6 +6,8 @@ add_custom_command(
           -DFUNCTION=heddle::embedded_weights -P ${PROJECT_SOURCE_DIR}/cmake/EmbedFiles.cmake
   DEPENDS ${weights} ${PROJECT_SOURCE_DIR}/cmake/EmbedFiles.cmake
   VERBATIM)
+# The linter passes over a unit that has a generated source.
+set_source_files_properties(embedded_weights.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(heddle_generator STATIC ${sources} embedded_weights.cpp)

@@ -31,6 +31,7 @@ const std::vector<Phrase>& phrases() {
       {"threads", ", {} threads"},
       {"row_threads", " in rows of {}"},
       {"patch", ", patches of {}", {"x"}},
+      {"halo", " from a halo"},
       {"parts", ", {} parts"},
       {"rows_joined", ", rows joined"},
       {"blocks", " in each of {} blocks"},

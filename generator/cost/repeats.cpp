@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "generator/cost/cost.hpp"
 #include "generator/cost/transfers.hpp"
 
 namespace heddle {
@@ -94,7 +95,41 @@ double add_repeating_transfer(Work& work, const Geometry& geometry, PortId port,
   // L1 serves the repeats, so only the footprint's lines are asked of L2.
   work.transfers[port].lines = work.transfers[port].bytes / kLineBytes;
   work.wavefronts += warps * accesses * lines;
-  work.instructions += warps * accesses * 2;
+  // Under a pad, each access has a guard of its own.
+  const auto pads = [&](StepId id) {
+    const View* view = geometry.kernel().steps[id].as<View>();
+    return view && std::holds_alternative<View::Pad>(view->action);
+  };
+  work.instructions +=
+      warps * (std::ranges::any_of(through.route.pulled, pads) ? elements * 6 : accesses * 2);
+  return elements;
+}
+
+double add_halo_transfer(Work& work, const Geometry& geometry, const Extents& tile,
+                         const Distribution& distribution, int64_t halo_elements) {
+  // Each element of the halo has an address, a guard, a load and a store of its own.
+  constexpr double kInstructionsForEach = 10;
+  Work direct = work;
+  const double elements = add_repeating_transfer(direct, geometry, kLoad, tile, distribution);
+  work.transfers[kLoad] = direct.transfers[kLoad];
+  const int bytes = geometry.element_bytes(kLoad);
+  const double rounds = static_cast<double>(halo_elements) / kWarp;
+  work.instructions += rounds * kInstructionsForEach;
+  work.wavefronts += rounds * 3 * std::max(bytes / kBankBytes, 1);
+  int64_t width = 1;
+  for (const Digit& digit : distribution.thread_digits()) {
+    if (geometry.dimensions()[digit.axis].stride_bytes[kLoad] == bytes &&
+        !geometry.dimensions()[digit.axis].looped) {
+      width = digit.weight == 1 && distribution.run % digit.extent == 0 ? digit.extent : 1;
+      break;
+    }
+  }
+  add_shared_access(work, elements, bytes, std::gcd<int64_t>(width, std::max(kWidestAccess / bytes, 1)));
+  // Lanes that are more than a vector apart meet in the banks.
+  work.wavefronts +=
+      elements * work.threads * bytes / kLineBytes * std::max<double>(width * bytes / kWidestAccess - 1, 0);
+  work.shared_bytes = std::max(work.shared_bytes, halo_elements * bytes * 9 / 8);
+  ++work.barriers;
   return elements;
 }
 

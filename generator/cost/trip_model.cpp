@@ -13,9 +13,10 @@ double wide_trip_cost(const TripFeatures& trip, const TripFeatures::Tile& tile, 
   const bool mixes = tile.bytes * trip.components <= capacity;
   const double unmixed = mixes || trip.components == 1 ? 0 : weights.unmixed;
   if (tile.clusters.empty()) {
+    const double looping = trip.reduces ? weights.looping_fullness * tile.bytes / capacity : 0;
     const double fullness = tile.prefetched ? weights.prefetched_fullness : weights.block_fullness;
     const double bytes = tile.bytes * (mixes ? trip.components : 1);
-    return weights.block + fullness * std::pow(bytes / capacity, weights.block_power) + unmixed;
+    return weights.block + fullness * std::pow(bytes / capacity, weights.block_power) + unmixed + looping;
   }
   double best = HUGE_VAL;
   for (const auto& [blocks, scattered] : tile.clusters) {
@@ -23,7 +24,7 @@ double wide_trip_cost(const TripFeatures& trip, const TripFeatures::Tile& tile, 
     best = std::min(best, weights.cluster + weights.cluster_block * blocks +
                               weights.cluster_fullness * fullness + (scattered ? weights.scattered : 0));
   }
-  return best + unmixed;
+  return best + unmixed + (trip.reduces ? weights.looping_fullness : 0);
 }
 
 /// What a tile's short rows cost over long ones.

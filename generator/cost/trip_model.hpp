@@ -30,6 +30,7 @@ struct TripFeatures {
   bool turns_back = false;    ///< It is also the first trip of the inverse transform.
   double spare_branches = 0;  ///< A real digit keeps this share of its branches beyond half.
   double components = 1;      ///< A map mixes so many of its tiles, on chip if they fit there together.
+  bool reduces = false;       ///< On the way back, it loops for a reduction.
   std::vector<Tile> tiles;
 };
 

@@ -5,6 +5,7 @@
 #include "generator/cost/pass_work.hpp"
 #include "generator/cost/repeats.hpp"
 #include "generator/cost/row_work.hpp"
+#include "generator/tile/halo.hpp"
 #include "generator/tile/held.hpp"
 
 namespace heddle {
@@ -36,6 +37,7 @@ class WorkCounter {
 
   void operator()(const tile::Load& load) {
     loaded_words_ += std::max(bytes_of(kernel_.ports[load.port].array.dtype) / 4, 1);
+    if (load.by_halo) return add_halo(load.at);
     if (load.port < kernel_.steering) add_port(load.port, load.at);
   }
 
@@ -190,6 +192,15 @@ class WorkCounter {
            (!program_.transforms && kernel_.distinct_share(port) < 1);
   }
 
+  void add_halo(const Placement& at) {
+    // Reads of shared memory are quick, so the compiler keeps only a few ahead.
+    constexpr double kMostReadAhead = 32;
+    const Halo halo = find_halo(kernel_, geometry_.tiling(tile_)).value();
+    lead_elements_ = add_halo_transfer(work_, geometry_, geometry_.tile_of(tile_, kLoad),
+                                       at.along_dimensions(), volume(halo.extents));
+    term_words_ += std::min(lead_elements_ * std::max(geometry_.element_bytes(kLoad) / 4, 1), kMostReadAhead);
+  }
+
   void add_port(PortId port, const Placement& at) {
     if (kernel_.ports[port].array.holders > 0) return add_held_port(port, at);
     const Distribution distribution = at.along_dimensions();
@@ -241,7 +252,9 @@ class WorkCounter {
     const int passages =
         (is_in_cascade || is_complex(dtype)) && elements * bytes > program_.schedule.shared_bytes ? 2 : 1;
     const double written = exchange.from.slots(work_.threads);
-    const double read = exchange.to.slots(work_.threads) * exchange.reads;
+    double read = exchange.to.slots(work_.threads) * exchange.reads;
+    // Terms that are made of the same elements lie in one thread, which reads those once.
+    if (kernel_.has_reductions() && exchange.reads > 1) read = std::min(read, written);
     add_passages(elements * bytes, bytes, passages, written + read,
                  idle_slots(program_, exchange.from) + idle_slots(program_, exchange.to));
     // Between two passages, a thread also keeps its places.
@@ -322,6 +335,8 @@ class WorkCounter {
       hold(static_cast<double>(last.passes.back().run * complex_bytes(kernel_, last) * 13 / 32 + 28));
     work_.registers =
         std::max(registers, other_registers_) + address_registers_ + static_cast<int>(total_words_);
+    // The compiler keeps some of what no turn changes, and would spill it under a tight limit.
+    if (in_loop_ && work_.registers <= 80) work_.registers += 16;
   }
 
   [[nodiscard]] int remap_registers() const {

@@ -74,7 +74,7 @@ std::vector<std::vector<const Term*>> ReductionBuilder::sort_by_result(const std
   return sorted;
 }
 
-Element ReductionBuilder::add_up(const std::vector<const Term*>& terms, const Element* total) {
+Element ReductionBuilder::add_up(std::span<const Term* const> terms, const Element& total) {
   const Element identity = reducer_.identity(kernel_.ir());
   // What all the terms depend on is checked once for all.
   const Condition common = clauses_where(terms.front()->counts, [&](const Condition& clause) {
@@ -87,15 +87,29 @@ Element ReductionBuilder::add_up(const std::vector<const Term*>& terms, const El
     values.push_back(fill_outside(kernel_, own, term->value, identity));
   }
   const Element part = fill_outside(kernel_, common, reducer_.combine(values), identity);
-  return total ? reducer_.combine(*total, part) : part;
+  return total.re ? reducer_.combine(total, part) : part;
 }
 
 std::vector<Item> ReductionBuilder::accumulate(const std::vector<Term>& terms,
                                                std::span<const Element> totals) {
+  // Results take turns, so that what neighbours share is used up together, and its registers are free again.
+  constexpr size_t kTermsAtOnce = 16;
+  const std::vector<std::vector<const Term*>> sorted = sort_by_result(terms);
+  const size_t batch = sorted.size() > 1 ? kTermsAtOnce : terms.size();
   std::vector<Item> parts;
-  for (const std::vector<const Term*>& own : sort_by_result(terms))
-    parts.push_back(
-        {result_of(own.front()->site), add_up(own, totals.empty() ? nullptr : &totals[parts.size()]), {}});
+  for (const std::vector<const Term*>& own : sorted)
+    parts.push_back({result_of(own.front()->site), totals.empty() ? Element() : totals[parts.size()], {}});
+  for (size_t first = 0; first < terms.size(); first += batch) {
+    for (size_t k = 0; k < sorted.size(); ++k) {
+      const std::span own(sorted[k]);
+      if (first < own.size())
+        parts[k].value = add_up(own.subspan(first, std::min(batch, own.size() - first)), parts[k].value);
+    }
+  }
+  for (const Item& part : parts) {
+    part.value.re.pin();
+    if (part.value.im) part.value.im.pin();
+  }
   return parts;
 }
 

@@ -29,7 +29,8 @@ class ReductionBuilder {
  private:
   [[nodiscard]] Site result_of(Site term) const;
   [[nodiscard]] std::vector<std::vector<const Term*>> sort_by_result(const std::vector<Term>& terms) const;
-  Element add_up(const std::vector<const Term*>& terms, const Element* total);
+  /// `total` may be empty.
+  Element add_up(std::span<const Term* const> terms, const Element& total);
   void cross(std::span<Item> parts, ThreadDigit digit, int takers, Exchanger& exchanger);
   void check_each_has_one_writer(const std::vector<Item>& results) const;
 

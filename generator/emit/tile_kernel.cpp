@@ -7,6 +7,7 @@
 #include "generator/builders/array.hpp"
 #include "generator/builders/index_code.hpp"
 #include "generator/builders/items.hpp"
+#include "generator/emit/halo_load.hpp"
 #include "generator/emit/prefetch.hpp"
 #include "generator/emit/rader.hpp"
 #include "generator/emit/reduction.hpp"
@@ -96,6 +97,9 @@ class TileEmitter {
     const auto load_at = [&](const std::vector<Site>& sites) {
       if (port.array.holders > 0)
         return exchange_with_caller(port.array, make_items(held_sites(port.array), callers_values_), sites);
+      if (load.by_halo)
+        return load_by_halo(builder_, exchanger_, port.array,
+                            find_halo(kernel_, program_.schedule.tiling).value(), sites);
       return load_array(builder_, port.array, sites,
                         load.port == kLoad ? program_.schedule.hints[kLoad] : ir::CacheHint::read_only);
     };

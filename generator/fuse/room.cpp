@@ -92,6 +92,22 @@ bool scatters(const FusedKernel& kernel, PortId port) {
   });
 }
 
+/// Whether all that a reduction loads is used many times over, as in a product of matrices. That needs a
+/// tile with several results along each axis, for which a transform leaves no room.
+bool multiplies_matrices(const FusedKernel& kernel) {
+  constexpr double kMostShare = 0.125;
+  for (size_t number = 0; number < kernel.segments.size(); ++number) {
+    const std::optional<size_t> next = kernel.successor_of(number);
+    if (!kernel.is_root(number) || !next || kernel.segments[*next].kind != Segment::Kind::reduce) continue;
+    bool all_repeat = true;
+    for (PortId port = 0; port < kernel.ports.size(); ++port)
+      all_repeat =
+          all_repeat && (kernel.ports[port].segment != number || kernel.distinct_share(port) <= kMostShare);
+    if (all_repeat) return true;
+  }
+  return false;
+}
+
 /// A loop is shared among teams for all of its reductions or for none. One that combines parts does nothing
 /// else, since it learns only later how many there are.
 bool has_fitting_loop(const FusedKernel& kernel) {
@@ -154,6 +170,8 @@ std::optional<std::string> obstacle(const FusedKernel& kernel, double bytes_apar
   if (!has_fitting_loop(kernel)) return kOtherLoop;
   if (!kernel.has_transforms())
     return kernel.has_reductions() ? obstacle_to_reductions(kernel, target) : std::nullopt;
+  if (multiplies_matrices(kernel))
+    return "a reduction's terms share their loads better in tiles of their own";
   const auto capacity = static_cast<double>(target.block_capacity());
   const double bytes = tile_bytes(kernel, target);
   const double grown = growth(kernel);

@@ -85,6 +85,8 @@ Value Value::named(const std::string& name) const {
   return *this;
 }
 
+void Value::pin() const { builder_->body_[id_].pinned = true; }
+
 void Value::zero_its_loads() const {
   Instruction& source = builder_->body_[id_];
   if (source.zeroed) return;

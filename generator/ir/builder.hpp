@@ -36,6 +36,8 @@ class Value {
   Value named(const std::string& name) const;
   /// Has the guarded loads that this value is copied or converted from give 0 where they read nothing.
   void zero_its_loads() const;
+  /// Has it worked out where it stands, since all that it is made of would otherwise stay in registers.
+  void pin() const;
 
   friend bool operator==(const Value&, const Value&) = default;
 

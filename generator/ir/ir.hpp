@@ -183,6 +183,7 @@ struct Instruction {
   int bytes = 0;
   CacheHint hint = CacheHint::normal;
   bool zeroed = false;
+  bool pinned = false;  ///< It does not sink into a branch.
   std::string text;  ///< Of an instruction with a value: a suggestion for its name, not necessarily unique.
 };
 

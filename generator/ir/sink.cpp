@@ -28,7 +28,7 @@ std::vector<Id> find_homes(const Function& function) {
     } else if (!is_pure(in.op)) {
       homes[id] = open = kStays;
     }
-    if (homes[id] < 0 || loop_of[homes[id]] != loop_of[id]) homes[id] = kStays;
+    if (homes[id] < 0 || in.pinned || loop_of[homes[id]] != loop_of[id]) homes[id] = kStays;
     for (const Id operand : in.operands)
       homes[operand] = homes[operand] == kUnused || homes[operand] == homes[id] ? homes[id] : kStays;
   }

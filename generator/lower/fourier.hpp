@@ -31,6 +31,8 @@ class Fourier {
                        const PlannedTransform& before = {});
   /// The same by given legs, which are in the order of a forward transform.
   void add_by(const spec::Transform& transform, const Legs& legs);
+  /// As `add` does after a forward real transform.
+  void make_end_bins_real(const spec::Transform& transform);
 
  private:
   Legs plan(const spec::Transform& transform, Sequel sequel);
@@ -39,7 +41,6 @@ class Fourier {
   void add_leg(const spec::Transform& transform, const Legs& legs, size_t number, long double scale);
   void add_twiddle(const spec::Transform& transform, int axis, const Legs& own, size_t digit);
   void finish(const spec::Transform& transform, int axis, const Legs& own, bool precedes_trip);
-  void make_end_bins_real(const spec::Transform& transform);
 
   Axes& axes_;
   Chain& chain_;

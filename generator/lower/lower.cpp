@@ -5,6 +5,7 @@
 
 #include "generator/lower/cosine.hpp"
 #include "generator/lower/maps.hpp"
+#include "generator/lower/pruning.hpp"
 #include "generator/lower/reduce.hpp"
 #include "generator/lower/symbolic.hpp"
 #include "generator/lower/views.hpp"
@@ -221,28 +222,29 @@ class PipelineLowerer {
     split_ahead(value.axes, op(), ops_after(at_));
     Fourier fourier(value.axes, pipeline_.precision, lowering_);
     const std::vector<ValueId> views = views_after(at_);
-    const std::optional<size_t> cropped =
-        views.empty() ? std::nullopt : worth_cropping_first(transform, pipeline_.shape_of(views.back()));
-    if (!cropped) {
+    std::vector<const spec::Op*> view_ops;
+    for (const ValueId view : views) view_ops.push_back(&pipeline_.op_of(view));
+    if (const auto split = split_for_crop(op(), view_ops, pipeline_.precision, lowering_.target)) {
+      // Views along one axis commute with transforms along the others.
+      const int first = split->alone.axes.front();
+      fourier.add(split->alone, 1, {}, value.last_transform);
+      for (const spec::Op* view : view_ops)
+        add_view_op(value, *view, [&](int axis) { return axis == first; });
+      value.last_transform = fourier.add(split->others, scale_of(transform));
+      if (transform.real) fourier.make_end_bins_real(transform);
+      for (const spec::Op* view : view_ops)
+        add_view_op(value, *view, [&](int axis) { return axis != first; });
+      // Only the last of these values has any other reader.
+      for (const ValueId view : views) values_.emplace(view, value);
+    } else if (const auto padded =
+                   split_for_pad(transform, value.axes.shape(), pipeline_.precision, lowering_.target)) {
+      fourier.add(padded->others, scale_of(transform), {}, value.last_transform);
+      value.last_transform = fourier.add(padded->alone, 1);
+    } else {
       value.last_transform =
           fourier.add(transform, scale_of(transform), sequel_of(transform), value.last_transform);
       if (transform.conjugates && !transform.inverse) conjugate(value.axes);
-      return value;
     }
-
-    // Views along one axis commute with transforms along the others.
-    const int first = transform.axes[*cropped];
-    spec::Transform rest = transform;
-    rest.axes.erase(rest.axes.begin() + *cropped);
-    rest.lengths.erase(rest.lengths.begin() + *cropped);
-    fourier.add({{first}, {transform.lengths[*cropped]}, transform.inverse}, 1, {}, value.last_transform);
-    for (const ValueId view : views)
-      add_view_op(value, pipeline_.op_of(view), [&](int axis) { return axis == first; });
-    value.last_transform = fourier.add(rest, scale_of(transform));
-    for (const ValueId view : views)
-      add_view_op(value, pipeline_.op_of(view), [&](int axis) { return axis != first; });
-    // Only the last of these values has any other reader.
-    for (const ValueId view : views) values_.emplace(view, value);
     return value;
   }
 
@@ -265,38 +267,27 @@ class PipelineLowerer {
     return views;
   }
 
-  /// Which of the transform's axes the views after it shrink most, if it takes several trips and that would
-  /// spare the later ones a good part of their work.
-  [[nodiscard]] std::optional<size_t> worth_cropping_first(const spec::Transform& transform,
-                                                           const Shape& after) const {
-    std::optional<size_t> best;
-    double least_share = 0.76;
-    double bytes = bytes_of(complex_of(pipeline_.precision));
-    for (size_t i = 0; i < transform.axes.size(); ++i) {
-      const double share = after[transform.axes[i]].typical() / op().shape[transform.axes[i]].typical();
-      if (share <= least_share) std::tie(best, least_share) = std::pair(i, share);
-      bytes *= static_cast<double>(transform.lengths[i]);
-    }
-    const bool splits = !transform.real && transform.axes.size() > 1 &&
-                        bytes > static_cast<double>(lowering_.target.block_capacity());
-    return splits ? best : std::nullopt;
-  }
-
   /// Looks past the maps that follow the op at hand.
   [[nodiscard]] Sequel sequel_of(const spec::Transform& transform) const {
     Sequel sequel;
     std::vector<bool> is_mapped(readers_.size());
+    std::vector<bool> has_returned(readers_.size());
     is_mapped[at_] = true;
     for (ValueId value = at_ + 1; value < pipeline_.value_count(); ++value) {
       const spec::Op& later = pipeline_.op_of(value);
+      if (std::ranges::any_of(later.arguments, [&](ValueId read) { return has_returned[read]; })) {
+        has_returned[value] = std::holds_alternative<spec::Map>(later.action);
+        sequel.reduces = sequel.reduces || std::holds_alternative<spec::Reduce>(later.action);
+      }
       if (std::ranges::none_of(later.arguments, [&](ValueId read) { return is_mapped[read]; })) continue;
       is_mapped[value] = std::holds_alternative<spec::Map>(later.action);
       // Broadcasting adds its axes in front.
       const Shape& shape = pipeline_.shape_of(later.arguments.front());
       spec::Transform widened = transform;
       for (int& axis : widened.axes) axis += static_cast<int>(shape.size() - op().shape.size());
-      if (const auto* inverse = std::get_if<spec::Transform>(&later.action))
-        sequel.returns = sequel.returns || undoes(*inverse, widened);
+      if (const auto* inverse = std::get_if<spec::Transform>(&later.action);
+          inverse && undoes(*inverse, widened))
+        sequel.returns = has_returned[value] = true;
       if (const auto* pick = std::get_if<spec::Pick>(&later.action);
           pick && !readers_[value].empty() && std::ranges::count(widened.axes, pick->axis) == 0)
         sequel.components = std::max(sequel.components, shape[pick->axis].constant());

@@ -35,6 +35,7 @@ using Legs = std::vector<Leg>;
 /// What follows a transform, and could share its last trip.
 struct Sequel {
   bool returns = false;      ///< The inverse transform.
+  bool reduces = false;      ///< A reduction after that inverse, which shares the mirror of the first trip.
   int64_t components = 1;    ///< Maps that mix so many entries of another axis.
   bool is_mirrored = false;  ///< The trips are taken in reverse, so that trip is the first.
 };

@@ -104,7 +104,7 @@ LoweredValue concatenate(std::vector<LoweredValue> values, int axis, Embedding e
 }
 
 void add_sinks(Graph& graph, LoweredValue value, const Sink& output) {
-  if (!has_long_rows(value.pieces, output.array))
+  if (value.pieces.empty() || !has_long_rows(value.pieces, output.array))
     return add_sink(graph, value.axes, output, value.follows_transform);
   for (const Piece& piece : value.pieces) {
     Sink sink = output;

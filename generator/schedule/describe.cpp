@@ -97,6 +97,7 @@ Answer describe_kind(const ReductionSchedule& schedule) {
   if (volume(schedule.spreading.patch) > 1) answer.fields["patch"] = list_of(schedule.spreading.patch);
   if (schedule.spreading.row_threads < schedule.team.threads)
     answer.fields["row_threads"] = {schedule.spreading.row_threads};
+  answer.flag("halo", schedule.by_halo);
   list_ports(answer, "staged", schedule.staged.size(), [&](size_t port) { return schedule.staged[port]; });
   return answer;
 }

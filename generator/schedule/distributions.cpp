@@ -7,6 +7,11 @@
 #include "generator/tile/spreading.hpp"
 
 namespace heddle {
+namespace {
+
+constexpr int64_t kFewTermsOnTile = 8;
+
+}  // namespace
 
 Distribution staging_of(const Geometry& geometry, const TileSchedule& schedule, PortId port) {
   Distribution staging = geometry.distribution(geometry.tile_of(schedule.tiling.tile, port), port);
@@ -31,9 +36,14 @@ void spread_terms(const Geometry& geometry, TileSchedule& schedule, const Spread
       if (std::ranges::any_of(axes, is_along)) terms.dimensions.push_back(d);
     }
     const bool is_loaded = kernel.is_root(kernel.segment_of(kernel.recalled_by(number).front()));
-    terms.distribution =
-        spread(geometry, is_loaded ? PortId{kLoad} : port,
-               geometry.tile_at(schedule.tiling.tile, segment.edge()), spreading, schedule.team.threads);
+    const Extents tile = geometry.tile_at(schedule.tiling.tile, segment.edge());
+    Spreading own = spreading;
+    // A thread that has all of a few terms on the tile keeps fewer totals.
+    for (const int d : is_loaded || !kernel.has_transforms() ? std::vector<int>() : terms.dimensions) {
+      if (geometry.dimensions()[d].whole && tile[d] * volume(own.patch) <= kFewTermsOnTile)
+        own.patch[d] = tile[d];
+    }
+    terms.distribution = spread(geometry, is_loaded ? PortId{kLoad} : port, tile, own, schedule.team.threads);
   }
 }
 

@@ -11,6 +11,7 @@
 #include "generator/cost/work.hpp"
 #include "generator/schedule/distributions.hpp"
 #include "generator/schedule/parts.hpp"
+#include "generator/tile/halo.hpp"
 #include "generator/tile/spreading.hpp"
 
 namespace heddle {
@@ -21,7 +22,7 @@ constexpr size_t kKeptReductions = 32;
 constexpr int64_t kShortExtent = 16;
 constexpr int64_t kMostResults = 32;  ///< Of a patch.
 /// These bound a thread's code, which is repeated for each of its slots.
-constexpr double kMostTurnInstructions = 4000;
+constexpr double kMostTurnInstructions = 6000;
 constexpr double kMostSharingSlots = 1100;
 constexpr double kMostSeparateSlots = 128;
 
@@ -69,8 +70,10 @@ class ReductionSearch {
   [[nodiscard]] Extents vector_patch(int64_t width) const {
     Extents patch(extents_.size(), 1);
     for (const int d : geometry_.order(kLoad)) {
-      patch[d] = extents_[d] <= kShortExtent && extents_[d] % width != 0 ? extents_[d]
-                                                                         : std::min(width, extents_[d]);
+      const bool is_short = extents_[d] <= kShortExtent &&
+                            (extents_[d] % width != 0 ||
+                             (d == geometry_.order(kLoad).front() && extents_[d] * bytes_ <= kSectorBytes));
+      patch[d] = is_short ? extents_[d] : std::min(width, extents_[d]);
       width /= std::gcd(width, patch[d]);
     }
     return patch;
@@ -158,8 +161,19 @@ class ReductionSearch {
     }
   }
 
+  /// Whether the port's order and the terms' part ways within a sector.
+  [[nodiscard]] bool lies_across_terms(PortId port) const {
+    int64_t bytes = geometry_.element_bytes(port);
+    for (size_t i = 0; i < extents_.size() && bytes < kSectorBytes; ++i) {
+      const int d = geometry_.order(kLoad)[i];
+      if (geometry_.order(port)[i] != d) return geometry_.dimensions()[d].stride_bytes[port] != 0;
+      bytes *= extents_[d];
+    }
+    return false;
+  }
+
   [[nodiscard]] bool is_worth_staging(PortId port) const {
-    return can_stage(kernel_, port) && !kernel_.is_result(port) && geometry_.lies_across(port, kLoad) &&
+    return can_stage(kernel_, port) && !kernel_.is_result(port) && lies_across_terms(port) &&
            kernel_.distinct_share(port) == 1;
   }
 
@@ -175,7 +189,7 @@ class ReductionSearch {
       return;
     spread_terms(geometry_, schedule, spreading, kLoad);
     for (PortId port = 0; port < geometry_.ports(); ++port) {
-      const bool lies_alike = geometry_.tile_of(tile, port) == tile && !geometry_.lies_across(port, kLoad);
+      const bool lies_alike = geometry_.tile_of(tile, port) == tile && !lies_across_terms(port);
       schedule.distributions.push_back(lies_alike ? loaded : staging_of(geometry_, schedule, port));
     }
     schedule.staged.resize(geometry_.ports());
@@ -189,6 +203,10 @@ class ReductionSearch {
       if (staged.cost < best.cost) best = std::move(staged);
     }
     if (best.cost < HUGE_VAL) found_.push_back(std::move(best));
+    const std::optional<Halo> halo = find_halo(kernel_, geometry_.tiling(tile));
+    if (!halo || 2 * volume(halo->extents) > volume(tile)) return;
+    schedule.by_halo = true;
+    if (best = candidate_of(schedule); best.cost < HUGE_VAL) found_.push_back(std::move(best));
   }
 
   [[nodiscard]] Candidate<Schedule> candidate_of(ReductionSchedule schedule) const {
@@ -204,7 +222,7 @@ class ReductionSearch {
     schedule.min_resident_blocks = features.resident;
     schedule.shared_bytes = shared_budget(features.resident, target_);
     const double cost = cost_of(features, target_.weights());
-    uint64_t family = schedule.team.threads;
+    uint64_t family = mix_hash(schedule.team.threads, schedule.by_halo ? 1 : 0);
     for (const int64_t extent : schedule.spreading.patch) family = mix_hash(family, extent);
     return {std::move(schedule), cost, family, share_features({std::move(features)})};
   }

@@ -120,6 +120,9 @@ class RowSearch {
     const int64_t sector = kSectorBytes / bytes(kStore);
     const int64_t margin = ceil_div(sector - aligned_[kStore], elements / box_[top]);
     if (elements % sector != 0 || geometry_.extent(top) <= box_[top] || 3 * margin > box_[top]) return false;
+    // The first tile's corner then lies before the source, and only a bounded index can be divided there.
+    const Site corner = TileLocator(geometry_.tiling(box_))({Coordinates(box_.size()), {}});
+    if (trace(geometry_.kernel(), kLoad, corner.at).byte_offset.range().least == -Range::kLimit) return false;
     schedule.tiling.margin.resize(box_.size());
     schedule.tiling.margin[top] = margin;
     box_ = schedule.tiling.box();

@@ -399,8 +399,12 @@ class TransformSearch {
     }
     schedule.prefetch_distance =
         static_cast<int>(std::ceil(kPrefetchLeadBytes * target_.processors / std::max(bytes, 1.0)));
-    // A team that loops asks for its own next tile.
-    if (!kernel_.looped.empty()) schedule.prefetch_distance = 1;
+    if (!kernel_.looped.empty()) {
+      // A team that loops asks for its own next tile, which pays only if it has no neighbours to fill its
+      // waits.
+      schedule.prefetch_distance = 1;
+      if (resident_blocks(work_of(schedule), target_) > 1) return false;
+    }
     // A cluster asks line by line, which pays only if other blocks use the time that it takes.
     return geometry_.tile_count(tile) > schedule.prefetch_distance &&
            (schedule.team.blocks == 1 || resident_blocks(work_of(schedule), target_) > 2);

@@ -182,15 +182,15 @@ int64_t Size::content() const {
 
 double Size::typical() const {
   double sum = 0;
-  double growing = 0;
+  double positive = 0;
   for (const Term& term : terms_) {
     auto product = static_cast<double>(term.coefficient);
     for (const Factor& factor : term.factors) product *= typical_of(factor);
     sum += product;
-    if (!term.factors.empty() && product > 0) growing += product;
+    positive += std::max(product, 0.0);
   }
-  // A difference such as `stop - start` is large too.
-  return growing > 0 ? std::max(sum, growing / 2) : sum;
+  // A difference such as `stop - start` or `400 - n` is neither 0 nor negative.
+  return positive > 0 ? std::max({sum, positive / 2, 1.0}) : sum;
 }
 
 Size Size::guessing(const SizeValues& guesses) const {

@@ -53,9 +53,12 @@ void merge_neighbours(Dimensions& dimensions) {
     Dimension& low = dimensions[order[inner]];
     Dimension& high = dimensions[order[i]];
     // Results that are neighbours along a frame's axis share terms, so a patch needs that axis to itself.
-    bool all_run_on = high.looped || std::ranges::none_of(dimensions, [&](const Dimension& other) {
-                        return other.looped && other.stride_bytes[kLoad] == high.stride_bytes[kLoad];
-                      });
+    const auto is_framed = [&](const Dimension& results) {
+      return std::ranges::any_of(dimensions, [&](const Dimension& terms) {
+        return terms.looped && terms.stride_bytes[kLoad] == results.stride_bytes[kLoad];
+      });
+    };
+    bool all_run_on = high.looped || (!is_framed(high) && !is_framed(low));
     for (PortId port = 0; port < low.stride_bytes.size(); ++port)
       all_run_on = all_run_on && runs_on(low, high, port);
     if (all_run_on) {

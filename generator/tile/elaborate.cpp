@@ -16,7 +16,8 @@ class Elaborator {
         kernel_(program_.kernel),
         schedule_(program_.schedule),
         placed_(kernel_.segments.size()),
-        is_reduced_(placed_.size()) {}
+        is_reduced_(placed_.size()),
+        has_copies_(placed_.size()) {}
 
   TileProgram elaborate() {
     if (!kernel_.looped.empty()) add(tile::Loop{});
@@ -84,13 +85,14 @@ class Elaborator {
   void add_reduction(size_t segment) {
     const size_t before = kernel_.segment_of(kernel_.recalled_by(segment).front());
     Placement at = placed_[before];
-    if (is_reduced_[before] || !crossing_at(segment, at)) at = {&schedule_.terms.at(segment).distribution};
+    if (has_copies_[before] || !crossing_at(segment, at)) at = {&schedule_.terms.at(segment).distribution};
     bring_spine(segment, at);
     const tile::Combine combine{segment, crossing_at(segment, at).value()};
     add(tile::Accumulate{segment, at, combine.crossing.results});
     kernel_.accumulates(segment) ? after_loop_.push_back(combine) : add(combine);
     placed_[segment] = at;
     is_reduced_[segment] = true;
+    has_copies_[segment] = !combine.crossing.lane_masks.empty() || !combine.crossing.others.empty();
   }
 
   void add_pull(size_t segment) {
@@ -145,6 +147,7 @@ class Elaborator {
     }
     compute(segment, at);
     is_reduced_[segment] = is_reduced_[kernel_.segment_of(start)];
+    has_copies_[segment] = has_copies_[kernel_.segment_of(start)];
     if (!stores) return;
     const tile::Store store{*own.port, at};
     kernel_.ports[store.port].array.aliased ? last_stores_.push_back(store) : add(store);
@@ -196,7 +199,8 @@ class Elaborator {
       if (const auto* source = step.as<Step::Source>()) {
         const PortId port = source->array;
         const Placement loaded = is_staged(port) ? Placement::of_port(schedule_, port) : at;
-        add(tile::Load{port, loaded, loaded != at});
+        add(tile::Load{port, loaded, loaded != at,
+                       port == kLoad && program_.reductions && program_.reductions->by_halo});
         if (kernel_.ports[port].races) racing_.push_back(loaded);
         if (loaded != at) exchanges.push_back({Exchange::Use::port, segment, id, loaded, at});
       } else if (step.as<Step::Recall>() && (own.kind == Segment::Kind::pull || id != own.edge())) {
@@ -268,8 +272,9 @@ class Elaborator {
   const FusedKernel& kernel_;
   const TileSchedule& schedule_;
   std::vector<Placement> placed_;  ///< Each segment's result.
-  /// Whether that is a reduction's, or is pushed from one. Several threads then hold each element.
+  /// Whether that is a reduction's, or is pushed from one...
   std::vector<bool> is_reduced_;
+  std::vector<bool> has_copies_;  ///< ...whose terms lay in several threads, which all hold it.
   std::vector<tile::Combine> after_loop_;
   /// In place, the stores wait until all loads have been made.
   std::vector<tile::Store> last_stores_;
@@ -303,7 +308,7 @@ TileProgram elaborate(const FusedKernel& kernel, const TransformSchedule& schedu
 }
 
 TileProgram elaborate(const FusedKernel& kernel, const ReductionSchedule& schedule) {
-  return Elaborator({.kernel = kernel, .schedule = schedule}).elaborate();
+  return Elaborator({.kernel = kernel, .schedule = schedule, .reductions = &schedule}).elaborate();
 }
 
 TileProgram elaborate(const FusedKernel& kernel, const Schedule& schedule) {

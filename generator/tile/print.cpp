@@ -51,7 +51,8 @@ std::vector<std::string> lines_of(const TileProgram& program) {
   using Text = std::string;
   const Overloaded describe{
       [&](const tile::Load& load) {
-        return fmt::format("load      {}, {}", port_name(load.port),
+        return fmt::format("load      {}, {}{}", port_name(load.port),
+                           load.by_halo ? "by way of its halo in shared memory, " : "",
                            describe_placement(program.schedule, load.at));
       },
       [&](const tile::Prefetch& prefetch) { return "prefetch  " + port_name(prefetch.port); },

@@ -22,6 +22,7 @@ struct Load {
   PortId port;
   Placement at;
   bool is_apart = false;  ///< Its segment is placed otherwise, so an exchange follows.
+  bool by_halo = false;
 };
 
 /// Asks L2 for what the port will load for the tile that is `distance` ahead.
@@ -114,6 +115,7 @@ struct TileProgram {
   const RemapSchedule* remap = nullptr;
   const RowSchedule* rows = nullptr;
   const TransformSchedule* transforms = nullptr;
+  const ReductionSchedule* reductions = nullptr;
   std::vector<tile::Instruction> instructions = {};
 };
 

@@ -52,6 +52,7 @@ struct Spreading {
 /// For a kernel whose only anchors are reductions.
 struct ReductionSchedule : TileSchedule {
   Spreading spreading;
+  bool by_halo = false;  ///< Of the leading load: see halo.hpp.
 };
 
 /// How a tile's rows lie against the vectors that take them.

@@ -8,6 +8,7 @@
 #include "runtime/simulator/simulator.hpp"
 #include "tests/support/cases.hpp"
 #include "tests/support/end_to_end.hpp"
+#include "tests/support/planned.hpp"
 #include "tests/support/random_trial.hpp"
 
 namespace heddle::test {
@@ -65,6 +66,32 @@ TEST_SUITE("end_to_end") {
       CHECK(failure_of(ops, never_fill).find("comes from a dead slot") != std::string::npos);
     }
   }
+}
+
+END_TO_END_TEST("real planes of which few bins are kept, or given") {
+  reference::Dice dice(test_seed());
+  std::vector<Trial> trials;
+  for (int i = trial_count(backend, 24, 24); i > 0; --i) {
+    const int64_t high = dice.between(24, 60);
+    const int64_t wide = dice.between(50, 90);
+    std::string ops = fmt::format(
+        R"({{"op": "rfft", "axes": [1, 2], "norm": "ortho"}}, {{"op": "slice", "axis": 2, "stop": {}}})",
+        dice.between(1, wide / 4));
+    if (i % 3 == 0) ops += R"j(, {"op": "fftshift", "axis": 1}, {"op": "map", "expr": "angle(x)"})j";
+    if (i % 3 == 1) ops += fmt::format(R"(, {{"op": "irfft", "axes": [1, 2], "n": [{}, {}]}})", high, wide);
+    trials.push_back({.spec = pipeline_of(fmt::format("2, {}, {}", high, wide), "float32", ops),
+                      .target = dice.one_of({"tiny", "tiny_clusters"}),
+                      .seed = dice.word() >> 40});
+  }
+  check_all(trials, backend);
+}
+
+TEST_CASE("the columns of a real plane's dropped bins are not transformed" *
+          doctest::test_suite("end_to_end")) {
+  const Planned planned(quoted_spec("64, 256, 256", "float32", R"({'op': 'rfft', 'axes': [1, 2]},
+      {'op': 'slice', 'axis': 2, 'stop': 17}, {'op': 'irfft', 'axes': [1, 2], 'n': [256, 256]})"));
+  CHECK(occurrences(planned.after("lower"), "fft of 256 along 1 : complex64[64, 256, 17]") == 1);
+  CHECK(planned.kernel_count() == 3);
 }
 
 }  // namespace heddle::test

@@ -71,6 +71,25 @@ END_TO_END_TEST("pads of every mode, with margins that a launch gives") {
   check_all(trials, backend);
 }
 
+END_TO_END_TEST("an output whose extent falls as a size grows is written") {
+  std::vector<Trial> trials;
+  for (const char* shape : {"1, 40", "300, 3"}) {
+    const std::string spec = pipeline_of(shape, "float32", R"({"op": "slice", "axis": 0, "start": "first"})");
+    for (const int64_t first : {0, -1, 7}) trials.push_back({spec, {{"first", first}}});
+  }
+  trials.push_back({pipeline_of(R"("400 - n", 64)", "complex64", R"({"op": "fft"})"), {{"n", 397}}});
+  check_all(trials, backend);
+}
+
+END_TO_END_TEST("short rows that a launch gives are reversed under any schedule") {
+  const std::string spec = pipeline_of(R"(4, 3, "m", "n")", "complex32",
+                                       R"({"op": "flip", "axis": 1}, {"op": "map", "expr": "x * i3"})");
+  std::vector<Trial> trials;
+  for (uint64_t seed = 0; seed < 40; ++seed)
+    trials.push_back({.spec = spec, .sizes = {{"m", 4}, {"n", 2}}, .seed = seed, .random_schedule = true});
+  check_all(trials, backend);
+}
+
 END_TO_END_TEST("random views along axes that a launch gives") {
   const Mix mix{.most_ops = 4, .arithmetic_percent = 10, .most_elements = 1 << 11, .launch_percent = 60};
   check_all(at_other_sizes(random_trials(trial_count(backend, 100, 50), mix)), backend);

@@ -73,10 +73,12 @@ TEST_SUITE("end_to_end") {
     for (const Trial& trial : random_trials(trial_count(Backend::simulator, 200, 0), {.most_ops = 6})) {
       if (trial.spec.find("in_place") != std::string::npos) continue;
       INFO(trial.spec);
-      const Recipe recipe = program_of(trial.spec, trial.target).recipe;
+      Recipe recipe = program_of(trial.spec, trial.target).recipe;
+      std::erase_if(recipe.launches,
+                    [&](const KernelLaunch& twin) { return twin.blocks.evaluate(trial.sizes) == 0; });
       for (size_t early = 0; early + 1 < recipe.launches.size(); ++early)
         CHECK(std::ranges::none_of(recipe.launches[early].arguments, is_input_or_output));
-      CHECK((recipe.launches.size() > 1 || recipe.workspace_bytes.evaluate(trial.sizes) == 0));
+      CHECK((recipe.launches.size() != 1 || recipe.workspace_bytes.evaluate(trial.sizes) == 0));
     }
   }
 

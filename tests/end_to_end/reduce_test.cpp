@@ -48,6 +48,35 @@ END_TO_END_TEST("one plan reduces any extents, down to none") {
   check_all(trials, backend);
 }
 
+END_TO_END_TEST("filters and stencils, with and without a halo") {
+  reference::Dice dice(test_seed());
+  std::vector<Trial> trials;
+  size_t halos = 0;
+  for (int i = trial_count(backend, 24, 48); i > 0; --i) {
+    const int64_t high = dice.one_of({1, 1, 3, 5});
+    const int64_t wide = dice.one_of({3, 4, 7, 13, 40}) / (high > 1 ? 2 : 1) + 1;
+    const std::string ops = fmt::format(
+        R"j({{"op": "pad", "axis": 1, "before": {0}, "after": 1, "value": {1}}},
+           {{"op": "slice", "axis": 1, "step": {2}}}, {{"op": "frame", "axis": 1, "length": {3}, "hop": {4}}},
+           {{"op": "pad", "axis": 0, "before": {5}}}, {{"op": "frame", "axis": 0, "length": {6}, "hop": 1}},
+           {{"op": "map", "expr": "x * (1 + i1 - i3)"}}, {{"op": "sum", "axes": [1, 3]}})j",
+        dice.between(0, wide), dice.one_of({0, 0, 2}), dice.one_of({1, 1, -1}), wide, dice.one_of({1, 1, 2}),
+        high / 2, high);
+    const bool is_named = dice.percent(30);
+    const int64_t n = dice.between(150, 400);
+    Trial& trial = trials.emplace_back(Trial{
+        .spec =
+            pipeline_of(fmt::format("{}, {}", dice.between(5, 20), is_named ? R"("n")" : std::to_string(n)),
+                        dice.one_of({"float32", "float32", "int16", "complex64", "uint8"}), ops),
+        .sizes = is_named ? SizeValues{{"n", n}} : SizeValues(),
+        .seed = dice.word() >> 40,
+        .random_schedule = i % 2 == 0});
+    for (const Choice& choice : program_of(trial.spec).choices) halos += choice.chosen.fields.count("halo");
+  }
+  CHECK((halos > 0 || trials.size() < 12));
+  check_all(trials, backend);
+}
+
 END_TO_END_TEST("random graphs with reductions") {
   const Mix mix{.most_ops = 6, .arithmetic_percent = 30, .most_elements = 1 << 12, .reduction_percent = 35};
   check_all(random_graphs(trial_count(backend, 200, 100), mix), backend);

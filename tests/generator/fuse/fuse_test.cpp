@@ -91,8 +91,7 @@ push      %11 = %10 recall : complex64[8, 64]
             ", {'op': 'map', 'expr': 'x * b'}",
             ", {'op': 'reshape', 'shape': ['batch', 1, 1, -1]}, {'op': 'map', 'expr': 'x * b'}",
             ", {'op': 'repeat', 'pattern': 'b c n -> b (c 2) n'}",
-            ", {'op': 'rearrange', 'pattern': 'b c (n k) -> b c n k', 'sizes': {'k': 2}}, {'op': "
-            "'as_complex'}"}) {
+            ", {'op': 'reshape', 'shape': ['batch', 1, -1, 2]}, {'op': 'as_complex'}"}) {
         INFO(length, std::string(after));
         CHECK(trips(after) == alone);
       }

@@ -87,7 +87,7 @@ output <- %3
     const Planned planned(quoted_spec("64, 1048607", "float32", R"({'op': 'frame', 'axis': 1, 'length': 32,
         'hop': 1}, {'op': 'map', 'expr': 'x * (1 + i2)'}, {'op': 'sum', 'axis': 2})"));
     CHECK(planned.kernel_count() == 1);
-    CHECK(loads_per_store(planned) < 16);
+    CHECK(loads_per_store(planned) < 3);
   }
 
   TEST_CASE("a result is broadcast back into the kernel that made it") {
@@ -120,6 +120,14 @@ output <- %3
         {'op': 'sum', 'axis': 3})",
                                       "'operands': {'mel': {'shape': [80, 1, 201], 'dtype': 'float32'}}"));
     CHECK(planned.workspace_bytes() <= int64_t{256} * 3000 * 201 * 8);
+  }
+
+  TEST_CASE("a product of matrices keeps its own tiles before a transform") {
+    const Planned planned(
+        quoted_spec("32, 64, 1, 256", "complex64",
+                    "{'op': 'map', 'expr': 'x * w'}, {'op': 'sum', 'axis': 1}, {'op': 'fft'}",
+                    "'operands': {'w': {'shape': [64, 64, 256], 'dtype': 'complex64'}}"));
+    CHECK(planned.kernel_count() == 2);
   }
 
   TEST_CASE("random jobs reach every way of reducing") {

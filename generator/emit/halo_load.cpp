@@ -1,0 +1,80 @@
+#include "generator/emit/halo_load.hpp"
+
+#include <algorithm>
+
+#include "generator/builders/access.hpp"
+#include "generator/builders/array.hpp"
+#include "generator/builders/dead_slots.hpp"
+#include "generator/builders/items.hpp"
+#include "generator/cost/transfers.hpp"
+
+namespace heddle {
+namespace {
+
+Condition lies_inside(const Coordinates& at, const Shape& shape) {
+  Condition inside;
+  for (size_t axis = 0; axis < at.size(); ++axis) inside = inside && Condition::within(at[axis], shape[axis]);
+  return inside;
+}
+
+/// With zeros where the halo sticks out of the array.
+std::vector<Item> load_box(KernelBuilder& kernel, const Array& array, const Halo& halo,
+                           const Distribution& distribution) {
+  const std::vector<Site> local = distribution.sites(kernel.team(), halo.extents.size());
+  std::vector<Site> in_array = local;
+  std::vector<Condition> inside;
+  for (Site& site : in_array) {
+    std::ranges::transform(site.at, halo.origin, site.at.begin(), std::plus());
+    site.live = site.live && inside.emplace_back(lies_inside(site.at, array.shape));
+  }
+  std::vector<Element> values = load_array(kernel, array, in_array);
+  for (size_t slot = 0; slot < values.size(); ++slot)
+    values[slot] = zero_outside(kernel, inside[slot], values[slot]);
+  return make_items(local, values);
+}
+
+}  // namespace
+
+std::vector<Element> load_by_halo(KernelBuilder& kernel, Exchanger& exchanger, const Array& array,
+                                  const Halo& halo, const std::vector<Site>& sites) {
+  Distribution distribution;
+  for (const int axis : halo.order) {
+    distribution.order.push_back(static_cast<int>(distribution.digits.size()));
+    distribution.digits.push_back({axis, halo.extents[axis], 1});
+  }
+  keep_to_rows(distribution, kernel.team().threads);
+
+  std::vector<Site> wanted;
+  const auto place_of = [&](const Coordinates& at) -> size_t {
+    const auto known = std::ranges::find(wanted, at, &Site::at);
+    if (known != wanted.end()) return known - wanted.begin();
+    wanted.push_back({at, lies_inside(at, Shape(halo.extents.begin(), halo.extents.end()))});
+    return wanted.size() - 1;
+  };
+  std::vector<size_t> places;
+  for (const Site& site : sites) {
+    Coordinates at = site.at;
+    std::ranges::transform(at, halo.origin, at.begin(), std::minus());
+    places.push_back(place_of(at));
+    // The layout is made for vectors only if they are read whole.
+    Index& column = at[halo.order.front()];
+    int64_t width = std::max(kWidestAccess / bytes_of(array.dtype), 1);
+    while (!is_multiple(column.without_constant(), width)) width /= 2;
+    column = column - floor_mod(column.constant(), width);
+    for (int64_t k = 0; k < width; ++k, column = column + 1) place_of(at);
+  }
+  exchanger.set_recording(false);
+  const std::vector<Element> read = exchanger.exchange({array.dtype, {distribution.digits}},
+                                                       load_box(kernel, array, halo, distribution), wanted);
+  std::vector<Element> values;
+  for (size_t slot = 0; slot < sites.size(); ++slot) {
+    // So a pad with zeros needs no select.
+    const Element& value = values.emplace_back(read[places[slot]]);
+    for (const ir::Value part : {value.re, value.im}) {
+      if (part) kernel.note_guard(part, lies_inside(sites[slot].at, array.shape));
+    }
+  }
+  return values;
+}
+
+}  // namespace heddle

@@ -1,0 +1,24 @@
+// A halo: the box of an array in which a tile's overlapping frames lie.
+//
+// The terms of a filter or a stencil are many times as many as the elements that they are made of. So a team
+// may load that box once, in the order of memory, and its threads then read their terms from shared memory:
+//
+//     array   . . a b c d e f g h . .
+//     halo        a b c d e f g h        for a tile of 6 results, with 3 taps
+//     terms       abc bcd cde def efg fgh
+#pragma once
+
+#include "generator/tile/geometry.hpp"
+
+namespace heddle {
+
+struct Halo {
+  Coordinates origin;      ///< In the array of the leading load. Under a pad, the box may stick out of that.
+  Extents extents;         ///< Its rows are whole vectors.
+  std::vector<int> order;  ///< Its axes, nearest in memory first.
+};
+
+/// Empty unless the leading load is framed, and its coordinates advance evenly with the tile's.
+std::optional<Halo> find_halo(const FusedKernel& kernel, const Tiling& tiling);
+
+}  // namespace heddle
