@@ -20,7 +20,7 @@ struct TripWeights {
   HEDDLE_WEIGHTS(block, block_fullness, prefetched_fullness, block_power, cluster, cluster_block,
                  cluster_fullness, cluster_power, scattered, narrow_bytes, narrow_power, straddling_bytes,
                  cluster_narrowness, transposing_narrowness, waste_power, split, spare_branch, small_turn,
-                 large_turn, large_turn_share, unmixed, looping_fullness)
+                 large_turn, large_turn_share, unmixed, crowded_fullness, reducing_split)
 };
 
 struct PrimeWeights {

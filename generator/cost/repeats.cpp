@@ -95,13 +95,14 @@ double add_repeating_transfer(Work& work, const Geometry& geometry, PortId port,
   // L1 serves the repeats, so only the footprint's lines are asked of L2.
   work.transfers[port].lines = work.transfers[port].bytes / kLineBytes;
   work.wavefronts += warps * accesses * lines;
-  // Under a pad, each access has a guard of its own.
+  // Under a stencil's pad, each access has a guard of its own.
   const auto pads = [&](StepId id) {
     const View* view = geometry.kernel().steps[id].as<View>();
     return view && std::holds_alternative<View::Pad>(view->action);
   };
-  work.instructions +=
-      warps * (std::ranges::any_of(through.route.pulled, pads) ? elements * 6 : accesses * 2);
+  const bool is_guarded =
+      !geometry.kernel().has_transforms() && std::ranges::any_of(through.route.pulled, pads);
+  work.instructions += warps * (is_guarded ? elements * 6 : accesses * 2);
   return elements;
 }
 

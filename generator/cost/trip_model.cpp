@@ -13,10 +13,10 @@ double wide_trip_cost(const TripFeatures& trip, const TripFeatures::Tile& tile, 
   const bool mixes = tile.bytes * trip.components <= capacity;
   const double unmixed = mixes || trip.components == 1 ? 0 : weights.unmixed;
   if (tile.clusters.empty()) {
-    const double looping = trip.reduces ? weights.looping_fullness * tile.bytes / capacity : 0;
+    const double crowding = trip.is_crowded ? weights.crowded_fullness * tile.bytes / capacity : 0;
     const double fullness = tile.prefetched ? weights.prefetched_fullness : weights.block_fullness;
     const double bytes = tile.bytes * (mixes ? trip.components : 1);
-    return weights.block + fullness * std::pow(bytes / capacity, weights.block_power) + unmixed + looping;
+    return weights.block + fullness * std::pow(bytes / capacity, weights.block_power) + unmixed + crowding;
   }
   double best = HUGE_VAL;
   for (const auto& [blocks, scattered] : tile.clusters) {
@@ -24,7 +24,7 @@ double wide_trip_cost(const TripFeatures& trip, const TripFeatures::Tile& tile, 
     best = std::min(best, weights.cluster + weights.cluster_block * blocks +
                               weights.cluster_fullness * fullness + (scattered ? weights.scattered : 0));
   }
-  return best + unmixed + (trip.reduces ? weights.looping_fullness : 0);
+  return best + unmixed + (trip.reduces ? weights.crowded_fullness : 0);
 }
 
 /// What a tile's short rows cost over long ones.
@@ -49,7 +49,8 @@ double cost_of(const TripFeatures& trip, const TripWeights& weights) {
     best = std::min(best, (wide_trip_cost(trip, tile, weights) - saved + accesses) *
                               std::pow(tile.waste, weights.waste_power));
   }
-  return best + weights.spare_branch * trip.spare_branches + (trip.splits ? weights.split : 0);
+  const double split = trip.reduces ? weights.reducing_split : weights.split;
+  return best + weights.spare_branch * trip.spare_branches + (trip.splits ? split : 0);
 }
 
 double cost_of(const TripsFeatures& plan, const Weights& weights) {

@@ -31,6 +31,7 @@ struct TripFeatures {
   double spare_branches = 0;  ///< A real digit keeps this share of its branches beyond half.
   double components = 1;      ///< A map mixes so many of its tiles, on chip if they fit there together.
   bool reduces = false;       ///< On the way back, it loops for a reduction.
+  bool is_crowded = false;    ///< It does that, or loads a second large array, and so lacks registers.
   std::vector<Tile> tiles;
 };
 

@@ -267,9 +267,23 @@ class PipelineLowerer {
     return views;
   }
 
+  /// Whether the op at hand takes a map of several arrays that are nearly as large, perhaps through views.
+  [[nodiscard]] bool has_partner() const {
+    ValueId value = op().arguments.front();
+    while (value >= pipeline_.array_count() && keeps_to_axes(pipeline_.op_of(value)))
+      value = pipeline_.op_of(value).arguments.front();
+    if (value < pipeline_.array_count() || !std::holds_alternative<spec::Map>(pipeline_.op_of(value).action))
+      return false;
+    const auto is_large_array = [&](ValueId read) {
+      return read < pipeline_.array_count() && 16 * element_count(pipeline_.shape_of(read)).typical() >
+                                                   element_count(pipeline_.shape_of(value)).typical();
+    };
+    return std::ranges::count_if(pipeline_.op_of(value).arguments, is_large_array) > 1;
+  }
+
   /// Looks past the maps that follow the op at hand.
   [[nodiscard]] Sequel sequel_of(const spec::Transform& transform) const {
-    Sequel sequel;
+    Sequel sequel{.has_partner = has_partner()};
     std::vector<bool> is_mapped(readers_.size());
     std::vector<bool> has_returned(readers_.size());
     is_mapped[at_] = true;

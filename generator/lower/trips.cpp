@@ -121,7 +121,9 @@ class TripPlanner {
     TripFeatures features{capacity, splits, transposes, turns_back, is_real && radix < left ? kept - 0.5 : 0};
     if (sequel_.is_mirrored ? first == 0 && left == along.length : is_last)
       features.components = static_cast<double>(sequel_.components);
-    features.reduces = sequel_.reduces && first == 0 && left == along.length;
+    const bool is_first = first == 0 && left == along.length;
+    features.reduces = is_first && sequel_.reduces;
+    features.is_crowded = features.reduces || (is_first && sequel_.has_partner && !sequel_.is_mirrored);
     for (double columns = 1; columns * unit <= 256; columns *= 2) {
       const bool contiguous = columns >= available;
       const double taken = std::min(columns, available);

@@ -32,10 +32,11 @@ struct Leg {
 
 using Legs = std::vector<Leg>;
 
-/// What follows a transform, and could share its last trip.
+/// What stands around a transform, and could share a trip with it.
 struct Sequel {
   bool returns = false;      ///< The inverse transform.
   bool reduces = false;      ///< A reduction after that inverse, which shares the mirror of the first trip.
+  bool has_partner = false;  ///< Before it, a map brings a second large array to its first trip.
   int64_t components = 1;    ///< Maps that mix so many entries of another axis.
   bool is_mirrored = false;  ///< The trips are taken in reverse, so that trip is the first.
 };

@@ -103,7 +103,7 @@ LoweredValue concatenate(std::vector<LoweredValue> values, int axis, Embedding e
   return joined;
 }
 
-void add_sinks(Graph& graph, LoweredValue value, const Sink& output) {
+void add_sinks(Graph& graph, const LoweredValue& value, const Sink& output) {
   if (value.pieces.empty() || !has_long_rows(value.pieces, output.array))
     return add_sink(graph, value.axes, output, value.follows_transform);
   for (const Piece& piece : value.pieces) {

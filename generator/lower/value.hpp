@@ -35,6 +35,6 @@ enum class Embedding {
 LoweredValue concatenate(std::vector<LoweredValue> values, int axis, Embedding embedding);
 
 /// Adds the sinks that write the value to an output.
-void add_sinks(Graph& graph, LoweredValue value, const Sink& output);
+void add_sinks(Graph& graph, const LoweredValue& value, const Sink& output);
 
 }  // namespace heddle
