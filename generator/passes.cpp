@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "generator/fuse/allocate.hpp"
+#include "generator/fuse/clear.hpp"
 #include "generator/fuse/fuse.hpp"
 #include "generator/fuse/overwrite.hpp"
 #include "generator/fuse/reductions.hpp"
@@ -72,6 +73,7 @@ std::optional<PipelinePlan> run_passes(const spec::Pipeline& pipeline, const Tar
   show("fuse", kernels);
 
   order_overwrites(kernels, graph);
+  add_clearing(kernels);
   show("overwrite", kernels);
 
   const std::optional<RelayRoom> room = relay_room(kernels, graph, target);

@@ -39,6 +39,16 @@ class Transfer {
 
   void store(const Values& values) { store_vectors(vectorise(live_accesses(false), true), values); }
 
+  void add_atomically(const Values& values) {
+    for (size_t i = 0; i < accesses_.size(); ++i) {
+      if (accesses_[i].live.is_never()) continue;
+      ir::Instruction addition = instruction_for(Op::store, {i});
+      addition.operands.push_back(values[i].id());
+      addition.adds = true;
+      ir_.add(addition);
+    }
+  }
+
  private:
   /// Leaves out those that never happen, and repeats, whose first occurrence `twin_` records. A load also
   /// serves later ones that happen less often.
@@ -224,6 +234,11 @@ Values load(KernelBuilder& kernel, const Buffer& buffer, const std::vector<Acces
 void store(KernelBuilder& kernel, const Buffer& buffer, const std::vector<Access>& accesses,
            const Values& values) {
   Transfer(kernel, buffer, accesses).store(values);
+}
+
+void add_atomically(KernelBuilder& kernel, const Buffer& buffer, const std::vector<Access>& accesses,
+                    const Values& values) {
+  Transfer(kernel, buffer, accesses).add_atomically(values);
 }
 
 }  // namespace heddle

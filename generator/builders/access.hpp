@@ -28,6 +28,10 @@ ir::Values load(KernelBuilder& kernel, const Buffer& buffer, const std::vector<A
 void store(KernelBuilder& kernel, const Buffer& buffer, const std::vector<Access>& accesses,
            const ir::Values& values);
 
+/// To global memory, one unit at a time.
+void add_atomically(KernelBuilder& kernel, const Buffer& buffer, const std::vector<Access>& accesses,
+                    const ir::Values& values);
+
 /// Whether the index is provably a multiple of `factor`.
 bool is_multiple(const Index& index, int64_t factor);
 

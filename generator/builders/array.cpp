@@ -16,6 +16,20 @@ void append_accesses(const Array& array, const Coordinates& at, const Condition&
   for (int part = 0; part < parts; ++part) accesses.push_back({first + part, live});
 }
 
+void write_array(KernelBuilder& kernel, const Array& array, const std::vector<Item>& items,
+                 ir::CacheHint hint, decltype(store) write) {
+  std::vector<Access> accesses;
+  std::array<ir::Values, 2> planes;
+  for (const Item& item : items) {
+    append_accesses(array, item.site.at, item.site.live && item.unique, accesses);
+    planes[0].push_back(item.value.re);
+    if (item.value.im) planes[array.planar ? 1 : 0].push_back(item.value.im);
+  }
+  for (int plane = 0; plane < (array.planar ? 2 : 1); ++plane) {
+    write(kernel, buffer_of(kernel, array, plane, true, hint), accesses, planes[plane]);
+  }
+}
+
 }  // namespace
 
 Buffer buffer_of(KernelBuilder& kernel, const Array& array, int plane, bool written, ir::CacheHint hint) {
@@ -72,16 +86,11 @@ std::vector<Element> load_array(KernelBuilder& kernel, const Array& array, const
 
 void store_array(KernelBuilder& kernel, const Array& array, const std::vector<Item>& items,
                  ir::CacheHint hint) {
-  std::vector<Access> accesses;
-  std::array<ir::Values, 2> planes;
-  for (const Item& item : items) {
-    append_accesses(array, item.site.at, item.site.live && item.unique, accesses);
-    planes[0].push_back(item.value.re);
-    if (item.value.im) planes[array.planar ? 1 : 0].push_back(item.value.im);
-  }
-  for (int plane = 0; plane < (array.planar ? 2 : 1); ++plane) {
-    store(kernel, buffer_of(kernel, array, plane, true, hint), accesses, planes[plane]);
-  }
+  write_array(kernel, array, items, hint, store);
+}
+
+void add_to_array(KernelBuilder& kernel, const Array& array, const std::vector<Item>& items) {
+  write_array(kernel, array, items, ir::CacheHint::normal, add_atomically);
 }
 
 }  // namespace heddle

@@ -20,4 +20,7 @@ std::vector<Element> load_array(KernelBuilder& kernel, const Array& array, const
 void store_array(KernelBuilder& kernel, const Array& array, const std::vector<Item>& items,
                  ir::CacheHint hint = ir::CacheHint::normal);
 
+/// Atomically, so that items may have the same site.
+void add_to_array(KernelBuilder& kernel, const Array& array, const std::vector<Item>& items);
+
 }  // namespace heddle

@@ -92,8 +92,9 @@ Value emit_new_atom(KernelBuilder& kernel, const Atom& atom) {
     }
     case Atom::Kind::assumed: return operand(0, type);
     case Atom::Kind::lookup: return emit_lookup(kernel, atom);
+    case Atom::Kind::taken: break;
   }
-  throw Error(ErrorKind::internal, "an index atom has no kind");
+  throw Error(ErrorKind::internal, "an index is used before it is taken");
 }
 
 Value emit_term(KernelBuilder& kernel, const Index::Term& term, Type type) {
@@ -136,6 +137,12 @@ Value emit(KernelBuilder& kernel, const Condition& condition) {
     holds = holds & (sign > 0 ? compare(Op::less, value, bound) : compare(Op::less, bound, value));
   }
   return holds.named("inside");
+}
+
+void bind_taken(KernelBuilder& kernel, const Index& taken, Value value) {
+  if (taken.is_constant()) return;
+  kernel.ir().memoised(taken.terms().front().atom->hash,
+                       [&] { return convert(value, type_for(taken)).named("taken"); });
 }
 
 Value advance(KernelBuilder& kernel, Value pointer, const Index& offset) {

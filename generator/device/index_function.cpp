@@ -39,8 +39,9 @@ void require_views(const std::string& name, const spec::Pipeline& pipeline) {
     const std::string place = op.position == spec::Op::kImplied
                                   ? std::string("the output's dtype (cast)")
                                   : fmt::format("ops[{}] ({})", op.position, op.name);
-    if (is_any_of<spec::Cast, spec::Map, spec::Transform, spec::Cosine, spec::Reduce>(op))
+    if (is_any_of<spec::Cast, spec::Map, spec::Transform, spec::Cosine, spec::Reduce, spec::OverlapAdd>(op))
       refuse(place + " changes values, and only views can be indexed");
+    if (is_any_of<spec::Take, spec::Windows>(op)) refuse(place + " reads its indices from memory");
     if (is_any_of<spec::Concatenate>(op)) refuse(place + " joins arrays, which one offset cannot tell apart");
   }
   if (!spec::is_chain(pipeline)) refuse("only a single output that is a view of the input can be indexed");

@@ -32,7 +32,8 @@ SegmentCode::SegmentCode(KernelBuilder& builder, const FusedKernel& kernel, size
       steps_(kernel.steps),
       segment_(kernel.segments[segment]),
       wanted_(segment_.end - segment_.begin),
-      values_(wanted_.size()) {
+      values_(wanted_.size()),
+      is_computed_(wanted_.size()) {
   std::vector<size_t> slots(at_edge.size());
   std::iota(slots.begin(), slots.end(), 0);
   auto ahead = std::make_shared<const Wanted>(Wanted{std::move(at_edge), std::move(slots)});
@@ -44,8 +45,10 @@ SegmentCode::SegmentCode(KernelBuilder& builder, const FusedKernel& kernel, size
   for (StepId id = segment_.end; id-- > segment_.begin;) {
     for (const StepId input : steps_[id].inputs) {
       if (input < segment_.begin || wanted_[input - segment_.begin]) continue;
-      wanted_[input - segment_.begin] = is_pointwise(steps_[id])
-                                            ? wanted_[id - segment_.begin]
+      const StepId first = steps_[id].inputs.front();
+      const StepId like = steps_[id].as<Step::Scatter>() ? first : id;
+      wanted_[input - segment_.begin] = is_pointwise(steps_[id]) || input != first
+                                            ? wanted_[like - segment_.begin]
                                             : std::make_shared<const Wanted>(backwards(id));
     }
   }
@@ -122,19 +125,47 @@ std::vector<Element> SegmentCode::gather(StepId reduction) const {
   return results;
 }
 
-void SegmentCode::compute() {
-  for (StepId id = segment_.begin; id < segment_.end; ++id) {
-    const Step& step = steps_[id];
-    if (step.as<Step::Source>() || step.as<Step::Recall>()) continue;
-    if (is_pointwise(step)) {
-      std::vector<PointwiseInput> inputs;
-      for (const StepId input : step.inputs) inputs.push_back({values(input), steps_[input].dtype});
-      supply(id, apply_pointwise(builder_, step, sites(id), inputs));
-    } else if (step.as<Step::Reduce>()) {
-      supply(id, gather(id));
-    } else {
-      supply(id, is_pushed(id) ? push(id, step.inputs.front()) : pull(id));
+void SegmentCode::bind_indices(StepId id) {
+  const Step& step = steps_[id];
+  const auto* gather = step.as<Step::Gather>();
+  for (size_t k = 0; const StepId index : indices_of(step)) {
+    compute(index);
+    const Size& extent = gather ? steps_[step.inputs.front()].shape[gather->axis]
+                                : step.shape[step.as<Step::Scatter>()->axis + k];
+    for (size_t i = 0; i < sites(index).size(); ++i) {
+      if (!sites(index)[i].live.is_never())
+        bind_taken(builder_, taken_index(step, k, sites(index)[i], extent), values(index)[i].re);
     }
+    ++k;
+  }
+}
+
+const std::vector<Site>& SegmentCode::sites_to_load(StepId source) {
+  // The steps of a gather's indices come before those of its first input, and the outermost go first.
+  for (StepId id = segment_.end; --id > source;) {
+    if (steps_[id].as<Step::Gather>() && steps_[id].inputs.back() < source) bind_indices(id);
+  }
+  return sites(source);
+}
+
+void SegmentCode::compute() {
+  for (StepId id = segment_.begin; id < segment_.end; ++id) compute(id);
+}
+
+void SegmentCode::compute(StepId id) {
+  const Step& step = steps_[id];
+  if (step.as<Step::Source>() || step.as<Step::Recall>() || is_computed_[id - segment_.begin]) return;
+  is_computed_[id - segment_.begin] = true;
+  for (const StepId input : step.inputs) compute(input);
+  if (step.as<Step::Scatter>()) bind_indices(id);
+  if (is_pointwise(step)) {
+    std::vector<PointwiseInput> inputs;
+    for (const StepId input : step.inputs) inputs.push_back({values(input), steps_[input].dtype});
+    supply(id, apply_pointwise(builder_, step, sites(id), inputs));
+  } else if (step.as<Step::Reduce>()) {
+    supply(id, gather(id));
+  } else {
+    supply(id, is_pushed(id) ? push(id, step.inputs.front()) : pull(id));
   }
 }
 

@@ -23,6 +23,8 @@ class SegmentCode {
     return values_[step - segment_.begin];
   }
 
+  /// The sites of a source, once the indices in them are known. Earlier sources must have been supplied.
+  const std::vector<Site>& sites_to_load(StepId source);
   void supply(StepId step, std::vector<Element> values) {
     values_[step - segment_.begin] = std::move(values);
   }
@@ -40,6 +42,9 @@ class SegmentCode {
   [[nodiscard]] Wanted backwards(StepId id) const;
   [[nodiscard]] Wanted terms(StepId reduction) const;
   [[nodiscard]] std::vector<Element> gather(StepId reduction) const;
+  /// With the steps that it is made of, unless it is known.
+  void compute(StepId id);
+  void bind_indices(StepId id);
   std::vector<Element> push(StepId id, StepId input);
   std::vector<Element> pull(StepId id);
 
@@ -49,6 +54,7 @@ class SegmentCode {
   // For each of the segment's steps. Pointwise ones share their sites with their inputs.
   std::vector<std::shared_ptr<const Wanted>> wanted_;
   std::vector<std::vector<Element>> values_;
+  std::vector<bool> is_computed_;
 };
 
 }  // namespace heddle

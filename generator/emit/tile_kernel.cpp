@@ -113,7 +113,7 @@ class TileEmitter {
       held_[port.step] = make_items(in_tile, load_at(code_for(port.segment, in_tile).sites(port.step)));
     } else {
       SegmentCode& code = open(port.segment, load.at).code;
-      code.supply(port.step, load_at(code.sites(port.step)));
+      code.supply(port.step, load_at(code.sites_to_load(port.step)));
     }
     if (load.port != kLoad || (!hooks_.before_stores && !hooks_.after_load)) return;
     if (hooks_.before_stores) hooks_.before_stores();
@@ -224,6 +224,7 @@ class TileEmitter {
     }
     if (store.port == kStore)
       builder_.record({.kind = Stage::Kind::store, .given = in_domain(heddle::sites_of(edge))});
+    if (kernel_.adds(store.port)) return add_to_array(builder_, port.array, items);
     store_array(builder_, port.array, items,
                 store.port == kStore ? program_.schedule.hints[kStore] : ir::CacheHint::normal);
   }

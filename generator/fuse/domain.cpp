@@ -16,6 +16,8 @@ class DomainFinder {
   explicit DomainFinder(FusedKernel& kernel) : kernel_(kernel) {}
 
   bool find() {
+    const auto is_recall = [&](StepId id) { return kernel_.steps[id].as<Step::Recall>() != nullptr; };
+    if (std::ranges::any_of(kernel_.index_steps(), is_recall)) return false;
     for (size_t segment = 0; segment < kernel_.segments.size(); ++segment) {
       if (!add_segment(segment)) return false;
     }
@@ -130,6 +132,10 @@ class DomainFinder {
     for (StepId id = segment.begin; id < segment.end; ++id) {
       Step& step = kernel_.steps[id];
       if (pulls && step.as<Step::Fold>()) return false;
+      // Indices lead into memory, and never into a tile.
+      const auto gathers = [&](StepId via) { return kernel_.steps[via].as<Step::Gather>() != nullptr; };
+      if (step.as<Step::Recall>() && std::ranges::any_of(routes[id - segment.begin].pulled, gathers))
+        return false;
       if (auto* recall = std::get_if<Step::Recall>(&step.action))
         recall->moves =
             !link(number, routes[id - segment.begin], step) || moved_.contains(step.inputs.front());

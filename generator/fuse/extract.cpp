@@ -54,7 +54,8 @@ class Extractor {
       for (const Sink& sink : group_.sinks) {
         if (last_feeder(sink.step).value_or(group_.anchors.back()) != anchor) continue;
         // A pull can recall the terms of reductions too, which a push would work out again.
-        const Path path = fed_path(sink.step, pushes_to_store);
+        Path path = fed_path(sink.step, pushes_to_store);
+        if (path.size() == 1) path = least_path(sink);
         stores.emplace_back(&sink,
                             terms_.empty() || is_own_anchor(path.front()) ? path : reordering_path(sink));
       }
@@ -67,7 +68,7 @@ class Extractor {
   std::optional<FusedKernel> remap() {
     std::vector<std::pair<const Sink*, Path>> stores;
     for (const Sink& sink : group_.sinks) {
-      Path path = group_.sinks.size() > 1 ? reordering_path(sink) : Path{sink.step};
+      Path path = group_.sinks.size() > 1 ? reordering_path(sink) : least_path(sink);
       if (!stores.empty() && steps_[path.front()].shape != steps_[stores.front().second.front()].shape)
         return std::nullopt;
       stores.emplace_back(&sink, std::move(path));
@@ -76,14 +77,23 @@ class Extractor {
     std::optional<FusedKernel> kernel = finish();
     if (stores.size() > 1) return kernel;
     Extractor again(group_, around_);
-    again.add_stores({{stores.front().first, path_after_views(*kernel)}});
+    Path path = path_after_views(kernel.value());
+    if (stores.front().second.size() > 1) path.push_back(stores.front().second.back());
+    again.add_stores({{stores.front().first, path}});
     return again.finish();
   }
 
  private:
+  /// A scatter cannot be pulled.
+  [[nodiscard]] Path least_path(const Sink& sink) const {
+    const Step& step = steps_[sink.step];
+    const bool is_added = step.as<Step::Scatter>() && !around_.memory(sink.step);
+    return is_added ? Path{step.inputs.front(), sink.step} : Path{sink.step};
+  }
+
   /// Back from the sink, through the steps that only change where or how elements are stored.
   [[nodiscard]] Path reordering_path(const Sink& sink) const {
-    Path path{sink.step};
+    Path path = least_path(sink);
     while (only_reorders(steps_[path.front()]) && !around_.memory(path.front()))
       path.insert(path.begin(), steps_[path.front()].inputs.front());
     return path;
@@ -301,7 +311,10 @@ class Extractor {
       step = {Step::Source{kernel_.ports.size()}, {}, step.shape, step.dtype};
       kernel_.ports.push_back({std::move(*array), false, kernel_.segments.size() - 1, kernel_.steps.size()});
     }
-    for (StepId& input : step.inputs) input = copy(input, context_below(steps_, id, context));
+    // Indices are wanted where the result is, and are loaded first.
+    if (step.as<Step::Gather>()) step.inputs.back() = copy(step.inputs.back(), context);
+    for (StepId& input : std::span(step.inputs).first(step.inputs.size() - indices_of(step).size()))
+      input = copy(input, context_below(steps_, id, context));
     return copies_[{id, context}] = add(id, std::move(step));
   }
 

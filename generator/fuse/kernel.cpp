@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "generator/graph/graph.hpp"
 #include "generator/graph/print.hpp"
 #include "generator/graph/sites.hpp"
 #include "generator/layout/division.hpp"
@@ -103,6 +104,28 @@ std::vector<int64_t> FusedKernel::tile_at(const Dimensions& dimensions, std::vec
   return tile;
 }
 
+bool FusedKernel::adds(PortId port) const {
+  return ports[port].is_store && steps[ports[port].step].as<Step::Scatter>();
+}
+
+bool FusedKernel::is_gathered(PortId port) const {
+  return std::ranges::any_of(ports[port].route.pulled,
+                             [&](StepId id) { return steps[id].as<Step::Gather>() != nullptr; });
+}
+
+std::set<StepId> FusedKernel::index_steps() const {
+  std::set<StepId> all;
+  for (const Step& step : steps) {
+    for (const StepId index : indices_of(step)) {
+      const auto is_recall = [&](StepId id) { return steps[id].as<Step::Recall>() != nullptr; };
+      all.insert(index);
+      if (!is_recall(index))
+        std::ranges::copy(upstream(steps, index, is_recall), std::inserter(all, all.end()));
+    }
+  }
+  return all;
+}
+
 double FusedKernel::distinct_share(PortId port) const {
   return std::min(steps[ports[port].step].elements() / steps[edge_of(port)].elements(), 1.0);
 }
@@ -121,8 +144,10 @@ std::vector<Route> routes_of(const FusedKernel& kernel, const Segment& segment) 
     routes[id - segment.begin] = *found[id - segment.begin];
     for (const StepId input : step.inputs) {
       if (input < segment.begin || found[input - segment.begin]) continue;
-      Route& route = found[input - segment.begin].emplace(routes[id - segment.begin]);
-      if (!is_pointwise(step)) route.pulled.push_back(id);
+      // A scatter's indices lie as its first input does, and a gather's as its result.
+      const StepId like = step.as<Step::Scatter>() ? step.inputs.front() : id;
+      Route& route = found[input - segment.begin].emplace(*found[like - segment.begin]);
+      if (!is_pointwise(step) && input == step.inputs.front()) route.pulled.push_back(id);
     }
   }
   return routes;

@@ -127,6 +127,12 @@ struct FusedKernel {
   /// A tile's extents there: a whole dimension is as long as its axis, and a looped one ends as 1.
   [[nodiscard]] std::vector<int64_t> tile_at(const Dimensions& dimensions, std::vector<int64_t> tile,
                                              StepId step) const;
+  /// Whether it is a store that adds to memory, at places that indices give.
+  [[nodiscard]] bool adds(PortId port) const;
+  /// Whether it is a load from such places.
+  [[nodiscard]] bool is_gathered(PortId port) const;
+  /// Those that go into any indices.
+  [[nodiscard]] std::set<StepId> index_steps() const;
   /// The share of the elements at a port's edge that are neither padding nor repeats.
   [[nodiscard]] double distinct_share(PortId port) const;
 };

@@ -58,6 +58,11 @@ void add_op(Lengths& lengths, const spec::Pipeline& pipeline, const spec::Op& op
             cut(pad.axis, pad.before, op.shape[pad.axis] + before[pad.axis] * periods(pad.mode));
           },
           [&](const spec::Frame& frame) { lengths.names.merge(before[frame.axis].names()); },
+          [&](const spec::OverlapAdd& sum) {
+            for (int axis = sum.axis; axis < sum.axis + sum.count; ++axis)
+              lengths.names.merge(op.shape[axis].names());
+            lengths.names.merge(before[sum.axis].names());
+          },
           [&](const spec::Concatenate& join) { cut(join.axis, 0, 0); },
           [&](const spec::Transform& transform) { cut_transformed(transform); },
           [&](const spec::Cosine& cosine) { cut_transformed(cosine); },

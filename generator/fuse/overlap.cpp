@@ -95,7 +95,7 @@ bool tiles_keep_apart(const FusedKernel& kernel, PortId load, PortId store) {
   const Array& source = kernel.ports[load].array;
   const Array& destination = kernel.ports[store].array;
   if (source.is_empty()) return true;
-  if (destination.part_axis >= 0) return false;
+  if (destination.part_axis >= 0 || kernel.adds(store) || kernel.is_gathered(load)) return false;
   if (loads_where_it_stores(kernel, load, store)) return true;
   const std::array reaches{reach(kernel, kernel.ports[load]), reach(kernel, kernel.ports[store])};
   if (!reaches[kLoad] || !reaches[kStore] || source.planar != destination.planar) return false;
@@ -121,8 +121,8 @@ bool loads_where_it_stores(const FusedKernel& kernel, PortId load, PortId store)
 bool swaps_in_pairs(const FusedKernel& kernel) {
   const Port& load = kernel.ports[kLoad];
   const Port& store = kernel.ports[kStore];
-  if (kernel.segments.size() != 2 || regroupings(kernel, load.route) > 0 || !load.route.pushed.empty() ||
-      !store.route.pushed.empty() || !lie_alike(load.array, store.array))
+  if (kernel.segments.size() != 2 || kernel.is_gathered(kLoad) || regroupings(kernel, load.route) > 0 ||
+      !load.route.pushed.empty() || !store.route.pushed.empty() || !lie_alike(load.array, store.array))
     return false;
   const Coordinates at = any_element(kernel, kLoad);
   const Site partner = trace(kernel, kLoad, at).site;

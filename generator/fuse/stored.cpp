@@ -40,6 +40,7 @@ class StoreChooser {
   std::map<StepId, std::string> choose() {
     bound_depth();
     bound_code();
+    store_around_indices();
     // Sinks of one shape are likely to share a kernel.
     for (const Sink& sink : graph_.sinks)
       uses_[sink.step].emplace(context_of(sink.array.shape), Use{steps_[sink.step].elements()});
@@ -78,6 +79,18 @@ class StoreChooser {
       }
     }
     return work;
+  }
+
+  /// A kernel needs its indices before it has a tile.
+  void store_around_indices() {
+    for (StepId id = 0; id < steps_.size(); ++id) {
+      if (steps_[id].as<Step::Scatter>()) stored_.emplace(id, "windows are added up in memory");
+      for (StepId index : indices_of(steps_[id])) {
+        while (!is_leaf(index) && steps_[index].as<View>()) index = steps_[index].inputs.front();
+        if (!is_leaf(index) && work_of(index).follows_anchor)
+          stored_.emplace(index, "its indices come from memory");
+      }
+    }
   }
 
   void bound_depth() {

@@ -40,30 +40,36 @@ void follow_view(Pattern& pattern, const View& view, bool is_pulled, const Shape
   const auto resize = [&](int axis, int64_t step) {
     pattern[axis] = {{shape[axis], stride_over(fastest_stride(pattern[axis]), step)}};
   };
-  std::visit(Overloaded{
-                 [&](const View::Reshape&) { pattern = reshaped(pattern, shape); },
-                 [&](const View::Permute& permute) {
-                   const Pattern before = pattern;
-                   for (int to = 0; to < std::ssize(shape); ++to) {
-                     const int from = permute.axes[to];
-                     pattern[is_pulled ? to : from] = before[is_pulled ? from : to];
-                   }
-                 },
-                 [&](const View::Stride& stride) {
-                   if (view.from != view.to) resize(stride.axis, is_pulled ? std::abs(stride.step) : 1);
-                 },
-                 [](const View::Rotate&) {},
-                 [&](const View::Unweave& order) { resize(order.axis, 1); },
-                 [&](const View::Pad& pad) { resize(pad.axis, 1); },
-                 [&](const View::Frame& frame) { split_axis(pattern, frame.axis, frame.hop, shape); },
-                 [&](const View::Broadcast&) {
-                   pattern.insert(pattern.begin(), shape.size() - pattern.size(), {});
-                   for (size_t axis = 0; axis < shape.size(); ++axis) {
-                     if (joined({&pattern[axis], 1}).empty()) pattern[axis] = {{shape[axis], 0}};
-                   }
-                 },
-             },
-             view.action);
+  std::visit(
+      Overloaded{
+          [&](const View::Reshape&) { pattern = reshaped(pattern, shape); },
+          [&](const View::Permute& permute) {
+            const Pattern before = pattern;
+            for (int to = 0; to < std::ssize(shape); ++to) {
+              const int from = permute.axes[to];
+              pattern[is_pulled ? to : from] = before[is_pulled ? from : to];
+            }
+          },
+          [&](const View::Stride& stride) {
+            if (view.from != view.to) resize(stride.axis, is_pulled ? std::abs(stride.step) : 1);
+          },
+          [](const View::Rotate&) {},
+          [&](const View::Unweave& order) { resize(order.axis, 1); },
+          [&](const View::Pad& pad) { resize(pad.axis, 1); },
+          [&](const View::Frame& frame) { split_axis(pattern, frame.axis, frame.hop, shape); },
+          [&](const View::Shear& shear) {
+            const Size across = fastest_stride(pattern[shear.axis + 1]);
+            pattern[shear.axis + 1] = {{shape[shear.axis + 1], across - fastest_stride(pattern[shear.axis])}};
+            resize(shear.axis, 1);
+          },
+          [&](const View::Broadcast&) {
+            pattern.insert(pattern.begin(), shape.size() - pattern.size(), {});
+            for (size_t axis = 0; axis < shape.size(); ++axis) {
+              if (joined({&pattern[axis], 1}).empty()) pattern[axis] = {{shape[axis], 0}};
+            }
+          },
+      },
+      view.action);
 }
 
 }  // namespace
@@ -124,6 +130,14 @@ Pattern pattern_of(const FusedKernel& kernel, PortId port, Stretches* gathered) 
         split_axis(pattern, fold->axis, fold->radix, shape);
       } else if (const auto* unpair = step.as<Step::Unpair>()) {
         pattern[unpair->axis] = {{shape[unpair->axis], fastest_stride(pattern[unpair->axis])}};
+      } else if (const auto* gather = step.as<Step::Gather>()) {
+        // Taken elements are as if they followed each other, and windows as if they were far apart.
+        pattern[gather->axis] = {{shape[gather->axis], fastest_stride(pattern[gather->axis])}};
+        if (gather->along != gather->axis) pattern[gather->along] = {{shape[gather->along], kApartBytes}};
+      } else if (const auto* scatter = step.as<Step::Scatter>()) {
+        pattern.insert(pattern.begin() + scatter->axis, {{shape[scatter->axis], kApartBytes}});
+        for (size_t k = 0, axis = scatter->axis + 1; k < indices_of(step).size(); ++k, ++axis)
+          pattern[axis] = {{shape[axis], fastest_stride(pattern[axis])}};
       } else if (const auto* reduction = step.as<Step::Reduce>()) {
         for (const int axis : reduction->axes) {
           if (gathered) gathered->insert(gathered->end(), pattern[axis].begin(), pattern[axis].end());

@@ -74,6 +74,11 @@ std::string describe_action(const Step::Action& action) {
           [](const Step::Fold& fold) { return fmt::format("fold along {}", fold.axis); },
           [](const Step::Unfold& unfold) { return fmt::format("unfold along {}", unfold.axis); },
           [](const Step::Unpair& unpair) { return fmt::format("unpair along {}", unpair.axis); },
+          [](const Step::Gather& gather) {
+            return fmt::format("gather {}along {}", gather.along == gather.axis ? "" : "windows ",
+                               gather.axis);
+          },
+          [](const Step::Scatter& scatter) { return fmt::format("add the windows along {}", scatter.axis); },
           [](const Step::Land&) -> Text { return "land"; },
           [](const Step::Transform& transform) { return describe_transform(transform); },
           [](const Step::Rank& rank) -> Text { return rank.descending ? "rank, descending" : "rank"; },
@@ -114,6 +119,7 @@ std::string to_string(const View& view) {
           [](const View::Frame& frame) {
             return fmt::format("frame along {} every {}", frame.axis, frame.hop);
           },
+          [](const View::Shear& shear) { return fmt::format("shear along {}", shear.axis); },
           [](const View::Broadcast&) -> Text { return "broadcast"; },
       },
       view.action);

@@ -2,7 +2,10 @@
 
 #include <set>
 
+#include <fmt/core.h>
+
 #include "generator/graph/print.hpp"
+#include "generator/layout/division.hpp"
 
 namespace heddle {
 namespace {
@@ -46,6 +49,21 @@ FoldedBin bin_at(const Step::Fold& fold, const Coordinates& at) {
   return {at[fold.axis + 1], at[fold.axis], fold.radix, fold.length};
 }
 
+Index taken_index(const Step& step, size_t k, const Site& site, const Size& extent) {
+  if (extent == 1) return 0;
+  const auto* gather = step.as<Step::Gather>();
+  // An index is loaded under its slot's guard, so it serves no slot that has another.
+  uint64_t guard = 0;
+  for (const auto& [value, bound] : site.live.clauses())
+    guard = mix_hash(mix_hash(guard, value.hash()), bound);
+  return make_atom(
+      {.kind = Atom::Kind::taken,
+       .operands = {site.at[gather ? gather->along : step.as<Step::Scatter>()->axis]},
+       .name = fmt::format("{} {} {}", gather ? gather->tag : step.as<Step::Scatter>()->tag, k, guard),
+       .range = {0, std::max<int64_t>(extent.range().most - 1, 0)},
+       .variation = kByLaunch});
+}
+
 Site step_back(Steps steps, StepId id, Site site) {
   const Step& step = steps[id];
   const size_t rank = steps[step.inputs.front()].shape.size();
@@ -53,6 +71,12 @@ Site step_back(Steps steps, StepId id, Site site) {
   if (const auto* view = step.as<View>()) {
     Site source = source_of(*view, site.at);
     return {std::move(source.at), site.live && source.live};
+  }
+  if (const auto* gather = step.as<Step::Gather>()) {
+    const Size& extent = steps[step.inputs.front()].shape[gather->axis];
+    const Index taken = taken_index(step, 0, site, extent);
+    Index& at = site.at[gather->axis];
+    at = gather->along == gather->axis ? taken : divide(taken + at, extent).remainder;
   }
   if (const auto* unfold = step.as<Step::Unfold>()) site.at = folded(*unfold, site.at);
   if (const auto* unpair = step.as<Step::Unpair>()) {
@@ -71,6 +95,14 @@ Site step_forward(const Step& step, Site site) {
     return {std::move(destination.at), site.live && destination.live};
   }
   if (const auto* fold = step.as<Step::Fold>()) site.at = folded(*fold, site.at);
+  if (const auto* scatter = step.as<Step::Scatter>()) {
+    const Site in_window = site;
+    site.at.erase(site.at.begin() + scatter->axis);
+    for (size_t k = 0, axis = scatter->axis; k < indices_of(step).size(); ++k, ++axis) {
+      const Size& extent = step.shape[axis];
+      site.at[axis] = divide(taken_index(step, k, in_window, extent) + site.at[axis], extent).remainder;
+    }
+  }
   site.at.resize(step.shape.size());
   return site;
 }

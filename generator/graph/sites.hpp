@@ -14,6 +14,10 @@ Site step_back(Steps steps, StepId id, Site site);
 /// step `can_push`.
 Site step_forward(const Step& step, Site site);
 
+/// Stands for index number `k` of a gather at a site of its result, or of a scatter at one of its input. It
+/// lies below `extent`.
+Index taken_index(const Step& step, size_t k, const Site& site, const Size& extent);
+
 /// Stands for any coordinate along an axis, in proofs.
 Index any_coordinate(size_t axis, const Size& extent, Variation variation);
 /// One for each axis. They vary by block.

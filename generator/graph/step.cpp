@@ -14,7 +14,13 @@ bool is_pointwise(const Step& step) {
 
 bool can_push(const Step& step) {
   if (const auto* view = step.as<View>()) return has_inverse(*view);
-  return is_pointwise(step) || step.as<Step::AsReal>() || step.as<Step::Fold>() || step.as<Step::Unpair>();
+  return is_pointwise(step) || step.as<Step::AsReal>() || step.as<Step::Fold>() || step.as<Step::Unpair>() ||
+         step.as<Step::Scatter>();
+}
+
+std::span<const StepId> indices_of(const Step& step) {
+  if (!step.as<Step::Gather>() && !step.as<Step::Scatter>()) return {};
+  return std::span(step.inputs).subspan(1);
 }
 
 bool regroups(const Step& step) {
@@ -57,6 +63,8 @@ double instructions_of(Steps steps) {
             [](const Step::Twiddle&) { return 16.0; },
             [](const Step::Chirp&) { return 50.0; },
             [](const Step::Rank&) { return 6.0; },
+            [](const Step::Gather&) { return 6.0; },
+            [](const Step::Scatter&) { return 10.0; },
             [](const Step::Reduce& reduction) { return reduction.instructions; },
             [](const View& view) { return std::holds_alternative<View::Broadcast>(view.action) ? 0.0 : 1.0; },
             [](const Step::Source&) { return 0.0; },

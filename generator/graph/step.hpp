@@ -90,6 +90,21 @@ struct Step {
     bool leaves;  ///< It is the way out.
   };
 
+  /// Takes elements along `axis`. Its second input, of its own shape, has indices that lie within the first
+  /// and vary only `along` one axis. If that is another, each is the start of a window, which wraps round.
+  struct Gather {
+    int axis;
+    int along;
+    size_t tag;  ///< Tells its indices from those of other steps.
+  };
+
+  /// The adjoint for the windows along `axis`, which the result lacks. Its further inputs, of the shape of
+  /// the first, have their starts along the axes after that. It can only be pushed, and adds to memory.
+  struct Scatter {
+    int axis;
+    size_t tag;
+  };
+
   /// Along one axis, on chip. The length's prime factors are small, or it is a prime for Rader's algorithm.
   struct Transform {
     enum class Kind { complex, from_real, to_real };
@@ -135,14 +150,15 @@ struct Step {
     double instructions = 1;  ///< If it is gathered, those of all its terms but one.
   };
 
-  using Action = std::variant<Source, Recall, View, AsReal, AsComplex, Cast, Map, Concatenate, Twiddle, Chirp,
-                              RealBins, Fold, Unfold, Unpair, Land, Transform, Rank, Position, Reduce>;
+  using Action =
+      std::variant<Source, Recall, View, AsReal, AsComplex, Cast, Map, Concatenate, Twiddle, Chirp, RealBins,
+                   Fold, Unfold, Unpair, Gather, Scatter, Land, Transform, Rank, Position, Reduce>;
 
   /// The `op` of a step that serves none of the spec's.
   static constexpr int kNoOp = -1;
 
   Action action;
-  std::vector<StepId> inputs;  ///< Only pointwise steps have several.
+  std::vector<StepId> inputs;  ///< Only pointwise steps, and those with indices, have several.
   Shape shape;
   DType dtype = DType::float32;
   int op = kNoOp;  ///< Which of the pipeline's ops it serves.
@@ -163,6 +179,9 @@ bool is_pointwise(const Step& step);
 
 /// Whether an element of its input can be followed to the result, so that the step folds into a store.
 bool can_push(const Step& step);
+
+/// Its inputs that are indices.
+std::span<const StepId> indices_of(const Step& step);
 
 /// Whether it takes complex elements apart, puts them together, or gathers the terms of a reduction.
 bool regroups(const Step& step);

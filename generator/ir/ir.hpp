@@ -109,7 +109,8 @@ enum class Op : std::uint8_t {
   /// nothing is read, and the lanes are dead or, if `zeroed`, 0. Only `lane` may use a load.
   load,
   lane,  ///< Lane `immediate` of the load a.
-  /// The converse of `load`, of the lanes that follow a and b as operands. It has no value.
+  /// The converse of `load`, of the lanes that follow a and b as operands. It has no value. If it `adds`,
+  /// its one f32, f64 or i64 is added atomically to what global memory holds.
   store,
   /// Where boolean b holds, hints that the i32 c bytes at global pointer a (both multiples of 16) be brought
   /// into L2. They must lie within the buffer. With `kOneLine`, it asks only for the line of the first.
@@ -183,6 +184,7 @@ struct Instruction {
   int bytes = 0;
   CacheHint hint = CacheHint::normal;
   bool zeroed = false;
+  bool adds = false;
   bool pinned = false;  ///< It does not sink into a branch.
   std::string text;  ///< Of an instruction with a value: a suggestion for its name, not necessarily unique.
 };

@@ -44,6 +44,8 @@ const Evaluator::Column& Evaluator::column_of(const Atom& atom) {
         return (*atom.table)[std::clamp<int64_t>(x, 0, std::ssize(*atom.table) - 1)];
       });
       break;
+    // As if the indices counted up.
+    case Atom::Kind::taken: combine([&](int64_t x, int64_t) { return std::min(x, atom.range.most); }); break;
     case Atom::Kind::variable:
     case Atom::Kind::size:
     case Atom::Kind::assumed: break;

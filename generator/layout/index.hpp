@@ -71,6 +71,7 @@ struct Atom {
     /// second wherever that lies from 0 up to the third.
     assumed,
     lookup,  ///< table[operands[0]]
+    taken,   ///< Entry operands[0] of some indices that the kernel works out, and binds before any use.
   };
 
   Kind kind = Kind::variable;

@@ -113,6 +113,9 @@ Site source_of(const View& view, const Coordinates& at) {
             site.at[frame.axis] = recombine(at[frame.axis] * frame.hop + at[frame.axis + 1]);
             site.at.erase(site.at.begin() + frame.axis + 1);
           },
+          [&](const View::Shear& shear) {
+            site.at[shear.axis] = at[shear.axis] + (view.to[shear.axis + 1] - 1) - at[shear.axis + 1];
+          },
           [&](const View::Broadcast&) {
             site.at.erase(site.at.begin(), site.at.end() - std::ssize(view.from));
             for (size_t axis = 0; axis < view.from.size(); ++axis) {

@@ -38,10 +38,14 @@ struct View {
   /// With a constant and nothing before, it also crops a source that turns out longer than the result.
   using Pad = spec::Pad;
   using Frame = spec::Frame;
+  /// to[i, k] = from[i + the last k - k, k], along `axis` and the next.
+  struct Shear {
+    int axis;
+  };
   /// As in numpy: new axes in front, and axes of extent 1 stretched.
   struct Broadcast {};
 
-  using Action = std::variant<Reshape, Permute, Stride, Rotate, Unweave, Pad, Frame, Broadcast>;
+  using Action = std::variant<Reshape, Permute, Stride, Rotate, Unweave, Pad, Frame, Shear, Broadcast>;
 
   Action action;
   Shape from;

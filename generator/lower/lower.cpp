@@ -4,7 +4,9 @@
 #include <map>
 
 #include "generator/lower/cosine.hpp"
+#include "generator/lower/indexing.hpp"
 #include "generator/lower/maps.hpp"
+#include "generator/lower/overlap_add.hpp"
 #include "generator/lower/pruning.hpp"
 #include "generator/lower/reduce.hpp"
 #include "generator/lower/symbolic.hpp"
@@ -98,6 +100,28 @@ class PipelineLowerer {
     LoweredValue value = whole_argument(0);
     add_reduction(value, op(), pipeline_.precision);
     return value;
+  }
+
+  LoweredValue lower_op(const spec::Take& /*take*/) {
+    Axes axes = argument(0).axes;
+    add_take(axes, op(), op().arguments.size() > 1 ? std::optional(argument(1).axes) : std::nullopt,
+             lowering_.tables);
+    return {axes};
+  }
+
+  LoweredValue lower_op(const spec::Windows& /*windows*/) {
+    Axes axes = argument(0).axes;
+    add_windows(axes, op(), argument(1).axes);
+    return {axes};
+  }
+
+  LoweredValue lower_op(const spec::OverlapAdd& sum) {
+    Axes axes = argument(0).axes;
+    if (element_count(axes.shape()) == 0) return {Axes(axes.chain().filled(op().shape, op().dtype))};
+    wrap_to_signed(axes.chain());
+    axes.chain().cast(op().dtype);
+    sum.hop ? add_sum_by_hop(axes, op(), lowering_.target) : add_sum_at_starts(axes, op(), argument(1).axes);
+    return {axes};
   }
 
   LoweredValue lower_op(const spec::Cast& /*cast*/) {

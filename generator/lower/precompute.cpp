@@ -33,7 +33,8 @@ std::vector<bool> find_constants(const Graph& graph) {
     constants.push_back(std::ranges::all_of(step.shape, &Size::is_constant) &&
                         std::ranges::all_of(step.inputs, [&](StepId input) { return constants[input]; }) &&
                         (!source || source->buffer.role == BufferArgument::Role::table) &&
-                        (!map || !reads_launch(*map)) && (!view || is_fixed(*view)));
+                        (!map || !reads_launch(*map)) && (!view || is_fixed(*view)) &&
+                        !step.as<Step::Scatter>());
   }
   return constants;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "generator/lower/symbolic.hpp"
 #include "generator/lower/views.hpp"
 #include "generator/support/check.hpp"
 
@@ -28,7 +29,7 @@ class ReductionLowerer {
     const DType dtype = chain_.dtype();
     switch (reduce_.reducer) {
       case spec::Reducer::sum:
-        if (dtype == DType::uint64) wrap_to_signed();
+        wrap_to_signed(chain_);
         combine(Operator::sum, result);
         break;
       case spec::Reducer::mean:
@@ -61,13 +62,6 @@ class ReductionLowerer {
     } else {
       chain_.add(Step::Reduce{combines, digits_}, shape, dtype);
     }
-  }
-
-  /// As a map does, where a cast would saturate.
-  void wrap_to_signed() {
-    const spec::Expression same{spec::Expression::Kind::operand, spec::Domain::integer};
-    chain_.add(Step::Map{std::make_shared<const spec::Expression>(same), precision_}, chain_.shape(),
-               DType::int64);
   }
 
   void divide_by_count(DType result) {
@@ -103,6 +97,12 @@ class ReductionLowerer {
 };
 
 }  // namespace
+
+void wrap_to_signed(Chain& terms) {
+  if (terms.dtype() == DType::uint64)
+    terms.add(Symbolic::operand(0, spec::Domain::integer).as_map(DType::float32), terms.shape(),
+              DType::int64);
+}
 
 void split_ahead(Axes& axes, const spec::Op& transform, const std::vector<const spec::Op*>& later) {
   const auto reduces = [](const spec::Op* op) { return std::holds_alternative<spec::Reduce>(op->action); };

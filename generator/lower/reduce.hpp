@@ -13,4 +13,7 @@ void split_ahead(Axes& axes, const spec::Op& transform, const std::vector<const 
 /// The result is not empty.
 void add_reduction(LoweredValue& value, const spec::Op& op, DType precision);
 
+/// Readies uint64 for a sum, in which it wraps round where a cast would saturate.
+void wrap_to_signed(Chain& terms);
+
 }  // namespace heddle

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "generator/spec/expression.hpp"
+#include "generator/graph/step.hpp"
 
 namespace heddle {
 
@@ -16,7 +16,15 @@ struct Symbolic : spec::Expression {
 
   static Symbolic operand(int position, spec::Domain own) { return {Kind::operand, own, {}, position}; }
   static Symbolic coordinate(int axis) { return {Kind::coordinate, spec::Domain::integer, {}, axis}; }
+  static Symbolic extent(int axis) { return {Kind::extent, spec::Domain::integer, {}, axis}; }
 
+  [[nodiscard]] Step::Map as_map(DType precision, std::vector<SpecAxis> axes = {}) const {
+    return {std::make_shared<const Expression>(*this), precision, std::move(axes)};
+  }
+
+  friend Symbolic operator<(const Symbolic& a, const Symbolic& b) {
+    return {Kind::less, spec::Domain::integer, {a, b}};
+  }
   friend Symbolic operator-(const Symbolic& a) { return {Kind::negate, a.domain, {a}}; }
   friend Symbolic operator+(const Symbolic& a, const Symbolic& b) { return promoted(Kind::add, a, b); }
   friend Symbolic operator*(const Symbolic& a, const Symbolic& b) { return promoted(Kind::multiply, a, b); }

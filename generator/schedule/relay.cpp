@@ -46,7 +46,7 @@ ptrdiff_t ports_in(std::span<const FusedKernel> kernels, const BufferArgument& b
 bool hands_on(std::span<const FusedKernel> kernels) {
   const BufferArgument& between = kernels[0].ports[kStore].array.buffer;
   // A reduction's slots suit only the team that it was scheduled for.
-  return between.role == BufferArgument::Role::workspace &&
+  return between.role == BufferArgument::Role::workspace && !kernels[0].adds(kStore) &&
          std::ranges::none_of(kernels.first(2), &FusedKernel::has_reductions) &&
          std::ranges::count(kernels[0].ports, true, &Port::is_store) == 1 &&
          kernels[1].ports[kLoad].array.lies_in(between) && ports_in(kernels, between) == 2;

@@ -18,6 +18,7 @@ constexpr double kManyWavefronts = 2.5;
 
 bool has_plain_rows(const Geometry& geometry) {
   const FusedKernel& kernel = geometry.kernel();
+  if (!kernel.index_steps().empty()) return false;
   const auto keeps_elements = [&](StepId id) {
     const View* view = kernel.steps[id].as<View>();
     return view && !std::holds_alternative<View::Pad>(view->action);

@@ -377,7 +377,8 @@ class TransformSearch {
     const Array& array = kernel_.ports[port].array;
     const auto is_shared = [&](const Dimension& dimension) { return dimension.stride_bytes[port] == 0; };
     return !kernel_.ports[port].is_store && !kernel_.segments[kernel_.ports[port].segment].follows_loop &&
-           array.alignment >= kWidestAccess && array.is_dense() && !array.is_empty() &&
+           !kernel_.is_gathered(port) && array.alignment >= kWidestAccess && array.is_dense() &&
+           !array.is_empty() &&
            geometry_.contiguous_bytes(geometry_.tile_of(tile, port), port) >= kLeastPrefetchRowBytes &&
            (port == kLoad ||
             (array.buffer.role != BufferArgument::Role::table &&

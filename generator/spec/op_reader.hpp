@@ -54,7 +54,6 @@ Action read_roll(OpReader& op);
 Action read_fftshift(OpReader& op);
 Action read_unstack(OpReader& op);
 Action read_concatenate(OpReader& op);
-Action read_frame(OpReader& op);
 Action read_checkerboard(OpReader& op);
 Action read_uncheckerboard(OpReader& op);
 
@@ -66,8 +65,14 @@ Action read_pad(OpReader& op);
 /// The part of a `reduce` that its pattern gives.
 Reduce read_reduce_pattern(OpReader& op);
 
+// In windows.cpp
+Action read_frame(OpReader& op);
+Action read_overlap_add(OpReader& op);
+Action read_take(OpReader& op);
+
 // In reduce.cpp
 Action read_reduce(OpReader& op);
+DType type_of_sum(DType terms, DType precision);
 
 // In value_ops.cpp
 Action read_as_real(OpReader& op);

@@ -31,7 +31,9 @@ const std::vector<OpForm>& op_forms() {
       {{"unstack", "unbind"}, {"axis"}, read_unstack},
       {{"concatenate", "concat", "cat"}, {"axis", "with"}, read_concatenate},
       {{"pad"}, {"axis", "before", "after", "mode", "value"}, read_pad},
-      {{"frame"}, {"axis", "length", "hop"}, read_frame},
+      {{"frame"}, {"axis", "length", "hop", "starts"}, read_frame},
+      {{"overlap_add"}, {"axis", "hop", "starts", "n"}, read_overlap_add},
+      {{"take"}, {"axis", "indices"}, read_take},
       {{"checkerboard"}, {"axes"}, read_checkerboard},
       {{"uncheckerboard"}, {"axes"}, read_uncheckerboard},
       {{"as_real", "view_as_real"}, {}, read_as_real},
@@ -77,6 +79,8 @@ std::string advice_for(std::string_view name) {
   if (among({"swapaxes", "moveaxis"})) return "use transpose, which lists all the axes";
   if (among({"convolve", "conv", "correlate"})) return "use fft, then map, then ifft";
   if (among({"stft", "unfold"})) return "use frame, then map and rfft as needed";
+  if (among({"gather", "index", "index_select", "embedding"})) return "use take";
+  if (among({"istft", "fold", "scatter_add", "index_add"})) return "use overlap_add";
   if (among({"amax", "amin", "average", "any", "all", "pool"})) return "use reduce";
   if (among({"dot", "matmul", "einsum"})) return "use a map that multiplies, then reduce";
   return "";

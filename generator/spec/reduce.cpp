@@ -42,11 +42,15 @@ Reduce read_reduced_axes(OpReader& op) {
 
 DType reduced_type(const Reduce& reduce, DType dtype, DType precision) {
   if (reduce.reducer == Reducer::max || reduce.reducer == Reducer::min) return dtype;
-  if (!reduce.adds() || (reduce.reducer == Reducer::sum && is_integer(dtype))) return DType::int64;
-  return is_complex(dtype) ? complex_of(precision) : precision;
+  if (!reduce.adds()) return DType::int64;
+  return reduce.reducer == Reducer::mean && is_integer(dtype) ? precision : type_of_sum(dtype, precision);
 }
 
 }  // namespace
+
+DType type_of_sum(DType terms, DType precision) {
+  return is_integer(terms) ? DType::int64 : is_complex(terms) ? complex_of(precision) : precision;
+}
 
 Action read_reduce(OpReader& op) {
   const int reducer = read_reducer(op);

@@ -112,6 +112,23 @@ struct Frame {
   int64_t hop = 1;
 };
 
+/// The indices are the op's second argument or, if it has none, these.
+struct Take {
+  int axis = 0;
+  std::vector<int64_t> listed;
+};
+
+/// A `frame` at the starts in the op's second argument, along `count` axes from `axis` on.
+struct Windows {
+  int axis = 0;
+  int count = 1;
+};
+
+/// The adjoint of a frame: by `hop`, or else at the starts in the op's second argument.
+struct OverlapAdd : Windows {
+  std::optional<int64_t> hop;
+};
+
 /// The last listed axis has a constant extent.
 struct Checkerboard {
   std::vector<int> axes;
@@ -176,8 +193,9 @@ struct Op {
   /// The position of a cast that an output's type asks for.
   static constexpr int kImplied = -1;
 
-  std::variant<Reshape, Transpose, Rearrange, Repeat, Flip, Roll, Slice, Pick, Concatenate, Pad, Frame,
-               Checkerboard, Uncheckerboard, AsReal, AsComplex, Cast, Map, Transform, Cosine, Reduce>
+  std::variant<Reshape, Transpose, Rearrange, Repeat, Flip, Roll, Slice, Pick, Concatenate, Pad, Frame, Take,
+               Windows, OverlapAdd, Checkerboard, Uncheckerboard, AsReal, AsComplex, Cast, Map, Transform,
+               Cosine, Reduce>
       action;
   std::vector<ValueId> arguments;  ///< Earlier values. The first is the one that `from` names.
   std::string name;                ///< The op's canonical name in the spec format.
@@ -220,6 +238,8 @@ struct Pipeline {
   [[nodiscard]] DType dtype_of(ValueId value) const {
     return is_array(value) ? array(value).dtype : op_of(value).dtype;
   }
+  /// Whether every launch gives the same bits, as all do that add no floats at `starts`.
+  [[nodiscard]] bool repeats_its_bits() const;
   /// Whether the spec says `in_place`, under which the output may differ from the input in shape and layout.
   [[nodiscard]] bool is_in_place() const { return !has_named_outputs && outputs.front().overwrites; }
 };

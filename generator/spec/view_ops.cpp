@@ -125,22 +125,6 @@ Action read_concatenate(OpReader& op) {
   return Concatenate{axis};
 }
 
-Action read_frame(OpReader& op) {
-  const int axis = op.axis();
-  const Size extent = op.shape[axis];
-  const int64_t length = op.required_integer("length", {.least = 1});
-  const int64_t hop = op.required_integer("hop", {.least = 1});
-  op.names.require(
-      op.fields.at("length"), extent, length,
-      fmt::format("the length {} is above the extent {} of axis {}", length, extent.spelling(), axis));
-  check_element_count(op.fields.at("length"), {length});
-  // A hop that is never taken may be huge; it must not reach the address arithmetic.
-  const int64_t taken = std::min(hop, extent.is_constant() ? extent.constant() : kMaxElements);
-  op.shape[axis] = length;
-  op.shape.insert(op.shape.begin() + axis, normal_quotient(extent - length, taken) + 1);
-  return Frame{axis, taken};
-}
-
 Action read_checkerboard(OpReader& op) {
   const std::vector<int> axes = op.axes();
   const int64_t extent = op.constant_extent(axes.back());

@@ -288,7 +288,8 @@ bool can_stage(const FusedKernel& kernel, PortId port) {
   const Port& own = kernel.ports[port];
   const auto regroups_at = [&](StepId id) { return regroups(kernel.steps[id]); };
   return own.is_store || kernel.segments[own.segment].port == port ||
-         (std::ranges::none_of(own.route.pushed, regroups_at) &&
+         (!kernel.is_gathered(port) && !kernel.index_steps().contains(own.step) &&
+          std::ranges::none_of(own.route.pushed, regroups_at) &&
           std::ranges::none_of(own.route.pulled, regroups_at));
 }
 

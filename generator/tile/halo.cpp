@@ -12,7 +12,7 @@ bool is_framed(const FusedKernel& kernel) {
     return view && std::holds_alternative<View::Frame>(view->action);
   };
   const Port& load = kernel.ports[kLoad];
-  return std::ranges::any_of(load.route.pulled, frames) && !load.races &&
+  return std::ranges::any_of(load.route.pulled, frames) && !load.races && !kernel.is_gathered(kLoad) &&
          std::ranges::none_of(load.route.pulled, [&](StepId id) { return regroups(kernel.steps[id]); });
 }
 

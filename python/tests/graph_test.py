@@ -151,6 +151,36 @@ def test_extremes_treat_ties_and_nans_as_numpy_does(fn: str) -> None:
         assert_array_equal(found, getattr(np, fn)(x, axis), strict=True)
 
 
+def test_take_windows_and_their_sums_are_those_of_numpy() -> None:
+    x, k = sample((5, 7, 3)), np.array([[9, -1], [0, 2**40], [-30, 6], [3, 3], [3, 4]])
+    found = heddle.apply(x, [{"op": "take", "axis": 1, "indices": "k"}], k=k, backend="sim")
+    assert_array_equal(found, np.take(x, k % 7, 1), strict=True)
+
+    rows, columns = k[:, :1, None] + np.arange(4)[:, None], k[:, 1:, None] + np.arange(9)
+    cut = {"op": "frame", "axes": [0, 1], "length": [4, 9], "starts": "k"}
+    windows = heddle.apply(x, [cut], k=k, backend="sim")
+    assert_array_equal(windows, x[rows % 5, columns % 7], strict=True)
+
+    total = np.zeros((6, 8, 3), "float32")
+    np.add.at(total, (rows % 6, columns % 8), windows)
+    add = {"op": "overlap_add", "axes": [0, 1], "n": [6, 8], "starts": "k"}
+    assert_array_equal(heddle.apply(windows, [add], k=k, backend="sim"), total, strict=True)
+
+
+def test_one_stft_and_one_inverse_give_back_signals_of_many_lengths() -> None:
+    window = {"op": "map", "expr": "x * sin(pi * i1 / n1) ** 2"}
+    pad = {"op": "pad", "axis": 0, "before": 48, "after": 63}
+    cut = {"op": "frame", "axis": 0, "length": 64, "hop": 16}
+    stft = simulated({"input": {"shape": ["n"], "dtype": "f32"}, "ops": [pad, cut, window, {"op": "rfft"}]})
+    add = [{"op": "overlap_add", "axis": 0, "hop": 16}, {"op": "map", "expr": "x / 1.5"}]
+    crop = {"op": "slice", "axis": 0, "start": 48, "stop": "48 + n"}
+    ops = [{"op": "irfft"}, window, *add, crop]
+    istft = simulated({"input": {"shape": ["frames", 33], "dtype": "c64"}, "ops": ops})
+    for n in (1, 15, 16, 17, 100, 1001):
+        x = sample(n) + 1
+        assert_close(istft(stft(x), n=n), x)
+
+
 def test_lists_and_concatenate_are_those_of_numpy() -> None:
     x, b = sample((2, 3, 4)), sample((2, 5, 4)) + 1
     joined = heddle.apply(x, [{"op": "concatenate", "axis": 1, "with": ["b", "input"]}], b=b, backend="sim")

@@ -71,8 +71,8 @@ bool is_exact(const spec::Pipeline& pipeline, ValueId wanted) {
   std::vector<bool> exact(pipeline.array_count(), true);
   for (const spec::Op& op : pipeline.ops) {
     const auto* map = std::get_if<spec::Map>(&op.action);
-    const bool rounds = map != nullptr ? !std::ranges::all_of(map->expressions, is_whole)
-                                       : reference::mixes_elements(op) && !is_integer(op.dtype);
+    const bool rounds =
+        map != nullptr ? !std::ranges::all_of(map->expressions, is_whole) : reference::adds_floats(op);
     exact.push_back(!rounds &&
                     std::ranges::all_of(op.arguments, [&](ValueId read) -> bool { return exact[read]; }));
   }

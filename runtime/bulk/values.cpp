@@ -62,6 +62,9 @@ Cells Values::at(ValueId value, const Positions& positions) {
                                [&](const spec::Transform&) { return from_slabs(value, positions); },
                                [&](const spec::Cosine&) { return from_slabs(value, positions); },
                                [&](const spec::Reduce&) { return from_tallies(value, positions); },
+                               [&](const spec::Take&) { return taken(value, positions); },
+                               [&](const spec::Windows&) { return taken(value, positions); },
+                               [&](const spec::OverlapAdd& sum) { return overlapped(value, sum, positions); },
                                [&](const auto&) { return moved(value, positions); }},
                     op.action);
 }
@@ -192,6 +195,42 @@ Cells Values::moved(ValueId value, const Positions& positions) {
                   : reference::view_sources(op, shapes_[argument], inputs_.sizes, positions),
               cells, [&](const Positions& own) { return at(argument, own); });
     if (join != nullptr) start += shapes_[argument][join->axis];
+  }
+  return cells;
+}
+
+reference::Indices Values::indices_for(const spec::Op& op) {
+  return [&](const Positions& positions) {
+    std::vector<std::optional<int64_t>> indices;
+    for (const Cell index : at(op.arguments.back(), positions)) indices.emplace_back(integer_in(index));
+    return indices;
+  };
+}
+
+Cells Values::taken(ValueId value, const Positions& positions) {
+  const spec::Op& op = pipeline_.op_of(value);
+  const ValueId first = op.arguments.front();
+  return at(first, reference::taken_sources(op, shapes_[first], shapes_[value], positions, indices_for(op)));
+}
+
+Cells Values::overlapped(ValueId value, const spec::OverlapAdd& sum, const Positions& positions) {
+  const spec::Op& op = pipeline_.op_of(value);
+  const reference::Overlaps overlaps(sum, shapes_[op.arguments.front()], shapes_[value], indices_for(op));
+  Positions sources;
+  std::vector<size_t> results;
+  for (size_t i = 0; i < positions.size(); ++i) {
+    std::ranges::copy(overlaps.terms_of(positions[i]), std::back_inserter(sources));
+    results.resize(sources.size(), i);
+  }
+  const Cells terms = at(op.arguments.front(), sources);
+  Cells cells(positions.size());
+  for (size_t i = 0; i < terms.size(); ++i) {
+    Cell& total = cells[results[i]];
+    const auto wrapped = [&] {
+      return static_cast<int64_t>(static_cast<uint64_t>(integer_in(total)) + integer_in(terms[i]));
+    };
+    total =
+        is_integer(op.dtype) ? cell_of(op.dtype, static_cast<reference::Real>(wrapped())) : total + terms[i];
   }
   return cells;
 }

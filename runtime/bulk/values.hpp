@@ -14,6 +14,7 @@
 #include "runtime/bulk/reduction.hpp"
 #include "runtime/bulk/slab.hpp"
 #include "runtime/reference/reference.hpp"
+#include "runtime/reference/windows.hpp"
 
 namespace heddle::bulk {
 
@@ -54,6 +55,9 @@ class Values {
   Cells computed(const spec::Op& op, const spec::Expression& expression, const Extents& shape,
                  const Positions& positions);
   Cells moved(spec::ValueId value, const Positions& positions);
+  reference::Indices indices_for(const spec::Op& op);
+  Cells taken(spec::ValueId value, const Positions& positions);
+  Cells overlapped(spec::ValueId value, const spec::OverlapAdd& sum, const Positions& positions);
   Cells as_real(spec::ValueId argument, const Positions& positions);
   Cells as_complex(spec::ValueId argument, const Positions& positions);
   Cells cast(spec::ValueId argument, DType to, const Positions& positions);

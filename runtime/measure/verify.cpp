@@ -56,7 +56,7 @@ Verdict Verifier::verify(Testbed& testbed, const runtime::LoadedProgram& program
   testbed.run(program, kOtherPoison);
   for (size_t k = 0; k < expected.size(); ++k) {
     const int64_t excess = testbed.difference_from_kept(k).parts - poisoned_parts(testbed.problem(), k);
-    if (excess > 0)
+    if (excess > 0 && pipeline.repeats_its_bits())
       return failed(k, fmt::format("{} values are unwritten, or differ between two runs", excess));
     if (excess < 0) return failed(k, fmt::format("{} values are written outside the output", -excess));
   }

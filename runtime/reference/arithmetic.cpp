@@ -35,7 +35,7 @@ Real corner_spread(Kind kind, Arguments arguments, Real value) {
     std::array<Real, 3> at{};
     for (size_t i = 0; i < arguments.size(); ++i) {
       at[i] =
-          arguments[i].value.real() + ((corner >> i & 1) != 0 ? arguments[i].radius : -arguments[i].radius);
+          (corner >> i & 1) != 0 ? arguments[i].value.real() + arguments[i].radius : arguments[i].lowest();
     }
     const Real there = real_function(kind, at[0], at[1], at[2]);
     if (there == value || (std::isnan(there) && std::isnan(value))) continue;
@@ -129,8 +129,13 @@ Estimate apply_to_reals(Kind kind, Arguments arguments, const Precision& precisi
     case Kind::round:
     case Kind::sign:
     case Kind::min:
-    case Kind::max:
     case Kind::clip: return Estimate::around(value, spread);
+    case Kind::max: {
+      Estimate larger = Estimate::around(value, spread);
+      if (spread > 0 && std::isfinite(spread))
+        larger.least = static_cast<double>(std::max(arguments[0].lowest(), arguments[1].lowest()));
+      return larger;
+    }
     // A sum may be reordered, so its error goes by its terms.
     case Kind::add:
     case Kind::subtract: return precision.rounded(value, spread, 2 * (std::abs(a) + std::abs(b)));

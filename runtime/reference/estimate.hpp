@@ -19,6 +19,9 @@ struct Estimate {
   bool bitwise = false;  ///< Only views and casts made it, so a result must have exactly these `bits`.
   Bits bits{};
   bool exactly_real = false;  ///< Whatever the radius, the imaginary part must be +0.
+  double least = -HUGE_VAL;   ///< Whatever the radius, a real result is no less. A logarithm needs that.
+
+  [[nodiscard]] Real lowest() const { return std::max<Real>(value.real() - radius, least); }
 
   static Estimate exactly(DType dtype, const Bits& bits) { return {decode(dtype, bits), 0, true, bits}; }
   static Estimate around(Complex value, Real radius) {

@@ -9,6 +9,7 @@
 #include "runtime/reference/reduce.hpp"
 #include "runtime/reference/transform.hpp"
 #include "runtime/reference/views.hpp"
+#include "runtime/reference/windows.hpp"
 
 namespace heddle::reference {
 namespace {
@@ -18,6 +19,9 @@ using Kind = spec::Expression::Kind;
 
 template <class Action>
 concept IsTransform = std::same_as<Action, spec::Transform> || std::same_as<Action, spec::Cosine>;
+
+template <class Action>
+concept IsGather = std::same_as<Action, spec::Take> || std::same_as<Action, spec::Windows>;
 
 /// The elements of one value that the outputs depend on.
 struct Demand {
@@ -106,6 +110,18 @@ class Evaluator {
     return Estimate::exactly(pipeline_.dtype_of(value), inputs_.array(value)(position));
   }
 
+  /// They say what else is needed, so they are worked out apart.
+  [[nodiscard]] Indices indices_for(const spec::Op& op) const {
+    return [&](const Positions& positions) {
+      std::vector<std::optional<int64_t>> indices;
+      for (const Estimate& index : evaluate_value(pipeline_, inputs_, op.arguments.back(), positions)) {
+        const auto wrapped = static_cast<int64_t>(static_cast<__int128_t>(index.value.real()));
+        indices.push_back(index.radius == 0 ? std::optional(wrapped) : std::nullopt);
+      }
+      return indices;
+    };
+  }
+
   /// The positions in the argument `k` of an op that the demand on its result reads.
   [[nodiscard]] Positions sources(ValueId value, size_t k) const {
     const spec::Op& op = pipeline_.op_of(value);
@@ -133,6 +149,15 @@ class Evaluator {
             },
             [&](const IsTransform auto&) { found = transform_sources(passes_of(op, before), positions); },
             [&](const spec::Reduce& reduce) { found = Terms(reduce, inputs_.sizes).sources(positions); },
+            [&](const IsGather auto&) {
+              if (k == 0) found = taken_sources(op, before, after, positions, indices_for(op));
+            },
+            [&](const spec::OverlapAdd& sum) {
+              if (k > 0 || positions.empty()) return;
+              const Overlaps overlaps(sum, before, after, indices_for(op));
+              for (const int64_t position : positions)
+                std::ranges::copy(overlaps.terms_of(position), std::back_inserter(found));
+            },
             [&](const spec::Concatenate& join) {
               int64_t start = 0;
               for (size_t i = 0; i < k; ++i) start += demands_[op.arguments[i]].shape[join.axis];
@@ -159,16 +184,19 @@ class Evaluator {
                      return transformed(passes_of(op, demands_[first].shape), before, precision_, positions);
                    },
                    [&](const spec::Reduce& reduce) { return reduce_all(op, reduce, positions); },
+                   [&](const spec::OverlapAdd& sum) { return overlapped(value, sum); },
                    [&](const auto&) { return moved(value); }},
         op.action);
   }
 
-  /// For an op that only moves whole elements. Those with a source in no argument are a pad's constant.
+  /// For an op that only moves whole elements. Those with a source in no argument are a pad's constant, or
+  /// have an index that is in doubt.
   [[nodiscard]] std::vector<Estimate> moved(ValueId value) const {
     const spec::Op& op = pipeline_.op_of(value);
     const auto* pad = std::get_if<spec::Pad>(&op.action);
-    std::vector<Estimate> elements(demands_[value].positions.size(),
-                                   Estimate::exactly(op.dtype, {pad != nullptr ? pad->value_bits : 0, 0}));
+    std::vector<Estimate> elements(
+        demands_[value].positions.size(),
+        pad != nullptr ? Estimate::exactly(op.dtype, {pad->value_bits, 0}) : Estimate::around(0, HUGE_VALL));
     for (size_t k = 0; k < op.arguments.size(); ++k) {
       const Positions found = sources(value, k);
       for (size_t i = 0; i < found.size(); ++i) {
@@ -186,6 +214,18 @@ class Evaluator {
     for (const int64_t position : positions) {
       const std::vector<Estimate> own = gather(op.arguments.front(), terms.sources({position}, numbers));
       elements.push_back(reduced(reduce, op.dtype, own, numbers, precision_));
+    }
+    return elements;
+  }
+
+  [[nodiscard]] std::vector<Estimate> overlapped(ValueId value, const spec::OverlapAdd& sum) const {
+    const spec::Op& op = pipeline_.op_of(value);
+    const ValueId first = op.arguments.front();
+    const Overlaps overlaps(sum, demands_[first].shape, demands_[value].shape, indices_for(op));
+    std::vector<Estimate> elements;
+    for (const int64_t position : demands_[value].positions) {
+      elements.push_back(reduced({}, op.dtype, gather(first, overlaps.terms_of(position)), {}, precision_));
+      if (!overlaps.is_certain()) elements.back().radius = HUGE_VAL;
     }
     return elements;
   }

@@ -28,6 +28,15 @@ inline bool mixes_elements(const spec::Op& op) {
          std::holds_alternative<spec::Cosine>(op.action) || std::holds_alternative<spec::Reduce>(op.action);
 }
 
+/// Whether it adds floats, in an order that depends on the schedule.
+inline bool adds_floats(const spec::Op& op) {
+  const auto* reduce = std::get_if<spec::Reduce>(&op.action);
+  const bool adds = reduce != nullptr
+                        ? reduce->adds()
+                        : mixes_elements(op) || std::holds_alternative<spec::OverlapAdd>(op.action);
+  return adds && !is_integer(op.dtype);
+}
+
 struct Inputs {
   Source input;
   std::vector<Source> operands;  ///< In the pipeline's order, like `scalars`.

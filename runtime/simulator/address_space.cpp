@@ -138,6 +138,8 @@ void AddressSpace::access(const Request& request, const Timeline& timeline, Coun
     if (tag >= kFirstSharedTag && tag != own_tag) check_remote(thread, pointer, timeline);
     if (is_load) {
       check_load(in, thread, pointer, timeline);
+    } else if (in.adds) {
+      check_addition(in.bytes, thread, pointer);
     } else {
       check_store(in.bytes, thread, pointer, timeline);
     }
@@ -214,6 +216,24 @@ inline void AddressSpace::check_store(int bytes, int thread, std::uint64_t point
       fail(Cause::race, thread, pointer, "races with a read by", &history.reads);
     }
     history = {.write = timeline.now(thread), .reads = {}};
+  }
+}
+
+/// Additions may meet in any order, but only in bytes that an earlier kernel has written and this one leaves
+/// alone.
+void AddressSpace::check_addition(int bytes, int thread, std::uint64_t pointer) const {
+  const Region& region = regions_[tag_of(pointer)];
+  if (!region.writable) fail(Cause::stray_write, thread, pointer, "goes through a pointer that is only read");
+  const std::uint8_t* flags = region.flags + (address_of(pointer) - region.begin);
+  if (!all_have(Allocation::kWritable, flags, bytes))
+    fail(Cause::stray_write, thread, pointer, "writes bytes outside the output's elements");
+  if (!all_have(Allocation::kDefined, flags, bytes))
+    fail(Cause::unwritten_read, thread, pointer, "adds to bytes that nothing has written");
+  for (const History& history : region.history_of(address_of(pointer), bytes)) {
+    for (const Stamp* other : {&history.write, &history.reads}) {
+      if (other->reach != Stamp::kNobody)
+        fail(Cause::race, thread, pointer, "races with an access by", other);
+    }
   }
 }
 

@@ -84,6 +84,7 @@ class AddressSpace {
   void check_remote(int thread, std::uint64_t pointer, const Timeline& timeline);
   void check_load(const ir::Instruction& load, int thread, std::uint64_t pointer, const Timeline& timeline);
   void check_store(int bytes, int thread, std::uint64_t pointer, const Timeline& timeline);
+  void check_addition(int bytes, int thread, std::uint64_t pointer) const;
   void count(const Request& request, Counters& counters) const;
   [[noreturn]] void fail(Fault::Cause cause, int thread, std::uint64_t pointer, const char* what,
                          const Stamp* other = nullptr) const;

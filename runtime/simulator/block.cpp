@@ -20,6 +20,25 @@ constexpr std::uint32_t kAllLanes = ~0U;
 
 int first_thread(int warp, std::uint32_t lanes) { return warp * kWarp + std::countr_zero(lanes); }
 
+template <class Number>
+void add_each(const std::byte* values, std::span<const int> threads, std::byte* const* hosts) {
+  for (std::size_t k = 0; k < threads.size(); ++k) {
+    std::array<Number, 2> terms;
+    std::memcpy(&terms[0], hosts[k], sizeof(Number));
+    std::memcpy(&terms[1], values + threads[k] * sizeof(Number), sizeof(Number));
+    terms[0] += terms[1];
+    std::memcpy(hosts[k], &terms[0], sizeof(Number));
+  }
+}
+
+void add_to_memory(ir::Type type, const std::byte* values, std::span<const int> threads,
+                   std::byte* const* hosts) {
+  const auto add = type == ir::Type::f32   ? add_each<float>
+                   : type == ir::Type::f64 ? add_each<double>
+                                           : add_each<std::uint64_t>;
+  add(values, threads, hosts);
+}
+
 }  // namespace
 
 Block::Block(const ir::Function& kernel, const Code& code, AddressSpace& memory, Counters& counters)
@@ -357,6 +376,11 @@ void Block::access(const Step& step) {
     reached_out_ |= tag >= kFirstSharedTag && tag != kFirstSharedTag + static_cast<int>(timeline_.rank);
     memory_.access(request, timeline_, counters_, hosts.data());
     move_dead_values(step, warp, request);
+    if (in.adds) {
+      add_to_memory(kernel_.body[in.operands[2]].type, column<std::byte>(step.operands[2]), request.threads,
+                    hosts.data());
+      continue;
+    }
     switch (lane_bytes) {
       case 1: move<std::uint32_t, 1>(step, request.threads, hosts.data()); break;
       case 2: move<std::uint32_t, 2>(step, request.threads, hosts.data()); break;

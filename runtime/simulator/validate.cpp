@@ -145,6 +145,7 @@ class Validator {
   [[nodiscard]] bool well_typed_store(const Instruction& in) const {
     const Type type = type_of(in, 2);
     const int lanes = lanes_of(in.bytes, type);
+    if (in.adds && (type == Type::i32 || in.bytes != ir::bytes_of(type))) return false;
     return lanes > 0 && std::ssize(in.operands) == 2 + lanes && type_of(in, 0) == Type::pointer &&
            type_of(in, 1) == Type::boolean &&
            std::all_of(in.operands.begin() + 2, in.operands.end(),

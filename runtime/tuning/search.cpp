@@ -23,10 +23,7 @@ constexpr size_t kLeaderAndRival = 2;
 double agreement_of(const spec::Pipeline& pipeline) {
   double tolerance = 0;
   for (const spec::Op& op : pipeline.ops) {
-    const auto* reduce = std::get_if<spec::Reduce>(&op.action);
-    const bool rounds =
-        reduce != nullptr ? reduce->adds() && !is_integer(op.dtype) : reference::mixes_elements(op);
-    if (tolerance == 0 && !rounds) continue;
+    if (tolerance == 0 && !reference::adds_floats(op)) continue;
     const DType part = component_of(op.dtype);
     tolerance = std::max(tolerance, part == DType::float64 ? 1e-13 : part == DType::float32 ? 1e-5 : 1e-3);
   }

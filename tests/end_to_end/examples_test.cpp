@@ -1,5 +1,5 @@
 // The specs in examples/.
-#include <map>
+#include <algorithm>
 
 #include "tests/support/end_to_end.hpp"
 #include "tests/support/files.hpp"
@@ -7,32 +7,53 @@
 namespace heddle::test {
 namespace {
 
-/// The kernels that each takes on sm_90.
-const std::map<std::string, size_t> kExampleKernels{
-    {"iq_channeliser", 1},      {"lattice_even_odd", 1},    {"long_convolution", 1},
-    {"mri_reconstruction", 1},  {"optical_propagation", 1}, {"poisson_solve", 1},
-    {"pulse_compression", 1},   {"shifted_windows", 1},     {"speech_stft", 1},
-    {"cross_correlation", 1},   {"gated_convolution", 1},   {"magnitude_and_phase", 1},
-    {"neumann_poisson", 1},     {"welch_spectrum", 1},      {"polyphase_channeliser", 2},
-    {"stokes_spectrometer", 1}, {"coil_combination", 1},    {"radar_detection", 3},
+struct Example {
+  const char* name;
+  size_t kernels;  ///< That a launch runs on sm_90.
+  SizeValues sizes = {};
+};
+
+const std::vector<Example> kExamples{
+    {"coil_combination", 1},
+    {"cross_correlation", 1},
+    {"gated_convolution", 1},
+    {"inverse_stft", 2, {{"frames", 20}}},
+    {"iq_channeliser", 1},
+    {"lattice_even_odd", 1},
+    {"log_mel", 4, {{"n", 2000}}},
+    {"long_convolution", 1},
+    {"magnitude_and_phase", 1},
+    {"mri_reconstruction", 1},
+    {"neumann_poisson", 1},
+    {"optical_propagation", 1},
+    {"overlap_save", 2, {{"n", 5000}}},
     {"pme_reciprocal", 1},
+    {"poisson_solve", 1},
+    {"polyphase_channeliser", 2},
+    {"ptychography", 2},
+    {"pulse_compression", 1},
+    {"radar_detection", 3},
+    {"shifted_windows", 1},
+    {"speech_stft", 1},
+    {"stokes_spectrometer", 1},
+    {"welch_spectrum", 1},
 };
 
 std::string example(const std::string& name) { return read_repository_file("examples/" + name + ".json"); }
 
 }  // namespace
 
-END_TO_END_TEST("the examples give right results") {
+END_TO_END_TEST("the examples give right results (slow)") {
   std::vector<Trial> trials;
-  trials.reserve(kExampleKernels.size());
-  for (const auto& entry : kExampleKernels) trials.push_back({example(entry.first)});
+  for (const Example& one : kExamples) trials.push_back({example(one.name), one.sizes});
   check_all(trials, backend);
 }
 
 TEST_CASE("the examples take the kernels that they should (slow)" * doctest::test_suite("end_to_end")) {
-  for (const auto& entry : kExampleKernels) {
-    INFO(entry.first);
-    CHECK(program_of(example(entry.first)).recipe.launches.size() == entry.second);
+  for (const Example& one : kExamples) {
+    INFO(std::string(one.name));
+    const auto runs = [&](const KernelLaunch& launch) { return launch.blocks.evaluate(one.sizes) > 0; };
+    CHECK(std::ranges::count_if(program_of(example(one.name)).recipe.launches, runs) == one.kernels);
   }
 }
 

@@ -79,11 +79,14 @@ class GraphComposer : Composer {
   void add_op() {
     const int64_t kind = dice_.between(0, 99);
     const bool reduces = mix_.reduction_percent > 0 && dice_.percent(mix_.reduction_percent);
+    const bool indexes = mix_.indexing_percent > 0 && dice_.percent(mix_.indexing_percent);
     for (int attempt = 0; attempt < kAttempts; ++attempt) {
       const Value argument = dice_.percent(50) ? values_.back() : any_value();
       take_as_argument(argument);
       Json spec = spec_;
-      Json op = reduces ? propose_reduction() : propose(kind, spec);
+      Json op = indexes && rank() > 0 ? propose_indexing(spec)
+                : reduces             ? propose_reduction()
+                                      : propose(kind, spec);
       if (!op.contains("as")) op["as"] = fmt::format("v{}", values_.size());
       op["from"] = argument.name;
       if (try_op(spec, op)) return;
@@ -129,6 +132,53 @@ class GraphComposer : Composer {
     for (int64_t count = dice_.one_of({1, 2, 2, 2, 3, 3, 4}); count > 0; --count)
       op["expr"].push_back(expression());
     if (dice_.percent(60)) op["axis"] = dice_.between(0, rank());
+    return op;
+  }
+
+  /// An earlier value of integers, of these extents or of `any_shape`, or else a new operand.
+  std::string indices(Json& spec, const Json& shape, const reference::Extents& extents, bool any_shape) {
+    for (const Value& value : values_) {
+      if (is_integer(value.dtype) && (any_shape || value.extents == extents) && dice_.percent(50))
+        return value.name;
+    }
+    std::string name = fmt::format("k{}", values_.size());
+    spec["operands"][name] =
+        array_of(shape, extents,
+                 dice_.one_of({DType::int32, DType::int32, DType::int64, DType::uint8, DType::uint64}));
+    return name;
+  }
+
+  Json propose_indexing(Json& spec) {
+    const int64_t axis = dice_.between(0, rank() - 1);
+    const int64_t count = dice_.spread_between(1, 40);
+    const int64_t kind = dice_.between(0, 9);
+    if (kind < 3) {
+      Json op{{"op", "take"}, {"axis", axis}};
+      if (kind > 0) {
+        op["indices"] = dice_.percent(70)
+                            ? indices(spec, Json::array({maybe_named(count, 20)}), {count}, true)
+                            : indices(spec, {2, count}, {2, count}, true);
+      } else {
+        for (int64_t k = dice_.between(0, 5); k > 0; --k) op["indices"].push_back(dice_.between(-70, 70));
+        if (!op.contains("indices")) op["indices"] = dice_.between(-70, 70);
+      }
+      return op;
+    }
+    const int64_t next = extents_[std::min(axis + 1, rank() - 1)];
+    if (kind < 6) return {{"op", "overlap_add"}, {"axis", axis}, {"hop", dice_.spread_between(1, next + 2)}};
+    const bool adds = kind < 8;
+    Json op{{"op", adds ? "overlap_add" : "frame"}};
+    const int64_t axes = std::min(dice_.between(1, 2), rank() - axis);
+    for (int64_t k = 0; k < axes; ++k) {
+      op["axes"].push_back(axis + k);
+      op[adds ? "n" : "length"].push_back(maybe_named(dice_.spread_between(1, 50), adds ? 20 : 0));
+    }
+    const int64_t windows = adds ? extents_[axis] : dice_.between(1, 6);
+    const Json written = !adds                        ? maybe_named(windows, 20)
+                         : shape_[axis].is_constant() ? Json(windows)
+                                                      : Json(shape_[axis].spelling());
+    op["starts"] = axes == 1 && dice_.percent(60) ? indices(spec, Json::array({written}), {windows}, false)
+                                                  : indices(spec, {written, axes}, {windows, axes}, false);
     return op;
   }
 

@@ -15,7 +15,9 @@ struct Mix {
   int64_t length = 0;
   int reduction_percent = 0;  ///< Of the ops of a graph.
   int cosine_percent = 0;     ///< Of the transforms, the share of cosine, sine and Hermitian ones.
-  int launch_percent = 0;     ///< Raises the share of extents, shifts, bounds and margins that are named.
+  int indexing_percent =
+      0;  ///< Of the ops of a graph, the share of `take`, `overlap_add` and frames at starts.
+  int launch_percent = 0;  ///< Raises the share of extents, shifts, bounds and margins that are named.
 };
 
 /// Shapes, types, layouts, named sizes, the target and the pointers' alignment are all left to chance.

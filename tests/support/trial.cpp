@@ -104,7 +104,8 @@ void judge(const Trial& trial, const Launcher& launcher, const spec::Pipeline& p
   launcher(first);
   outcome.failure = judge_outputs(trial, pipeline, data, first, outcome.comparison);
   if (outcome.failure.empty()) outcome.failure = first.stray_write(data.memory).value_or("");
-  if (outcome.failure.empty() && !repeats(launcher, pipeline, data.memory, first))
+  if (outcome.failure.empty() && pipeline.repeats_its_bits() &&
+      !repeats(launcher, pipeline, data.memory, first))
     outcome.failure = "a second launch gave other bits";
 }
 
@@ -214,7 +215,8 @@ void check_all(const std::vector<Trial>& all, Backend backend) {
   }
   CHECK_MESSAGE(failures.empty(), failures.size(), " of ", trials.size(), " trials failed");
   CHECK(!trials.empty());
-  CHECK(mostly_unchecked <= trials.size() / 10);
+  // A sample is too small to judge that share by.
+  if (std::getenv("HEDDLE_TEST_SAMPLE") == nullptr) CHECK(mostly_unchecked <= trials.size() / 10);
 }
 
 uint64_t test_seed() { return static_cast<uint64_t>(from_environment("HEDDLE_TEST_SEED", 1)); }

@@ -262,6 +262,10 @@ class Printer {
     if (in.operands.size() > 3) value = fmt::format("{}{{{}}}", type, value);
     if (in.bytes < 4) value = fmt::format("({}){}", type, values_[in.operands[2]].at(Binding::prefix));
     const Place place = place_of(in);
+    if (in.adds) {
+      const char* cast = is_float(body_[in.operands[2]].type) ? "" : "(unsigned long long*)";
+      return guarded(id, fmt::format("atomicAdd({}({}), {});", cast, place.pointer, value));
+    }
     if (hint_of(in) == CacheHint::streaming)
       return guarded(id, fmt::format("__stcs({}, {});", place.pointer, value));
     // A device function's pointers need not be global.

@@ -243,6 +243,10 @@ class PtxPrinter {
 
     const std::string address = address_of(in);
     const std::string guard = is_unguarded(kernel_, in) ? "" : "@" + (*this)[in.operands[1]] + " ";
+    if (in.adds) {
+      const char kind = is_float(kernel_.body[in.operands[2]].type) ? 'f' : 'u';
+      return write("{}red.global.add.{}{} {}, {}", guard, kind, bits, address, lanes.front());
+    }
     if (in.op == Op::store) return write("{}st.{} {}, {{{}}}", guard, form, address, fmt::join(lanes, ", "));
     for (const std::string& lane : lanes) {
       if (!guard.empty()) write("mov.b{} {}, 0", facts_[id].bits, lane);

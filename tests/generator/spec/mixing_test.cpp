@@ -1,5 +1,7 @@
 // The ops that mix many elements into one result, other than Fourier's own: reductions, and cosine, sine and
 // Hermitian transforms.
+#include <fmt/core.h>
+
 #include "tests/generator/spec/parsing.hpp"
 
 namespace heddle::spec::test {
@@ -39,6 +41,35 @@ TEST_SUITE("spec") {
              {"[4, 6]", "complex64", "'irfft', 'axes': [0, 1], 'n': [3, -1]", "[3, 10] float32"}}) {
       CHECK_MESSAGE(result_of(one.text()) == one.outcome, one.op);
     }
+  }
+
+  TEST_CASE("windows and indices infer their results, and bad ones are refused by place and cause") {
+    const auto text = [](const char* op, const char* indices = "[5, 2]", const char* dtype = "int32") {
+      return fmt::format(
+          "{{'input': {{'shape': [5, 6, 8], 'dtype': 'int8'}}, 'ops': [{{'op': {}}}], "
+          "'operands': {{'k': {{'shape': {}, 'dtype': '{}'}}}}}}",
+          op, indices, dtype);
+    };
+    CHECK(result_of(text("'take', 'axis': 1, 'indices': 'k'")) == "[5, 5, 2, 8] int8");
+    CHECK(result_of(text("'take', 'axis': 1, 'indices': -9")) == "[5, 8] int8");
+    CHECK(result_of(text("'take', 'axis': -1, 'indices': [3]")) == "[5, 6, 1] int8");
+    CHECK(result_of(text("'frame', 'axes': [1, 2], 'length': [3, 20], 'starts': 'k'")) ==
+          "[5, 5, 3, 20] int8");
+    CHECK(result_of(text("'overlap_add', 'axis': -1, 'hop': 2")) == "[5, 18] int64");
+    CHECK(result_of(text("'overlap_add', 'axis': 0, 'hop': 9, 'n': 50")) == "[50, 8] int64");
+    CHECK(result_of(text("'overlap_add', 'axes': [0, 1], 'n': [7, 9], 'starts': 'k'")) == "[7, 9] int64");
+
+    check_refused(text("'take', 'axis': 1, 'indices': 'k'", "[5]", "float32"), "ops[0].indices",
+                  "must be integers");
+    check_refused(text("'take', 'axis': 1, 'indices': [1.5]"), "ops[0].indices[0]", "integer");
+    check_refused(text("'frame', 'axes': [0, 2], 'length': 3, 'starts': 'k'"), "ops[0].axes", "adjacent");
+    check_refused(text("'frame', 'axis': 1, 'length': 3, 'starts': 'k'"), "ops[0].starts", "[windows, 1]");
+    check_refused(text("'frame', 'axis': 1, 'length': 3, 'hop': 1, 'starts': 'k'"), "ops[0].hop",
+                  "cannot stand");
+    check_refused(text("'overlap_add', 'axis': 1, 'n': 9, 'starts': 'k'", "[5]"), "ops[0].starts",
+                  "5 starts for the 6 windows");
+    check_refused(text("'overlap_add', 'axis': 1, 'hop': 2, 'n': 17"), "ops[0].n", "the frames reach 18");
+    check_refused(text("'overlap_add', 'axis': 2, 'hop': 2"), "ops[0].axis", "out of range");
   }
 
   TEST_CASE("a reduction counts its positions over the axes as they are listed") {
