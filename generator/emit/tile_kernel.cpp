@@ -13,8 +13,8 @@
 #include "generator/emit/reduction.hpp"
 #include "generator/emit/row_kernel.hpp"
 #include "generator/emit/segment_code.hpp"
+#include "generator/emit/tile_loop.hpp"
 #include "generator/emit/tile_sites.hpp"
-#include "generator/layout/division.hpp"
 #include "generator/tile/held.hpp"
 
 namespace heddle {
@@ -61,33 +61,10 @@ class TileEmitter {
 
   /// Builds the instructions once for each of the team's tiles, with the reductions' totals in registers.
   void build_loop(std::span<const tile::Instruction> instructions) {
-    ir::Builder& ir = builder_.ir();
-    const Tiling& tiling = program_.schedule.tiling;
-    for (const tile::Instruction& instruction : instructions) {
-      const auto* terms = std::get_if<tile::Accumulate>(&instruction);
-      if (!terms || !kernel_.accumulates(terms->segment)) continue;
-      // The loop drops those that it does not need. A real result has twice the slots of its bins.
-      const StepId step = kernel_.segments[terms->segment].spine.back();
-      totals_[step].assign(2 * static_cast<size_t>(terms->at.slots(builder_.team().threads)),
-                           Reducer(kernel_.steps[step]).identity(ir));
-    }
-    const Index turns =
-        divide(tiling.looped_tiles() + tiling.parts - 1 - sites_.part(), tiling.parts).quotient;
-    const ir::Type type = type_for(tiling.looped_tiles() + tiling.parts);
-    const auto build_turn = [&](ir::Value turn, const ir::Values& carried) {
-      builder_.bind(tiling.looped_number(),
-                    convert(turn * emit(builder_, tiling.parts, type) + emit(builder_, sites_.part(), type),
-                            type_for(tiling.looped_number())));
+    loop_.build(sites_.part(), held_, [&] {
       exchanger_.begin_turn();
-      set_totals(carried);
       build(instructions);
-      for (auto& [step, totals] : totals_) std::ranges::copy(values_of(held_.at(step)), totals.begin());
-      return all_totals();
-    };
-    set_totals(ir.loop(emit(builder_, turns, type), all_totals(), build_turn));
-    for (const auto& [step, totals] : totals_) {
-      for (auto total = totals.begin(); Item & item : held_.at(step)) item.value = *total++;
-    }
+    });
   }
 
   void bind_part() { builder_.bind(part_number(), emit(builder_, sites_.part(), ir::Type::i32)); }
@@ -199,8 +176,7 @@ class TileEmitter {
                        sites_.in_domain(site).live && unique});
     }
     builder_.ir().comment("Combine the thread's terms.");
-    held_[step] = reduction_of(accumulate.segment)
-                      .accumulate(terms, totals_.contains(step) ? totals_[step] : std::span<const Element>());
+    held_[step] = reduction_of(accumulate.segment).accumulate(terms, loop_.totals_of(step));
   }
 
   void operator()(const tile::Combine& combine) {
@@ -250,26 +226,6 @@ class TileEmitter {
   ReductionBuilder reduction_of(size_t segment) {
     return {builder_, kernel_.steps[kernel_.segments[segment].spine.back()],
             program_.schedule.terms.at(segment).dimensions};
-  }
-
-  [[nodiscard]] ir::Values all_totals() const {
-    ir::Values all;
-    for (const auto& entry : totals_) {
-      for (const Element& total : entry.second) {
-        all.push_back(total.re);
-        if (total.im) all.push_back(total.im);
-      }
-    }
-    return all;
-  }
-
-  void set_totals(const ir::Values& all) {
-    for (auto next = all.begin(); auto& entry : totals_) {
-      for (Element& total : entry.second) {
-        total.re = *next++;
-        if (total.im) total.im = *next++;
-      }
-    }
   }
 
   PassBuilder passes_of(const Cascade& cascade) {
@@ -396,11 +352,10 @@ class TileEmitter {
   std::vector<bool> leads_;
   TileHooks hooks_;
   bool owes_meeting_ = false;  ///< The hooks need one.
-  /// What is on the tile, by coordinates within it.
-  std::map<StepId, std::vector<Item>> held_;
+  HeldItems held_;
   std::map<size_t, OpenSegment> open_;
-  std::vector<Item> in_cascade_;                   ///< Between the passes of the cascade at hand.
-  std::map<StepId, std::vector<Element>> totals_;  ///< Of the reductions along the looped axes.
+  std::vector<Item> in_cascade_;  ///< Between the passes of the cascade at hand.
+  TileLoop loop_{builder_, program_};
   std::vector<Element> callers_values_;
   std::optional<RaderBuilder> rader_;
   std::optional<RowBuilder> rows_;

@@ -87,6 +87,16 @@ END_TO_END_TEST("random graphs with indices and overlaps") {
   check_all(random_graphs(trial_count(backend, 150, 100), mix), backend);
 }
 
+TEST_CASE("the simulator reports additions to an array that has not been cleared" *
+          doctest::test_suite("end_to_end")) {
+  const Trial trial{quoted_spec("5, 8", "float32", "{'op': 'overlap_add', 'axis': 0, 'n': 20, 'starts': 'k'}",
+                                indices_of("5", "int32"))};
+  CHECK(run(trial, Backend::simulator).failure == "");
+  const auto skip_clearing = [](Program& program) { program.recipe.launches.front().blocks = 0; };
+  CHECK(occurrences(run(trial, Backend::simulator, skip_clearing).failure,
+                    "adds to bytes that nothing has written") == 1);
+}
+
 TEST_SUITE("passes") {
   TEST_CASE("an inverse transform's frames are added up in its own kernel") {
     const Planned planned(quoted_spec("8, 'frames', 513", "complex64", R"j({'op': 'irfft'},

@@ -45,10 +45,8 @@ TEST_SUITE("spec") {
 
   TEST_CASE("windows and indices infer their results, and bad ones are refused by place and cause") {
     const auto text = [](const char* op, const char* indices = "[5, 2]", const char* dtype = "int32") {
-      return fmt::format(
-          "{{'input': {{'shape': [5, 6, 8], 'dtype': 'int8'}}, 'ops': [{{'op': {}}}], "
-          "'operands': {{'k': {{'shape': {}, 'dtype': '{}'}}}}}}",
-          op, indices, dtype);
+      return chain("[5, 6, 8]", "int8", fmt::format("{{'op': {}}}", op),
+                   fmt::format("'operands': {{'k': {{'shape': {}, 'dtype': '{}'}}}}", indices, dtype));
     };
     CHECK(result_of(text("'take', 'axis': 1, 'indices': 'k'")) == "[5, 5, 2, 8] int8");
     CHECK(result_of(text("'take', 'axis': 1, 'indices': -9")) == "[5, 8] int8");
