@@ -7,10 +7,13 @@ namespace {
 
 bool is_plus_zero(ir::Value value) { return value.number() && value.instruction().immediate == 0; }
 
-/// Whether the value is a load, or one converted, whose guard fails wherever `inside` does.
+/// Whether the value is made only of loads whose guard fails wherever `inside` does.
 bool is_guarded_by(const KernelBuilder& kernel, const Condition& inside, ir::Value value) {
   if (const Condition* guard = kernel.guard_of(value)) return guard->implies(inside);
   const ir::Op op = value.instruction().op;
+  // One factor would not do, since the other may be infinite.
+  if (op == ir::Op::multiply)
+    return is_guarded_by(kernel, inside, value.operand(0)) && is_guarded_by(kernel, inside, value.operand(1));
   const bool keeps_zero = op == ir::Op::convert || op == ir::Op::from_float16;
   return keeps_zero && is_guarded_by(kernel, inside, value.operand(0));
 }

@@ -52,12 +52,17 @@ ir::Values load_by_interior(KernelBuilder& kernel, const Buffer& buffer,
   if (interior.holds.is_never() || spared == 0 || spared < kLeastSpared * interior.holds.clauses().size())
     return load(kernel, buffer, accesses);
 
+  ir::Values inside;
+  ir::Values near_ends;
   ir::Values values = kernel.ir().branch(
-      emit(kernel, interior.holds), [&] { return load(kernel, buffer, interior.accesses); },
-      [&] { return load(kernel, buffer, accesses); });
+      emit(kernel, interior.holds), [&] { return inside = load(kernel, buffer, interior.accesses); },
+      [&] { return near_ends = load(kernel, buffer, accesses); });
+  // An access that a repeat of it serves has the guard of that, and not its own.
   for (size_t i = 0; i < values.size(); ++i) {
-    const Condition& guard = accesses[i].live;
-    if (!guard.is_always() && !guard.is_never()) kernel.note_guard(values[i], guard);
+    const Condition* guard = kernel.guard_of(near_ends[i]);
+    const Condition* inner = kernel.guard_of(inside[i]);
+    if (guard && (inner ? *inner : Condition()).implies(guard->per_thread()))
+      kernel.note_guard(values[i], *guard);
   }
   return values;
 }

@@ -198,7 +198,12 @@ class WorkCounter {
     const Halo halo = find_halo(kernel_, geometry_.tiling(tile_)).value();
     lead_elements_ = add_halo_transfer(work_, geometry_, geometry_.tile_of(tile_, kLoad),
                                        at.along_dimensions(), volume(halo.extents));
-    term_words_ += std::min(lead_elements_ * std::max(geometry_.element_bytes(kLoad) / 4, 1), kMostReadAhead);
+    // In a product of matrices, each is needed again for the next column.
+    bool all_wait = false;
+    for (size_t d = 0; d < tile_.size(); ++d)
+      all_wait = all_wait || (tile_[d] > 1 && geometry_.dimensions()[d].stride_bytes[kLoad] == 0);
+    const double words = lead_elements_ * std::max(geometry_.element_bytes(kLoad) / 4, 1);
+    term_words_ += all_wait ? words : std::min(words, kMostReadAhead);
   }
 
   void add_port(PortId port, const Placement& at) {

@@ -17,6 +17,18 @@ Condition lies_inside(const Coordinates& at, const Shape& shape) {
   return inside;
 }
 
+/// Where the index keeps to its range, which it need not in a thread that has no slot.
+Condition keeps_its_range(const Index& index) {
+  Condition holds;
+  for (const Index::Term& term : index.terms()) {
+    const Atom& atom = *term.atom;
+    for (const Index& operand : atom.operands) holds = holds && keeps_its_range(operand);
+    if (atom.kind == Atom::Kind::assumed && atom.operands.size() == 1)
+      holds = holds && Condition::within(atom.operands.front(), atom.range.most + 1);
+  }
+  return holds;
+}
+
 /// With zeros where the halo sticks out of the array.
 std::vector<Item> load_box(KernelBuilder& kernel, const Array& array, const Halo& halo,
                            const Distribution& distribution) {
@@ -48,7 +60,10 @@ std::vector<Element> load_by_halo(KernelBuilder& kernel, Exchanger& exchanger, c
   const auto place_of = [&](const Coordinates& at) -> size_t {
     const auto known = std::ranges::find(wanted, at, &Site::at);
     if (known != wanted.end()) return known - wanted.begin();
-    wanted.push_back({at, lies_inside(at, Shape(halo.extents.begin(), halo.extents.end()))});
+    // The guard follows from the place alone, so that all terms which lie there share one read.
+    Condition live = lies_inside(at, Shape(halo.extents.begin(), halo.extents.end()));
+    for (const Index& coordinate : at) live = live && keeps_its_range(coordinate);
+    wanted.push_back({at, live});
     return wanted.size() - 1;
   };
   std::vector<size_t> places;

@@ -17,7 +17,10 @@ constexpr double kStoreAllowance = 3;
 /// through memory costs little.
 constexpr double kMostGrowth = 8;
 constexpr double kLeastRowBytes = 64;
+/// A thread that holds a patch of results has code for so many terms of each, and must loop over more.
+constexpr double kMostUnrolledTerms = 64;
 constexpr const char* kSmallValue = "a small value is worked out once, for all that share it";
+constexpr const char* kOwnTiles = "a reduction's terms share their loads better in tiles of their own";
 constexpr const char* kNoRoom = "one tile for both would not fit on chip";
 
 double whole_elements(const FusedKernel& kernel, StepId step, const std::set<int>& axes) {
@@ -92,22 +95,6 @@ bool scatters(const FusedKernel& kernel, PortId port) {
   });
 }
 
-/// Whether all that a reduction loads is used many times over, as in a product of matrices. That needs a
-/// tile with several results along each axis, for which a transform leaves no room.
-bool multiplies_matrices(const FusedKernel& kernel) {
-  constexpr double kMostShare = 0.125;
-  for (size_t number = 0; number < kernel.segments.size(); ++number) {
-    const std::optional<size_t> next = kernel.successor_of(number);
-    if (!kernel.is_root(number) || !next || kernel.segments[*next].kind != Segment::Kind::reduce) continue;
-    bool all_repeat = true;
-    for (PortId port = 0; port < kernel.ports.size(); ++port)
-      all_repeat =
-          all_repeat && (kernel.ports[port].segment != number || kernel.distinct_share(port) <= kMostShare);
-    if (all_repeat) return true;
-  }
-  return false;
-}
-
 /// A loop is shared among teams for all of its reductions or for none. One that combines parts does nothing
 /// else, since it learns only later how many there are.
 bool has_fitting_loop(const FusedKernel& kernel) {
@@ -129,6 +116,7 @@ std::optional<std::string> obstacle_to_reductions(const FusedKernel& kernel, con
     if (kernel.is_root(number)) return "it has no tile in common with it";
   }
   const double terms = whole_elements(kernel, kernel.segments.front().edge(), kernel.whole);
+  if (terms > kMostUnrolledTerms && multiplies_matrices(kernel)) return kOwnTiles;
   for (const Segment& segment : kernel.segments) {
     if (whole_elements(kernel, segment.edge(), kernel.whole) > kMostGrowth * terms) return kSmallValue;
   }
@@ -139,6 +127,20 @@ std::optional<std::string> obstacle_to_reductions(const FusedKernel& kernel, con
 }
 
 }  // namespace
+
+bool multiplies_matrices(const FusedKernel& kernel) {
+  constexpr double kMostShare = 0.125;
+  for (size_t number = 0; number < kernel.segments.size(); ++number) {
+    const std::optional<size_t> next = kernel.successor_of(number);
+    if (!kernel.is_root(number) || !next || kernel.segments[*next].kind != Segment::Kind::reduce) continue;
+    bool all_repeat = true;
+    for (PortId port = 0; port < kernel.ports.size(); ++port)
+      all_repeat =
+          all_repeat && (kernel.ports[port].segment != number || kernel.distinct_share(port) <= kMostShare);
+    if (all_repeat) return true;
+  }
+  return false;
+}
 
 double tile_bytes(const FusedKernel& kernel, const Target& target) {
   // Only complex values can cross shared memory in two halves.
@@ -171,7 +173,7 @@ std::optional<std::string> obstacle(const FusedKernel& kernel, double bytes_apar
   if (!kernel.has_transforms())
     return kernel.has_reductions() ? obstacle_to_reductions(kernel, target) : std::nullopt;
   if (multiplies_matrices(kernel))
-    return "a reduction's terms share their loads better in tiles of their own";
+    return kOwnTiles;
   const auto capacity = static_cast<double>(target.block_capacity());
   const double bytes = tile_bytes(kernel, target);
   const double grown = growth(kernel);

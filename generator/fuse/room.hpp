@@ -21,4 +21,8 @@ double tile_bytes(const FusedKernel& kernel, const Target& target);
 /// a tile of `bytes_apart`.
 std::optional<std::string> obstacle(const FusedKernel& kernel, double bytes_apart, const Target& target);
 
+/// Whether all that a reduction loads is used many times over, as in a product of matrices. That needs a
+/// tile with several results along each axis, for which a transform leaves no room.
+bool multiplies_matrices(const FusedKernel& kernel);
+
 }  // namespace heddle

@@ -21,6 +21,7 @@ constexpr double kMostInstructions = 8000;
 /// Neighbouring results of a reduction share the elements of its frames, which are then worked out about so
 /// often.
 constexpr double kSharedRepeats = 2;
+constexpr double kProductRepeats = 16;
 
 ViewContext context_of(const Shape& shape) { return std::hash<std::string>()(to_string(shape)); }
 
@@ -60,6 +61,7 @@ class StoreChooser {
     double bytes = 0;
     double most_elements = 0;  ///< Of a step that it starts from.
     bool follows_anchor = false;
+    bool loads_each = false;  ///< It reads an array that has as many elements as it has.
   };
 
   [[nodiscard]] bool is_leaf(StepId id) const {
@@ -72,6 +74,7 @@ class StoreChooser {
       const Step& step = steps_[id];
       work.follows_anchor = work.follows_anchor || is_anchor(step);
       if (is_leaf(id)) {
+        work.loads_each = work.loads_each || (!is_anchor(step) && step.elements() >= steps_[from].elements());
         work.most_elements = std::max(work.most_elements, step.elements());
         work.bytes += std::min(step.elements() / steps_[from].elements(), 1.0) * bytes_of(step.dtype);
       } else {
@@ -173,16 +176,18 @@ class StoreChooser {
     if (fan_in > kMostFanIn &&
         (step.inputs.size() > 1 || fan_in * work.instructions > kMostFusedInstructions))
       return "one element would be made of too many";
-    // What follows an anchor is on its tile, or is stored where the graph is cut.
-    if (work.follows_anchor) return nullptr;
-
+    // What follows an anchor is on its tile, or is stored where the graph is cut. But no cut falls after a map
+    // of several anchors, so a product of matrices would work its factor out for every term.
     const double repeats = elements / step.elements();
+    const bool is_factor = work.loads_each && repeats >= kProductRepeats && std::ranges::any_of(uses, is_reduced);
+    if (work.follows_anchor && !is_factor) return nullptr;
+
     const auto reading = [&](double bytes) {
       return bytes * (streams + weights_.cached_byte * (repeats - streams));
     };
     const double own = bytes_of(step.dtype);
     const double hidden =
-        step.bytes() > kLargestNearBytes ? std::min(work.instructions, weights_.hidden_instructions) : 0;
+        step.bytes() > kLargestNearBytes && !is_factor ? std::min(work.instructions, weights_.hidden_instructions) : 0;
     const double again = reading(work.bytes) +
                          (repeats * work.instructions - (repeats - streams) * hidden) * weights_.instruction;
     const double once = work.bytes + own + reading(own) +

@@ -45,6 +45,7 @@ class MapLowerer {
     spec::Expression expression;  ///< Its operands are positions in the scope's arguments.
     Shape shape;                  ///< With 1 for each axis that it does not vary along.
     double instructions = 0;
+    bool narrows = false;  ///< It makes real values of complex ones, which halves what may have to be stored.
   };
 
   [[nodiscard]] Chain argument(size_t position) const {
@@ -53,7 +54,10 @@ class MapLowerer {
 
   /// Whether a part of something of that shape is to be a smaller step of its own.
   bool claim_step(const Subtree& part, const Shape& shape) {
-    if (part.shape == shape || part.instructions < kLeastHoistedInstructions ||
+    constexpr double kManyRepeats = 16;
+    const bool saves_bytes =
+        part.narrows && element_count(shape).typical() >= kManyRepeats * element_count(part.shape).typical();
+    if (part.shape == shape || (part.instructions < kLeastHoistedInstructions && !saves_bytes) ||
         part.expression.domain == spec::Domain::integer || element_count(part.shape) == 1)
       return false;
     return ++scope_.hoisted <= kMostHoisted;
@@ -78,6 +82,8 @@ class MapLowerer {
     for (Subtree& part : below) {
       if (may_hoist && claim_step(part, tree.shape)) part = hoist(std::move(part));
       tree.instructions += part.instructions;
+      tree.narrows = node.domain == spec::Domain::real &&
+                     (tree.narrows || part.narrows || part.expression.domain == spec::Domain::complex);
       tree.expression.arguments.push_back(std::move(part.expression));
     }
     return tree;

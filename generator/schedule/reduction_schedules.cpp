@@ -9,6 +9,7 @@
 #include "generator/cost/cost.hpp"
 #include "generator/cost/features.hpp"
 #include "generator/cost/work.hpp"
+#include "generator/fuse/room.hpp"
 #include "generator/schedule/distributions.hpp"
 #include "generator/schedule/parts.hpp"
 #include "generator/tile/halo.hpp"
@@ -55,6 +56,7 @@ class ReductionSearch {
       }
     }
     add_turning_tiles();
+    if (multiplies_matrices(kernel_)) add_product_tiles();
     // Only whole axes can leave no other.
     if (found_.empty())
       add({Extents(extents_.size(), 1)}, kMostThreads, geometry_.least_tile(kernel_.edge_of(kLoad)), false);
@@ -157,6 +159,37 @@ class ReductionSearch {
         if (volume(tile) * bytes_ > kMostTileBytes) continue;
         for (const int threads : {128, 256, 512})
           add({vector_patch(std::max(kWidestAccess / bytes_, 1))}, threads, tile, true);
+      }
+    }
+  }
+
+  /// Each thread has a block of results to itself: some rows of the leading load, by some of the columns that
+  /// repeat those. Lanes take neighbouring rows, so that all of a warp want the same of the other factor.
+  void add_product_tiles() {
+    const std::vector<int>& order = geometry_.order(kLoad);
+    const auto first_kept = [&](bool repeats) {
+      return std::ranges::find_if(order, [&](int d) {
+        return !is_looped(d) && extents_[d] > 1 && (geometry_.dimensions()[d].stride_bytes[kLoad] == 0) == repeats;
+      });
+    };
+    const auto rows = first_kept(false);
+    const auto columns = first_kept(true);
+    if (rows == order.end() || columns == order.end() || !kernel_.whole.empty()) return;
+    for (const int64_t terms : {8, 16}) {
+      for (const auto& [own_rows, own_columns] : {std::pair<int64_t, int64_t>{8, 8}, {8, 4}, {4, 8}, {4, 4}}) {
+        for (const int64_t most_warps : {4, 6, 10}) {
+          Extents patch(extents_.size(), 1);
+          for (const int d : order) {
+            if (is_looped(d)) patch[d] = std::min(extents_[d], terms / volume(patch));
+          }
+          patch[*columns] = std::min(own_columns, extents_[*columns]);
+          const int64_t patches = ceil_div(extents_[*columns], patch[*columns]);
+          const int64_t warps = ceil_div(patches, ceil_div(patches, most_warps));
+          Extents tile = patch;
+          tile[*rows] = std::min(own_rows * kWarp, extents_[*rows]);
+          tile[*columns] = std::min(warps * patch[*columns], extents_[*columns]);
+          add({patch, kWarp}, static_cast<int>(warps * kWarp), tile, true);
+        }
       }
     }
   }

@@ -3,23 +3,26 @@
 #include <algorithm>
 #include <numeric>
 
+#include "generator/fuse/room.hpp"
+
 namespace heddle {
 namespace {
 
-bool is_framed(const FusedKernel& kernel) {
+bool repeats_elements(const FusedKernel& kernel) {
   const auto frames = [&](StepId id) {
     const View* view = kernel.steps[id].as<View>();
     return view && std::holds_alternative<View::Frame>(view->action);
   };
   const Port& load = kernel.ports[kLoad];
-  return std::ranges::any_of(load.route.pulled, frames) && !load.races && !kernel.is_gathered(kLoad) &&
+  return (std::ranges::any_of(load.route.pulled, frames) || multiplies_matrices(kernel)) && !load.races &&
+         !kernel.is_gathered(kLoad) &&
          std::ranges::none_of(load.route.pulled, [&](StepId id) { return regroups(kernel.steps[id]); });
 }
 
 }  // namespace
 
 std::optional<Halo> find_halo(const FusedKernel& kernel, const Tiling& tiling) {
-  if (!is_framed(kernel)) return std::nullopt;
+  if (!repeats_elements(kernel)) return std::nullopt;
   // Slots reach beyond the tile where a distribution is padded, and must advance evenly there too.
   constexpr int64_t kReach = 4;
   const Extents tile = kernel.tile_at(tiling.dimensions, tiling.tile, kernel.edge_of(kLoad));

@@ -1,6 +1,6 @@
-// A halo: the box of an array in which a tile's overlapping frames lie.
+// A halo: the box of an array in which a tile's overlapping frames, or its broadcast rows, lie.
 //
-// The terms of a filter or a stencil are many times as many as the elements that they are made of. So a team
+// The terms of a filter, a stencil or a product of matrices are many times as many as the elements that they are made of. So a team
 // may load that box once, in the order of memory, and its threads then read their terms from shared memory:
 //
 //     array   . . a b c d e f g h . .
@@ -18,7 +18,7 @@ struct Halo {
   std::vector<int> order;  ///< Its axes, nearest in memory first.
 };
 
-/// Empty unless the leading load is framed, and its coordinates advance evenly with the tile's.
+/// Empty unless the leading load repeats its elements, and its coordinates advance evenly with the tile's.
 std::optional<Halo> find_halo(const FusedKernel& kernel, const Tiling& tiling);
 
 }  // namespace heddle

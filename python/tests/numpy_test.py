@@ -272,7 +272,10 @@ def test_sizes_are_read_off_expressions() -> None:
         {
             "input": {"shape": ["2 * n + m"], "dtype": "float32"},
             "operands": {"h": {"shape": ["m - 1"], "dtype": "float32"}},
-            "ops": [{"op": "slice", "axis": 0, "start": "n"}, {"op": "concatenate", "axis": 0, "with": ["h"]}],
+            "ops": [
+                {"op": "slice", "axis": 0, "start": "n"},
+                {"op": "concatenate", "axis": 0, "with": ["h"]},
+            ],
         }
     )
     x, h = sample(14), sample(3)

@@ -30,6 +30,13 @@ bool all_have(Allocation::Flag flag, const std::uint8_t* flags, int bytes) {
   return true;
 }
 
+/// What lies between an output's elements is the caller's, as in an input, and a vector may cover it.
+bool awaits_a_write(const std::uint8_t* flags, int bytes) {
+  return !all_have(Allocation::kDefined, flags, bytes) && std::any_of(flags, flags + bytes, [](int own) {
+    return (own & (Allocation::kDefined | Allocation::kWritable)) == Allocation::kWritable;
+  });
+}
+
 /// Only writable bytes are ever written, so their flags need not be read first.
 void mark_written(std::uint8_t* flags, int bytes) {
   constexpr int kBoth = Allocation::kDefined | Allocation::kWritable;
@@ -187,7 +194,7 @@ inline void AddressSpace::check_load(const ir::Instruction& load, int thread, st
       history.reads = reads;
     }
   }
-  if (region.flags && !all_have(Allocation::kDefined, region.flags + (address - region.begin), load.bytes)) {
+  if (region.flags && awaits_a_write(region.flags + (address - region.begin), load.bytes)) {
     fail(Cause::unwritten_read, thread, pointer, "reads bytes that nothing has written");
   }
 }

@@ -3,6 +3,7 @@
 
 #include "tests/support/cases.hpp"
 #include "tests/support/end_to_end.hpp"
+#include "tests/support/planned.hpp"
 #include "tests/support/random_trial.hpp"
 
 namespace heddle::test {
@@ -48,6 +49,25 @@ END_TO_END_TEST("one plan reduces any extents, down to none") {
   check_all(trials, backend);
 }
 
+END_TO_END_TEST("a repeated term counts as often as the launch repeats it, and not as a tile does") {
+  const std::string spec = quoted_spec("'m', 39", "float32", R"j({'op': 'repeat',
+      'pattern': 'a b -> r (b a)', 'sizes': {'r': 'n'}}, {'op': 'mean', 'axes': [0, 1]})j");
+  std::vector<Trial> trials;
+  for (const auto& [m, n] : {std::pair{2, 2}, {1, 1}, {5, 3}, {40, 7}})
+    trials.push_back({.spec = spec, .sizes = {{"m", m}, {"n", n}}, .target = "sm_120"});
+  check_all(trials, backend);
+}
+
+END_TO_END_TEST("threads without a patch read nothing from a halo") {
+  const std::string spec = quoted_spec("4, 24", "float32", R"j({'op': 'pad', 'axis': 1, 'before': 1, 'after': 1},
+      {'op': 'frame', 'axis': 1, 'length': 2, 'hop': 1}, {'op': 'frame', 'axis': 0, 'length': 3, 'hop': 1},
+      {'op': 'rearrange', 'pattern': 'y a x b -> y x a b'}, {'op': 'sum', 'axes': [2, 3]})j");
+  std::vector<Trial> trials;
+  for (uint64_t seed = 1; seed <= 30; ++seed)
+    trials.push_back({.spec = spec, .seed = seed, .random_schedule = true});
+  check_all(trials, backend);
+}
+
 END_TO_END_TEST("filters and stencils, with and without a halo") {
   reference::Dice dice(test_seed());
   std::vector<Trial> trials;
@@ -74,6 +94,29 @@ END_TO_END_TEST("filters and stencils, with and without a halo") {
     for (const Choice& choice : program_of(trial.spec).choices) halos += choice.chosen.fields.count("halo");
   }
   CHECK((halos > 0 || trials.size() < 12));
+  check_all(trials, backend);
+}
+
+END_TO_END_TEST("products of matrices, of any sizes") {
+  reference::Dice dice(test_seed());
+  std::vector<Trial> trials;
+  size_t halos = 0;
+  for (int i = trial_count(backend, 8, 16); i > 0; --i) {
+    const bool is_named = i % 2 == 0;
+    const int64_t rows = dice.between(100, 300);
+    const int64_t terms = dice.between(33, 70);
+    Trial& trial = trials.emplace_back(Trial{
+        .spec = quoted_spec(fmt::format("{}, {}", is_named ? "'n'" : std::to_string(rows), terms),
+                            dice.one_of({"float32", "complex64", "float16"}),
+                            "{'op': 'map', 'expr': 'abs2(x) * w'}, {'op': 'sum', 'axis': 2}",
+                            fmt::format("'operands': {{'w': {{'shape': [{}, 1, {}], 'dtype': 'float32'}}}}",
+                                        dice.between(16, 24), terms)),
+        .sizes = is_named ? SizeValues{{"n", rows}} : SizeValues(),
+        .seed = dice.word() >> 40,
+        .random_schedule = i % 4 == 0});
+    for (const Choice& choice : program_of(trial.spec).choices) halos += choice.chosen.fields.count("halo");
+  }
+  CHECK((halos > 0 || trials.size() < 4));
   check_all(trials, backend);
 }
 

@@ -120,6 +120,5 @@ def test_both_know_the_same_words(schema, build):
     for form in definitions["op"]["allOf"]:
         for name in form["if"]["properties"]["op"]["enum"]:
             keys = choices(with_op(op=name, **{"?????": 0}))
-            assert set(form["then"]["properties"]) == keys | (
-                {"axis"} if "axes" in keys and name != "transpose" else set()
-            )
+            takes_both = ("axes" in keys or "starts" in keys) and name != "transpose"
+            assert set(form["then"]["properties"]) == keys | ({"axis", "axes"} if takes_both else set())

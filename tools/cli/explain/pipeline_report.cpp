@@ -101,6 +101,7 @@ int register_limit(const ir::Function& kernel, const Target& target) {
 
 /// An op that needs no step of its own counts to the first kernel of the next that does, or else to the last.
 void assign_ops(const std::vector<ScheduledKernel>& kernels, Report& report) {
+  if (kernels.empty()) return;
   size_t next = kernels.size() - 1;
   for (int op = static_cast<int>(report.ops.size()); op-- > 0;) {
     std::vector<size_t> own;
