@@ -17,9 +17,6 @@ namespace {
 
 using Kind = Expression::Kind;
 
-/// How tightly an operator binds.
-enum Precedence { kCall, kComparison, kOr, kXor, kAnd, kShift, kSum, kProduct, kUnary, kPower };
-
 struct Operation {
   std::string_view text;
   Kind kind;
@@ -104,7 +101,7 @@ const Operation* find_operation(std::string_view text, Precedence precedence) {
   return found == std::end(kOperations) ? nullptr : found;
 }
 
-Domain domain_of(DType dtype) { return is_integer(dtype) ? kInteger : is_complex(dtype) ? kComplex : kReal; }
+const Operation& operation_of(Kind kind) { return *std::ranges::find(kOperations, kind, &Operation::kind); }
 
 Expression leaf_of(Kind kind, DType dtype, int index = 0) {
   return {.kind = kind, .domain = domain_of(dtype), .index = index, .is_truth = dtype == DType::boolean};
@@ -271,7 +268,7 @@ class Parser {
     }
     const bool is_truth = gives_truth(operation, arguments);
     return {.kind = operation.kind,
-            .domain = std::clamp(widest, operation.least, operation.most),
+            .domain = result_domain(operation.kind, widest),
             .arguments = std::move(arguments),
             .is_truth = is_truth};
   }
@@ -369,8 +366,12 @@ ParsedMap parse_expressions(const std::vector<Node>& sources, ValueId current, c
   return map;
 }
 
-std::string_view spelling_of(Expression::Kind kind) {
-  return std::ranges::find(kOperations, kind, &Operation::kind)->text;
+std::string_view spelling_of(Kind kind) { return operation_of(kind).text; }
+
+Precedence precedence_of(Kind kind) { return operation_of(kind).precedence; }
+
+Domain result_domain(Kind kind, Domain widest_argument) {
+  return std::clamp(widest_argument, operation_of(kind).least, operation_of(kind).most);
 }
 
 }  // namespace heddle::spec

@@ -18,4 +18,14 @@ ParsedMap parse_expressions(const std::vector<Node>& sources, ValueId current, c
 /// The text of an operator, or the name of a function.
 std::string_view spelling_of(Expression::Kind kind);
 
+/// How tightly an operator binds. A call, like a name or a number, binds most tightly.
+enum Precedence { kComparison, kOr, kXor, kAnd, kShift, kSum, kProduct, kUnary, kPower, kCall };
+
+Precedence precedence_of(Expression::Kind kind);
+Domain result_domain(Expression::Kind kind, Domain widest_argument);
+
+inline Domain domain_of(DType dtype) {
+  return is_integer(dtype) ? Domain::integer : is_complex(dtype) ? Domain::complex : Domain::real;
+}
+
 }  // namespace heddle::spec

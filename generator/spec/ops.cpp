@@ -27,7 +27,7 @@ const std::vector<OpForm>& op_forms() {
       {{"roll"}, {"axes", "shift"}, read_roll},
       {{"fftshift"}, {"axes"}, read_fftshift},
       {{"ifftshift"}, {"axes"}, read_fftshift},
-      {{"slice"}, {"axis", "start", "stop", "step"}, read_slice},
+      {{"slice"}, {"axis", "start", "stop", "step", "length"}, read_slice},
       {{"unstack", "unbind"}, {"axis"}, read_unstack},
       {{"concatenate", "concat", "cat"}, {"axis", "with"}, read_concatenate},
       {{"pad"}, {"axis", "before", "after", "mode", "value"}, read_pad},

@@ -1,5 +1,8 @@
 // Reads `slice`. In either direction it takes elements from between two cuts, which lie from 0 to the extent.
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <utility>
 
 #include "generator/spec/limits.hpp"
 #include "generator/spec/op_reader.hpp"
@@ -22,15 +25,42 @@ Size cut_at(const Size& written, bool after, bool is_lower, const Size& extent, 
   return min(max(cut + extent * is_negative, 0), extent);
 }
 
+int64_t read_step(OpReader& op) {
+  const int64_t step = moderated(op.integer("step").value_or(1));
+  if (step == 0) op.fields.at("step").fail("the step of a slice cannot be 0");
+  return step;
+}
+
+/// Nothing is clamped, so the extent is the very formula that was written.
+Slice read_counted_slice(OpReader& op, int axis) {
+  if (const auto stop = op.fields.find("stop"))
+    stop->fail(R"("length" says where the slice ends, so "stop" cannot stand beside it)");
+  const Node node = op.fields.at("length");
+  const Size start = op.size("start", {.least = -kMaxElements, .most = kMaxElements}).value_or(0);
+  const int64_t written_step = read_step(op);
+  const Size length = *op.size("length", {.least = 0, .most = kMaxElements});
+  const Size extent = std::exchange(op.shape[axis], length);
+  if (length == 0) return {axis};
+  const int64_t step = length == 1 ? 1 : written_step;
+  check_element_count(node, {length - 1, std::abs(step)});
+  const std::string complaint =
+      fmt::format("{} elements from index {} on do not lie within the extent {} of axis {}",
+                  length.spelling(), start.spelling(), extent.spelling(), axis);
+  const Size last = start + (length - 1) * step;
+  for (const Size& room : {step > 0 ? start : last, extent - 1 - (step > 0 ? last : start)})
+    op.names.require(node, min(length, 1) * room, 0, complaint);
+  return {axis, start, step};
+}
+
 }  // namespace
 
 Action read_slice(OpReader& op) {
   const int axis = op.axis();
+  if (op.fields.find("length")) return read_counted_slice(op, axis);
   const Size extent = op.shape[axis];
   std::optional<Size> first = op.size("start");
   std::optional<Size> last = op.size("stop");
-  const int64_t step = moderated(op.integer("step").value_or(1));
-  if (step == 0) op.fields.at("step").fail("the step of a slice cannot be 0");
+  const int64_t step = read_step(op);
   if (step < 0) first.swap(last);
 
   const Prover prover(op.pipeline, extent);

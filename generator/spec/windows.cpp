@@ -45,7 +45,9 @@ std::pair<Windows, Size> read_starts(OpReader& op) {
 
 Action read_windows(OpReader& op) {
   const auto [windows, count] = read_starts(op);
-  const std::vector<int64_t> lengths = op.per_axis("length", windows.count, {.least = 1});
+  Shape lengths;
+  for (const Node& length : op.entries("length", windows.count))
+    lengths.push_back(op.names.read_size(length, {.least = 0}));
   op.canonical.add("length", lengths);
   for (int k = 0; k < windows.count; ++k) {
     op.names.require(op.fields.at("axis"), op.shape[windows.axis + k], 1,

@@ -53,6 +53,11 @@ HEDDLE_API void heddle_context_destroy(heddle_context* context);
 /* Offers a copy of a bundle to every context. The file from `heddle precompile --embed` calls this. */
 HEDDLE_API heddle_status heddle_embed_bundle(const void* data, size_t bytes);
 
+/* The spec of a pipeline's gradient, which is valid until the thread calls this again. The options "of" and
+ * "through", which may be repeated, are those of `heddle gradient`. Sizes that are set become constants. */
+HEDDLE_API heddle_status heddle_gradient(const char* json, const heddle_options* options,
+                                         const char** gradient);
+
 HEDDLE_API heddle_status heddle_plan_from_text(heddle_context* context, const char* json,
                                                const heddle_options* options, heddle_plan** plan);
 HEDDLE_API heddle_status heddle_plan_from_file(heddle_context* context, const char* path,

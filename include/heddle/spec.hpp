@@ -10,8 +10,18 @@
 
 #include "heddle/dtype.hpp"
 #include "heddle/export.h"
+#include "heddle/plan.hpp"
 
 namespace heddle {
+
+struct GradientOptions {
+  /// What the gradient is taken with respect to: `input`, operands or scalars. By default the input.
+  std::vector<std::string> of = {};
+  /// The outputs that the loss depends on. By default, all that are not integers.
+  std::vector<std::string> through = {};
+  /// Sizes that become constants.
+  Sizes sizes = {};
+};
 
 /// The text of a spec. It is validated when a plan or a kernel is made from it.
 class HEDDLE_API Spec {
@@ -23,6 +33,10 @@ class HEDDLE_API Spec {
   [[nodiscard]] const std::string& text() const { return text_; }
   /// The file that it came from, or empty.
   [[nodiscard]] const std::string& path() const { return path_; }
+
+  /// The spec of a pipeline's gradient, whose input is the gradient of this one's output. For a linear
+  /// pipeline, that is its adjoint. docs/gradients.md names its arrays.
+  [[nodiscard]] Spec gradient(const GradientOptions& options = {}) const;
 
  private:
   Spec(std::string text, std::string path) : text_(std::move(text)), path_(std::move(path)) {}

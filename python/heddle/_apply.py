@@ -1,18 +1,20 @@
 """`apply`, which writes the spec itself."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from numbers import Integral, Number, Real
 from typing import Any, TypeVar, overload
 
 from . import _native
-from ._errors import ArgumentError, SpecError
-from ._frameworks import framework_of
+from ._errors import ArgumentError, Error, SpecError, by_key_alone
+from ._frameworks import Jax, framework_of, is_compiling
 from ._options import as_named
 from ._plan import Backend, Plan, joined, plan
 from ._spec import fingerprint
 
 Array = TypeVar("Array")
 Ops = Sequence[Mapping[str, Any]]
+
+Describe = Callable[[Any, str], dict[str, Any]]
 
 _REMEMBERED = 256
 _plans: dict[Hashable, Plan] = {}
@@ -52,31 +54,33 @@ def _part(spec: Mapping[str, Any], key: str) -> dict[str, Any]:
     return dict(part or {})
 
 
-def _outputs(given: Mapping[str, Any], out: Any, x: Any, values: dict[str, Any]) -> dict[str, Any]:
+def _outputs(
+    given: Mapping[str, Any], out: Any, x: Any, values: dict[str, Any], describe: Describe
+) -> dict[str, Any]:
     """The spec's `outputs`, with what the arrays of `out` add. The plan refuses any other name."""
     outputs = _part(given, "outputs")
     for name, array in as_named(out, "for a spec with outputs, out").items():
         if name in outputs:
-            described = _describe(array, name)
+            described = describe(array, name)
             if source := _source(array, x, values) or _part(outputs, name).get("overwrites"):
                 described = {"dtype": described["dtype"], "overwrites": source}
             outputs[name] = described | _part(outputs, name)
     return outputs
 
 
-def _spec(x: Any, ops: Any, out: Any, values: dict[str, Any]) -> dict[str, Any]:
+def _spec(x: Any, ops: Any, out: Any, values: dict[str, Any], describe: Describe) -> dict[str, Any]:
     """Whatever a spec in `ops` says stands. Its scalars are left for `_plan` to complete."""
     spec = dict(ops) if isinstance(ops, Mapping) else {"ops": ops}
     if spec.get("input") is not None:
         raise ArgumentError("apply describes the input itself; leave it out of the spec, or use heddle.plan")
     operands = {
-        name: _describe(value, name) for name, value in values.items() if not isinstance(value, Number)
+        name: describe(value, name) for name, value in values.items() if not isinstance(value, Number)
     }
-    spec |= {"input": _describe(x, "input"), "operands": operands | _part(spec, "operands")}
+    spec |= {"input": describe(x, "input"), "operands": operands | _part(spec, "operands")}
     if out is not None and spec.get("outputs") is not None:
-        spec["outputs"] = _outputs(spec, out, x, values)
+        spec["outputs"] = _outputs(spec, out, x, values, describe)
     elif out is not None:
-        spec["output"] = _describe(out, "output") | _part(spec, "output")
+        spec["output"] = describe(out, "output") | _part(spec, "output")
         spec.setdefault("in_place", out is x)
     return spec
 
@@ -102,6 +106,23 @@ def _plan(spec: dict[str, Any], values: dict[str, Any], backend: Backend) -> Pla
         return single
     wider = {"float32": "float64", "complex64": "complex128"}
     return with_scalars({name: wider.get(dtype, dtype) for name, dtype in scalars.items()})
+
+
+def _remembered(key: Hashable, make: Callable[[], Plan]) -> Plan:
+    found = _plans.pop(key, None) or make()
+    _plans[key] = found  # A dict keeps its order, so the least recently used is first.
+    if len(_plans) > _REMEMBERED:
+        _plans.pop(list(_plans)[0], None)
+    return found
+
+
+def plan_for(
+    x: Any, ops: Any, out: Any, values: dict[str, Any], backend: Backend, describe: Describe
+) -> Plan:
+    """For arrays that only their own library can describe."""
+    spec = _spec(x, ops, out, values, describe)
+    kinds = tuple((name, type(value)) for name, value in values.items() if isinstance(value, Number))
+    return _remembered((fingerprint(spec), backend, kinds), lambda: _plan(spec, values, backend))
 
 
 @overload
@@ -149,19 +170,33 @@ def apply(
     """
     if named is not None:
         values = joined(named, values)
+    if is_compiling():
+        from ._torch import apply_in_graph
+
+        return apply_in_graph(x, ops, out, values, backend)
     framework = framework_of(x, "input")
-    if framework.is_tracing():
-        return framework.untraced(apply)(x, ops, values, out=out, backend=backend)
-    key = (
-        fingerprint(ops),
-        backend,
-        framework,
-        framework.layout(x, "input"),
-        None if out is None else _out_key(out, x, values),
-        tuple([(name, _layout(value, name)) for name, value in values.items()]) if values else (),
-    )
-    found = _plans.pop(key, None) or _plan(_spec(x, ops, out, values), values, backend)
-    _plans[key] = found  # A dict keeps its order, so the least recently used is first.
-    if len(_plans) > _REMEMBERED:
-        _plans.pop(list(_plans)[0], None)
-    return found._call(framework, x, x, out, values)
+    try:
+        if not framework.is_recording():
+            key = (
+                fingerprint(ops),
+                backend,
+                framework,
+                framework.layout(x, "input"),
+                None if out is None else _out_key(out, x, values),
+                tuple([(name, _layout(value, name)) for name, value in values.items()]) if values else (),
+            )
+            try:
+                found = _remembered(
+                    key, lambda: _plan(_spec(x, ops, out, values, _describe), values, backend)
+                )
+                if type(framework) is Jax:
+                    return found._call_in_jax(x, out, values)
+                return found._launch(framework, x, x, out, values)
+            except ArgumentError:
+                if not framework.needs_operator((x, out, values)):
+                    raise
+        from ._torch import call_ops
+
+        return call_ops(x, ops, out, values, backend)
+    except Error as error:
+        raise by_key_alone(error) from error.__cause__

@@ -1,6 +1,7 @@
 """How the library's errors and notices reach Python."""
 
 import logging
+import re
 
 
 class Error(Exception):
@@ -33,6 +34,12 @@ _CLASSES = {0: SpecError, 1: ArgumentError, 2: NoGpuError, 3: NoCompilerError, 5
 
 def error_for(kind: int, message: bytes) -> Error:
     return _CLASSES.get(kind, Error)(message.decode(errors="replace"))
+
+
+def by_key_alone(error: Error) -> Error:
+    """Drops lines and columns, which mean nothing in a spec that was never text."""
+    error.args = (re.sub(r" \(line \d+, column \d+\)", "", str(error)),)
+    return error
 
 
 def log(message: bytes) -> None:

@@ -4,13 +4,11 @@ No library is imported here until one of its arrays arrives.
 """
 
 import sys
-from collections.abc import Callable, Hashable
-from typing import Any, TypeVar
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any
 
 from . import _native
 from ._errors import ArgumentError, OutOfMemoryError
-
-Function = TypeVar("Function")
 
 _LEGACY_STREAM = 1  # DLPack's number for CUDA's legacy default stream, and CUDA's own handle for it.
 # The types that numpy lacks travel as their bits.
@@ -59,13 +57,13 @@ class Framework:
     def mark_written(self, array: Any) -> None:
         """Tells the library that one of its arrays, or a pair of them, has changed behind its back."""
 
-    def is_tracing(self) -> bool:
-        """Whether the library is recording its own operations, among which Heddle's would be missing."""
+    def is_recording(self) -> bool:
+        """Whether the library is recording its operations, among which a plain launch would be missing."""
         return False
 
-    def untraced(self, function: Function) -> Function:
-        """Has the function run outside of that record, each time, or else refuses."""
-        return function
+    def needs_operator(self, values: Iterable[Any]) -> bool:
+        """Whether a call that a plain launch has refused is one for the library's own operator."""
+        return False
 
     def layout(self, array: Any, role: str) -> Hashable:
         """Differs whenever the shape, the dtype or the strides do."""
@@ -95,17 +93,17 @@ class PyTorch(Framework):
             "_cuda_getCurrentRawStream",
             lambda device: torch.cuda.current_stream(device).cuda_stream,
         )
-        self._is_compiling: Callable[[], bool] = getattr(torch.compiler, "is_dynamo_compiling", lambda: False)
         self._is_jit_tracing = torch._C._is_tracing
         self._dispatch_modes = torch._C._len_torch_dispatch_stack
         self._function_modes = torch._C._len_torch_function_stack
+        self._forward_ad = torch.autograd.forward_ad
         self._increment_version = torch.autograd.graph.increment_version
 
     def export(self, array: Any, role: str) -> object:
         if array.is_conj() or array.is_neg():
-            raise ArgumentError(f"{role} is a lazy conjugate or negation; call resolve_conj().resolve_neg()")
+            raise ArgumentError(f"{role} is a lazy conjugate or negation")
         if array.requires_grad and self._torch.is_grad_enabled():
-            raise ArgumentError(f"{role} requires a gradient, which Heddle does not compute; call detach()")
+            raise ArgumentError(f"{role} requires a gradient")
         try:
             return self._to_dlpack(array)
         except (BufferError, RuntimeError) as error:
@@ -130,26 +128,30 @@ class PyTorch(Framework):
         for plane in array if type(array) is tuple else (array,):
             self._increment_version(plane)
 
-    def is_tracing(self) -> bool:
-        return self._is_compiling() or self._is_tracing_blindly()
-
-    def _is_tracing_blindly(self) -> bool:
-        """Unlike `torch.compile`, these tracers cannot stop for a call, since they do not see it."""
-        if self._is_jit_tracing():
+    def is_recording(self) -> bool:
+        if self._is_jit_tracing() or self._dispatch_modes() or self._forward_ad._current_level >= 0:
             return True
-        if not (self._dispatch_modes() or self._function_modes()):  # Quicker than the question below.
+        if not self._function_modes():  # Quicker than the question below.
             return False
         fx_tracer = getattr(sys.modules.get("torch.fx.experimental.proxy_tensor"), "get_proxy_mode", None)
         return fx_tracer is not None and fx_tracer() is not None
 
-    def untraced(self, function: Function) -> Function:
-        if self._is_tracing_blindly():
-            raise ArgumentError(
-                "torch.jit.trace, torch.export and make_fx cannot record a call, and would leave it out; "
-                "call it outside the traced function, or capture a CUDA graph"
+    def needs_operator(self, values: Iterable[Any]) -> bool:
+        torch = self._torch
+        if torch._C._are_functorch_transforms_active() or torch._C._is_any_autocast_enabled():
+            return True
+        return any(
+            self.needs_operator(value.values() if isinstance(value, Mapping) else value)
+            if isinstance(value, tuple | Mapping)
+            else isinstance(value, torch.Tensor)
+            and (
+                value.is_conj()
+                or value.is_neg()
+                or value.is_meta
+                or (value.requires_grad and torch.is_grad_enabled())
             )
-        hidden: Function = self._torch.compiler.disable(function)
-        return hidden
+            for value in values
+        )
 
     def layout(self, array: Any, role: str) -> Hashable:
         try:
@@ -238,6 +240,11 @@ def framework_of(array: object, role: str) -> Framework:
         kind = _identify(array, role)
         framework = _by_type[type(array)] = _by_class.setdefault(kind, kind())
     return framework
+
+
+def is_compiling() -> bool:
+    """Whether `torch.compile` is reading the caller. It can read this function, and little else here."""
+    return "torch" in sys.modules and bool(sys.modules["torch"].compiler.is_dynamo_compiling())
 
 
 def export(framework: Framework, value: Any, role: str) -> object:

@@ -1,80 +1,237 @@
-"""Calls a plan from JAX, as an XLA custom call: on JAX's stream, and under `jit` and `vmap` too."""
+"""Calls a plan from JAX, under any of `jit`, `vmap`, `jvp` and `grad`.
+
+A call's derivative is the primitive `heddle_tangent`. That is linear in its tangents, and its transpose is a
+call of the gradient.
+"""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from numbers import Number
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy
+from jax.custom_derivatives import SymbolicZero
+from jax.extend.core import Primitive
+from jax.interpreters import ad, batching, mlir
 
-from . import _native
 from ._errors import ArgumentError
+from ._function import Function, Numbers, Slot, as_result, bind, function_of
+from ._plan import Plan
+from ._xla import launch
 
-_TARGET = "heddle"
-jax.ffi.register_ffi_target(_TARGET, _native.xla_gpu_handler, platform="CUDA")
-jax.ffi.register_ffi_target(_TARGET, _native.xla_host_handler, platform="cpu")
-
-
-def _outline(array: Any) -> object:
-    if type(array) is tuple:
-        return tuple(map(_outline, array))
-    return _native.Outline(array.shape, array.dtype.name)
+# JAX reuses a trace for equal numbers, and only their text tells 0.0 from -0.0.
+Frozen = tuple[tuple[str, Any, str], ...]
 
 
-def _trace(
-    plans: _native.Plans, x: Any, operands: dict[str, Any], numbers: tuple[tuple[str, Any, str], ...]
-) -> Any:
-    for _, dtype, _, _ in plans.outputs:
-        if jax.dtypes.canonicalize_dtype(dtype).name != dtype:
-            raise ArgumentError(f"the result is {dtype}, for which JAX needs jax_enable_x64")
-    values = {name: _outline(array) for name, array in operands.items()} | {
-        name: number for name, number, _ in numbers
-    }
-    device = jax.local_devices()[0].local_hardware_id or 0
-    shapes, workspace_bytes, words = plans.trace(_outline(x), values, device)
-
-    arrays: list[Any] = []
-    places: dict[str, int] = {}
-    required = {name: operands[name] for name, is_required in plans.operands.items() if is_required}
-    for name, array in ({"input": x} | required).items():
-        places[name] = len(arrays)
-        arrays += jax.tree.leaves(array)
-
-    results: list[jax.ShapeDtypeStruct] = []
-    # XLA copies an array before it is overwritten, unless nothing else reads it or it was donated.
-    aliases: dict[int, int] = {}
-    for (_, dtype, planar, overwritten), shape in zip(plans.outputs, shapes, strict=True):
-        for plane in range(2 if planar else 1):
-            if overwritten is not None:
-                aliases[places[overwritten] + plane] = len(results)
-            results.append(jax.ShapeDtypeStruct(shape, dtype))
-    if workspace_bytes > 0:
-        results.append(jax.ShapeDtypeStruct((workspace_bytes,), "uint8"))
-
-    call = jax.ffi.ffi_call(_TARGET, results, vmap_method="sequential", input_output_aliases=aliases)
-    planes = iter(call(*arrays, call=numpy.array(words, "int64")))
-    outputs = {
-        name: (next(planes), next(planes)) if planar else next(planes) for name, _, planar, _ in plans.outputs
-    }
-    return outputs if plans.has_named_outputs else outputs["output"]
+def _freeze(numbers: Numbers) -> Frozen:
+    return tuple([(name, value, str(value)) for name, value in numbers.items()])
 
 
-def caller(plans: _native.Plans) -> Callable[[Any, dict[str, Any]], Any]:
+def _thaw(numbers: Frozen) -> dict[str, Any]:
+    return {name: value for name, value, _ in numbers}
+
+
+class _Runner:
+    def run(self, function: Function, arrays: Sequence[Any], numbers: Numbers) -> Sequence[Any]:
+        own = function.with_sizes([array.shape for array in arrays], function.own(numbers))
+
+        @jax.custom_jvp  # type: ignore[untyped-decorator]
+        def run(*arrays: Any) -> Any:
+            return _launcher(function, own)(*arrays)
+
+        def differentiate(arrays: Any, tangents: Any) -> Any:
+            of = tuple(
+                k
+                for k, slot in enumerate(function.arrays)
+                if slot.has_gradient and type(tangents[k]) is not SymbolicZero
+            )
+            results = run(*arrays)
+            if not of:
+                return results, [SymbolicZero(jax.typeof(result).to_tangent_aval()) for result in results]
+            inexact = iter(
+                _tangent.bind(
+                    *arrays, *[tangents[k] for k in of], call=_Linearised(function, _freeze(own), of)
+                )
+            )
+            return results, [
+                next(inexact) if slot.has_gradient else numpy.zeros(result.shape, jax.dtypes.float0)
+                for slot, result in zip(function.outputs, results, strict=True)
+            ]
+
+        run.defjvp(differentiate, symbolic_zeros=True)
+        results: Sequence[Any] = run(*arrays)
+        return results
+
+    def zeros(self, slot: Slot, sizes: Numbers) -> Any:
+        return jnp.zeros(slot.extents(sizes), slot.dtype)
+
+    def is_array(self, value: Any) -> bool:
+        return isinstance(value, jax.Array)
+
+    def dtype(self, array: Any) -> str:
+        return str(array.dtype.name)
+
+    def as_slot(self, value: Any, slot: Slot) -> Any:
+        return jax.lax.complex(*value) if type(value) is tuple else value
+
+
+_RUNNER = _Runner()
+
+
+def _launcher(function: Function, numbers: Numbers) -> Any:
+    """A function of the arrays, which `vmap` turns into one launch."""
+
+    def run(*arrays: Any) -> list[Any]:
+        operands = {slot.name: array for slot, array in zip(function.arrays[1:], arrays[1:], strict=True)}
+        results = launch(function.plan._native, arrays[0], operands, numbers)
+        return list(results.values()) if isinstance(results, dict) else [results]
+
+    def run_batch(entries: int, is_mapped: Sequence[bool], *arrays: Any) -> Any:
+        mapped = tuple(k for k, own in enumerate(is_mapped) if own)
+        if batched := function.batched(mapped):
+            named = {slot.name: array for slot, array in zip(function.arrays, arrays, strict=True)}
+            results = _launcher(batched, batched.own(numbers))(*[named[slot.name] for slot in batched.arrays])
+        else:
+            results = jax.vmap(run, [0 if own else None for own in is_mapped])(*arrays)
+        return results, [True] * len(results)
+
+    mappable = jax.custom_batching.custom_vmap(run)
+    mappable.def_vmap(run_batch)
+    return mappable
+
+
+@dataclass(frozen=True)
+class _Linearised:
+    """The primitive takes all of a function's arrays, and then the tangents of some."""
+
+    function: Function
+    numbers: Frozen
+    of: tuple[int, ...]
+    # For each `vmap` around it, innermost first, the axes of the arrays. Tangents are mapped along axis 0.
+    mapped: tuple[tuple[int | None, ...], ...] = ()
+
+    def _over_entries(self, linear: Callable[..., Any], arguments: Sequence[Any]) -> Any:
+        for axes in self.mapped:
+            linear = jax.vmap(linear, (list(axes), 0))
+        count = len(self.function.arrays)
+        return linear(list(arguments[:count]), arguments[count:])
+
+    def tangents(self, *arguments: Any) -> Any:
+        def push(arrays: Any, tangents: Any) -> Any:
+            given = dict(zip(self.of, tangents, strict=True))
+            return list(self.function.push_forward(_RUNNER, arrays, _thaw(self.numbers), given).values())
+
+        return self._over_entries(push, arguments)
+
+    def transposed(self, seeds: Sequence[Any], *arguments: Any) -> Any:
+        inexact = [k for k, slot in enumerate(self.function.outputs) if slot.has_gradient]
+        given = {k: seed for k, seed in zip(inexact, seeds, strict=True) if type(seed) is not ad.Zero}
+        count = len(self.function.arrays)
+        of = [
+            k
+            for k, tangent in zip(self.of, arguments[count:], strict=True)
+            if ad.is_undefined_primal(tangent)
+        ]
+
+        def pull(arrays: Any, seeds: Any) -> Any:
+            by_output = dict(zip(given, seeds, strict=True))
+            return self.function.pull_back(
+                _RUNNER, arrays, _thaw(self.numbers), by_output, of, conjugates=True
+            )
+
+        results = self._over_entries(pull, [*arguments[:count], *given.values()]) if given else {}
+        return [None] * count + [results.get(k) for k in self.of]
+
+
+def _tangent_types(*arguments: Any, call: _Linearised) -> Any:
+    entries = arguments[-1].shape[: len(call.mapped)]
+    return [
+        jax.core.ShapedArray((*entries, *slot.extents(_thaw(call.numbers))), jnp.dtype(slot.dtype))
+        for slot in call.function.outputs
+        if slot.has_gradient
+    ]
+
+
+def _batch_tangent(arguments: Sequence[Any], axes: Sequence[int | None], call: _Linearised) -> Any:
+    entries = next(array.shape[axis] for array, axis in zip(arguments, axes, strict=True) if axis is not None)
+    count = len(call.function.arrays)
+    moved = [
+        array if axis is None else jnp.moveaxis(array, axis, 0)
+        for array, axis in zip(arguments, axes, strict=True)
+    ]
+    for k in range(count, len(moved)):
+        if axes[k] is None:
+            moved[k] = jnp.broadcast_to(moved[k], (entries, *moved[k].shape))
+    own = tuple(None if axis is None else 0 for axis in axes[:count])
+    results = _tangent.bind(*moved, call=replace(call, mapped=(*call.mapped, own)))
+    return results, [0] * len(results)
+
+
+def _differentiate_tangent(arguments: Sequence[Any], tangents: Sequence[Any], call: _Linearised) -> Any:
+    moving = [k for k, tangent in enumerate(tangents) if type(tangent) is not ad.Zero]
+
+    def of_moving(*values: Any) -> Any:
+        given = dict(zip(moving, values, strict=True))
+        return call.tangents(*[given.get(k, argument) for k, argument in enumerate(arguments)])
+
+    _, results = jax.jvp(of_moving, [arguments[k] for k in moving], [tangents[k] for k in moving])
+    return _tangent.bind(*arguments, call=call), results
+
+
+def _evaluate_tangent(*arguments: Any, call: _Linearised) -> Any:
+    return call.tangents(*arguments)
+
+
+_tangent = Primitive("heddle_tangent")
+_tangent.multiple_results = True
+_tangent.def_impl(_evaluate_tangent)
+_tangent.def_abstract_eval(_tangent_types)
+mlir.register_lowering(_tangent, mlir.lower_fun(_evaluate_tangent, multiple_results=True))
+batching.primitive_batchers[_tangent] = _batch_tangent
+ad.primitive_jvps[_tangent] = _differentiate_tangent
+ad.primitive_transposes[_tangent] = lambda seeds, *arguments, call: call.transposed(seeds, *arguments)
+
+
+def _trace(plan: Plan, x: Any, arrays: dict[str, Any], numbers: Frozen) -> Any:
+    def as_function(x: Any, arrays: dict[str, Any]) -> Any:
+        return as_result(plan, _RUNNER.run(*bind(plan, x, arrays | _thaw(numbers), _RUNNER)))
+
+    def as_planned(x: Any, arrays: dict[str, Any]) -> Any:
+        return launch(plan._native, x, arrays, _thaw(numbers))
+
+    if arrays.keys() - plan._operands.keys():  # Scalars that are traced.
+        return as_function(x, arrays)
+    jax.eval_shape(as_planned, x, arrays)  # The plan knows best what is wrong with a call.
+    if function_of(plan).plan is plan:
+        return as_function(x, arrays)
+    # Planes and overwriting save trips, and are given up only for a derivative.
+    run = jax.custom_jvp(as_planned)
+    run.defjvp(functools.partial(jax.jvp, as_function))
+    return run(x, arrays)
+
+
+def caller(plan: Plan) -> Callable[[Any, dict[str, Any]], Any]:
     """Returns a function of the input and the named values."""
-    if plans.in_place:
+    if plan._native.in_place:
         raise ArgumentError("JAX's arrays are immutable, so a plan cannot run in place on them")
-    compiled = jax.jit(functools.partial(_trace, plans), static_argnums=2)
-    names = plans.operands
+    compiled = jax.jit(functools.partial(_trace, plan), static_argnums=2)
+    operands, scalars = plan._operands, plan._scalars
 
     def call(x: Any, values: dict[str, Any]) -> Any:
         if not values:
             return compiled(x, values, ())
-        operands = {name: values.pop(name) for name in names if name in values}
-        for name, value in values.items():
+        arrays = {
+            name: value
+            for name, value in values.items()
+            if name in operands or (name in scalars and isinstance(value, jax.Array))
+        }
+        numbers = {name: value for name, value in values.items() if name not in arrays}
+        for name, value in numbers.items():
             if not isinstance(value, Number):
-                raise ArgumentError(f"'{name}' is no operand, so it must be a plain number")
-        # JAX reuses a trace for equal numbers, and only their text tells 0.0 from -0.0.
-        return compiled(x, operands, tuple([(name, value, str(value)) for name, value in values.items()]))
+                raise ArgumentError(f"'{name}' is no operand or scalar, so it must be a plain number")
+        return compiled(x, arrays, _freeze(numbers))
 
     return call

@@ -1,5 +1,9 @@
 from collections.abc import Callable, Mapping, Sequence
 
+from ._sizes import Formula
+
+_Slot = tuple[str, tuple[Formula, ...], str]
+
 version: str
 xla_gpu_handler: object
 xla_host_handler: object
@@ -34,6 +38,10 @@ class Context:
 
 class Plans:
     name: str
+    canonical: str
+    fixed_sizes: dict[str, int]
+    launch_sizes: list[str]
+    signature: tuple[list[_Slot], list[_Slot], list[_Slot]]
     in_place: bool
     is_double: bool
     has_named_outputs: bool
@@ -57,3 +65,12 @@ class Plans:
         self, input: object, values: Mapping[str, object], device: int, /
     ) -> tuple[list[tuple[int, ...]], int, list[int]]: ...
     def prepare(self, device: int, /) -> None: ...
+    def check_sizes(self, sizes: Mapping[str, int], /) -> None: ...
+    def kernel_count(self, sizes: Mapping[str, int], device: int, /) -> int: ...
+    def workspace_bytes(self, sizes: Mapping[str, int], device: int, /) -> int: ...
+    def explanation(self, sizes: Mapping[str, int], device: int, /) -> str: ...
+    def tune(self, sizes: Mapping[str, int], seconds: float, device: int, /) -> None: ...
+    def gradient(
+        self, of: Sequence[str], through: Sequence[str], conjugates: bool, /
+    ) -> tuple[str, str, list[str], list[str]]: ...
+    def with_batch_axis(self, arrays: set[str], /) -> str | None: ...

@@ -65,6 +65,11 @@ def as_size(value: Any, role: str) -> int:
     return size
 
 
+def as_sizes(value: Any) -> dict[str, int]:
+    given = {} if value is None else as_named(value, "sizes")
+    return {name: as_size(size, f"size '{name}'") for name, size in given.items()}
+
+
 def as_device(value: Any) -> int:
     """The ordinal of a GPU. PyTorch's and JAX's devices print as "cuda:0", and CuPy's has an `id`."""
     if named := re.fullmatch(r"cuda(?::([0-9]{1,9}))?", str(value)):

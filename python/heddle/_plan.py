@@ -1,28 +1,54 @@
 """Contexts and plans."""
 
+import functools
+import json
+import os
+import weakref
 from collections.abc import Callable, Iterable, Mapping
+from numbers import Real
 from typing import Any, Literal
 
 from . import _native
-from ._errors import ArgumentError
-from ._frameworks import Framework, Jax, export, framework_of
-from ._options import Path, as_device, as_flag, as_limit, as_named, as_path, as_paths, as_size
+from ._errors import ArgumentError, Error, by_key_alone
+from ._frameworks import Framework, Jax, export, framework_of, is_compiling
+from ._options import Path, as_device, as_flag, as_limit, as_named, as_path, as_paths, as_sizes
+from ._sizes import evaluate
 from ._spec import Spec, read
 
 Backend = Literal["gpu", "sim"]
+Sizes = Mapping[str, int] | None
+
+_PICKLE_VERSION = 1
+_PLAIN_NUMBERS = (float, int, complex)
+_by_key: "weakref.WeakValueDictionary[str, Plan]" = weakref.WeakValueDictionary()
 
 
 class Plan:
-    """A pipeline, compiled for each GPU on its first call there. Get one from `heddle.plan`."""
+    """A pipeline, compiled for each GPU on its first call there. Get one from `heddle.plan`.
 
-    def __init__(self, native: _native.Plans) -> None:
+    Wherever a method takes `sizes`, they are those that the plan leaves to each call. A `device` is a GPU's
+    number, a name like "cuda:0", or a device of PyTorch, CuPy or JAX.
+    """
+
+    def __init__(self, native: _native.Plans, context: "Context", backend: Backend, has_text: bool) -> None:
         self._native = native
+        self._context = context
+        self._backend = backend
+        self._has_text = has_text
+        self._fixed_sizes = native.fixed_sizes
+        self._key = json.dumps(
+            [backend, json.loads(native.canonical), self._fixed_sizes], separators=(",", ":")
+        )
+        _by_key[self._key] = self
         self._run = native.run
         self._operands = native.operands
+        self._scalars = [name for name, *_ in native.signature[1]]
         self._outputs = native.outputs
         self._names = [name for name, *_ in self._outputs] if native.has_named_outputs else None
         self._overwrites = [(k, array) for k, (*_, array) in enumerate(self._outputs) if array is not None]
         self._call_jax: Callable[[Any, dict[str, Any]], Any] | None = None
+        self._function: Any = None
+        self._checked_gradients: set[tuple[str, ...]] = set()
 
     def __repr__(self) -> str:
         return f"<heddle.Plan {self._native.name}>"
@@ -31,11 +57,50 @@ class Plan:
         """A plan never changes, so copies of a model that holds one can share it."""
         return self
 
-    def prepare(self, device: object = 0) -> None:
-        """Compiles and loads now whatever any call on this GPU could need.
+    def __reduce__(self) -> tuple[Any, ...]:
+        return restore, (_PICKLE_VERSION, self._key, None if self._context is _context else self._context)
 
-        `device` is its number, a name like "cuda:0", or a device of PyTorch, CuPy or JAX.
-        """
+    def _like(self, spec: Mapping[str, Any]) -> "Plan":
+        return self._context.plan(spec, backend=self._backend)
+
+    def output_shape(self, sizes: Sizes = None) -> Any:
+        """A tuple, or for a spec with `outputs` a dict of them by name."""
+        given = as_sizes(sizes)
+        self._native.check_sizes(given)
+        shapes = {
+            name: tuple(evaluate(extent, given) for extent in shape)
+            for name, shape, _ in self._native.signature[2]
+        }
+        return shapes["output"] if self._names is None else shapes
+
+    def kernel_count(self, sizes: Sizes = None, device: object = 0) -> int:
+        """How many kernels a call runs."""
+        return self._native.kernel_count(as_sizes(sizes), as_device(device))
+
+    def workspace_bytes(self, sizes: Sizes = None, device: object = 0) -> int:
+        """What a call borrows from its framework's allocator."""
+        return self._native.workspace_bytes(as_sizes(sizes), as_device(device))
+
+    def explain(self, sizes: Sizes = None, device: object = 0) -> str:
+        """What `heddle explain` prints. It needs no GPU."""
+        return self._native.explanation(as_sizes(sizes), as_device(device))
+
+    def tune(self, sizes: Sizes = None, device: object = 0, *, seconds: float = 10) -> None:
+        """Times the candidate schedules, unless the tuning file has them, and uses the best from then on."""
+        is_number: bool = isinstance(seconds, Real)
+        if not (is_number and seconds > 0):
+            raise ArgumentError(f"seconds must be above 0, not {seconds!r}")
+        if self._backend == "sim":
+            raise ArgumentError("a plan that runs on the simulator cannot be tuned")
+        self._native.tune(as_sizes(sizes), seconds, as_device(device))
+
+    def gradient(self, of: Iterable[str] | str = "input", through: Iterable[str] | str = ()) -> "Plan":
+        """The plan of the spec that `heddle gradient` writes, for arrays whose library has no gradients."""
+        names = [[given] if isinstance(given, str) else list(map(str, given)) for given in (of, through)]
+        return self._like(json.loads(self._native.gradient(names[0], names[1], False)[0]))
+
+    def prepare(self, device: object = 0) -> None:
+        """Compiles and loads now whatever any call on this GPU could need."""
         self._native.prepare(as_device(device))
 
     def __call__(
@@ -49,17 +114,30 @@ class Plan:
         """
         if named is not None:
             values = joined(named, values)
-        like = x[0] if type(x) is tuple and len(x) > 0 else x
-        return self._call(framework_of(like, "input"), like, x, out, values)
+        if is_compiling():
+            from ._torch import call_in_graph
 
-    def _call(self, framework: Framework, like: Any, x: Any, out: Any, values: dict[str, Any]) -> Any:
-        if type(framework) is Jax:
-            if out is not None:
-                raise ArgumentError("JAX's arrays are immutable, so they cannot be out=")
-            return (self._call_jax or self._meet_jax())(x, values)
-        if framework.is_tracing():
-            return framework.untraced(self._call)(framework, like, x, out, values)
-        results = [out] if self._names is None else _in_order(self._names, out)
+            return call_in_graph(self, x, out, values)
+        like = x[0] if type(x) is tuple and len(x) > 0 else x
+        framework = framework_of(like, "input")
+        try:
+            if type(framework) is Jax:
+                return self._call_in_jax(x, out, values)
+            if not framework.is_recording():
+                try:
+                    return self._launch(framework, like, x, out, values)
+                except ArgumentError:
+                    if not framework.needs_operator((x, out, values)):
+                        raise
+            from ._torch import call
+
+            return call(self, x, out, values)
+        except Error as error:
+            raise error if self._has_text else by_key_alone(error) from error.__cause__
+
+    def _launch(self, framework: Framework, like: Any, x: Any, out: Any, values: dict[str, Any]) -> Any:
+        """Runs the kernels behind the framework's back."""
+        results = [out] if self._names is None else in_order(self._names, out)
         written = []
         for k, name in self._overwrites:
             overwritten = x if name == "input" else values.get(name)
@@ -67,9 +145,19 @@ class Plan:
                 results[k] = overwritten
             elif results[k] is not overwritten:
                 written.append(overwritten)
-        for name in self._operands:
-            if name in values:
-                values[name] = export(framework, values[name], name)
+        if values:
+            given, values = values, values.copy()
+            for name in self._operands:
+                if name in given:
+                    values[name] = export(framework, given[name], name)
+            for name, size in self._fixed_sizes.items():
+                if values.pop(name, size) != size:
+                    raise ArgumentError(f"size '{name}' was fixed at {size} in the plan")
+            for name in self._scalars:
+                if type(given.get(name)) not in _PLAIN_NUMBERS and framework.needs_operator(
+                    [given.get(name)]
+                ):
+                    raise ArgumentError(f"scalar '{name}' must be a number")
         lent_input = framework.export(x, "input") if x is like else export(framework, x, "input")
         lent: list[object] = [None] * len(results)
         for k, array in enumerate(results):
@@ -98,14 +186,17 @@ class Plan:
             framework.mark_written(array)
         return results[0] if self._names is None else dict(zip(self._names, results, strict=True))
 
-    def _meet_jax(self) -> Callable[[Any, dict[str, Any]], Any]:
-        from ._jax import caller
+    def _call_in_jax(self, x: Any, out: Any, values: dict[str, Any]) -> Any:
+        if out is not None:
+            raise ArgumentError("JAX's arrays are immutable, so they cannot be out=")
+        if self._call_jax is None:
+            from ._jax import caller
 
-        self._call_jax = caller(self._native)
-        return self._call_jax
+            self._call_jax = caller(self)
+        return self._call_jax(x, values)
 
 
-def _in_order(names: list[str], out: object) -> list[Any]:
+def in_order(names: list[str], out: object) -> list[Any]:
     """The arrays of `out` for these outputs, with None for each that it lacks."""
     given = {} if out is None else as_named(out, "for a spec with outputs, out")
     if unknown := given.keys() - names:
@@ -137,7 +228,7 @@ class Context:
         compile: bool = True,
         tuning_file: Path = "",
     ) -> None:
-        self._native = _native.Context(
+        self._settings = (
             as_path(cache_dir, "cache_dir"),
             as_paths(shared_cache_dirs, "shared_cache_dirs"),
             as_flag(memory_only, "memory_only"),
@@ -146,24 +237,48 @@ class Context:
             as_flag(compile, "compile"),
             as_path(tuning_file, "tuning_file"),
         )
+        self._native = _native.Context(*self._settings)
+        self._bundles: list[bytes] = []
+
+    @property
+    def _compiles(self) -> bool:
+        return self._settings[5]
+
+    def __getstate__(self) -> Any:
+        return self._settings, self._bundles
+
+    def __setstate__(self, state: Any) -> None:
+        self._settings, self._bundles = state
+        self._native = _native.Context(*self._settings)
+        for bundle in self._bundles:
+            self._native.load_bundle(bundle)
 
     def load_bundle(self, path: Path) -> None:
         """Adds what `heddle precompile` wrote."""
-        self._native.load_bundle(as_path(path, "the bundle's path"))
+        bundle = as_path(path, "the bundle's path")
+        self._native.load_bundle(bundle)
+        self._bundles.append(os.path.abspath(bundle))
 
-    def plan(self, spec: Spec, *, sizes: Mapping[str, int] | None = None, backend: Backend = "gpu") -> Plan:
+    def plan(self, spec: Spec, *, sizes: Sizes = None, backend: Backend = "gpu") -> Plan:
         """As `heddle.plan`."""
         if backend not in ("gpu", "sim"):
             raise ArgumentError(f'backend is "gpu" or "sim", not {backend!r}')
-        given = {} if sizes is None else as_named(sizes, "sizes")
-        fixed = {name: as_size(value, f"size '{name}'") for name, value in given.items()}
-        return Plan(_native.Plans(self._native, read(spec), fixed, backend == "sim"))
+        has_text = not isinstance(spec, Mapping)
+        try:
+            return Plan(
+                _native.Plans(self._native, read(spec), as_sizes(sizes), backend == "sim"),
+                self,
+                backend,
+                has_text,
+            )
+        except Error as error:
+            raise error if has_text else by_key_alone(error) from None
 
 
 _context: Context | None = None
 
 
-def plan(spec: Spec, *, sizes: Mapping[str, int] | None = None, backend: Backend = "gpu") -> Plan:
+def plan(spec: Spec, *, sizes: Sizes = None, backend: Backend = "gpu") -> Plan:
     """Validates a spec, given as a dict, JSON text or a path, and returns a plan to call on arrays.
 
     `sizes` fixes named sizes. With `backend="sim"` the plan runs on host arrays, in the simulator.
@@ -171,3 +286,23 @@ def plan(spec: Spec, *, sizes: Mapping[str, int] | None = None, backend: Backend
     global _context
     _context = _context or Context()
     return _context.plan(spec, sizes=sizes, backend=backend)
+
+
+def restore(version: int, key: str, context: Context | None) -> Plan:
+    """Pickles name this function, so it keeps its place."""
+    if version > _PICKLE_VERSION:
+        raise ArgumentError(f"this plan was pickled by a later Heddle, in version {version} of the format")
+    backend, spec, fixed_sizes = json.loads(key)
+    made = (context.plan if context else plan)(spec, backend=backend)
+    made._key, made._fixed_sizes = key, fixed_sizes
+    return made
+
+
+@functools.lru_cache(maxsize=256)
+def _remade(key: str) -> Plan:
+    return restore(_PICKLE_VERSION, key, None)
+
+
+def plan_of(key: str) -> Plan:
+    """The plan that has this key, or else one like it in the default context."""
+    return _by_key.get(key) or _remade(key)

@@ -31,6 +31,8 @@ def _plain(value: Any) -> Any:
         raise SpecError(
             f"libraries differ on the width of Python's {value.__name__}; name a dtype that has one"
         )
+    if type(value).__name__ == "SymInt":  # Under `torch.compile`, which then guards on the number.
+        return int(value)
     if hasattr(value, "tolist") and not isinstance(value, type):
         return _plain(value.tolist())
     if isinstance(value, type) or type(value).__name__.lower().endswith("dtype"):

@@ -226,6 +226,8 @@ std::vector<int64_t> Call::new_output_shape(const spec::Output& output) {
   int64_t dense = 1;
   for (size_t axis = shape.size(); axis-- > 0; dense *= shape[axis]) {
     shape[axis] = output.shape[axis].evaluate(sizes_);
+    // Only sizes that the spec refuses make this so, and it can say why.
+    if (shape[axis] < 0) runtime::check_sizes(pipeline_, sizes_);
     solve(output.strides[axis], dense, sizes_);
     if (shape[axis] > 1 && dense > 0 && output.strides[axis].evaluate(sizes_) != dense) {
       refuse(fmt::format("the spec gives {} strides of its own, so pass an array that has them as out=",

@@ -13,6 +13,7 @@
 #include "heddle/heddle.h"
 #include "heddle/heddle.hpp"
 #include "python/src/call.hpp"
+#include "python/src/rewrite.hpp"
 #include "python/src/xla.hpp"
 #include "runtime/api/plan_state.hpp"
 #include "runtime/compile/nvrtc_file.hpp"
@@ -207,7 +208,9 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
         const nb::gil_scoped_release unlocked;
         context.load_bundle(file);
       });
-  nb::class_<Plans>(module, "Plans")
+  nb::class_<Plans> plans_class(module, "Plans");
+  bind_rewriting(plans_class);
+  plans_class
       .def(nb::new_([](const Context& context, const Spec& spec, const Sizes& sizes, bool simulated) {
         // Made by C++, so that XLA's threads can hold it without the interpreter.
         return std::make_shared<Plans>(context, spec, sizes, simulated);
@@ -220,7 +223,14 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
             if (!plans.simulated()) plans.on_device(device, true);
           },
           Unlocked())
+      .def("check_sizes",
+           [](const Plans& plans, const Sizes& sizes) { runtime::check_sizes(plans.pipeline(), sizes); })
+      .def("kernel_count", &Plans::kernel_count, Unlocked())
+      .def("workspace_bytes", &Plans::workspace_bytes, Unlocked())
+      .def("explanation", &Plans::explanation, Unlocked())
+      .def("tune", &Plans::tune, Unlocked())
       .def_prop_ro("name", [](const Plans& plans) { return plans.parsed().name; })
+      .def_prop_ro("fixed_sizes", [](const Plans& plans) { return plans.parsed().fixed_sizes; })
       .def_prop_ro("in_place", [](const Plans& plans) { return plans.pipeline().is_in_place(); })
       .def_prop_ro("is_double",
                    [](const Plans& plans) { return plans.pipeline().precision == DType::float64; })

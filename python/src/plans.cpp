@@ -1,8 +1,10 @@
 #include "python/src/plans.hpp"
 
 #include "generator/spec/graph.hpp"
+#include "runtime/api/context_state.hpp"
 #include "runtime/gpu/device.hpp"
 #include "runtime/simulator/simulator.hpp"
+#include "tools/cli/explain/report.hpp"
 
 namespace heddle::python {
 
@@ -27,6 +29,36 @@ void Plans::simulate(const Arguments& arguments) {
   runtime::check_pointers(pipeline(), runtime::check_sizes(pipeline(), sizes), bound);
   const bool suits_fast = runtime::accepts(program(Variant::fast).recipe, bound, sizes);
   sim::run(pipeline(), program(suits_fast ? Variant::fast : Variant::generic), bound, sizes);
+}
+
+int Plans::kernel_count(const Sizes& sizes, int device) {
+  if (!simulated_) return on_device(device).kernel_count(sizes);
+  if (runtime::check_sizes(pipeline(), sizes).writes_nothing()) return 0;
+  const auto runs = [&](const KernelLaunch& launch) { return launch.blocks.evaluate(sizes) > 0; };
+  return static_cast<int>(std::ranges::count_if(program(Variant::fast).recipe.launches, runs));
+}
+
+int64_t Plans::workspace_bytes(const Sizes& sizes, int device) {
+  if (!simulated_) return static_cast<int64_t>(on_device(device).workspace_bytes(sizes));
+  runtime::check_sizes(pipeline(), sizes);
+  return program(Variant::fast).recipe.workspace_bytes.evaluate(sizes);
+}
+
+std::string Plans::explanation(const Sizes& sizes, int device) {
+  if (simulated_ || !runtime::has_gpu())
+    return explain::to_text(
+        explain::report_pipeline(parsed_, sizes, Target::for_arch(kDefaultArch), nullptr, {}));
+  const auto gpu = device < 0 ? runtime::Device::current() : runtime::Device::primary(device);
+  const runtime::Compiler& compiler = runtime::Access::state(context_).compiler();
+  return explain::to_text(explain::report_pipeline(parsed_, sizes, gpu->target(), &compiler, {}));
+}
+
+void Plans::tune(const Sizes& sizes, double seconds, int device) {
+  const Plan tuned = context_.plan(
+      spec_,
+      {.sizes = parsed_.fixed_sizes, .device = device, .tuning_seconds = seconds, .tuning_sizes = sizes});
+  const std::lock_guard lock(mutex_);
+  plans_.insert_or_assign(device, tuned);
 }
 
 const Program& Plans::program(Variant variant) {

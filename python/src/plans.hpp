@@ -22,6 +22,14 @@ class Plans : public std::enable_shared_from_this<Plans> {
   Plan on_device(int device, bool prepare_generic = false);
   void simulate(const Arguments& arguments);
 
+  // A simulated plan answers these for the default architecture.
+  int kernel_count(const Sizes& sizes, int device);
+  int64_t workspace_bytes(const Sizes& sizes, int device);
+  std::string explanation(const Sizes& sizes, int device);
+
+  /// Later calls on that GPU get the schedules that won.
+  void tune(const Sizes& sizes, double seconds, int device);
+
  private:
   const Program& program(Variant variant);
 

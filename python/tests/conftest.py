@@ -6,7 +6,9 @@ import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import numpy as np
 import pytest
+from libraries import Library
 
 os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 
@@ -38,3 +40,19 @@ def with_driver(request: pytest.FixtureRequest, tmp_path: Path) -> Callable[...,
         assert result.returncode == 0, result.stderr
 
     return run
+
+
+@pytest.fixture
+def library(request: pytest.FixtureRequest) -> Library:
+    name, backend = request.param.split("-")
+    if backend == "gpu" and not Path("/dev/nvidiactl").exists():
+        pytest.skip("no GPU")
+    module = pytest.importorskip(name)
+    device = "cuda" if backend == "gpu" else "cpu"
+    if name == "torch":
+        return Library(
+            module, backend, lambda x: module.tensor(x, device=device), lambda y: y.numpy(force=True)
+        )
+    if name == "cupy":
+        return Library(module, backend, module.array, module.asnumpy)
+    return Library(module, backend, lambda x: module.device_put(x, module.devices(device)[0]), np.asarray)

@@ -3,50 +3,16 @@
 import contextlib
 import ctypes
 import subprocess
-from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import heddle
 import numpy as np
 import pytest
+from libraries import JAX, MUTABLE, TORCH, Library, using
 from numpy.testing import assert_array_equal
 from numpy_test import FILTER, ROWS, assert_close, sample
 
-
-@dataclass
-class Library:
-    module: Any
-    backend: Any
-    put: Callable[[Any], Any]
-    get: Callable[[Any], Any]
-
-    def plan(self, spec: Any) -> heddle.Plan:
-        return heddle.plan(spec, backend=self.backend)
-
-
-@pytest.fixture
-def library(request: pytest.FixtureRequest) -> Library:
-    name, backend = request.param.split("-")
-    if backend == "gpu" and not Path("/dev/nvidiactl").exists():
-        pytest.skip("no GPU")
-    module = pytest.importorskip(name)
-    device = "cuda" if backend == "gpu" else "cpu"
-    if name == "torch":
-        return Library(module, backend, lambda x: module.tensor(x, device=device), lambda y: y.cpu().numpy())
-    if name == "cupy":
-        return Library(module, backend, module.array, module.asnumpy)
-    return Library(module, backend, lambda x: module.device_put(x, module.devices(device)[0]), np.asarray)
-
-
-def using(*names: str) -> pytest.MarkDecorator:
-    return pytest.mark.parametrize("library", names, indirect=True)
-
-
-TORCH = ("torch-sim", "torch-gpu")
-JAX = ("jax-sim", "jax-gpu")
-MUTABLE = (*TORCH, "cupy-gpu")
 GREEN_CONTEXTS = []  # PyTorch's allocator goes on using their streams, so they are kept.
 
 
@@ -112,17 +78,6 @@ def test_views_are_used_where_they_lie(library: Library) -> None:
 
 
 @using(*TORCH)
-def test_torch_s_lazy_tensors_and_gradients_are_refused(library: Library) -> None:
-    plan, x = library.plan(ROWS), library.put(sample((3, 16), "complex64"))
-    with pytest.raises(heddle.ArgumentError, match="resolve_conj"):
-        plan(x.conj())
-    with pytest.raises(heddle.ArgumentError, match="requires a gradient"):
-        plan(x.requires_grad_())
-    with library.module.no_grad():
-        assert_close(library.get(plan(x)), np.fft.fft(library.get(x.detach())))
-
-
-@using(*TORCH)
 def test_torch_notices_that_a_tensor_was_written(library: Library) -> None:
     torch, ops = library.module, [{"op": "map", "expr": "x * 10"}]
     spec = {"input": {"shape": [4], "dtype": "float32"}, "ops": ops}
@@ -147,42 +102,6 @@ def test_torch_notices_that_a_tensor_was_written(library: Library) -> None:
     assert_array_equal(library.get(weights.grad), library.get(x))
     with torch.inference_mode():
         assert_array_equal(library.get(in_place(library.put(sample(4)))), 10 * sample(4))
-
-
-@pytest.mark.filterwarnings("ignore::DeprecationWarning")
-@using(*TORCH)
-def test_torch_s_tracers_are_refused(library: Library) -> None:
-    from torch.fx.experimental.proxy_tensor import make_fx
-
-    plan, x = library.plan(ROWS), library.put(sample((3, 16), "complex64"))
-    for call in (lambda x: plan(x), lambda x: heddle.apply(x, ROWS["ops"], backend=library.backend)):
-        call(x)
-        with pytest.raises(heddle.ArgumentError, match="cannot record"):
-            library.module.jit.trace(call, x, check_trace=False)
-        for options in ({}, {"tracing_mode": "fake"}, {"pre_dispatch": True}):
-            with pytest.raises(heddle.ArgumentError, match="cannot record"):
-                make_fx(call, **options)(x)
-        model = library.module.nn.Module()
-        model.forward = call
-        with pytest.raises(heddle.ArgumentError, match="cannot record"):
-            library.module.export.export(model, (x,), strict=False)
-    with pytest.raises(heddle.ArgumentError, match="input cannot be shared through DLPack"):
-        library.module.vmap(plan)(x[None])
-
-
-@using(*TORCH)
-def test_torch_compiles_around_a_call(library: Library) -> None:
-    torch, plan, graphs = library.module, library.plan(ROWS), []
-
-    def model(x):
-        y = plan(x * 2)
-        return heddle.apply(y + 1, [{"op": "flip", "axis": 0}], out=y, backend=library.backend) * y
-
-    compiled = torch.compile(model, backend=lambda graph, _: graphs.append(graph.code) or graph)
-    for batch in (3, 3, 5, 8):
-        x = sample((batch, 16), "complex64") + batch
-        assert_close(library.get(compiled(library.put(x))), (np.fft.fft(2 * x) + 1)[::-1] ** 2)
-    assert graphs and not any("empty" in code for code in graphs)
 
 
 @using(*TORCH, *JAX)
@@ -372,8 +291,8 @@ def test_what_jax_cannot_do_is_refused(library: Library) -> None:
         library.plan(FILTER)(x, h=h, gain=1, out=x + 1)
     with pytest.raises(heddle.ArgumentError, match="immutable"):
         library.plan({**FILTER, "in_place": True})(x, h=h, gain=1)
-    with pytest.raises(heddle.ArgumentError, match="'gain' is no operand"):
-        library.plan(FILTER)(x, h=h, gain=h[0])
+    with pytest.raises(heddle.ArgumentError, match="'batch' is no operand or scalar"):
+        library.plan(FILTER)(x, h=h, gain=1, batch=h[0])
     with pytest.raises(heddle.ArgumentError, match="jax_enable_x64"):
         library.plan({**FILTER, "precision": "float64"})(x, h=h, gain=1)
 

@@ -7,7 +7,7 @@ import einops
 import heddle
 import numpy as np
 import pytest
-from frameworks_test import JAX, MUTABLE, TORCH, Library, library, using  # noqa: F401
+from libraries import JAX, MUTABLE, TORCH, Library, using
 from numpy.testing import assert_array_equal
 from numpy_test import assert_close, sample, simulated
 

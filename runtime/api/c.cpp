@@ -13,6 +13,8 @@
 struct heddle_options {
   heddle::ContextOptions context;
   heddle::PlanOptions plan;
+  std::vector<std::string> of;
+  std::vector<std::string> through;
 };
 struct heddle_context : heddle::Context {};
 struct heddle_plan : heddle::Plan {};
@@ -102,6 +104,8 @@ void set_option(heddle_options& options, std::string_view name, std::string_view
     options.context.tuning_file = value;
   } else if (name == "prepare_generic") {
     options.plan.prepare_generic = flag();
+  } else if (name == "of" || name == "through") {
+    (name == "of" ? options.of : options.through).emplace_back(value);
   } else if (name == "device") {
     options.plan.device = number_from<int>(name, value);
   } else {
@@ -164,6 +168,17 @@ void heddle_context_destroy(heddle_context* context) { delete context; }
 
 heddle_status heddle_embed_bundle(const void* data, size_t bytes) {
   return guarded([&] { heddle::runtime::embed_bundle({static_cast<const char*>(GIVEN(data)), bytes}); });
+}
+
+heddle_status heddle_gradient(const char* json, const heddle_options* options, const char** gradient) {
+  thread_local std::string latest;
+  return guarded([&] {
+    GIVEN(gradient);
+    const heddle_options given = or_defaults(options);
+    latest =
+        heddle::Spec::from_text(GIVEN(json)).gradient({given.of, given.through, given.plan.sizes}).text();
+    *gradient = latest.c_str();
+  });
 }
 
 heddle_status heddle_plan_from_text(heddle_context* context, const char* json, const heddle_options* options,

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "cache/files.hpp"
+#include "generator/rewrite/gradient.hpp"
 #include "generator/spec/limits.hpp"
 #include "generator/spec/parse.hpp"
 #include "runtime/api/access.hpp"
@@ -30,6 +31,11 @@ SpecValue array(const SpecValue& shape, DType dtype, const Keys& layout) {
 Spec Spec::from_file(const std::string& path) { return {cache::read_file(path, spec::kMaxSpecBytes), path}; }
 
 Spec Spec::from_text(std::string json) { return {std::move(json), ""}; }
+
+Spec Spec::gradient(const GradientOptions& options) const {
+  const spec::Spec parsed = runtime::parse_pipeline(*this, options.sizes);
+  return from_text(rewrite::differentiate(parsed, {options.of, options.through}).text);
+}
 
 SpecValue::SpecValue(double value)
     : json_(std::isfinite(value) ? fmt::format("{:#}", value) : fmt::format("\"{}\"", value)) {}

@@ -132,3 +132,9 @@ def test_the_readme_lists_every_page():
 def test_a_wrong_example_is_noticed(language, words, text, tmp_path, build, schema):
     with pytest.raises(AssertionError):
         Reader(tmp_path, build, schema).follow(language, words, text)
+
+
+def test_the_sense_example(tmp_path, build, schema):
+    reader = Reader(tmp_path, build, schema)
+    shutil.copytree(ROOT / "examples/gradients", tmp_path, dirs_exist_ok=True)
+    reader.compile("cpp", (tmp_path / "sense.cpp").read_text(), HAS_GPU)

@@ -70,6 +70,15 @@ END_TO_END_TEST("indices may be computed, by transforms and reductions too") {
   check_all(trials, backend);
 }
 
+END_TO_END_TEST("a launch may give the length of windows at starts") {
+  const std::string spec =
+      quoted_spec("3, 'n'", "float32", "{'op': 'frame', 'axis': 1, 'length': 'm', 'starts': 'k'}",
+                  indices_of("7", "int32"));
+  std::vector<Trial> trials;
+  for (const int m : {0, 1, 5, 64, 300}) trials.push_back({.spec = spec, .sizes = {{"m", m}, {"n", 100}}});
+  check_all(trials, backend);
+}
+
 END_TO_END_TEST("random inverse STFTs") {
   reference::Dice dice(test_seed());
   std::vector<Trial> trials;

@@ -107,6 +107,17 @@ TEST_SUITE("runtime") {
     CHECK(passes(INT64_MIN + 1));
   }
 
+  TEST_CASE_FIXTURE(Handles, "the C API writes gradients") {
+    const char* text = nullptr;
+    heddle_options_set_size(options, "n", 16);
+    REQUIRE(heddle_gradient(test::kRowsText, options, &text) == HEDDLE_OK);
+    CHECK(text == Spec::from_text(test::kRowsText).gradient({.sizes = {{"n", 16}}}).text());
+    CHECK(std::string(text).find(R"("op": "ifft")") != std::string::npos);
+    heddle_options_set(options, "of", "h");
+    CHECK_STATUS(heddle_gradient(test::kRowsText, options, &text), HEDDLE_INVALID_ARGUMENT,
+                 "no input, operand or");
+  }
+
   TEST_CASE_FIXTURE(Handles, "the C API turns each failure into a status and a message") {
     const test::ScratchFolder scratch;
     cache::write_file_atomically(scratch / "file", "");

@@ -30,6 +30,17 @@ std::vector<Trial> random_filters(int count);
 
 /// Graphs in which any op may read any earlier values, and some of the values are outputs. `mix.length` is 0.
 std::vector<Trial> random_graphs(int count, const Mix& mix);
+/// Such graphs of a few elements, in which any op may occur.
+inline std::vector<Trial> graphs_of_every_op(int count) {
+  return random_graphs(count, {.most_ops = 6,
+                               .arithmetic_percent = 30,
+                               .transforms = 2,
+                               .most_elements = 1 << 7,
+                               .reduction_percent = 12,
+                               .cosine_percent = 30,
+                               .indexing_percent = 12,
+                               .launch_percent = 15});
+}
 /// Graphs of the shapes that real jobs have: correlations, gated convolutions, accumulations and the like.
 std::vector<Trial> random_jobs(int count);
 /// Jobs that sum or take a maximum: over taps, frames, bins, coils or whole arrays.

@@ -38,6 +38,7 @@ Command cache_command();
 Command check_command();
 Command emit_command();
 Command explain_command();
+Command gradient_command();
 Command precompile_command();
 Command run_command();
 Command tune_command();

@@ -20,6 +20,7 @@ Command tool() {
               emit_command(),
               run_command(),
               explain_command(),
+              gradient_command(),
               precompile_command(),
               tune_command(),
               cache_command(),

@@ -158,6 +158,17 @@ TEST_SUITE("spec") {
                   "ops[0].shape", "a is not known until launch");
   }
 
+  TEST_CASE("a slice with a length has just that extent, and must lie within its axis") {
+    const auto sliced = [](const std::string& extent, const std::string& keys) {
+      return chain("[" + extent + "]", "int8", "{'op': 'slice', 'axis': 0, " + keys + "}");
+    };
+    CHECK(result_of(sliced("'n'", "'start': 1, 'length': 'n - 2'")) == "[n - 2] int8");
+    CHECK(result_of(sliced("7", "'start': 6, 'step': -3, 'length': 3")) == "[3] int8");
+    check_refused(sliced("7", "'start': 5, 'step': -3, 'length': 3"), "ops[0].length", "do not lie within");
+    check_refused(sliced("7", "'start': 5, 'length': 3"), "ops[0].length", "3 elements from index 5 on");
+    check_refused(sliced("7", "'stop': 5, 'length': 3"), "ops[0].stop", "cannot stand beside");
+  }
+
   TEST_CASE("a size is read off an extent that is linear in it") {
     const auto solved = [](const std::string& size, int64_t value) {
       SizeValues known{{"m", 5}};

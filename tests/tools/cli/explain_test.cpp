@@ -169,6 +169,13 @@ TEST_SUITE("explain") {
     check_prints(to_text(report), "from the one before, since " + report.kernels[1].cut);
   }
 
+  TEST_CASE("a reduction shows its loop, and who combines what") {
+    const std::string text =
+        to_text(report_of({pipeline_of("4, 1000000", "float32", R"({"op": "sum", "axis": 1})")}));
+    check_prints(text, "lanes by shuffles");
+    check_prints(text, "the parts of a reduction meet in memory");
+  }
+
   TEST_CASE("a relay is shown by its kernels, at the sizes that use it") {
     const std::string spec = pipeline_of(R"("n", 512, 512)", "complex64", R"({"op": "fft2"})");
     const auto report_for = [&](int64_t count) { return report_of({spec, {{"n", count}}}); };

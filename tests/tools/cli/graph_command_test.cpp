@@ -19,6 +19,19 @@ TEST_SUITE("cli") {
           "standard input: even [batch, 11] float16, power [batch, 11] float32\n");
   }
 
+  TEST_CASE("gradient writes a spec that runs, and never over the one that it reads") {
+    const Tool tool;
+    tool.write("spec.json", kSpectrumSpec);
+    CHECK(tool("gradient spec.json --of input --of total --through power -o back.json").status == 0);
+    CHECK(tool("check back.json").out ==
+          "back.json: grad_input [batch, 20] float32, grad_total [batch, 11] float32\n");
+    CHECK(tool("run back.json --set batch=3 --backend sim --verify").status == 0);
+    check_exits(tool("gradient spec.json --of unused"), 2,
+                R"("unused" is int8, and integers have no gradient)");
+    CHECK(tool("gradient spec.json -o spec.json").status == 2);
+    CHECK(tool.read("spec.json") == kSpectrumSpec);
+  }
+
   TEST_CASE("explain shows a spec after each pass, if it is asked to") {
     const Tool tool;
     const auto explain = [&](const std::string& options) {

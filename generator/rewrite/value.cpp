@@ -1,0 +1,163 @@
+#include "generator/rewrite/value.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "generator/spec/limits.hpp"
+#include "generator/spec/prover.hpp"
+
+namespace heddle::rewrite {
+
+Value& Value::apply(Json op, Shape shape, std::set<std::string> reads) {
+  name_ = draft_->add(name_, std::move(op), std::move(reads));
+  shape_ = std::move(shape);
+  filled_.clear();
+  return *this;
+}
+
+Value& Value::apply_along(const std::vector<int>& axes, Json op, Shape shape) {
+  std::map<int, Size> others = filled_;
+  for (const int axis : axes) others.erase(axis);
+  apply(std::move(op), std::move(shape)).filled_ = std::move(others);
+  return *this;
+}
+
+Shape Value::shape_with(int axis, const Size& extent) const {
+  Shape shape = shape_;
+  shape[axis] = extent;
+  return shape;
+}
+
+Value& Value::becomes(spec::Domain domain) {
+  domain_ = domain;
+  return *this;
+}
+
+Value& Value::map(const Formula& formula) {
+  if (formula.text == "x") return *this;
+  return apply({{"op", "map"}, {"expr", formula.text}}, shape_, formula.reads).becomes(formula.domain);
+}
+
+Value& Value::stack(const std::vector<Formula>& formulas, int axis) {
+  std::vector<std::string> texts;
+  std::set<std::string> reads;
+  for (const Formula& formula : formulas) {
+    texts.push_back(formula.text);
+    reads.insert(formula.reads.begin(), formula.reads.end());
+  }
+  Shape shape = shape_;
+  shape.insert(shape.begin() + axis, std::ssize(formulas));
+  return apply({{"op", "map"}, {"expr", texts}, {"axis", axis}}, shape, reads)
+      .becomes(std::ranges::max_element(formulas, {}, &Formula::domain)->domain);
+}
+
+std::vector<Value> Value::unstacked(int axis) const {
+  Shape shape = shape_;
+  shape.erase(shape.begin() + axis);
+  std::vector<Value> slices;
+  std::vector<std::string> names;
+  for (int64_t k = 0; k < shape_[axis].constant(); ++k) {
+    names.push_back(draft_->claim(fmt::format("{}_{}", name_, k)));
+    slices.emplace_back(*draft_, names.back(), shape, domain_);
+  }
+  draft_->add(name_, {{"op", "unstack"}, {"axis", axis}, {"as", names}});
+  return slices;
+}
+
+Value& Value::add(const std::vector<Value>& others) {
+  Formula sum = x();
+  for (const Value& other : others) {
+    sum = sum + other.by_name();
+    if (2 * sum.text.size() > spec::kMaxExpressionLength) sum = map(sum).x();
+  }
+  return map(sum);
+}
+
+Value& Value::reshape(const Shape& shape) {
+  return shape == shape_ ? *this : apply({{"op", "reshape"}, {"shape", json_of(shape)}}, shape);
+}
+
+Value& Value::untranspose(const Shape& shape, const std::vector<int>& axes) {
+  if (std::ranges::is_sorted(axes)) return reshape(shape);
+  Shape transposed;
+  std::vector<int> inverse(axes.size());
+  for (const int axis : axes) {
+    inverse[axis] = static_cast<int>(transposed.size());
+    transposed.push_back(shape[axis]);
+  }
+  return reshape(transposed).apply({{"op", "transpose"}, {"axes", inverse}}, shape);
+}
+
+Value& Value::broadcast(const Shape& shape) {
+  if (shape == shape_) return *this;
+  std::string before;
+  std::string after;
+  Json sizes;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    const std::string name = fmt::format("a{}", axis);
+    const bool repeats = shape[axis] != shape_[axis];
+    before += (repeats ? "1" : name) + " ";
+    after += " " + name;
+    if (repeats) sizes[name] = json_of(shape[axis]);
+  }
+  return apply({{"op", "repeat"}, {"pattern", before + "->" + after}, {"sizes", sizes}}, shape);
+}
+
+Value& Value::sum_to(const Shape& shape) {
+  Shape kept(shape_.size(), 1);
+  std::ranges::copy_backward(shape, kept.end());
+  std::vector<int> axes;
+  Shape without;
+  for (int axis = 0; axis < std::ssize(kept); ++axis)
+    kept[axis] == shape_[axis] ? without.push_back(kept[axis]) : axes.push_back(axis);
+  if (axes.empty()) return reshape(shape);
+  if (without == shape) return apply({{"op", "reduce"}, {"fn", "sum"}, {"axes", axes}}, shape);
+  return apply({{"op", "reduce"}, {"fn", "sum"}, {"axes", axes}, {"keepdims", true}}, kept).reshape(shape);
+}
+
+Value& Value::slice(int axis, const Size& start, const Size& length) {
+  if (start == 0 && length == shape_[axis]) return *this;
+  return apply_along(
+      {axis}, {{"op", "slice"}, {"axis", axis}, {"start", json_of(start)}, {"length", json_of(length)}},
+      shape_with(axis, length));
+}
+
+Value& Value::pad(int axis, const Size& before, const Size& after) {
+  if (before == 0 && after == 0) return *this;
+  Json op{{"op", "pad"}, {"axis", axis}};
+  if (before != 0) op["before"] = json_of(before);
+  if (after != 0) op["after"] = json_of(after);
+  const Size end = before + shape_[axis];
+  apply_along({axis}, std::move(op), shape_with(axis, end + after)).filled_[axis] = end;
+  return *this;
+}
+
+Value& Value::place(int axis, const Size& before, const Size& extent) {
+  const Size missing = spec::Prover({}, extent).larger(extent - before - shape_[axis], 0);
+  return pad(axis, before, missing).slice(axis, 0, extent);
+}
+
+Value Value::zeros(const Shape& shape) const {
+  Value one = Value(*this).apply({{"op", "reduce"}, {"fn", "sum"}}, Shape()).map(0);
+  return one.reshape(Shape(shape.size(), 1)).broadcast(shape);
+}
+
+Value Value::list(const std::vector<int64_t>& integers) const {
+  const Value seed = zeros({});
+  std::vector<Value> pieces;
+  for (size_t first = 0; first < integers.size(); first += spec::kMaxListLength) {
+    std::vector<Formula> numbers;
+    for (size_t k = first; k < std::min(first + spec::kMaxListLength, integers.size()); ++k)
+      numbers.emplace_back(std::to_string(integers[k]), spec::Domain::integer);
+    pieces.push_back(Value(seed).stack(numbers, 0));
+  }
+  Value whole = pieces.front();
+  for (const Value& piece : std::span(pieces).subspan(1)) {
+    whole.apply({{"op", "concatenate"}, {"axis", 0}, {"with", {piece.name_}}},
+                {whole.shape_[0] + piece.shape_[0]}, {piece.name_});
+  }
+  return whole;
+}
+
+}  // namespace heddle::rewrite

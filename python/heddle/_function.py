@@ -1,0 +1,281 @@
+"""A plan as a pure function of a list of dense arrays, which is what frameworks can differentiate and batch.
+
+Nothing here knows a framework: whatever runs kernels takes a `Runner`.
+"""
+
+import functools
+import json
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol
+
+from ._errors import ArgumentError
+from ._plan import Plan
+from ._sizes import PLAIN, Formula, Functions, evaluate, only_unknown, solve
+
+Numbers = Mapping[str, Any]
+"""Scalars and sizes by name. A function takes those that it has, and passes over any others."""
+
+_LAYOUT = ("strides", "offset", "planar", "overwrites")
+
+
+class Slot(NamedTuple):
+    name: str
+    shape: tuple[Formula, ...]
+    dtype: str
+
+    @property
+    def has_gradient(self) -> bool:
+        return "float" in self.dtype or "complex" in self.dtype
+
+    def extents(self, sizes: Numbers, functions: Functions = PLAIN) -> tuple[Any, ...]:
+        return tuple(evaluate(extent, sizes, functions) for extent in self.shape)
+
+
+class Runner(Protocol):
+    def run(self, function: "Function", arrays: Sequence[Any], numbers: Numbers) -> Sequence[Any]: ...
+    def zeros(self, slot: Slot, sizes: Numbers) -> Any: ...
+
+
+class _Gradient(NamedTuple):
+    function: "Function"
+    arrays: dict[int, int]  # From places among its arrays to those among the forward function's,
+    seeds: dict[int, int]  # and to the outputs whose gradients they are.
+    results: list[int]  # Among its outputs.
+
+
+def _remembered(method: Callable[..., Any]) -> Any:
+    """Unlike `functools.cache`, this lets go of the results with their object."""
+
+    @functools.wraps(method)
+    def remembering(self: "Function", *arguments: Any) -> Any:
+        key = method.__name__, arguments
+        if key not in self._made:
+            self._made[key] = method(self, *arguments)
+        return self._made[key]
+
+    return remembering
+
+
+class Function:
+    """Get one from `function_of`."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.arrays, self.scalars, self.outputs = (
+            [Slot(*slot) for slot in slots] for slots in plan._native.signature
+        )
+        self.sizes = plan._native.launch_sizes
+        self._made: dict[Any, Any] = {}
+        # The extents that tell sizes, in an order in which each has only one unknown.
+        self._clues: list[tuple[int, int, str]] = []
+        self.loose_sizes: list[str] = []
+        """Those that no array shows."""
+        known: list[str] = []
+        while missing := [name for name in self.sizes if name not in known]:
+            clue = self._find_clue(known)
+            if clue is None:
+                self.loose_sizes.append(missing[0])
+            else:
+                self._clues.append(clue)
+            known.append(clue[2] if clue else missing[0])
+
+    def _find_clue(self, known: list[str]) -> tuple[int, int, str] | None:
+        clues = [
+            (len(extent) + len(extent[-1][1]), k, axis, name)
+            for k, slot in enumerate(self.arrays)
+            for axis, extent in enumerate(slot.shape)
+            if (name := only_unknown(extent, known))
+        ]
+        return min(clues)[1:] if clues else None  # The simplest, since a product of 0 tells nothing.
+
+    def with_sizes(
+        self, shapes: Sequence[Sequence[Any]], numbers: Numbers, functions: Functions = PLAIN
+    ) -> Numbers:
+        """Adds the sizes that the arrays show, and checks their shapes."""
+
+        def refuse(k: int) -> ArgumentError:
+            name = self.arrays[k].name
+            wanted = _arrays_of(self.spec())[name]["shape"]
+            return ArgumentError(
+                f"{name} has shape {list(shapes[k])}, where the spec has {wanted}".replace("'", "")
+            )
+
+        known = dict(numbers)
+        for k, slot in enumerate(self.arrays):
+            if len(shapes[k]) != len(slot.shape):
+                raise refuse(k)
+        for k, axis, name in self._clues:
+            if name not in known:
+                known[name] = solve(self.arrays[k].shape[axis], name, shapes[k][axis], known, functions)
+        for k, slot in enumerate(self.arrays):
+            if any(a != b for a, b in zip(shapes[k], slot.extents(known, functions), strict=True)):
+                raise refuse(k)
+        return known
+
+    def own(self, numbers: Numbers) -> dict[str, Any]:
+        return {
+            name: numbers[name]
+            for name in [slot.name for slot in self.scalars] + self.sizes
+            if name in numbers
+        }
+
+    def spec(self) -> Any:
+        return json.loads(self.plan._native.canonical)
+
+    @_remembered
+    def with_strides(self, strides: tuple[tuple[int, ...] | None, ...]) -> Plan:
+        spec = self.spec()
+        for slot, own in zip(self.arrays, strides, strict=True):
+            _arrays_of(spec)[slot.name]["strides"] = own
+        return self.plan._like(spec)
+
+    @_remembered
+    def with_arrays_for(self, scalars: tuple[tuple[str, str], ...]) -> "Function":
+        """These scalars become operands of rank 0, with the dtypes beside them."""
+        spec = self.spec()
+        for name, dtype in scalars:
+            del spec["scalars"][name]
+            spec.setdefault("operands", {})[name] = {"shape": [], "dtype": dtype}
+        return function_of(self.plan._like(spec))
+
+    @_remembered
+    def batched(self, arrays: tuple[int, ...]) -> "Function | None":
+        """Those arrays and all outputs get a new first axis. None if that cannot be done."""
+        if not self.plan._context._compiles:  # No bundle holds the batched spec.
+            return None
+        text = self.plan._native.with_batch_axis({self.arrays[k].name for k in arrays})
+        return None if text is None else function_of(self.plan._like(json.loads(text)))
+
+    @_remembered
+    def _gradient(self, of: tuple[int, ...], through: tuple[int, ...], conjugates: bool) -> _Gradient:
+        text, primal, seeds, results = self.plan._native.gradient(
+            [self.arrays[k].name for k in of], [self.outputs[k].name for k in through], conjugates
+        )
+        function = function_of(self.plan._like(json.loads(text)))
+        places = {slot.name: k for k, slot in enumerate(function.arrays)}
+        names = [primal] + [slot.name for slot in self.arrays[1:]]
+        return _Gradient(
+            function,
+            {places[name]: k for k, name in enumerate(names) if name in places},
+            {places[name]: k for name, k in zip(seeds, through, strict=True) if name in places},
+            [[slot.name for slot in function.outputs].index(name) for name in results],
+        )
+
+    def _inexact_outputs(self) -> tuple[int, ...]:
+        return tuple(k for k, slot in enumerate(self.outputs) if slot.has_gradient)
+
+    def needed_for_gradients(self, of: Sequence[int]) -> set[int]:
+        through = self._inexact_outputs()
+        return set(self._gradient(tuple(of), through, False).arrays.values()) if of and through else set()
+
+    def pull_back(
+        self,
+        runner: Runner,
+        arrays: Sequence[Any],
+        numbers: Numbers,
+        seeds: Mapping[int, Any],
+        of: Sequence[int],
+        conjugates: bool = False,
+    ) -> dict[int, Any]:
+        """The gradients of some arrays, from those of some outputs. `numbers` has every size.
+
+        An array may be None if the gradients do not depend on its values.
+        """
+        if not seeds or not of:
+            return {}
+        gradient = self._gradient(tuple(of), tuple(seeds), conjugates)
+        given = {place: seeds[k] for place, k in gradient.seeds.items()}
+        for place, k in gradient.arrays.items():
+            given[place] = runner.zeros(self.arrays[k], numbers) if arrays[k] is None else arrays[k]
+        results = runner.run(gradient.function, [given[place] for place in sorted(given)], numbers)
+        return {k: results[place] for k, place in zip(of, gradient.results, strict=True)}
+
+    def push_forward(
+        self, runner: Runner, arrays: Sequence[Any], numbers: Numbers, tangents: Mapping[int, Any]
+    ) -> dict[int, Any]:
+        """The tangents of the outputs that have gradients, from those of some arrays.
+
+        A gradient is linear in its seeds, so its own gradient with respect to those is the derivative.
+        """
+        through = self._inexact_outputs()
+        found = {}
+        if through and tangents:
+            gradient = self._gradient(tuple(tangents), through, False)
+            inner: list[Any] = [None] * len(gradient.function.arrays)
+            for place, k in gradient.arrays.items():
+                inner[place] = arrays[k]
+            seeds = dict(zip(gradient.results, tangents.values(), strict=True))
+            results = gradient.function.pull_back(runner, inner, numbers, seeds, list(gradient.seeds))
+            found = {k: results[place] for place, k in gradient.seeds.items()}
+        return {k: found[k] if k in found else runner.zeros(self.outputs[k], numbers) for k in through}
+
+
+def _arrays_of(spec: Any) -> dict[str, Any]:
+    return {"input": spec["input"], **spec.get("operands", {})}
+
+
+def function_of(plan: Plan) -> Function:
+    """Its outputs are the plan's, but each is a new array."""
+    if plan._function is None:
+        spec = json.loads(plan._native.canonical)
+        arrays = [*_arrays_of(spec).values(), spec.get("output", {}), *spec.get("outputs", {}).values()]
+        dropped = [array.pop(key) for array in arrays for key in _LAYOUT if key in array]
+        is_pure = not spec.pop("in_place", False) and not dropped
+        plan._function = Function(plan) if is_pure else function_of(plan._like(spec))
+    function: Function = plan._function
+    return function
+
+
+class Arrays(Protocol):
+    """How one framework's arrays are taken."""
+
+    def is_array(self, value: Any) -> bool: ...
+    def dtype(self, array: Any) -> str: ...
+    def as_slot(self, value: Any, slot: Slot) -> Any:
+        """The array for a slot, which may come as the pair of its parts."""
+
+
+def bind(
+    plan: Plan, x: Any, values: Mapping[str, Any], taking: Arrays
+) -> tuple[Function, list[Any], Numbers]:
+    """Sorts the values of a call. A scalar that is given as an array becomes an operand."""
+    function = function_of(plan)
+    fixed = plan._fixed_sizes
+    scalars = {slot.name: slot.dtype for slot in function.scalars}
+    for name, value in values.items():
+        if name in fixed and value != fixed[name]:
+            raise ArgumentError(f"size '{name}' was fixed at {fixed[name]} in the plan")
+        if not any(name in names for names in (plan._operands, scalars, fixed, plan._native.launch_sizes)):
+            raise ArgumentError(f"the spec has no operand, scalar or size '{name}'")
+    wanted = {
+        "operand": [slot.name for slot in function.arrays[1:]],
+        "scalar": list(scalars),
+        "size": function.loose_sizes,
+    }
+    for kind, names in wanted.items():
+        if missing := [name for name in names if name not in values]:
+            raise ArgumentError(f"{kind} '{missing[0]}' is missing")
+
+    traced = tuple((name, taking.dtype(values[name])) for name in scalars if taking.is_array(values[name]))
+    for name, dtype in traced:
+        if dtype.startswith("complex") != scalars[name].startswith("complex") or ("int" in dtype) != (
+            "int" in scalars[name]
+        ):
+            raise ArgumentError(f"scalar '{name}' is {scalars[name]}, so it cannot be an array of {dtype}")
+    if traced:
+        function = function.with_arrays_for(traced)
+    given = {**values, "input": x}
+    return (
+        function,
+        [taking.as_slot(given[slot.name], slot) for slot in function.arrays],
+        function.own(values),
+    )
+
+
+def as_result(plan: Plan, outputs: Sequence[Any]) -> Any:
+    """What a call of the plan returns, from the outputs of its function."""
+    parts = [
+        (array.real, array.imag) if planar else array
+        for array, (_, _, planar, _) in zip(outputs, plan._outputs, strict=True)
+    ]
+    return parts[0] if plan._names is None else dict(zip(plan._names, parts, strict=True))
