@@ -25,9 +25,7 @@ if(NOT DEFINED CMAKE_UNITY_BUILD AND (CMAKE_BUILD_TYPE STREQUAL Release OR NOT P
 endif()
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
-find_package(fmt REQUIRED)
-find_package(nlohmann_json 3.10 REQUIRED)
-find_package(Threads REQUIRED)
+include(cmake/Dependencies.cmake)
 include(cmake/Cuda.cmake)
 
 # Settings that all of Heddle's own targets share.

@@ -17,6 +17,7 @@ list(APPEND HEDDLE_CUDA_ROOTS /usr/local/cuda /opt/cuda $ENV{CONDA_PREFIX} ${PRO
 set(platforms targets/${CMAKE_SYSTEM_PROCESSOR}-linux targets/sbsa-linux)
 list(TRANSFORM platforms APPEND /include OUTPUT_VARIABLE include_suffixes)
 list(TRANSFORM platforms APPEND /lib OUTPUT_VARIABLE HEDDLE_CUDA_LIBRARY_SUFFIXES)
+list(APPEND include_suffixes nvidia/cu13/include)  # Under the packages that pip has put in a build's environment.
 list(PREPEND HEDDLE_CUDA_LIBRARY_SUFFIXES lib64 lib)
 
 find_path(HEDDLE_CUDA_INCLUDE_DIR cuda.h HINTS ${HEDDLE_CUDA_ROOTS} PATH_SUFFIXES include ${include_suffixes})

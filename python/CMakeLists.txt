@@ -1,5 +1,4 @@
 # The extension module. The build folder gets a whole package too, so PYTHONPATH=BUILD/python needs no pip.
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
                 OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
@@ -14,7 +13,7 @@ set_target_properties(heddle_python PROPERTIES OUTPUT_NAME _native UNITY_BUILD "
                       LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/heddle)
 install(TARGETS heddle_python LIBRARY DESTINATION heddle COMPONENT python EXCLUDE_FROM_ALL)
 
-file(GLOB package_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} heddle/*.py heddle/*.pyi heddle/py.typed)
+file(GLOB_RECURSE package_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} heddle/*.py heddle/*.pyi heddle/py.typed)
 foreach(file IN LISTS package_files)
   configure_file(${file} ${file} COPYONLY)
 endforeach()

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "generator/support/check.hpp"
 
@@ -11,6 +12,22 @@ namespace {
 Shape squeezed(Shape shape) {
   std::erase(shape, Size(1));
   return shape;
+}
+
+/// The shape that both are made of by merging axes, if that is neither of them. Otherwise empty.
+Shape finer_than_both(const Shape& a, const Shape& b) {
+  std::set<int64_t, std::greater<>> strides;
+  for (const Shape& shape : {a, b}) {
+    if (!element_count(shape).is_constant() || squeezed(shape) != shape || element_count(shape) == 0)
+      return {};
+    for (const Size& stride : dense_strides(shape)) strides.insert(stride.constant());
+  }
+  Shape finer;
+  for (int64_t outer = element_count(a).constant(); const int64_t stride : strides) {
+    if (outer % stride != 0) return {};
+    finer.emplace_back(std::exchange(outer, stride) / stride);
+  }
+  return finer == a || finer == b ? Shape() : finer;
 }
 
 /// A visitor of the ops' actions.
@@ -154,6 +171,9 @@ class ViewLowerer {
 void add_reshape(LoweredValue& value, const Shape& shape) {
   Axes& axes = value.axes;
   if (shape == axes.shape()) return;
+  // A reduction can undo a merge that stands alone, and then share the transform's kernel.
+  if (const Shape finer = finer_than_both(axes.shape(), shape); value.follows_transform && !finer.empty())
+    add_reshape(value, finer);
   if (value.follows_transform && axes.split_at_digits(shape)) {
     value.last_transform = {};
     return;

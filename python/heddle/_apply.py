@@ -4,11 +4,11 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from numbers import Integral, Number, Real
 from typing import Any, TypeVar, overload
 
-from . import _native
 from ._errors import ArgumentError, Error, SpecError, by_key_alone
-from ._frameworks import Jax, framework_of, is_compiling
-from ._options import as_named
-from ._plan import Backend, Plan, joined, plan
+from ._frameworks import Jax, describe, framework_of, is_compiling
+from ._memory import Memory
+from ._options import DEFAULT_BACKEND, Backend, as_named
+from ._plan import Plan, joined, plan
 from ._spec import fingerprint
 
 Array = TypeVar("Array")
@@ -16,24 +16,11 @@ Ops = Sequence[Mapping[str, Any]]
 
 Describe = Callable[[Any, str], dict[str, Any]]
 
-_REMEMBERED = 256
-_plans: dict[Hashable, Plan] = {}
+_plans: Memory[Plan] = Memory()
 
 
 def _layout(value: Any, role: str) -> Hashable:
     return type(value) if isinstance(value, Number) else framework_of(value, role).layout(value, role)
-
-
-def _describe(array: Any, role: str) -> dict[str, Any]:
-    shape, dtype, strides = _native.describe(framework_of(array, role).export(array, role), role)
-    described: dict[str, Any] = {"shape": shape, "dtype": dtype}
-    # Dense arrays leave their strides out, to share the cache's and bundles' entries with written specs.
-    dense = 1
-    for extent, stride in zip(reversed(shape), reversed(strides), strict=True):
-        if extent > 1 and stride != dense and 0 not in shape:
-            described["strides"] = strides
-        dense *= extent
-    return described
 
 
 def _source(array: Any, x: Any, values: dict[str, Any]) -> str | None:
@@ -108,21 +95,13 @@ def _plan(spec: dict[str, Any], values: dict[str, Any], backend: Backend) -> Pla
     return with_scalars({name: wider.get(dtype, dtype) for name, dtype in scalars.items()})
 
 
-def _remembered(key: Hashable, make: Callable[[], Plan]) -> Plan:
-    found = _plans.pop(key, None) or make()
-    _plans[key] = found  # A dict keeps its order, so the least recently used is first.
-    if len(_plans) > _REMEMBERED:
-        _plans.pop(list(_plans)[0], None)
-    return found
-
-
 def plan_for(
     x: Any, ops: Any, out: Any, values: dict[str, Any], backend: Backend, describe: Describe
 ) -> Plan:
     """For arrays that only their own library can describe."""
     spec = _spec(x, ops, out, values, describe)
     kinds = tuple((name, type(value)) for name, value in values.items() if isinstance(value, Number))
-    return _remembered((fingerprint(spec), backend, kinds), lambda: _plan(spec, values, backend))
+    return _plans.get((fingerprint(spec), backend, kinds), lambda: _plan(spec, values, backend))
 
 
 @overload
@@ -133,7 +112,7 @@ def apply(
     /,
     *,
     out: Array | None = None,
-    backend: Backend = "gpu",
+    backend: Backend = DEFAULT_BACKEND,
     **values: Any,
 ) -> Array: ...
 
@@ -146,7 +125,7 @@ def apply(
     /,
     *,
     out: Array | Mapping[str, Array] | None = None,
-    backend: Backend = "gpu",
+    backend: Backend = DEFAULT_BACKEND,
     **values: Any,
 ) -> Any: ...
 
@@ -158,7 +137,7 @@ def apply(
     /,
     *,
     out: Any = None,
-    backend: Backend = "gpu",
+    backend: Backend = DEFAULT_BACKEND,
     **values: Any,
 ) -> Any:
     """Runs ops on an array, whose shape, dtype and strides describe the input. The plan is remembered.
@@ -186,9 +165,7 @@ def apply(
                 tuple([(name, _layout(value, name)) for name, value in values.items()]) if values else (),
             )
             try:
-                found = _remembered(
-                    key, lambda: _plan(_spec(x, ops, out, values, _describe), values, backend)
-                )
+                found = _plans.get(key, lambda: _plan(_spec(x, ops, out, values, describe), values, backend))
                 if type(framework) is Jax:
                     return found._call_in_jax(x, out, values)
                 return found._launch(framework, x, x, out, values)

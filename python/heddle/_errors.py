@@ -16,6 +16,10 @@ class ArgumentError(Error, ValueError):
     """An array, a value, an option or a file does not suit the plan."""
 
 
+class TraceError(Error, TypeError):
+    """A function does something that `fuse` cannot follow; the message names the line."""
+
+
 class NoGpuError(Error):
     """There is no CUDA driver, or no device."""
 

@@ -67,7 +67,16 @@ class Framework:
 
     def layout(self, array: Any, role: str) -> Hashable:
         """Differs whenever the shape, the dtype or the strides do."""
+        return self.outline(array, role)
+
+    def outline(self, array: Any, role: str) -> tuple[tuple[int, ...], str, tuple[int, ...]]:
+        """The shape, the dtype and the strides in elements."""
         return _native.describe(self.export(array, role), role)
+
+    def from_numpy(self, array: Any, like: Any) -> Any:
+        raise ArgumentError(
+            f"Heddle cannot make a {type(like).__name__} of a constant; pass that as an argument"
+        )
 
 
 class NumPy(Framework):
@@ -79,6 +88,9 @@ class NumPy(Framework):
 
     def layout(self, array: Any, role: str) -> Hashable:
         return array.shape, array.dtype, array.strides
+
+    def from_numpy(self, array: Any, like: Any) -> Any:
+        return array
 
 
 class PyTorch(Framework):
@@ -155,9 +167,25 @@ class PyTorch(Framework):
 
     def layout(self, array: Any, role: str) -> Hashable:
         try:
-            return array.shape, array.dtype, array.stride()
+            layout = array.shape, array.dtype, array.stride()
         except RuntimeError as error:
             raise _not_lent(role, error) from error
+        return layout if type(array) is self._torch.Tensor else self.outline(array, role)
+
+    def outline(self, array: Any, role: str) -> tuple[tuple[int, ...], str, tuple[int, ...]]:
+        """It serves for tensors that cannot be lent, and has `torch.compile` guard on any symbolic number."""
+        try:
+            strides = tuple(map(int, array.stride()))
+        except RuntimeError as error:
+            raise _not_lent(role, error) from error
+        return tuple(map(int, array.shape)), str(array.dtype).removeprefix("torch."), strides
+
+    def from_numpy(self, array: Any, like: Any) -> Any:
+        if self.is_recording():
+            return self._torch.tensor(array, device=like.device)
+        # It is kept for later calls, so no mode of this one may have a part in it.
+        with self._torch.inference_mode(False), self._torch._C._DisableFuncTorch():
+            return self._torch.from_numpy(array).to(like.device)
 
 
 class CuPy(Framework):
@@ -202,6 +230,10 @@ class CuPy(Framework):
     def layout(self, array: Any, role: str) -> Hashable:
         return array.shape, array.dtype, array.strides
 
+    def from_numpy(self, array: Any, like: Any) -> Any:
+        with like.device:
+            return self._cupy.asarray(array)
+
 
 class Jax(Framework):
     """JAX neither shows its stream nor lets an array be written, so its calls go through `_jax`."""
@@ -211,6 +243,10 @@ class Jax(Framework):
 
     def layout(self, array: Any, role: str) -> Hashable:
         return array.shape, array.dtype
+
+    def from_numpy(self, array: Any, like: Any) -> Any:
+        with sys.modules["jax"].ensure_compile_time_eval():
+            return sys.modules["jax"].numpy.asarray(array)
 
 
 _KNOWN = [
@@ -240,6 +276,30 @@ def framework_of(array: object, role: str) -> Framework:
         kind = _identify(array, role)
         framework = _by_type[type(array)] = _by_class.setdefault(kind, kind())
     return framework
+
+
+def is_array(value: object) -> bool:
+    if type(value) in _by_type:
+        return True
+    return (
+        hasattr(value, "shape")
+        and hasattr(value, "dtype")
+        and type(value).__module__ != "numpy"
+        or type(value).__name__ == "ndarray"
+    )
+
+
+def describe(array: Any, role: str) -> dict[str, Any]:
+    """As a spec does."""
+    shape, dtype, strides = framework_of(array, role).outline(array, role)
+    described: dict[str, Any] = {"shape": shape, "dtype": dtype}
+    # Dense arrays leave their strides out, to share the cache's and bundles' entries with written specs.
+    dense = 1
+    for extent, stride in zip(reversed(shape), reversed(strides), strict=True):
+        if extent > 1 and stride != dense and 0 not in shape:
+            described["strides"] = strides
+        dense *= extent
+    return described
 
 
 def is_compiling() -> bool:

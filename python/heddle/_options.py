@@ -4,12 +4,14 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from numbers import Real
-from typing import Any
+from typing import Any, Literal, cast
 
 from ._errors import ArgumentError
 
 Path = str | os.PathLike[str]
+Backend = Literal["gpu", "sim"]
 
+DEFAULT_BACKEND = cast(Backend, os.environ.get("HEDDLE_BACKEND") or "gpu")
 _CURRENT_DEVICE = -1  # As in heddle::PlanOptions.
 
 

@@ -6,16 +6,26 @@ import os
 import weakref
 from collections.abc import Callable, Iterable, Mapping
 from numbers import Real
-from typing import Any, Literal
+from typing import Any
 
 from . import _native
 from ._errors import ArgumentError, Error, by_key_alone
 from ._frameworks import Framework, Jax, export, framework_of, is_compiling
-from ._options import Path, as_device, as_flag, as_limit, as_named, as_path, as_paths, as_sizes
+from ._options import (
+    DEFAULT_BACKEND,
+    Backend,
+    Path,
+    as_device,
+    as_flag,
+    as_limit,
+    as_named,
+    as_path,
+    as_paths,
+    as_sizes,
+)
 from ._sizes import evaluate
 from ._spec import Spec, read
 
-Backend = Literal["gpu", "sim"]
 Sizes = Mapping[str, int] | None
 
 _PICKLE_VERSION = 1
@@ -259,7 +269,7 @@ class Context:
         self._native.load_bundle(bundle)
         self._bundles.append(os.path.abspath(bundle))
 
-    def plan(self, spec: Spec, *, sizes: Sizes = None, backend: Backend = "gpu") -> Plan:
+    def plan(self, spec: Spec, *, sizes: Sizes = None, backend: Backend = DEFAULT_BACKEND) -> Plan:
         """As `heddle.plan`."""
         if backend not in ("gpu", "sim"):
             raise ArgumentError(f'backend is "gpu" or "sim", not {backend!r}')
@@ -278,7 +288,7 @@ class Context:
 _context: Context | None = None
 
 
-def plan(spec: Spec, *, sizes: Sizes = None, backend: Backend = "gpu") -> Plan:
+def plan(spec: Spec, *, sizes: Sizes = None, backend: Backend = DEFAULT_BACKEND) -> Plan:
     """Validates a spec, given as a dict, JSON text or a path, and returns a plan to call on arrays.
 
     `sizes` fixes named sizes. With `backend="sim"` the plan runs on host arrays, in the simulator.

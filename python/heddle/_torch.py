@@ -14,7 +14,9 @@ from ._apply import apply, plan_for
 from ._errors import ArgumentError, SpecError
 from ._frameworks import framework_of
 from ._function import Function, Numbers, Slot, as_result, bind, function_of
-from ._plan import Backend, Plan, in_order, plan_of
+from ._fuse import fused_by_number
+from ._options import Backend
+from ._plan import Plan, in_order, plan_of
 
 _SYMBOLIC = {
     "floor_div": lambda a, b: a // b if b != 0 else 0,
@@ -156,6 +158,10 @@ def _batch(info: Any, axes: Any, key: str, arrays: list[Any], reals: list[float]
     return results, [0] * len(results)
 
 
+def _has_tangents() -> bool:
+    return bool(torch.autograd.forward_ad._current_level >= 0)
+
+
 class _Differentiable(torch.autograd.Function):  # type: ignore[misc]
     generate_vmap_rule = True
 
@@ -175,8 +181,7 @@ class _Differentiable(torch.autograd.Function):  # type: ignore[misc]
         # Only what the gradient reads is kept, which for a linear spec is nothing.
         context.of = [k for k, is_wanted in enumerate(context.needs_input_grad[1:]) if is_wanted]
         needed = context.function.needed_for_gradients(context.of)
-        has_tangents = torch.autograd.forward_ad._current_level >= 0
-        kept = [array if has_tangents or k in needed else None for k, array in enumerate(arrays)]
+        kept = [array if _has_tangents() or k in needed else None for k, array in enumerate(arrays)]
         context.save_for_backward(*kept)
         context.save_for_forward(*kept)
 
@@ -208,6 +213,9 @@ class _Call(tuple[str, Any, Any]):
 
 
 def _differentiable(key: str, arrays: list[Any], reals: list[float], integers: list[Any]) -> list[Any]:
+    needs_gradient = torch.is_grad_enabled() and any(array.requires_grad for array in arrays)
+    if not (needs_gradient or _has_tangents() or torch._C._are_functorch_transforms_active()):
+        return list(_Differentiable.forward((key, reals, integers), *arrays))
     return list(_Differentiable.apply(_Call((key, reals, integers)), *arrays))
 
 
@@ -323,7 +331,7 @@ def _listed(result: Any) -> list[Any]:
     return list(result.values()) if isinstance(result, dict) else [result]
 
 
-# Dynamo puts these two into its graph unread, where they cannot return a dict. The compiler then runs them,
+# Dynamo puts these into its graph unread, where they cannot return a dict. The compiler then runs them,
 # and records the operator.
 
 
@@ -335,6 +343,22 @@ def _call_unread(key: str, x: Any, out: Any, values: Mapping[str, Any]) -> list[
 @torch.compiler.allow_in_graph  # type: ignore[untyped-decorator]
 def _apply_unread(x: Any, ops: Any, out: Any, values: Mapping[str, Any], backend: Backend) -> list[Any]:
     return _listed(apply(x, ops, values, out=out, backend=backend))
+
+
+@torch.compiler.allow_in_graph  # type: ignore[untyped-decorator]
+def fused_in_graph(number: int, arguments: Any, keywords: Any) -> Any:
+    def fixed(value: Any) -> Any:
+        return (
+            int(value)
+            if isinstance(value, torch.SymInt)
+            else float(value)
+            if isinstance(value, torch.SymFloat)
+            else value
+        )
+
+    return fused_by_number(int(number))(
+        *map(fixed, arguments), **{name: fixed(value) for name, value in keywords.items()}
+    )
 
 
 def call_in_graph(plan: Plan, x: Any, out: Any, values: Mapping[str, Any]) -> Any:

@@ -209,7 +209,7 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param)
         context.load_bundle(file);
       });
   nb::class_<Plans> plans_class(module, "Plans");
-  bind_rewriting(plans_class);
+  bind_rewriting(module, plans_class);
   plans_class
       .def(nb::new_([](const Context& context, const Spec& spec, const Sizes& sizes, bool simulated) {
         // Made by C++, so that XLA's threads can hold it without the interpreter.

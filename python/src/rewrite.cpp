@@ -1,5 +1,6 @@
 #include "python/src/rewrite.hpp"
 
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/set.h>
 #include <nanobind/stl/string.h>
@@ -8,6 +9,7 @@
 
 #include "generator/rewrite/batch.hpp"
 #include "generator/rewrite/gradient.hpp"
+#include "generator/spec/parse.hpp"
 
 namespace heddle::python {
 namespace {
@@ -51,9 +53,18 @@ nb::tuple signature_of(const Plans& plans) {
   return nb::make_tuple(arrays, scalars, outputs);
 }
 
+nb::list result_shape(const std::string& text, const SizeValues& sizes) {
+  const spec::Spec parsed = spec::parse(text, sizes);
+  nb::list shape;
+  for (const Size& extent : std::get<spec::Pipeline>(parsed.body).outputs.front().shape)
+    shape.append(extent.is_constant() ? nb::cast(extent.constant()) : nb::cast(extent.spelling()));
+  return shape;
+}
+
 }  // namespace
 
-void bind_rewriting(nb::class_<Plans>& plans) {
+void bind_rewriting(nb::module_& module, nb::class_<Plans>& plans) {
+  module.def("result_shape", result_shape);
   using Names = std::vector<std::string>;
   plans.def_prop_ro("canonical", [](const Plans& self) { return self.parsed().canonical; })
       .def_prop_ro("launch_sizes", [](const Plans& self) { return self.pipeline().launch_sizes; })

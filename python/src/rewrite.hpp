@@ -1,4 +1,4 @@
-// What heddle/_function.py needs to know of a spec, and the specs that are made from it.
+// What the Python package needs to know of a spec to write others, and the specs that are made from it.
 #pragma once
 
 #include <nanobind/nanobind.h>
@@ -7,6 +7,6 @@
 
 namespace heddle::python {
 
-void bind_rewriting(nanobind::class_<Plans>& plans);
+void bind_rewriting(nanobind::module_& module, nanobind::class_<Plans>& plans);
 
 }  // namespace heddle::python

@@ -8,10 +8,12 @@ from collections.abc import Callable
 from typing import Any
 
 import heddle
+import numpy
 
 OPS = [{"op": "fft"}]
 SHAPE = (4, 256)
 PLAN = heddle.plan({"input": {"shape": ["batch", 256], "dtype": "complex64"}, "ops": OPS})
+FUSED = heddle.fuse(lambda x: numpy.fft.fft(x))
 
 
 def report(framework: str, wait: Callable[[], object], calls: dict[str, Callable[[], object]]) -> None:
@@ -34,6 +36,7 @@ def calls_on(x: Any, y: Any, negate: Callable[..., object]) -> dict[str, Callabl
         "negate": lambda: -x,
         "plan(x)": lambda: PLAN(x),
         "apply(x, ops)": lambda: heddle.apply(x, OPS),
+        "fused(x)": lambda: FUSED(x),
     }
 
 
@@ -63,6 +66,7 @@ def time_jax() -> None:
             "negate, under jit": lambda: negate(x),
             "plan(x)": lambda: PLAN(x),
             "apply(x, ops)": lambda: heddle.apply(x, OPS),
+            "fused(x)": lambda: FUSED(x),
         },
     )
 

@@ -53,12 +53,7 @@ check_archive() {
 }
 
 check_fetch() {
-  # A repository of the working tree, so that what is not yet committed counts too.
-  quietly git init --initial-branch=main repository
-  git -C "$source" ls-files -z --cached --others --exclude-standard |
-    tar -C "$source" --null --ignore-failed-read -T - -c | tar -C repository -x
-  git -C repository add .
-  quietly git -C repository -c user.name=test -c user.email=test@example.invalid commit --no-verify -m snapshot
+  "$source/tests/packaging/snapshot.sh" repository
   quietly cmake -S consumer -B fetched "-DHEDDLE_GIT_URL=file://$PWD/repository" \
     "-DCUDAToolkit_ROOT=$(sed -n 's/^CUDAToolkit_ROOT:[A-Z]*=//p' "$build/CMakeCache.txt")"
   quietly cmake --build fetched

@@ -5,7 +5,6 @@ if(NOT HEDDLE_CUFFT_LIBRARY OR NOT HEDDLE_CUFFT_INCLUDE_DIR)
   message(STATUS "cuFFT was not found, so heddle-bench is left out")
   return()
 endif()
-find_package(CLI11 REQUIRED)
 
 file(READ suite.json main_suite)
 file(READ extra.json extra_suite)

@@ -1,5 +1,3 @@
-find_package(CLI11 REQUIRED)
-
 # All of the tool but its main function, so that the tests can call it.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.cpp)

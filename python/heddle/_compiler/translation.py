@@ -1,0 +1,71 @@
+"""Applies the table to the nodes of an FX graph."""
+
+import operator
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+
+from .._errors import TraceError
+from .._trace import Extent, source
+from .._trace.extent import names_in, shape_after
+from .table import RULES
+
+
+def value_of(node: Any) -> Any:
+    """The fake tensor, or the symbolic number, that the node gave when it was traced."""
+    return node.meta.get("val")
+
+
+def hint_of(size: Any) -> Any:
+    """What a size was in the call that is being compiled. Asking adds no guard."""
+    return size.node.hint if isinstance(size, torch.SymInt) else size
+
+
+def _extent(size: Any) -> Any:
+    if not isinstance(size, torch.SymInt):
+        return size
+    if hint_of(size) is None:
+        raise TraceError("a size depends on an array's values")
+    formula = size.node.expr
+    return (
+        int(formula)
+        if formula.is_number
+        else Extent(str(formula).replace("Max", "max").replace("Min", "min"))
+    )
+
+
+def stand_in(name: str, value: Any) -> Any:
+    """For a node's value, in a plan that does not compute it."""
+    if isinstance(value, torch.Tensor) and value.layout == torch.strided:
+        shape = tuple(map(_extent, value.shape))
+        # This puts formulas in the parser's own form, so that equal ones look alike.
+        return source(name, shape_after([], [(shape, "bool")]) if names_in(shape) else shape, value.dtype)
+    if isinstance(value, list | tuple):
+        return [stand_in(name, item) for item in value]
+    if isinstance(value, torch.SymInt | int):
+        return _extent(value)
+    raise TraceError(f"{name} is neither a dense tensor nor a size")
+
+
+def _finished(result: Any, value: Any, hints: Mapping[str, int]) -> Any:
+    """Gives a rule's result the operator's dtype, and makes sure of its shape."""
+    if isinstance(result, list | tuple):
+        return [_finished(*pair, hints) for pair in zip(result, value, strict=True)]
+    shape = shape_after([], [(result.shape, "bool")], hints) if names_in(result.shape) else result.shape
+    if str(shape) != str(tuple(map(hint_of, value.shape))):
+        raise TraceError(f"its rule gives the shape {result.shape}, and PyTorch {tuple(value.shape)}")
+    return result.astype(value.dtype)
+
+
+def translate(node: Any, known: Mapping[Any, Any], hints: Mapping[str, int]) -> Any:
+    """`known` has the traced values of the node's inputs. `hints` are those of the graph's symbols."""
+    rule = operator.getitem if node.target is operator.getitem else RULES.get(packet_of(node))
+    if rule is None:
+        raise TraceError("it has no rule")
+    arguments, options = torch.fx.node.map_arg((node.args, node.kwargs), known.__getitem__)
+    return _finished(rule(*arguments, **options), value_of(node), hints)
+
+
+def packet_of(node: Any) -> Any:
+    return getattr(node.target, "overloadpacket", None)

@@ -1,0 +1,263 @@
+"""`fuse`, which runs a function that is written with numpy's names as one plan."""
+
+import copy
+import functools
+import inspect
+import itertools
+import os
+import sys
+import traceback
+import weakref
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from ._errors import ArgumentError, Error, TraceError, by_key_alone
+from ._frameworks import Framework, Jax, describe, framework_of, is_array, is_compiling
+from ._memory import Memory
+from ._options import DEFAULT_BACKEND, Backend
+from ._plan import Plan, plan
+
+if TYPE_CHECKING:
+    from ._trace import Written
+
+LaunchAxes = Mapping[str, Mapping[int, str]]
+
+_by_number: "weakref.WeakValueDictionary[int, Fused]" = weakref.WeakValueDictionary()
+_numbers = itertools.count()
+
+
+@dataclass
+class _Trace:
+    written: "Written"
+    result: Any
+    """What the function returned, with `_Place`s for its arrays."""
+    plan: Plan | None = None
+    constants: dict[Hashable, dict[str, Any]] = field(default_factory=dict)
+    """For each library and device."""
+
+
+class _Place(int):
+    """Of an array among a plan's outputs."""
+
+
+def _mapped(tree: Any, change: Callable[[Any], Any]) -> Any:
+    if isinstance(tree, dict):
+        return {key: _mapped(item, change) for key, item in tree.items()}
+    if isinstance(tree, tuple | list):
+        items = [_mapped(item, change) for item in tree]
+        return type(tree)(*items) if hasattr(tree, "_fields") else type(tree)(items)
+    return change(tree)
+
+
+def _at_users_line(error: TraceError) -> TraceError:
+    libraries = tuple(
+        os.path.dirname(sys.modules[name].__file__ or "") + os.sep for name in ("heddle", "numpy")
+    )
+    frames = [
+        frame
+        for frame in traceback.extract_tb(error.__traceback__)
+        if not frame.filename.startswith(libraries)
+    ]
+    if frames:
+        error.args = (f"{frames[-1].filename}:{frames[-1].lineno}: {error}\n  {frames[-1].line}".rstrip(),)
+    return error
+
+
+def _static(value: Any, name: str) -> object:
+    """What tells one trace from another, of an argument that is no array."""
+    if type(value) in (float, complex):
+        return type(value)
+    if isinstance(value, tuple | list) and not any(map(is_array, value)):
+        return type(value), *[
+            (type(item), item) if isinstance(item, float | complex) else _static(item, name) for item in value
+        ]
+    if not isinstance(value, Hashable) or isinstance(value, tuple):
+        raise ArgumentError(
+            f"{name} must be an array, a number, or something that can be hashed and holds no array"
+        )
+    return type(value), value
+
+
+class Fused:
+    """A function that is traced once for each kind of call. Get one from `heddle.fuse`."""
+
+    def __init__(self, function: Callable[..., Any], launch_axes: LaunchAxes, backend: Backend) -> None:
+        functools.update_wrapper(self, function)
+        self._function = function
+        self._signature = inspect.signature(function)
+        self._launch_axes = launch_axes
+        self._backend = backend
+        self._number = next(_numbers)
+        _by_number[self._number] = self
+        self._by_layout: Memory[tuple[_Trace, dict[str, int]]] = Memory()
+        self._by_spec: Memory[_Trace] = Memory()
+        if unknown := launch_axes.keys() - self._signature.parameters.keys():
+            raise ArgumentError(f"launch_axes names '{min(unknown)}', which is no parameter of the function")
+
+    def __get__(self, instance: object, owner: object = None) -> Any:
+        return self if instance is None else functools.partial(self, instance)
+
+    def spec(self, *arguments: Any, **keywords: Any) -> dict[str, Any]:
+        """The spec that this call would run."""
+        return copy.deepcopy(self._find(arguments, keywords)[0].written.spec)
+
+    def constants(self, *arguments: Any, **keywords: Any) -> dict[str, Any]:
+        """The operands of that spec which the function makes or finds by itself."""
+        sources = self._find(arguments, keywords)[0].written.sources
+        return {name: node.given for name, node in sources.items() if not isinstance(node.given, str)}
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        if is_compiling():
+            from ._torch import fused_in_graph
+
+            return fused_in_graph(self._number, arguments, keywords)
+        given = (*arguments, *keywords.values())
+        key = (
+            tuple(keywords),
+            *[
+                framework_of(value, "").layout(value, "an array")
+                if is_array(value)
+                else _static(value, "an argument")
+                for value in given
+            ],
+        )
+        trace, places = self._by_layout.get(key, lambda: self._find(arguments, keywords))
+        values = {name: given[place] for name, place in places.items()}
+        x = values.pop("input")
+        if len(places) < len(trace.written.sources):
+            values |= self._constants(trace, framework_of(x, "input"), x)
+        outputs = (trace.plan or self._plan(trace))(x, values)
+        if type(trace.result) is _Place:
+            return outputs
+        results = list(outputs.values()) if isinstance(outputs, dict) else [outputs]
+        return _mapped(trace.result, lambda item: results[item] if type(item) is _Place else item)
+
+    def _plan(self, trace: _Trace) -> Plan:
+        try:
+            trace.plan = plan(trace.written.spec, backend=self._backend)
+        except Error as error:
+            error.args = (f"in the spec of {self._function.__name__}, {by_key_alone(error)}",)
+            raise
+        return trace.plan
+
+    def _constants(self, trace: _Trace, framework: Framework, like: Any) -> dict[str, Any]:
+        place = framework, None if type(framework) is Jax else str(getattr(like, "device", None))
+        constants = None if framework.is_recording() else trace.constants.get(place)
+        if constants is None:
+            constants = {
+                name: framework.from_numpy(node.given, like)
+                if type(node.given).__module__ == "numpy"
+                else node.given
+                for name, node in trace.written.sources.items()
+                if not isinstance(node.given, str)
+            }
+            if not framework.is_recording():
+                trace.constants[place] = constants
+        return constants
+
+    def _find(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[_Trace, dict[str, int]]:
+        """Returns the trace, and where in the call each of its sources is."""
+        self._signature.bind(*arguments, **keywords)
+        by_position = [
+            name for name, own in self._signature.parameters.items() if own.kind <= own.POSITIONAL_OR_KEYWORD
+        ]
+        names = [
+            *(by_position + [f"array_{k}" for k in range(len(by_position), len(arguments))])[
+                : len(arguments)
+            ],
+            *keywords,
+        ]
+        given = dict(zip(names, (*arguments, *keywords.values()), strict=True))
+        arrays = {name: self._describe(value, name) for name, value in given.items() if is_array(value)}
+        if not arrays:
+            raise ArgumentError(f"{self._function.__name__} was given no array")
+        key = (
+            len(arguments),
+            repr(arrays),
+            *[(name, _static(value, name)) for name, value in given.items() if name not in arrays],
+        )
+        trace = self._by_spec.get(key, lambda: self._trace(given, arrays, len(arguments)))
+        sources = trace.written.sources.items()
+        return trace, {name: names.index(node.given) for name, node in sources if isinstance(node.given, str)}
+
+    def _describe(self, array: Any, name: str) -> dict[str, Any]:
+        described = describe(array, name)
+        shape = described["shape"] = list(described["shape"])
+        for axis, size in self._launch_axes.get(name, {}).items():
+            if not -len(shape) <= axis < len(shape):
+                raise ArgumentError(f"launch_axes has axis {axis} of {name}, whose rank is {len(shape)}")
+            shape[axis] = size
+        if "strides" in described and name in self._launch_axes:
+            described["strides"] = [
+                1 if stride == 1 else f"{name}_stride{k}" for k, stride in enumerate(described["strides"])
+            ]
+        return described
+
+    def _trace(self, given: dict[str, Any], arrays: dict[str, dict[str, Any]], by_position: int) -> _Trace:
+        from ._trace import Extent, Traced, source, write
+
+        traced = dict(given)
+        for name, value in given.items():
+            if name in arrays:
+                shape = tuple(
+                    Extent(extent) if isinstance(extent, str) else extent for extent in arrays[name]["shape"]
+                )
+                traced[name] = source(name, shape, arrays[name]["dtype"])
+            elif type(value) in (float, complex):
+                traced[name] = Traced(
+                    (), "float32" if type(value) is float else "complex64", given=name, is_weak=True
+                )
+        results: list[Traced] = []
+
+        def take(item: Any) -> Any:
+            if not isinstance(item, Traced):
+                return item
+            item.check_is_current()
+            results.append(item)
+            return _Place(len(results) - 1)
+
+        try:
+            pairs = list(traced.items())
+            result = _mapped(
+                self._function(*[value for _, value in pairs[:by_position]], **dict(pairs[by_position:])),
+                take,
+            )
+        except TraceError as error:
+            raise _at_users_line(error) from None
+        if not results:
+            raise TraceError(f"{self._function.__name__} returns nothing that depends on its arrays")
+        written = write(results, traced[next(iter(arrays))])
+        for name, node in written.sources.items():
+            described = (
+                arrays.get(node.given, {}) if isinstance(node.given, str) else describe(node.given, name)
+            )
+            if "strides" in described:
+                (written.spec["input"] if name == "input" else written.spec["operands"][name])["strides"] = (
+                    list(described["strides"])
+                )
+        name = getattr(self._function, "__name__", "")
+        if name.isascii() and name.isidentifier():
+            written = written._replace(spec={"name": name} | written.spec)
+        return _Trace(written, result)
+
+
+def fused_by_number(number: int) -> Fused:
+    return _by_number[number]
+
+
+def fuse(
+    function: Callable[..., Any] | None = None,
+    /,
+    *,
+    launch_axes: LaunchAxes | None = None,
+    backend: Backend = DEFAULT_BACKEND,
+) -> Any:
+    """Runs a function that is written with numpy's names as one plan, on the arrays of any library.
+
+    Arrays among its arguments are traced, and so are floats and complex numbers. All else is a constant of
+    the trace. `launch_axes` names axes whose extents may change with no new trace: `{"x": {0: "batch"}}`.
+    """
+    if function is None:
+        return functools.partial(fuse, launch_axes=launch_axes, backend=backend)
+    return Fused(function, launch_axes or {}, backend)

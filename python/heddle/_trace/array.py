@@ -1,0 +1,277 @@
+"""The traced array, and the tables through which numpy's functions reach their rules."""
+
+import inspect
+import math
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, NoReturn, TypeVar
+
+import numpy
+
+from .._errors import TraceError
+from .._frameworks import describe
+from . import dtypes
+from .extent import Extent, Shape, shape_after
+
+Rule = TypeVar("Rule", bound=Callable[..., Any])
+
+_VIEWS = ("slice", "reshape", "transpose", "flip", "frame", "repeat")
+_PARTS = ("real({0})", "imag({0})")
+_rules: dict[Any, Callable[..., Any]] = {}
+
+
+def implements(*functions: Any) -> Callable[[Rule], Rule]:
+    """Makes a function the rule for these functions or ufuncs of numpy, or these methods of `Traced`."""
+
+    def register(rule: Rule) -> Rule:
+        _rules.update(dict.fromkeys(functions, rule))
+        return rule
+
+    return register
+
+
+def _dispatch(key: Any, name: str, arguments: Any, options: Mapping[str, Any]) -> Any:
+    if key not in _rules:
+        raise TraceError(f"{name} cannot be traced")
+    for argument in arguments:
+        for array in argument if isinstance(argument, list | tuple) else [argument]:
+            if isinstance(array, Traced):
+                array.check_is_current()
+    try:
+        inspect.signature(_rules[key]).bind(*arguments, **options)
+    except TypeError as error:
+        raise TraceError(f"{name} cannot be traced with these arguments: {error}") from None
+    return _rules[key](*arguments, **options)
+
+
+def _method(function: Any) -> Any:
+    return lambda self, *arguments, **options: function(self, *arguments, **options)
+
+
+def _one_tuple(arguments: tuple[Any, ...]) -> Any:
+    return arguments[0] if len(arguments) == 1 else arguments
+
+
+def _refusal(cause: str) -> Callable[..., NoReturn]:
+    def refuse(*_: object, **__: object) -> NoReturn:
+        raise TraceError(cause)
+
+    return refuse
+
+
+class _NoAttribute(TraceError, AttributeError):
+    pass
+
+
+@dataclass(eq=False, repr=False)
+class Traced(numpy.lib.mixins.NDArrayOperatorsMixin):
+    """An array that is still to be computed. It has a `given`, an `op` or a `formula`."""
+
+    shape: Shape
+    type: str
+    arguments: tuple["Traced", ...] = ()
+    given: Any = None
+    """The name of a parameter, or a constant array."""
+    op: Mapping[str, Any] | None = None
+    """Without `from`. The key that names the further arguments, if there are any, holds None."""
+    formula: str = ""
+    """Of a map, with `{0}` for the first argument, and `{i}` and `{n}` for the last coordinate and extent."""
+    is_stored_so: bool = False
+    """Whether the spec holds it in its own type, and not in `int64` or the working precision."""
+    is_weak: bool = False
+    bounds: tuple[int, int] | None = None
+    """Of an integer, if they are narrower than its type's."""
+
+    is_replaced: bool = False
+
+    __hash__ = object.__hash__
+
+    def __repr__(self) -> str:
+        return f"<traced {self.type}{list(self.shape)}>"
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *arguments: Any, **options: Any) -> Any:
+        if method != "__call__":
+            return _dispatch((ufunc, method), f"numpy.{ufunc.__name__}.{method}", arguments, options)
+        (target,) = options.pop("out", (None,))
+        if target is not None and target is not arguments[0]:
+            raise TraceError("out= cannot be traced; use the result")
+        result = _dispatch(ufunc, f"numpy.{ufunc.__name__}", arguments, options)
+        if target is None:
+            return result
+        if not isinstance(target, Traced):
+            raise TraceError("an array of numbers cannot take a traced one in place; write a = a + b")
+        return target._become(result.astype(target.type))
+
+    def _become(self, result: "Traced") -> "Traced":
+        """For `x += y`, which binds the name anew. Any other way to those elements is closed from then on."""
+        if str(result.shape) != str(self.shape):
+            raise TraceError(f"a result of shape {result.shape} cannot replace an array of {self.shape}")
+        if self._base().given is not None:
+            raise TraceError("an argument cannot be changed in place; write x = x + y")
+        self._base().is_replaced = True
+        return result
+
+    def _base(self) -> "Traced":
+        """The array whose memory this one might share in numpy."""
+        node = self
+        while node.formula in _PARTS or (node.op and node.op["op"] in _VIEWS):
+            node = node.arguments[0]
+        return node
+
+    def check_is_current(self) -> None:
+        if self._base().is_replaced:
+            raise TraceError("this array was changed in place under another name; write x = x + y there")
+
+    def __array_function__(self, function: Any, _: Any, arguments: Any, options: Any) -> Any:
+        return _dispatch(function, f"{function.__module__}.{function.__name__}", arguments, options)
+
+    def __array_namespace__(self, *, api_version: str | None = None) -> Any:
+        return numpy  # It has the standard's names.
+
+    def __getitem__(self, key: Any) -> Any:
+        return _rules["getitem"](self, key)
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise _NoAttribute(f"a traced array has no attribute '{name}'")
+
+    def __len__(self) -> int:
+        if self.ndim == 0:
+            raise TraceError("an array of rank 0 has no length")
+        return int(self.shape[0])
+
+    def __iter__(self) -> Iterator[Any]:
+        return (self[k] for k in range(len(self)))
+
+    __bool__ = _refusal("a branch cannot depend on an array's values; use numpy.where")
+    __array__ = _refusal(
+        "a traced array has no values, so only numpy's functions can take it; drop any asarray"
+    )
+    __index__ = __int__ = __float__ = __complex__ = item = tolist = _refusal(
+        "a traced array has no value to turn into a Python number"
+    )
+    __setitem__ = _refusal("elements cannot be assigned; use numpy.where, pad or concatenate")
+
+    @property
+    def kind(self) -> str:
+        return dtypes.kind_of(self.type)
+
+    @property
+    def dtype(self) -> Any:
+        """numpy's, or the name of one that it lacks."""
+        return numpy.dtype(self.type) if self.type in numpy.sctypeDict else self.type
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> Any:
+        return math.prod(self.shape)
+
+    device = "cpu"
+    T = property(numpy.transpose)
+    mT = property(lambda self: numpy.swapaxes(self, -1, -2))
+    real, imag = property(numpy.real), property(numpy.imag)
+
+    def astype(self, dtype: Any, copy: bool = True) -> "Traced":
+        converted: Traced = _rules[numpy.astype](self, dtype)
+        return converted
+
+    def reshape(self, *shape: Any) -> "Traced":
+        reshaped: Traced = _rules[numpy.reshape](self, _one_tuple(shape))
+        return reshaped
+
+    def transpose(self, *axes: Any) -> "Traced":
+        transposed: Traced = _rules[numpy.transpose](self, _one_tuple(axes) if axes else None)
+        return transposed
+
+
+for _name in [
+    "all",
+    "any",
+    "argmax",
+    "argmin",
+    "clip",
+    "conj",
+    "conjugate",
+    "copy",
+    "dot",
+    "max",
+    "mean",
+    "min",
+    "ravel",
+    "repeat",
+    "round",
+    "squeeze",
+    "std",
+    "sum",
+    "swapaxes",
+    "take",
+    "var",
+]:
+    setattr(Traced, _name, _method(getattr(numpy, _name)))
+Traced.flatten = _method(numpy.ravel)  # type: ignore[attr-defined]
+
+
+def source(given: Any, shape: Shape, dtype: Any) -> Traced:
+    return Traced(shape, dtypes.name_of(dtype), given=given, is_stored_so=True)
+
+
+def _text_of(number: Any) -> str:
+    if isinstance(number, complex) and number.real == 0 and math.isfinite(number.imag):
+        return f"{number.imag}j"
+    if isinstance(number, complex):
+        return f"complex({_text_of(number.real)}, {_text_of(number.imag)})"
+    if isinstance(number, float) and not math.isfinite(number):
+        return f"{0 if math.isnan(number) else int(math.copysign(1, number))} / 0.0"
+    if number == -(2**63) and isinstance(number, int):  # Its digits alone would not fit.
+        return f"{number + 1} - 1"
+    return repr(int(number) if isinstance(number, bool) else number)
+
+
+def literal(number: Any, dtype: str, shape: Shape = (), is_weak: bool = False) -> Traced:
+    plain = {"b": bool, "i": int, "f": float, "c": complex}[dtypes.kind_of(dtype)](number)
+    bounds = None if dtypes.is_inexact(dtype) else (int(plain), int(plain))
+    return Traced(shape, dtype, formula=_text_of(plain), is_weak=is_weak, bounds=bounds)
+
+
+def traced(value: Any) -> Traced:
+    """Any other array becomes a constant of the trace."""
+    if isinstance(value, Traced):
+        return value
+    if isinstance(value, Extent):
+        counted = Traced((value + 1,), "int64", formula="{n} - 1")
+        first = add_op({"op": "slice", "axis": 0, "length": 1}, counted).reshape(())
+        return Traced((), "int64", (first,), formula="{0}", is_weak=True)
+    if type(value) in (bool, int, float, complex):
+        return literal(
+            value,
+            {bool: "bool", int: "int64", float: "float32", complex: "complex64"}[type(value)],
+            is_weak=True,
+        )
+    if isinstance(value, numpy.ndarray | numpy.generic | list | tuple | range):
+        array = numpy.array(value, order="C")
+        return (
+            literal(array, dtypes.name_of(array.dtype))
+            if array.ndim == 0
+            else source(array, array.shape, array.dtype)
+        )
+    described = describe(value, "a constant")
+    return source(value, tuple(described["shape"]), described["dtype"])
+
+
+def add_op(op: Mapping[str, Any], *arguments: Traced, dtype: str | None = None) -> Traced:
+    """Without a `dtype` it is a view, which keeps its first argument's."""
+    names = [f"argument_{k}" for k in range(1, len(arguments))]
+    shape = shape_after([with_names(op, names)], [(argument.shape, argument.type) for argument in arguments])
+    first = arguments[0]
+    if dtype:
+        return Traced(shape, dtype, arguments, op=op)
+    bounds = None if op["op"] in ("pad", "concatenate") else first.bounds
+    return Traced(shape, first.type, arguments, op=op, is_stored_so=first.is_stored_so, bounds=bounds)
+
+
+def with_names(op: Mapping[str, Any], names: list[str]) -> dict[str, Any]:
+    return {
+        key: value if value is not None else names if key == "with" else names[0] for key, value in op.items()
+    }

@@ -1,0 +1,141 @@
+"""Indexing, and the functions of numpy that cut an array up."""
+
+import itertools
+from numbers import Integral
+from typing import Any
+
+import numpy
+
+from .._errors import TraceError
+from .array import Traced, add_op, implements, traced
+from .extent import Extent, as_extent, same
+from .views import axis_of, listed
+
+
+def sliced(x: Traced, axis: int, start: Any = None, stop: Any = None, step: Any = None) -> Traced:
+    bounds = {"start": start, "stop": stop, "step": step}
+    given = {key: as_extent(value) for key, value in bounds.items() if value is not None}
+    if given.get("step") == 1:
+        del given["step"]
+    is_forward = given.get("step", 1) > 0
+    if is_forward and same(start, 0):
+        del given["start"]
+    # Every few frames make frames of a longer hop, which have far less to add up in a gradient.
+    if is_forward and given.keys() == {"step"} and x.op and (x.op["op"], x.op.get("axis")) == ("frame", axis):
+        return add_op({**x.op, "hop": x.op["hop"] * given["step"]}, x.arguments[0])
+    result = add_op({"op": "slice", "axis": axis, **given}, x)
+    return x if is_forward and same(result.shape, x.shape) else result
+
+
+@implements(numpy.take)
+def _take(a: Any, indices: Any, axis: int | None = None, mode: str = "raise") -> Traced:
+    x = traced(a)
+    x, axis = (x.reshape(-1), 0) if axis is None else (x, axis_of(axis, x.ndim))
+    if mode == "clip":
+        raise TraceError("indices can wrap round, and cannot be clipped; clip them first")
+    if isinstance(indices, Integral | list | tuple | range | numpy.ndarray):
+        known = numpy.asarray(indices)
+        if known.dtype.kind not in "iu" and known.size > 0:
+            raise TraceError(f"indices must be integers, not {known.dtype}")
+        extent = x.shape[axis]
+        if (
+            mode == "raise"
+            and isinstance(extent, int)
+            and not numpy.all((-extent <= known) & (known < extent))
+        ):
+            raise TraceError(f"an index is out of range for axis {axis}, whose extent is {extent}")
+        if known.ndim == 0 or (known.ndim == 1 and known.size <= 64):
+            return add_op({"op": "take", "axis": axis, "indices": known.tolist()}, x)
+    taken = traced(indices)
+    if taken.kind != "i":
+        raise TraceError(
+            "a mask would make the shape depend on values; use numpy.where"
+            if taken.kind == "b"
+            else f"indices must be integers, not {taken.type}"
+        )
+    return add_op({"op": "take", "axis": axis, "indices": None}, x, taken)
+
+
+def _picked(x: Traced, axis: int, index: Any) -> Traced:
+    """It keeps the axis. A launch refuses an index that is out of range."""
+    extent = x.shape[axis]
+    if isinstance(index, int) and isinstance(extent, int) and not -extent <= index < extent:
+        raise TraceError(f"index {index} is out of range for axis {axis}, whose extent is {extent}")
+    if isinstance(index, int) and x.op == {"op": "map", "axis": axis}:  # One of the arrays that were stacked.
+        return x.arguments[index].astype(x.type).reshape((*x.shape[:axis], 1, *x.shape[axis + 1 :]))
+    start = extent + index if isinstance(index, int) and index < 0 else index
+    return (
+        x
+        if same(extent, 1) and same(start, 0)
+        else add_op({"op": "slice", "axis": axis, "start": start, "length": 1}, x)
+    )
+
+
+def _spelled_out(key: Any, rank: int) -> list[Any]:
+    """With a slice for each axis that an ellipsis stands for, or that is left out."""
+    entries = list(key) if isinstance(key, tuple) else [key]
+    missing = rank - sum(entry is not None and entry is not ... for entry in entries)
+    places = [k for k, entry in enumerate(entries) if entry is ...]
+    if missing < 0 or len(places) > 1:
+        raise TraceError(f"these are too many indices for a rank of {rank}")
+    place = places[0] if places else len(entries)
+    return entries[:place] + [slice(None)] * missing + entries[place + 1 :]
+
+
+@implements("getitem")
+def _getitem(x: Traced, key: Any) -> Any:
+    entries = _spelled_out(key, x.ndim)
+    is_number = [isinstance(entry, Integral | Extent) and not isinstance(entry, bool) for entry in entries]
+    arrays = [
+        k
+        for k, entry in enumerate(entries)
+        if not (is_number[k] or entry is None or isinstance(entry, slice))
+    ]
+    if len(arrays) > 1:
+        raise TraceError("only one index can be an array; flatten those axes, and work out one index")
+    shape: list[Any] = []
+    axis = 0
+    for k, entry in enumerate(entries):
+        if isinstance(entry, slice):
+            x = sliced(x, axis, entry.start, entry.stop, entry.step)
+        elif is_number[k]:
+            x = _picked(x, axis, as_extent(entry))
+        if not is_number[k]:
+            shape.append(1 if entry is None else x.shape[axis])
+        axis += entry is not None
+    x = x.reshape(shape)
+    if not arrays:
+        return x
+    place = arrays[0] - sum(is_number[: arrays[0]])
+    result: Any = _take(x, entries[arrays[0]], place)
+    # Where a slice stands between the array and a number, numpy puts the array's axes first.
+    advanced = sorted(arrays + [k for k, own in enumerate(is_number) if own])
+    taken = range(result.ndim - x.ndim + 1)
+    is_apart = advanced[-1] - advanced[0] >= len(advanced)
+    return numpy.moveaxis(result, [place + k for k in taken], list(taken)) if is_apart else result
+
+
+@implements(numpy.unstack)
+def _unstack(x: Traced, axis: int = 0) -> tuple[Traced, ...]:
+    before = (slice(None),) * axis_of(axis, x.ndim)
+    return tuple(x[(*before, k)] for k in range(x.shape[axis]))
+
+
+@implements(numpy.split)
+def _split(ary: Traced, indices_or_sections: Any, axis: int = 0) -> list[Traced]:
+    extent, cuts = ary.shape[axis], listed(indices_or_sections)
+    if isinstance(indices_or_sections, Integral):
+        if extent % cuts[0] != 0:
+            raise TraceError(f"the extent {extent} does not split into {cuts[0]} equal parts")
+        cuts = [extent // cuts[0] * k for k in range(1, cuts[0])]
+    return [sliced(ary, axis_of(axis, ary.ndim), *ends) for ends in itertools.pairwise([None, *cuts, None])]
+
+
+@implements(numpy.diff)
+def _diff(a: Any, n: int = 1, axis: int = -1) -> Any:
+    axis = axis_of(axis, a.ndim)
+    for _ in range(n):
+        a = (numpy.not_equal if a.kind == "b" else numpy.subtract)(
+            sliced(a, axis, 1), sliced(a, axis, None, -1)
+        )
+    return a

@@ -1,0 +1,44 @@
+"""Merges what a trace repeats, and drops casts that would change nothing."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from . import dtypes
+from .array import Traced
+
+
+def in_order(results: Iterable[Traced]) -> list[Traced]:
+    """All that the results need, each after its arguments."""
+    done: dict[int, Traced] = {}
+    waiting = [(result, False) for result in reversed(list(results))]
+    while waiting:
+        node, is_ready = waiting.pop()
+        if is_ready:
+            done.setdefault(id(node), node)
+        elif id(node) not in done:
+            waiting += [(node, True), *[(argument, False) for argument in reversed(node.arguments)]]
+    return list(done.values())
+
+
+def precision_of(results: Iterable[Traced]) -> str:
+    is_double = any(dtypes.real_of(node.type) == "float64" for node in in_order(results))
+    return "float64" if is_double else "float32"
+
+
+def simplified(results: Sequence[Traced]) -> list[Traced]:
+    precision = precision_of(results)
+    working = ("int64", precision, dtypes.complex_of(precision))
+    new: dict[int, Traced] = {}
+    alike: dict[str, Traced] = {}
+    for node in in_order(results):
+        arguments = tuple(new[id(argument)] for argument in node.arguments)
+        if node.op and node.op["op"] == "cast" and node.type == arguments[0].type and node.type in working:
+            new[id(node)] = arguments[0]
+        elif node.given is not None:
+            new[id(node)] = alike.setdefault(
+                node.given if isinstance(node.given, str) else str(id(node.given)), node
+            )
+        else:
+            key = repr((node.op, node.formula, node.shape, node.type, list(map(id, arguments))))
+            new[id(node)] = alike.setdefault(key, replace(node, arguments=arguments))
+    return [new[id(result)] for result in results]
