@@ -172,8 +172,7 @@ std::optional<std::string> obstacle(const FusedKernel& kernel, double bytes_apar
   if (!has_fitting_loop(kernel)) return kOtherLoop;
   if (!kernel.has_transforms())
     return kernel.has_reductions() ? obstacle_to_reductions(kernel, target) : std::nullopt;
-  if (multiplies_matrices(kernel))
-    return kOwnTiles;
+  if (multiplies_matrices(kernel)) return kOwnTiles;
   const auto capacity = static_cast<double>(target.block_capacity());
   const double bytes = tile_bytes(kernel, target);
   const double grown = growth(kernel);

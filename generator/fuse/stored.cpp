@@ -176,18 +176,20 @@ class StoreChooser {
     if (fan_in > kMostFanIn &&
         (step.inputs.size() > 1 || fan_in * work.instructions > kMostFusedInstructions))
       return "one element would be made of too many";
-    // What follows an anchor is on its tile, or is stored where the graph is cut. But no cut falls after a map
-    // of several anchors, so a product of matrices would work its factor out for every term.
+    // What follows an anchor is on its tile, or is stored where the graph is cut. But no cut falls after a
+    // map of several anchors, so a product of matrices would work its factor out for every term.
     const double repeats = elements / step.elements();
-    const bool is_factor = work.loads_each && repeats >= kProductRepeats && std::ranges::any_of(uses, is_reduced);
+    const bool is_factor =
+        work.loads_each && repeats >= kProductRepeats && std::ranges::any_of(uses, is_reduced);
     if (work.follows_anchor && !is_factor) return nullptr;
 
     const auto reading = [&](double bytes) {
       return bytes * (streams + weights_.cached_byte * (repeats - streams));
     };
     const double own = bytes_of(step.dtype);
-    const double hidden =
-        step.bytes() > kLargestNearBytes && !is_factor ? std::min(work.instructions, weights_.hidden_instructions) : 0;
+    const double hidden = step.bytes() > kLargestNearBytes && !is_factor
+                              ? std::min(work.instructions, weights_.hidden_instructions)
+                              : 0;
     const double again = reading(work.bytes) +
                          (repeats * work.instructions - (repeats - streams) * hidden) * weights_.instruction;
     const double once = work.bytes + own + reading(own) +

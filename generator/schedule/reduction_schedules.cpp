@@ -169,14 +169,16 @@ class ReductionSearch {
     const std::vector<int>& order = geometry_.order(kLoad);
     const auto first_kept = [&](bool repeats) {
       return std::ranges::find_if(order, [&](int d) {
-        return !is_looped(d) && extents_[d] > 1 && (geometry_.dimensions()[d].stride_bytes[kLoad] == 0) == repeats;
+        return !is_looped(d) && extents_[d] > 1 &&
+               (geometry_.dimensions()[d].stride_bytes[kLoad] == 0) == repeats;
       });
     };
     const auto rows = first_kept(false);
     const auto columns = first_kept(true);
     if (rows == order.end() || columns == order.end() || !kernel_.whole.empty()) return;
     for (const int64_t terms : {8, 16}) {
-      for (const auto& [own_rows, own_columns] : {std::pair<int64_t, int64_t>{8, 8}, {8, 4}, {4, 8}, {4, 4}}) {
+      for (const auto& [own_rows, own_columns] :
+           {std::pair<int64_t, int64_t>{8, 8}, {8, 4}, {4, 8}, {4, 4}}) {
         for (const int64_t most_warps : {4, 6, 10}) {
           Extents patch(extents_.size(), 1);
           for (const int d : order) {

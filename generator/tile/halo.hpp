@@ -1,7 +1,8 @@
 // A halo: the box of an array in which a tile's overlapping frames, or its broadcast rows, lie.
 //
-// The terms of a filter, a stencil or a product of matrices are many times as many as the elements that they are made of. So a team
-// may load that box once, in the order of memory, and its threads then read their terms from shared memory:
+// The terms of a filter, a stencil or a product of matrices are many times as many as the elements that they
+// are made of. So a team may load that box once, in the order of memory, and its threads then read their
+// terms from shared memory:
 //
 //     array   . . a b c d e f g h . .
 //     halo        a b c d e f g h        for a tile of 6 results, with 3 taps

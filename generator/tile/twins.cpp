@@ -14,7 +14,15 @@ struct ShortRows {
   int64_t most;
   int64_t guess;
 };
-constexpr std::array<ShortRows, 3> kShortRows{{{8, 4}, {64, 16}, {1024, 128}}};
+constexpr std::array<ShortRows, 3> kShortTerms{{{8, 4}, {64, 16}, {1024, 128}}};
+/// Each side of a transpose has these, so they are few.
+constexpr std::array<ShortRows, 2> kShortSides{{{4, 4}, {20, 16}}};
+
+/// The launches at which some rows are short.
+struct ShortCase {
+  Size applies = 1;
+  SizeValues guesses = {};
+};
 
 /// Over the steering ports, in a tile with long rows.
 int64_t total_vector_width(const FusedKernel& kernel) {
@@ -36,11 +44,10 @@ bool gains(const FusedKernel& twin, const FusedKernel& kernel) {
   return total_vector_width(twin) > total_vector_width(kernel);
 }
 
-/// The elements of the leading load up to the end of its nearest extent that the launch gives. Empty if
-/// that is the farthest too, so that a short one leaves little to do.
-std::optional<Size> launched_row(const FusedKernel& kernel) {
-  const Geometry geometry(kernel);
-  const std::vector<int>& order = geometry.order(kLoad);
+/// The elements of a leading port up to the end of its nearest extent that the launch gives. Empty if that is
+/// the farthest too, so that a short one leaves little to do.
+std::optional<Size> launched_row(const Geometry& geometry, PortId port) {
+  const std::vector<int>& order = geometry.order(port);
   Size row = 1;
   for (const int d : order) {
     row = row * geometry.dimensions()[d].extent;
@@ -58,6 +65,38 @@ SizeValues guesses_for(const Size& row, int64_t elements) {
   return guesses;
 }
 
+/// They exclude each other, and the last is that of long rows.
+std::vector<ShortCase> cases_of(const std::optional<Size>& row, std::span<const ShortRows> lengths) {
+  std::vector<ShortCase> cases;
+  Size is_left = 1;
+  for (const auto& [most, guess] : row ? lengths : std::span<const ShortRows>()) {
+    if (row->content() > guess) continue;
+    const Size is_longer = min(max(*row - most, 0), 1);
+    cases.push_back({is_left - is_longer, guesses_for(*row, guess)});
+    is_left = is_longer;
+  }
+  cases.push_back({is_left});
+  return cases;
+}
+
+std::vector<ShortCase> short_cases(const FusedKernel& kernel) {
+  const bool is_fixed = std::ranges::all_of(kernel.domain, &Size::is_constant);
+  if (is_fixed || kernel.has_transforms()) return {{}};
+  const Geometry geometry(kernel);
+  const std::optional<Size> loaded = launched_row(geometry, kLoad);
+  if (kernel.has_reductions()) return cases_of(loaded, kShortTerms);
+  const std::optional<Size> stored = launched_row(geometry, kStore);
+  if (geometry.order(kLoad) == geometry.order(kStore)) return {{}};
+  std::vector<ShortCase> cases;
+  for (const ShortCase& load : cases_of(loaded, kShortSides)) {
+    for (ShortCase both : cases_of(stored == loaded ? std::nullopt : stored, kShortSides)) {
+      both.guesses.insert(load.guesses.begin(), load.guesses.end());
+      cases.push_back({load.applies * both.applies, std::move(both.guesses)});
+    }
+  }
+  return cases;
+}
+
 /// Puts the twins after their kernel, which is the last of `all`. `plain` is that before any assumption.
 void add_twins(std::vector<FusedKernel>& all, const FusedKernel& plain, const Assumptions& assumptions) {
   const size_t number = all.size() - 1;
@@ -69,15 +108,11 @@ void add_twins(std::vector<FusedKernel>& all, const FusedKernel& plain, const As
     twin.twin_of = number;
     return twin;
   };
-  const bool only_reduces = plain.has_reductions() && !plain.has_transforms();
-  if (const std::optional<Size> row = only_reduces ? launched_row(plain) : std::nullopt) {
-    for (const auto& [most, guess] : kShortRows) {
-      if (row->content() > guess) continue;
-      const Size is_longer = min(max(*row - most, 0), 1);
-      all.push_back(twin_under(assumptions.guessing(guesses_for(*row, guess))));
-      all.back().is_launched = has_work * (is_left - is_longer);
-      is_left = is_longer;
-    }
+  for (const ShortCase& rows : short_cases(plain)) {
+    is_left = rows.applies;
+    if (rows.guesses.empty()) break;
+    all.push_back(twin_under(assumptions.guessing(rows.guesses)));
+    all.back().is_launched = has_work * rows.applies;
   }
   if (const std::optional<Assumptions> round = assumptions.with_round_sizes()) {
     if (FusedKernel twin = twin_under(*round); gains(twin, all[number])) {

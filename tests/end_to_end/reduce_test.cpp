@@ -59,7 +59,8 @@ END_TO_END_TEST("a repeated term counts as often as the launch repeats it, and n
 }
 
 END_TO_END_TEST("threads without a patch read nothing from a halo") {
-  const std::string spec = quoted_spec("4, 24", "float32", R"j({'op': 'pad', 'axis': 1, 'before': 1, 'after': 1},
+  const std::string spec =
+      quoted_spec("4, 24", "float32", R"j({'op': 'pad', 'axis': 1, 'before': 1, 'after': 1},
       {'op': 'frame', 'axis': 1, 'length': 2, 'hop': 1}, {'op': 'frame', 'axis': 0, 'length': 3, 'hop': 1},
       {'op': 'rearrange', 'pattern': 'y a x b -> y x a b'}, {'op': 'sum', 'axes': [2, 3]})j");
   std::vector<Trial> trials;

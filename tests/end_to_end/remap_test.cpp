@@ -147,6 +147,22 @@ END_TO_END_TEST("random chains of views, casts and maps") {
   check_all(random_trials(trial_count(backend, 1500, 150), mix), backend);
 }
 
+END_TO_END_TEST("one plan transposes rows of any length, and short ones in tiles that suit them") {
+  const std::string spec = pipeline_of(R"("a", "b", "c")", "float32", R"({"op": "transpose"})");
+  const Recipe recipe = program_of(spec).recipe;
+  std::vector<Trial> trials;
+  for (const int a : {1, 4, 5, 20, 21}) {
+    for (const int c : {2, 4, 5, 20, 70}) {
+      trials.push_back({.spec = spec, .sizes = {{"a", a}, {"b", 37}, {"c", c}}});
+      int64_t threads = 0;
+      for (const KernelLaunch& launch : recipe.launches)
+        threads += launch.blocks.evaluate({{"a", a}, {"b", 1 << 16}, {"c", c}}) * launch.threads;
+      CHECK(threads <= int64_t{a} * c << 17);
+    }
+  }
+  check_all(trials, backend);
+}
+
 END_TO_END_TEST("replay the trial in HEDDLE_TEST_TRIAL, or one that was printed") {
   const char* given = std::getenv("HEDDLE_TEST_TRIAL");
   const std::string line = given != nullptr ? given : random_trial(test_seed(), {}).to_json();

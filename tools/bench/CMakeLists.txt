@@ -8,11 +8,13 @@ endif()
 
 file(READ suite.json main_suite)
 file(READ extra.json extra_suite)
+file(READ everyday.json everyday_suite)
 file(READ jobs.json jobs_suite)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS suite.json extra.json jobs.json)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS suite.json extra.json everyday.json jobs.json)
 file(CONFIGURE OUTPUT suite_texts.hpp @ONLY CONTENT [[
 inline constexpr char kMainSuite[] = R"json(@main_suite@)json";
 inline constexpr char kExtraSuite[] = R"json(@extra_suite@)json";
+inline constexpr char kEverydaySuite[] = R"json(@everyday_suite@)json";
 inline constexpr char kJobsSuite[] = R"json(@jobs_suite@)json";
 ]])
 

@@ -18,6 +18,7 @@ namespace {
 constexpr const char* kFooter = R"(Built-in suites:
   main     the cases that the targets are set on
   extra    small transforms timed by graph replay, and odd sizes given at launch
+  everyday jobs one step outside the main suite: other layouts, sizes given at launch, convolutions
   jobs     whole jobs from applications, with several inputs or outputs
   sample   200 random FFT lengths up to 2^20 and 100 random permutations
   sweep    accuracy alone: all four transforms at every length to 1024, and 160 random lengths up to 2^24

@@ -101,6 +101,7 @@ Suite sample_suite(uint64_t seed) {
 Suite load_suite(const std::string& name, const Options& options) {
   if (name == "main") return measure::parse_suite(kMainSuite);
   if (name == "extra") return measure::parse_suite(kExtraSuite);
+  if (name == "everyday") return measure::parse_suite(kEverydaySuite);
   if (name == "jobs") return measure::parse_suite(kJobsSuite);
   if (name == "sample") return sample_suite(options.seed);
   if (name == "sweep") return sweep_suite(options.seed);
