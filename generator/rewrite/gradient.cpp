@@ -184,8 +184,9 @@ class Differentiator {
 
   Value result_for(size_t source, const Value& any) {
     const bool is_array = pipeline_.is_array(static_cast<ValueId>(source));
-    if (const auto sum = take_sum(source + (is_array ? 0 : pipeline_.ops.size()))) return in_convention(*sum);
-    return any.zeros(sources_[source].shape);
+    const std::optional<Value> sum = take_sum(source + (is_array ? 0 : pipeline_.ops.size()));
+    gradient_.are_reached.push_back(sum || element_count(sources_[source].shape) == 0);
+    return sum ? in_convention(*sum) : any.zeros(sources_[source].shape);
   }
 
   [[nodiscard]] std::string description(const std::set<std::string>& reads) const {

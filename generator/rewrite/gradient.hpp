@@ -18,6 +18,7 @@ struct Gradient {
   std::string primal;                ///< The old input.
   std::vector<std::string> seeds;    ///< For each output of `through`. The first is `input`.
   std::vector<std::string> results;  ///< For each of `of`. If there is only one, it is `output`.
+  std::vector<bool> are_reached;     ///< Likewise, whether any of those outputs depends on it.
 };
 
 /// The text declares only the arrays and scalars that it needs. Throws `invalid_argument` for a name that has

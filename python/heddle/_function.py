@@ -4,6 +4,7 @@ Nothing here knows a framework: whatever runs kernels takes a `Runner`.
 """
 
 import functools
+import itertools
 import json
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
@@ -40,7 +41,7 @@ class _Gradient(NamedTuple):
     function: "Function"
     arrays: dict[int, int]  # From places among its arrays to those among the forward function's,
     seeds: dict[int, int]  # and to the outputs whose gradients they are.
-    results: list[int]  # Among its outputs.
+    results: dict[int, int]  # From the forward function's arrays to its own outputs.
 
 
 def _remembered(method: Callable[..., Any]) -> Any:
@@ -112,6 +113,11 @@ class Function:
                 raise refuse(k)
         return known
 
+    def check_dtypes(self, dtypes: Sequence[str]) -> None:
+        for slot, dtype in zip(self.arrays, dtypes, strict=True):
+            if dtype != slot.dtype:
+                raise ArgumentError(f"{slot.name} has dtype {dtype}, where the spec has {slot.dtype}")
+
     def own(self, numbers: Numbers) -> dict[str, Any]:
         return {
             name: numbers[name]
@@ -147,26 +153,35 @@ class Function:
         return None if text is None else function_of(self.plan._like(json.loads(text)))
 
     @_remembered
-    def _gradient(self, of: tuple[int, ...], through: tuple[int, ...], conjugates: bool) -> _Gradient:
-        text, primal, seeds, results = self.plan._native.gradient(
+    def _gradient(self, of: tuple[int, ...], through: tuple[int, ...], conjugates: bool) -> _Gradient | None:
+        """Of just those arrays that the outputs depend on. None if there are none."""
+        if not of or not through:
+            return None
+        text, primal, seeds, results, are_reached = self.plan._native.gradient(
             [self.arrays[k].name for k in of], [self.outputs[k].name for k in through], conjugates
         )
+        if not all(are_reached):
+            reached: _Gradient | None = self._gradient(
+                tuple(itertools.compress(of, are_reached)), through, conjugates
+            )
+            return reached
         function = function_of(self.plan._like(json.loads(text)))
         places = {slot.name: k for k, slot in enumerate(function.arrays)}
         names = [primal] + [slot.name for slot in self.arrays[1:]]
+        outputs = [slot.name for slot in function.outputs]
         return _Gradient(
             function,
             {places[name]: k for k, name in enumerate(names) if name in places},
             {places[name]: k for name, k in zip(seeds, through, strict=True) if name in places},
-            [[slot.name for slot in function.outputs].index(name) for name in results],
+            {k: outputs.index(name) for k, name in zip(of, results, strict=True)},
         )
 
     def _inexact_outputs(self) -> tuple[int, ...]:
         return tuple(k for k, slot in enumerate(self.outputs) if slot.has_gradient)
 
     def needed_for_gradients(self, of: Sequence[int]) -> set[int]:
-        through = self._inexact_outputs()
-        return set(self._gradient(tuple(of), through, False).arrays.values()) if of and through else set()
+        gradient = self._gradient(tuple(of), self._inexact_outputs(), False)
+        return set(gradient.arrays.values()) if gradient else set()
 
     def pull_back(
         self,
@@ -179,16 +194,17 @@ class Function:
     ) -> dict[int, Any]:
         """The gradients of some arrays, from those of some outputs. `numbers` has every size.
 
-        An array may be None if the gradients do not depend on its values.
+        An array may be None if the gradients do not depend on its values. Those that no output depends
+        on get no gradient.
         """
-        if not seeds or not of:
-            return {}
         gradient = self._gradient(tuple(of), tuple(seeds), conjugates)
+        if gradient is None:
+            return {}
         given = {place: seeds[k] for place, k in gradient.seeds.items()}
         for place, k in gradient.arrays.items():
             given[place] = runner.zeros(self.arrays[k], numbers) if arrays[k] is None else arrays[k]
         results = runner.run(gradient.function, [given[place] for place in sorted(given)], numbers)
-        return {k: results[place] for k, place in zip(of, gradient.results, strict=True)}
+        return {k: results[place] for k, place in gradient.results.items()}
 
     def push_forward(
         self, runner: Runner, arrays: Sequence[Any], numbers: Numbers, tangents: Mapping[int, Any]
@@ -199,14 +215,13 @@ class Function:
         """
         through = self._inexact_outputs()
         found = {}
-        if through and tangents:
-            gradient = self._gradient(tuple(tangents), through, False)
+        if gradient := self._gradient(tuple(tangents), through, False):
             inner: list[Any] = [None] * len(gradient.function.arrays)
             for place, k in gradient.arrays.items():
                 inner[place] = arrays[k]
-            seeds = dict(zip(gradient.results, tangents.values(), strict=True))
+            seeds = {place: tangents[k] for k, place in gradient.results.items()}
             results = gradient.function.pull_back(runner, inner, numbers, seeds, list(gradient.seeds))
-            found = {k: results[place] for place, k in gradient.seeds.items()}
+            found = {k: results[place] for place, k in gradient.seeds.items() if place in results}
         return {k: found[k] if k in found else runner.zeros(self.outputs[k], numbers) for k in through}
 
 
@@ -231,8 +246,19 @@ class Arrays(Protocol):
 
     def is_array(self, value: Any) -> bool: ...
     def dtype(self, array: Any) -> str: ...
+    def converted(self, array: Any, dtype: str) -> Any: ...
     def as_slot(self, value: Any, slot: Slot) -> Any:
         """The array for a slot, which may come as the pair of its parts."""
+
+
+def _array_type(scalar: str, wanted: str, given: str) -> str:
+    """For a scalar that comes as an array. That keeps its own width, since JAX may have no wider."""
+    wanted_kind, given_kind = (("float" in name) + 2 * ("complex" in name) for name in (wanted, given))
+    if given_kind > wanted_kind:
+        raise ArgumentError(f"scalar '{scalar}' is {wanted}, so it cannot be an array of {given}")
+    if given_kind == wanted_kind:
+        return given
+    return "float32" if wanted_kind == 1 else "complex128" if given == "float64" else "complex64"
 
 
 def bind(
@@ -256,15 +282,15 @@ def bind(
         if missing := [name for name in names if name not in values]:
             raise ArgumentError(f"{kind} '{missing[0]}' is missing")
 
-    traced = tuple((name, taking.dtype(values[name])) for name in scalars if taking.is_array(values[name]))
-    for name, dtype in traced:
-        if dtype.startswith("complex") != scalars[name].startswith("complex") or ("int" in dtype) != (
-            "int" in scalars[name]
-        ):
-            raise ArgumentError(f"scalar '{name}' is {scalars[name]}, so it cannot be an array of {dtype}")
-    if traced:
-        function = function.with_arrays_for(traced)
     given = {**values, "input": x}
+    traced = {
+        name: _array_type(name, wanted, taking.dtype(values[name]))
+        for name, wanted in scalars.items()
+        if taking.is_array(values[name])
+    }
+    given |= {name: taking.converted(values[name], dtype) for name, dtype in traced.items()}
+    if traced:
+        function = function.with_arrays_for(tuple(traced.items()))
     return (
         function,
         [taking.as_slot(given[slot.name], slot) for slot in function.arrays],

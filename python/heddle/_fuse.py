@@ -6,6 +6,7 @@ import inspect
 import itertools
 import os
 import sys
+import sysconfig
 import traceback
 import weakref
 from collections.abc import Callable, Hashable, Mapping
@@ -32,9 +33,15 @@ class _Trace:
     written: "Written"
     result: Any
     """What the function returned, with `_Place`s for its arrays."""
+    names: list[str]
+    """Of the call's arguments."""
+    found: dict[str, Any]
+    """The arrays that the function made or found by itself."""
+    derived: dict[str, Callable[[Mapping[str, Any]], Any]]
+    """The scalars that it worked out from its floats."""
     plan: Plan | None = None
     constants: dict[Hashable, dict[str, Any]] = field(default_factory=dict)
-    """For each library and device."""
+    """The arrays of `found`, for each library and device."""
 
 
 class _Place(int):
@@ -51,14 +58,13 @@ def _mapped(tree: Any, change: Callable[[Any], Any]) -> Any:
 
 
 def _at_users_line(error: TraceError) -> TraceError:
-    libraries = tuple(
-        os.path.dirname(sys.modules[name].__file__ or "") + os.sep for name in ("heddle", "numpy")
-    )
+    libraries = (os.path.dirname(__file__) + os.sep, sysconfig.get_path("platlib") + os.sep)
     frames = [
         frame
         for frame in traceback.extract_tb(error.__traceback__)
-        if not frame.filename.startswith(libraries)
+        if not frame.filename.startswith(libraries[0])
     ]
+    frames = [frame for frame in frames if not frame.filename.startswith(libraries)] or frames[:1]
     if frames:
         error.args = (f"{frames[-1].filename}:{frames[-1].lineno}: {error}\n  {frames[-1].line}".rstrip(),)
     return error
@@ -103,31 +109,42 @@ class Fused:
         return copy.deepcopy(self._find(arguments, keywords)[0].written.spec)
 
     def constants(self, *arguments: Any, **keywords: Any) -> dict[str, Any]:
-        """The operands of that spec which the function makes or finds by itself."""
-        sources = self._find(arguments, keywords)[0].written.sources
-        return {name: node.given for name, node in sources.items() if not isinstance(node.given, str)}
+        """The operands and scalars of that spec which the function makes or finds by itself."""
+        trace = self._find(arguments, keywords)[0]
+        numbers = dict(zip(trace.names, (*arguments, *keywords.values()), strict=True))
+        return trace.found | {name: derive(numbers) for name, derive in trace.derived.items()}
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         if is_compiling():
             from ._torch import fused_in_graph
 
             return fused_in_graph(self._number, arguments, keywords)
+        return self._run(arguments, keywords, Plan.__call__)
+
+    def _run(self, arguments: tuple[Any, ...], keywords: dict[str, Any], call: Callable[..., Any]) -> Any:
         given = (*arguments, *keywords.values())
-        key = (
-            tuple(keywords),
-            *[
-                framework_of(value, "").layout(value, "an array")
-                if is_array(value)
-                else _static(value, "an argument")
+        try:
+            kinds = [
+                framework_of(value, "").layout(value, "") if is_array(value) else _static(value, "")
                 for value in given
-            ],
+            ]
+        except ArgumentError:
+            if any(
+                type(value).__name__ == "Traced" for value in given
+            ):  # Another fused function calls this one.
+                return self._function(*arguments, **keywords)
+            self._find(arguments, keywords)  # It refuses the argument by name.
+            raise
+        trace, places = self._by_layout.get(
+            (tuple(keywords), *kinds), lambda: self._find(arguments, keywords)
         )
-        trace, places = self._by_layout.get(key, lambda: self._find(arguments, keywords))
         values = {name: given[place] for name, place in places.items()}
         x = values.pop("input")
         if len(places) < len(trace.written.sources):
             values |= self._constants(trace, framework_of(x, "input"), x)
-        outputs = (trace.plan or self._plan(trace))(x, values)
+            numbers = dict(zip(trace.names, given, strict=True))
+            values |= {name: derive(numbers) for name, derive in trace.derived.items()}
+        outputs = call(trace.plan or self._plan(trace), x, values)
         if type(trace.result) is _Place:
             return outputs
         results = list(outputs.values()) if isinstance(outputs, dict) else [outputs]
@@ -146,11 +163,8 @@ class Fused:
         constants = None if framework.is_recording() else trace.constants.get(place)
         if constants is None:
             constants = {
-                name: framework.from_numpy(node.given, like)
-                if type(node.given).__module__ == "numpy"
-                else node.given
-                for name, node in trace.written.sources.items()
-                if not isinstance(node.given, str)
+                name: framework.from_numpy(array, like) if type(array).__module__ == "numpy" else array
+                for name, array in trace.found.items()
             }
             if not framework.is_recording():
                 trace.constants[place] = constants
@@ -159,25 +173,25 @@ class Fused:
     def _find(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[_Trace, dict[str, int]]:
         """Returns the trace, and where in the call each of its sources is."""
         self._signature.bind(*arguments, **keywords)
-        by_position = [
+        named = [
             name for name, own in self._signature.parameters.items() if own.kind <= own.POSITIONAL_OR_KEYWORD
         ]
-        names = [
-            *(by_position + [f"array_{k}" for k in range(len(by_position), len(arguments))])[
-                : len(arguments)
-            ],
-            *keywords,
-        ]
+        names = [named[k] if k < len(named) else f"array_{k}" for k in range(len(arguments))] + list(keywords)
         given = dict(zip(names, (*arguments, *keywords.values()), strict=True))
         arrays = {name: self._describe(value, name) for name, value in given.items() if is_array(value)}
         if not arrays:
             raise ArgumentError(f"{self._function.__name__} was given no array")
+        is_narrow = (
+            type(framework_of(given[next(iter(arrays))], "")) is Jax
+            and not sys.modules["jax"].config.jax_enable_x64
+        )
         key = (
             len(arguments),
             repr(arrays),
+            is_narrow,
             *[(name, _static(value, name)) for name, value in given.items() if name not in arrays],
         )
-        trace = self._by_spec.get(key, lambda: self._trace(given, arrays, len(arguments)))
+        trace = self._by_spec.get(key, lambda: self._trace(given, arrays, len(arguments), is_narrow))
         sources = trace.written.sources.items()
         return trace, {name: names.index(node.given) for name, node in sources if isinstance(node.given, str)}
 
@@ -194,14 +208,18 @@ class Fused:
             ]
         return described
 
-    def _trace(self, given: dict[str, Any], arrays: dict[str, dict[str, Any]], by_position: int) -> _Trace:
+    def _trace(
+        self, given: dict[str, Any], arrays: dict[str, dict[str, Any]], by_position: int, is_narrow: bool
+    ) -> _Trace:
+        """`is_narrow` says that the arrays' library has no int64."""
         from ._trace import Extent, Traced, source, write
 
         traced = dict(given)
         for name, value in given.items():
             if name in arrays:
                 shape = tuple(
-                    Extent(extent) if isinstance(extent, str) else extent for extent in arrays[name]["shape"]
+                    Extent(extent, True) if isinstance(extent, str) else extent
+                    for extent in arrays[name]["shape"]
                 )
                 traced[name] = source(name, shape, arrays[name]["dtype"])
             elif type(value) in (float, complex):
@@ -214,7 +232,7 @@ class Fused:
             if not isinstance(item, Traced):
                 return item
             item.check_is_current()
-            results.append(item)
+            results.append(item.astype("int32") if is_narrow and item.type == "int64" else item)
             return _Place(len(results) - 1)
 
         try:
@@ -228,18 +246,17 @@ class Fused:
         if not results:
             raise TraceError(f"{self._function.__name__} returns nothing that depends on its arrays")
         written = write(results, traced[next(iter(arrays))])
+        own = {name: node.given for name, node in written.sources.items() if not isinstance(node.given, str)}
+        derived = {name: own.pop(name) for name, value in list(own.items()) if not is_array(value)}
         for name, node in written.sources.items():
-            described = (
-                arrays.get(node.given, {}) if isinstance(node.given, str) else describe(node.given, name)
-            )
+            described = describe(own[name], name) if name in own else arrays.get(node.given, {})
             if "strides" in described:
-                (written.spec["input"] if name == "input" else written.spec["operands"][name])["strides"] = (
-                    list(described["strides"])
-                )
+                array = written.spec["input"] if name == "input" else written.spec["operands"][name]
+                array["strides"] = list(described["strides"])
         name = getattr(self._function, "__name__", "")
         if name.isascii() and name.isidentifier():
             written = written._replace(spec={"name": name} | written.spec)
-        return _Trace(written, result)
+        return _Trace(written, result, list(given), own, derived)
 
 
 def fused_by_number(number: int) -> Fused:

@@ -1,7 +1,7 @@
 """Calls a plan from JAX, under any of `jit`, `vmap`, `jvp` and `grad`.
 
-A call's derivative is the primitive `heddle_tangent`. That is linear in its tangents, and its transpose is a
-call of the gradient.
+A call is the primitive `heddle_call`, and its derivative is `heddle_tangent`. That is linear in its tangents,
+and its transpose is a call of the gradient.
 """
 
 import functools
@@ -12,8 +12,6 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-import numpy
-from jax.custom_derivatives import SymbolicZero
 from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 
@@ -36,33 +34,9 @@ def _thaw(numbers: Frozen) -> dict[str, Any]:
 
 class _Runner:
     def run(self, function: Function, arrays: Sequence[Any], numbers: Numbers) -> Sequence[Any]:
+        function.check_dtypes(list(map(self.dtype, arrays)))
         own = function.with_sizes([array.shape for array in arrays], function.own(numbers))
-
-        @jax.custom_jvp  # type: ignore[untyped-decorator]
-        def run(*arrays: Any) -> Any:
-            return _launcher(function, own)(*arrays)
-
-        def differentiate(arrays: Any, tangents: Any) -> Any:
-            of = tuple(
-                k
-                for k, slot in enumerate(function.arrays)
-                if slot.has_gradient and type(tangents[k]) is not SymbolicZero
-            )
-            results = run(*arrays)
-            if not of:
-                return results, [SymbolicZero(jax.typeof(result).to_tangent_aval()) for result in results]
-            inexact = iter(
-                _tangent.bind(
-                    *arrays, *[tangents[k] for k in of], call=_Linearised(function, _freeze(own), of)
-                )
-            )
-            return results, [
-                next(inexact) if slot.has_gradient else numpy.zeros(result.shape, jax.dtypes.float0)
-                for slot, result in zip(function.outputs, results, strict=True)
-            ]
-
-        run.defjvp(differentiate, symbolic_zeros=True)
-        results: Sequence[Any] = run(*arrays)
+        results: Sequence[Any] = _call.bind(*arrays, function=function, numbers=_freeze(own))
         return results
 
     def zeros(self, slot: Slot, sizes: Numbers) -> Any:
@@ -74,6 +48,9 @@ class _Runner:
     def dtype(self, array: Any) -> str:
         return str(array.dtype.name)
 
+    def converted(self, array: Any, dtype: str) -> Any:
+        return array.astype(dtype)
+
     def as_slot(self, value: Any, slot: Slot) -> Any:
         return jax.lax.complex(*value) if type(value) is tuple else value
 
@@ -81,26 +58,74 @@ class _Runner:
 _RUNNER = _Runner()
 
 
-def _launcher(function: Function, numbers: Numbers) -> Any:
-    """A function of the arrays, which `vmap` turns into one launch."""
+def _launch(*arrays: Any, function: Function, numbers: Frozen) -> list[Any]:
+    operands = {slot.name: array for slot, array in zip(function.arrays[1:], arrays[1:], strict=True)}
+    results = launch(function.plan._native, arrays[0], operands, _thaw(numbers))
+    return list(results.values()) if isinstance(results, dict) else [results]
 
-    def run(*arrays: Any) -> list[Any]:
-        operands = {slot.name: array for slot, array in zip(function.arrays[1:], arrays[1:], strict=True)}
-        results = launch(function.plan._native, arrays[0], operands, numbers)
-        return list(results.values()) if isinstance(results, dict) else [results]
 
-    def run_batch(entries: int, is_mapped: Sequence[bool], *arrays: Any) -> Any:
-        mapped = tuple(k for k, own in enumerate(is_mapped) if own)
-        if batched := function.batched(mapped):
-            named = {slot.name: array for slot, array in zip(function.arrays, arrays, strict=True)}
-            results = _launcher(batched, batched.own(numbers))(*[named[slot.name] for slot in batched.arrays])
-        else:
-            results = jax.vmap(run, [0 if own else None for own in is_mapped])(*arrays)
-        return results, [True] * len(results)
+def _call_types(*_: Any, function: Function, numbers: Frozen) -> Any:
+    return [
+        jax.core.ShapedArray(slot.extents(_thaw(numbers)), jnp.dtype(slot.dtype)) for slot in function.outputs
+    ]
 
-    mappable = jax.custom_batching.custom_vmap(run)
-    mappable.def_vmap(run_batch)
-    return mappable
+
+def _axes_first(arrays: Sequence[Any], axes: Sequence[int | None]) -> list[Any]:
+    return [
+        array if axis is None else jnp.moveaxis(array, axis, 0)
+        for array, axis in zip(arrays, axes, strict=True)
+    ]
+
+
+def _batch_call(given: Sequence[Any], axes: Sequence[int | None], function: Function, numbers: Frozen) -> Any:
+    arrays = _axes_first(given, axes)
+    mapped = tuple(k for k, axis in enumerate(axes) if axis is not None)
+    if batched := function.batched(mapped):
+        named = {slot.name: array for slot, array in zip(function.arrays, arrays, strict=True)}
+        results = _RUNNER.run(batched, [named[slot.name] for slot in batched.arrays], _thaw(numbers))
+    else:
+
+        def run_entry(entries: dict[int, Any]) -> Any:
+            return _RUNNER.run(
+                function, [entries.get(k, array) for k, array in enumerate(arrays)], _thaw(numbers)
+            )
+
+        results = jax.lax.map(run_entry, {k: arrays[k] for k in mapped})
+    return results, [0] * len(results)
+
+
+def _differentiate_call(
+    arrays: Sequence[Any], tangents: Sequence[Any], function: Function, numbers: Frozen
+) -> Any:
+    of = tuple(
+        k for k, slot in enumerate(function.arrays) if slot.has_gradient and type(tangents[k]) is not ad.Zero
+    )
+    results = _call.bind(*arrays, function=function, numbers=numbers)
+    found = iter(
+        _tangent.bind(*arrays, *[tangents[k] for k in of], call=_Linearised(function, numbers, of))
+        if of
+        else ()
+    )
+    return results, [
+        next(found) if of and slot.has_gradient else ad.Zero(jax.typeof(result).to_tangent_aval())
+        for slot, result in zip(function.outputs, results, strict=True)
+    ]
+
+
+def _transpose_call(seeds: Sequence[Any], *arrays: Any, function: Function, numbers: Frozen) -> Any:
+    """JAX's linear solvers ask for this."""
+    of = [k for k, array in enumerate(arrays) if ad.is_undefined_primal(array)]
+    if needed := function.needed_for_gradients(of).intersection(of):
+        raise ArgumentError(
+            f"the plan is not linear in {function.arrays[min(needed)].name}, so it has no transpose"
+        )
+    given = {
+        k: seed
+        for k, seed in enumerate(seeds)
+        if type(seed) is not ad.Zero and function.outputs[k].has_gradient
+    }
+    results = function.pull_back(_RUNNER, arrays, _thaw(numbers), given, of, conjugates=True)
+    return list(map(results.get, range(len(arrays))))
 
 
 @dataclass(frozen=True)
@@ -158,10 +183,7 @@ def _tangent_types(*arguments: Any, call: _Linearised) -> Any:
 def _batch_tangent(arguments: Sequence[Any], axes: Sequence[int | None], call: _Linearised) -> Any:
     entries = next(array.shape[axis] for array, axis in zip(arguments, axes, strict=True) if axis is not None)
     count = len(call.function.arrays)
-    moved = [
-        array if axis is None else jnp.moveaxis(array, axis, 0)
-        for array, axis in zip(arguments, axes, strict=True)
-    ]
+    moved = _axes_first(arguments, axes)
     for k in range(count, len(moved)):
         if axes[k] is None:
             moved[k] = jnp.broadcast_to(moved[k], (entries, *moved[k].shape))
@@ -181,18 +203,27 @@ def _differentiate_tangent(arguments: Sequence[Any], tangents: Sequence[Any], ca
     return _tangent.bind(*arguments, call=call), results
 
 
-def _evaluate_tangent(*arguments: Any, call: _Linearised) -> Any:
-    return call.tangents(*arguments)
+def _primitive(name: str, evaluate: Any, types: Any, batch: Any, differentiate: Any, transpose: Any) -> Any:
+    primitive = Primitive(name)
+    primitive.multiple_results = True
+    primitive.def_impl(evaluate)
+    primitive.def_abstract_eval(types)
+    mlir.register_lowering(primitive, mlir.lower_fun(evaluate, multiple_results=True))
+    batching.primitive_batchers[primitive] = batch
+    ad.primitive_jvps[primitive] = differentiate
+    ad.primitive_transposes[primitive] = transpose
+    return primitive
 
 
-_tangent = Primitive("heddle_tangent")
-_tangent.multiple_results = True
-_tangent.def_impl(_evaluate_tangent)
-_tangent.def_abstract_eval(_tangent_types)
-mlir.register_lowering(_tangent, mlir.lower_fun(_evaluate_tangent, multiple_results=True))
-batching.primitive_batchers[_tangent] = _batch_tangent
-ad.primitive_jvps[_tangent] = _differentiate_tangent
-ad.primitive_transposes[_tangent] = lambda seeds, *arguments, call: call.transposed(seeds, *arguments)
+_call = _primitive("heddle_call", _launch, _call_types, _batch_call, _differentiate_call, _transpose_call)
+_tangent = _primitive(
+    "heddle_tangent",
+    lambda *arguments, call: call.tangents(*arguments),
+    _tangent_types,
+    _batch_tangent,
+    _differentiate_tangent,
+    lambda seeds, *arguments, call: call.transposed(seeds, *arguments),
+)
 
 
 def _trace(plan: Plan, x: Any, arrays: dict[str, Any], numbers: Frozen) -> Any:

@@ -106,7 +106,12 @@ class Plan:
 
     def gradient(self, of: Iterable[str] | str = "input", through: Iterable[str] | str = ()) -> "Plan":
         """The plan of the spec that `heddle gradient` writes, for arrays whose library has no gradients."""
-        names = [[given] if isinstance(given, str) else list(map(str, given)) for given in (of, through)]
+        names = [
+            list(map(str, given))
+            if isinstance(given, Iterable) and not isinstance(given, str)
+            else [str(given)]
+            for given in (of, through)
+        ]
         return self._like(json.loads(self._native.gradient(names[0], names[1], False)[0]))
 
     def prepare(self, device: object = 0) -> None:

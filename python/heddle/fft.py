@@ -231,6 +231,18 @@ fftfreq, rfftfreq = numpy.fft.fftfreq, numpy.fft.rfftfreq
 _shifted = fuse(lambda x, shift, axes: shift(x, axes))
 
 
+def next_fast_len(target: int, real: bool = False) -> int:
+    """The least length from `target` on whose prime factors are at most 11, or for real data 5."""
+    if operator.index(target) < 0:
+        raise ArgumentError(f"a length is not negative, as {target} is")
+    odd = [1]
+    for prime in (3, 5) if real else (3, 5, 7, 11):
+        for length in odd:  # It grows meanwhile.
+            if length < target:
+                odd.append(length * prime)
+    return min(length << (-(-target // length) - 1).bit_length() for length in odd) if target else 0
+
+
 def fftshift(x: Any, axes: Any = None) -> Any:
     """As `scipy.fft.fftshift`."""
     shift = numpy.fft.fftshift

@@ -5,7 +5,7 @@ Importing this also registers the operator `heddle::run`, which a saved graph ne
 
 from typing import Any
 
-from . import _torch  # noqa: F401
+from . import _torch_operator  # noqa: F401
 from ._compiler.backend import Backend
 
 __all__ = ["Backend", "backend"]

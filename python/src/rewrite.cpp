@@ -73,7 +73,8 @@ void bind_rewriting(nb::module_& module, nb::class_<Plans>& plans) {
            [](const Plans& self, const Names& of, const Names& through, bool conjugates) {
              const rewrite::Gradient gradient =
                  rewrite::differentiate(self.parsed(), {of, through, conjugates});
-             return nb::make_tuple(gradient.text, gradient.primal, gradient.seeds, gradient.results);
+             return nb::make_tuple(gradient.text, gradient.primal, gradient.seeds, gradient.results,
+                                   gradient.are_reached);
            })
       .def("with_batch_axis", [](const Plans& self, const std::set<std::string>& arrays) {
         return rewrite::add_batch_axis(self.parsed(), arrays);

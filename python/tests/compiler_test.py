@@ -3,6 +3,7 @@
 import importlib.metadata
 
 import heddle
+import numpy as np
 import pytest
 from fuse_test import normal
 from libraries import TORCH, using
@@ -186,6 +187,15 @@ def test_one_plan_serves_a_batch_that_changes(library):
         tensors = [library.put(array) for array in (normal(batch, 3, 8), normal(batch, 3, 8), normal(3, 8))]
         torch.testing.assert_close(fused(*tensors), gated_convolution(*tensors))
     assert plans_in(report) == len(report) == 2
+
+
+def test_numbers_are_taken_as_pytorch_takes_them(library):
+    fused, _ = compiled(library, lambda x, k: fft.fft(x) * k)
+    x = library.put(normal(4))
+    for k in (2, 3, -3):
+        torch.testing.assert_close(fused(x, k), fft.fft(x) * k)
+    check(library, lambda u: fft.fft((u > -1) * (u / 7)), np.uint8([3, 200]))
+    check(library, lambda x, w: fft.fft((x > 0.1) * w), np.float32([0.1, 0.2]), np.ones(2))
 
 
 def test_a_length_that_changes_is_left_to_pytorch(library):

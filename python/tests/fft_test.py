@@ -49,6 +49,12 @@ def test_cosine_transforms_are_scipy_s_under_fuse(name):
     assert_same(heddle.fuse(lambda x: all_forms(heddle.fft, x), backend="sim")(x), all_forms(scipy.fft, x))
 
 
+def test_fast_lengths_are_scipy_s():
+    for target in [*range(300), 10007, 2**31 + 1]:
+        for real in (False, True):
+            assert heddle.fft.next_fast_len(target, real) == scipy.fft.next_fast_len(target, real)
+
+
 def test_scipy_keeps_what_heddle_lacks():
     code = """if True:
         import heddle.fft, numpy, scipy.fft

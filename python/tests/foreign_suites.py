@@ -36,5 +36,5 @@ def numpy_calls_heddle(request, monkeypatch):
 def pytest_collection_modifyitems(items):
     for item in items:
         for pattern, reason in EXCLUDED.items():
-            if re.search(pattern, item.nodeid):
+            if re.search(pattern, f"{item.module.__name__}::{item.name}"):
                 item.add_marker(pytest.mark.skip(reason))

@@ -126,7 +126,7 @@ def test_the_spec_reads_as_the_function_does():
         "name": "spectrogram",
         "input": {"shape": ["batch", "n"], "dtype": "float32"},
         "operands": {"window": {"shape": [16], "dtype": "float32"}},
-        "scalars": {"floor": "float32"},
+        "scalars": {"floor": "float64"},
         "precision": "float32",
         "ops": [
             {"op": "frame", "axis": 1, "length": 16, "hop": 4, "as": "v1"},
@@ -155,6 +155,39 @@ def test_one_trace_serves_launch_axes_and_floats():
     assert_same(fused(x, gain=1.0, stride=2), x[:, 1::2].sum(1) / 9)
 
 
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x, a, b: x * (b - a) / (1 - a / b) ** 0.01,
+        lambda x, a, b: x * np.exp(2j * np.pi * (b - a) * 0.123 * np.arange(5) * 1e5),
+        lambda x, a, b: (
+            (np.full_like(x, 0.1) > 0.1) * np.hanning(5) + ((x * 0 + 0.1).astype("float16") == 0.1).sum()
+        ),
+        lambda x, a, b: x.argmax(1) + 1700000000 > 1700000001.5,
+        lambda x, a, b: x * (x.shape[0] - 7) * -x.shape[0] / np.float32(2) * x.shape[0] ** -0.5,
+        lambda x, a, b: x[[0, -3]] + fuse(lambda y: np.sinc(y) + np.arccos(y / 9))(x[0]),
+        lambda x, a, b: x.astype("float32").__iadd__(x.sum().__add__(1)),
+    ],
+)
+def test_python_s_numbers_and_wide_integers_keep_their_digits(function):
+    arguments = normal(3, 5), 1.7e9, 1.7e9 + 1
+    assert_same(fuse(function, launch_axes={"x": {0: "rows"}})(*arguments), function(*arguments))
+
+
+def test_a_launch_refuses_an_index_that_is_out_of_range():
+    with pytest.raises(heddle.ArgumentError, match="is negative, where rows is 3"):
+        fuse(lambda x: x[[0, 3]], launch_axes={"x": {0: "rows"}})(normal(3))
+
+
+@using(*TORCH)
+def test_a_tensor_that_comes_of_a_parameter_is_not_frozen(library):
+    weight = library.put(normal(3)).requires_grad_()
+    with pytest.raises(heddle.TraceError, match="pass it as an argument"):
+        heddle.fuse(lambda x: x * weight.exp(), backend=library.backend)(library.put(normal(3)))
+    heddle.fuse(lambda x: x * weight, backend=library.backend)(library.put(normal(3))).sum().backward()
+    assert_same(library.get(weight.grad), normal(3))
+
+
 def test_results_keep_their_structure():
     pair = collections.namedtuple("pair", "low high")
     result = fuse(lambda x: {"ends": pair(x.min(), x.max()), "count": x.size})(normal(9))
@@ -176,10 +209,12 @@ def test_constants_are_operands():
         (lambda x: np.sort(x), "numpy.sort cannot be traced"),
         (lambda x: np.sum(x, where=x > 0), "numpy.sum cannot be traced with these arguments"),
         (lambda x: x[x > 0], "a mask would make the shape depend on values"),
-        (lambda x: np.asarray(x), "drop any asarray"),
+        (lambda x: np.asarray(x), "with no asarray"),
         (lambda x: x + x.T, "the shapes .batch, 5. and .5, batch. do not broadcast"),
         (lambda x: np.fft.fft(x, axis=0), "fft needs the extent of axis 0"),
         (lambda x: x if x.shape[0] > 1 else -x, "the value of the size batch"),
+        (lambda x: x if x.shape[0] in {3, 4} else -x, "the value of the size batch"),
+        (lambda x: x.reshape(-1, order="F"), "reshape cannot be traced with these arguments"),
         (lambda x: x[:, 5], "index 5 is out of range"),
         (lambda x: x.__imul__(2), "an argument cannot be changed in place"),
         (lambda x: (y := -x)[0].__imul__(2) + y, "changed in place under another name"),

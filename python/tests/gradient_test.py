@@ -195,6 +195,19 @@ def test_jax_traces_a_scalar_once(library):
         compiled(1j)
 
 
+@using(*JAX)
+def test_jax_solves_with_a_linear_plan(library):
+    jax, b = library.module, library.put(np.complex64([1, 2j, 3]))
+
+    def mapping(expr):
+        return lambda x: heddle.apply(x, mapped(expr), backend=library.backend)
+
+    assert_allclose(jax.linear_transpose(mapping("2j * x"), b)(b)[0], 2j * b)
+    assert_allclose(jax.scipy.sparse.linalg.cg(mapping("x * (1 + i0)"), b)[0], [1, 1j, 1], atol=1e-4)
+    with pytest.raises(heddle.ArgumentError, match="not linear in input"):
+        jax.linear_transpose(mapping("x * x"), b)(b)
+
+
 def test_a_plan_gives_its_adjoint():
     spec = {"input": {"shape": [6], "dtype": "complex64"}, "ops": [{"op": "fft", "n": 8}]}
     y = sample(8, "complex64")

@@ -153,8 +153,8 @@ def test_apply_takes_operands_scalars_and_out() -> None:
 def test_apply_remembers_the_latest_plans(monkeypatch: pytest.MonkeyPatch) -> None:
     made = []
     monkeypatch.setattr("heddle._apply.plan", lambda spec, backend: made.append(spec) or simulated(spec))
-    monkeypatch.setattr("heddle._apply._plans", {})
-    monkeypatch.setattr("heddle._apply._REMEMBERED", 2)
+    monkeypatch.setattr("heddle._apply._plans", heddle._memory.Memory())
+    monkeypatch.setattr("heddle._memory._REMEMBERED", 2)
     for count in (1, 2, 1, 3, 1, 2):
         heddle.apply(sample(count), [{"op": "map", "expr": "x * k"}], k=count / 2)
     assert [spec["input"]["shape"][0] for spec in made] == [1, 2, 3, 2]

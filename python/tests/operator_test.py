@@ -101,6 +101,32 @@ def test_one_compiled_graph_serves_every_batch(library, backend):
             check_against_twin(library, compiled, 9)
 
 
+@pytest.mark.parametrize("backend", ["eager", "aot_eager"])
+def test_forward_mode_under_the_compiler(library, backend):
+    torch, x = library.module, library.put(np.float32([1, 2, 3]))
+
+    def square(x):
+        return heddle.apply(x, [{"op": "map", "expr": "x * x"}], backend=library.backend)
+
+    def by_dual(x):
+        with torch.autograd.forward_ad.dual_level():
+            return torch.autograd.forward_ad.unpack_dual(
+                square(torch.autograd.forward_ad.make_dual(x, x))
+            ).tangent
+
+    for tangent in (lambda x: torch.func.jvp(square, (x,), (x,))[1], by_dual):
+        assert library.get(torch.compile(tangent, backend=backend)(x)).tolist() == [2, 8, 18]
+
+
+def test_what_no_used_output_depends_on_gets_no_gradient(library):
+    ops = [{"op": "map", "expr": "2 * x", "as": "a"}, {"op": "map", "from": "w", "expr": "2 * x", "as": "b"}]
+    x, w = (library.put(sample(2)).requires_grad_() for _ in range(2))
+    heddle.apply(x, {"ops": ops, "outputs": {"a": {}, "b": {}}}, w=w, backend=library.backend)[
+        "a"
+    ].sum().backward()
+    assert x.grad.tolist() == [2, 2] and w.grad is None
+
+
 def test_compiled_calls_write_to_their_arrays_and_name_their_outputs(library):
     torch, ops = (
         library.module,

@@ -20,7 +20,7 @@ const std::vector<Example> kExamples{
     {"inverse_stft", 2, {{"frames", 20}}},
     {"iq_channeliser", 1},
     {"lattice_even_odd", 1},
-    {"log_mel", 4, {{"n", 2000}}},
+    {"log_mel", 5, {{"n", 2000}}},
     {"long_convolution", 1},
     {"magnitude_and_phase", 1},
     {"mri_reconstruction", 1},

@@ -1,5 +1,6 @@
 """Applies the table to the nodes of an FX graph."""
 
+import itertools
 import operator
 from collections.abc import Mapping
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import torch
 
 from .._errors import TraceError
-from .._trace import Extent, source
+from .._trace import Extent, Traced, dtypes, source
 from .._trace.extent import names_in, shape_after
 from .table import RULES
 
@@ -55,7 +56,28 @@ def _finished(result: Any, value: Any, hints: Mapping[str, int]) -> Any:
     shape = shape_after([], [(result.shape, "bool")], hints) if names_in(result.shape) else result.shape
     if str(shape) != str(tuple(map(hint_of, value.shape))):
         raise TraceError(f"its rule gives the shape {result.shape}, and PyTorch {tuple(value.shape)}")
-    return result.astype(value.dtype)
+    return result.astype(value.dtype, copy=False)
+
+
+def _promoted(arguments: Any, result: Any) -> Any:
+    """Where PyTorch's rules for integers differ from numpy's."""
+    arrays = [argument for argument in arguments if isinstance(argument, Traced)]
+    integers = [array for array in arrays if array.kind == "i"]
+    floats = [
+        name
+        for name in [dtypes.name_of(result.dtype)] + [array.type for array in arrays]
+        if dtypes.is_inexact(name)
+    ]
+    if floats or any(isinstance(argument, float) for argument in arguments):
+        dtype = dtypes.real_of(floats[0]) if floats else "float32"
+        return [a.astype(dtype) if isinstance(a, Traced) and a.kind == "i" else a for a in arguments]
+    for array, number in itertools.product(
+        integers, [argument for argument in arguments if isinstance(argument, int)]
+    ):
+        least, most = dtypes.bounds_of(array.type)
+        if not least <= number <= most:
+            raise TraceError(f"{number} does not fit {array.type}")
+    return arguments
 
 
 def translate(node: Any, known: Mapping[Any, Any], hints: Mapping[str, int]) -> Any:
@@ -64,6 +86,8 @@ def translate(node: Any, known: Mapping[Any, Any], hints: Mapping[str, int]) -> 
     if rule is None:
         raise TraceError("it has no rule")
     arguments, options = torch.fx.node.map_arg((node.args, node.kwargs), known.__getitem__)
+    if torch.Tag.pointwise in getattr(node.target, "tags", ()):
+        arguments = _promoted(arguments, value_of(node))
     return _finished(rule(*arguments, **options), value_of(node), hints)
 
 

@@ -1,5 +1,6 @@
 """The traced array, and the tables through which numpy's functions reach their rules."""
 
+import functools
 import inspect
 import math
 from collections.abc import Callable, Iterator, Mapping
@@ -30,6 +31,9 @@ def implements(*functions: Any) -> Callable[[Rule], Rule]:
     return register
 
 
+_signature_of = functools.cache(inspect.signature)
+
+
 def _dispatch(key: Any, name: str, arguments: Any, options: Mapping[str, Any]) -> Any:
     if key not in _rules:
         raise TraceError(f"{name} cannot be traced")
@@ -38,7 +42,7 @@ def _dispatch(key: Any, name: str, arguments: Any, options: Mapping[str, Any]) -
             if isinstance(array, Traced):
                 array.check_is_current()
     try:
-        inspect.signature(_rules[key]).bind(*arguments, **options)
+        _signature_of(_rules[key]).bind(*arguments, **options)
     except TypeError as error:
         raise TraceError(f"{name} cannot be traced with these arguments: {error}") from None
     return _rules[key](*arguments, **options)
@@ -71,7 +75,7 @@ class Traced(numpy.lib.mixins.NDArrayOperatorsMixin):
     type: str
     arguments: tuple["Traced", ...] = ()
     given: Any = None
-    """The name of a parameter, or a constant array."""
+    """The name of a parameter, a constant array, or a function from a call's values by name to a number."""
     op: Mapping[str, Any] | None = None
     """Without `from`. The key that names the further arguments, if there are any, holds None."""
     formula: str = ""
@@ -95,7 +99,9 @@ class Traced(numpy.lib.mixins.NDArrayOperatorsMixin):
         (target,) = options.pop("out", (None,))
         if target is not None and target is not arguments[0]:
             raise TraceError("out= cannot be traced; use the result")
-        result = _dispatch(ufunc, f"numpy.{ufunc.__name__}", arguments, options)
+        if not options and (number := _worked_out_by_python(ufunc, arguments)) is not None:
+            return number
+        result = _dispatch(ufunc, f"the ufunc {ufunc.__name__}", arguments, options)
         if target is None:
             return result
         if not isinstance(target, Traced):
@@ -106,6 +112,8 @@ class Traced(numpy.lib.mixins.NDArrayOperatorsMixin):
         """For `x += y`, which binds the name anew. Any other way to those elements is closed from then on."""
         if str(result.shape) != str(self.shape):
             raise TraceError(f"a result of shape {result.shape} cannot replace an array of {self.shape}")
+        if self.ndim == 0:  # numpy's scalars never change.
+            return result
         if self._base().given is not None:
             raise TraceError("an argument cannot be changed in place; write x = x + y")
         self._base().is_replaced = True
@@ -144,7 +152,7 @@ class Traced(numpy.lib.mixins.NDArrayOperatorsMixin):
 
     __bool__ = _refusal("a branch cannot depend on an array's values; use numpy.where")
     __array__ = _refusal(
-        "a traced array has no values, so only numpy's functions can take it; drop any asarray"
+        "a traced array has no values, so only numpy's functions and heddle.fft can take it, with no asarray"
     )
     __index__ = __int__ = __float__ = __complex__ = item = tolist = _refusal(
         "a traced array has no value to turn into a Python number"
@@ -173,12 +181,12 @@ class Traced(numpy.lib.mixins.NDArrayOperatorsMixin):
     mT = property(lambda self: numpy.swapaxes(self, -1, -2))
     real, imag = property(numpy.real), property(numpy.imag)
 
-    def astype(self, dtype: Any, copy: bool = True) -> "Traced":
-        converted: Traced = _rules[numpy.astype](self, dtype)
-        return converted
+    def astype(self, dtype: Any, copy: bool = True, **options: Any) -> "Traced":
+        converted: Traced = _dispatch(numpy.astype, "astype", (self, dtype), options)
+        return numpy.copy(self) if copy and converted is self else converted  # type: ignore[return-value]
 
-    def reshape(self, *shape: Any) -> "Traced":
-        reshaped: Traced = _rules[numpy.reshape](self, _one_tuple(shape))
+    def reshape(self, *shape: Any, **options: Any) -> "Traced":
+        reshaped: Traced = _dispatch(numpy.reshape, "reshape", (self, _one_tuple(shape)), options)
         return reshaped
 
     def transpose(self, *axes: Any) -> "Traced":
@@ -213,6 +221,36 @@ for _name in [
 Traced.flatten = _method(numpy.ravel)  # type: ignore[attr-defined]
 
 
+def _worked_out_by_python(ufunc: Any, arguments: tuple[Any, ...]) -> Traced | None:
+    """Arithmetic on a function's floats alone makes a new scalar: the working precision would lose digits."""
+    if not all(
+        type(a) in (int, float, complex) or (isinstance(a, Traced) and a.is_weak and a.given)
+        for a in arguments
+    ):
+        return None
+    kind = ufunc.resolve_dtypes(
+        (
+            *[
+                type(a) if not isinstance(a, Traced) else complex if a.kind == "c" else float
+                for a in arguments
+            ],
+            *[None] * ufunc.nout,
+        )
+    )[-1].kind
+    if ufunc.nout != 1 or kind not in "fc":
+        return None
+
+    def value_of(argument: Any, given: Mapping[str, Any]) -> Any:
+        if not isinstance(argument, Traced):
+            return argument
+        return given[argument.given] if isinstance(argument.given, str) else argument.given(given)
+
+    def derive(given: Mapping[str, Any]) -> Any:
+        return ufunc(*[value_of(argument, given) for argument in arguments]).item()
+
+    return Traced((), "float32" if kind == "f" else "complex64", given=derive, is_weak=True)
+
+
 def source(given: Any, shape: Shape, dtype: Any) -> Traced:
     return Traced(shape, dtypes.name_of(dtype), given=given, is_stored_so=True)
 
@@ -235,14 +273,24 @@ def literal(number: Any, dtype: str, shape: Shape = (), is_weak: bool = False) -
     return Traced(shape, dtype, formula=_text_of(plain), is_weak=is_weak, bounds=bounds)
 
 
+def _number_for(extent: Extent) -> Any:
+    """An expression reads a size only as an extent of its own shape."""
+    counted = Traced(shape_after([], [((extent + 1,), "bool")]), "int64", formula="{n} - 1")
+    first = add_op({"op": "slice", "axis": 0, "length": 1}, counted).reshape(())
+    return Traced((), "int64", (first,), formula="{0}", is_weak=True)
+
+
 def traced(value: Any) -> Traced:
     """Any other array becomes a constant of the trace."""
     if isinstance(value, Traced):
         return value
     if isinstance(value, Extent):
-        counted = Traced((value + 1,), "int64", formula="{n} - 1")
-        first = add_op({"op": "slice", "axis": 0, "length": 1}, counted).reshape(())
-        return Traced((), "int64", (first,), formula="{0}", is_weak=True)
+        number: Traced = (
+            _number_for(value)
+            if value.is_natural
+            else _number_for(Extent(f"max({value}, 0)")) - _number_for(Extent(f"max(-({value}), 0)"))
+        )
+        return number
     if type(value) in (bool, int, float, complex):
         return literal(
             value,
@@ -257,6 +305,10 @@ def traced(value: Any) -> Traced:
             else source(array, array.shape, array.dtype)
         )
     described = describe(value, "a constant")
+    if getattr(value, "grad_fn", None) is not None:
+        raise TraceError(
+            "this tensor comes of trained ones, and would keep its present value; pass it as an argument"
+        )
     return source(value, tuple(described["shape"]), described["dtype"])
 
 

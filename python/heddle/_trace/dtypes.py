@@ -20,7 +20,6 @@ _FLOAT_BITS = {
 }
 _PARTS = {"complex32": "float16", "complex64": "float32", "complex128": "float64"}
 _INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
-_BY_DEFAULT = {"b": "bool", "i": "int64", "f": "float32", "c": "complex64"}
 
 
 def name_of(dtype: Any) -> str:
@@ -42,7 +41,13 @@ def is_inexact(name: str) -> bool:
 
 def real_of(name: str) -> str:
     """The float type of a value's parts, or of what arithmetic makes of an integer."""
-    return _PARTS.get(name, name) if is_inexact(name) else "float32"
+    return (
+        _PARTS.get(name, name)
+        if is_inexact(name)
+        else "float64"
+        if name.endswith(("32", "64"))
+        else "float32"
+    )
 
 
 def complex_of(name: str) -> str:
@@ -51,6 +56,10 @@ def complex_of(name: str) -> str:
 
 def inexact(name: str) -> str:
     return name if is_inexact(name) else real_of(name)
+
+
+def is_working(name: str) -> bool:
+    return real_of(name) in ("float32", "float64")
 
 
 def holds(wide: str, narrow: str) -> bool:
@@ -71,18 +80,18 @@ def _promote_two(a: str, b: str) -> str:
     a, b = sorted((a, b), key=lambda name: KINDS.index(kind_of(name)))
     if not is_inexact(b):
         return numpy.promote_types(a, b).name
-    if a == b or not is_inexact(a):
+    if a == b or (not is_inexact(a) and real_of(a) == "float32"):
         return b
     part = real_of(a) if holds(a, b) else real_of(b) if holds(b, a) else "float32"
     return complex_of(part) if kind_of(b) == "c" else part
 
 
 def promote(strong: Iterable[str], weak: Iterable[str] = ()) -> str:
-    """As numpy does, but an integer takes the precision of a float beside it. Python's numbers are weak."""
+    """As numpy does, but a narrow integer takes the precision of a float beside it."""
     result = "bool"
     for name in strong:
         result = _promote_two(result, name)
     kind = max((kind_of(name) for name in weak), key=KINDS.index, default="b")
     if KINDS.index(kind) <= KINDS.index(kind_of(result)):
         return result
-    return complex_of(result) if kind == "c" else _BY_DEFAULT[kind]
+    return complex_of(result) if kind == "c" else real_of(result) if kind == "f" else "int64"

@@ -120,11 +120,24 @@ def _add_arithmetic(
     implements(ufunc)(rule)
 
 
+def _compared_as(value: Traced, dtype: str) -> Traced:
+    """A Python number takes the type of what it is compared with, and not the working precision."""
+    if not value.is_weak or value.kind != "f":
+        return value
+    if value.given is None and not value.arguments and dtype in numpy.sctypeDict and "/" not in value.formula:
+        with numpy.errstate(over="ignore"):
+            return literal(numpy.dtype(dtype).type(value.formula), dtype)
+    return stored_as(value, dtype)
+
+
 def _add_function(ufunc: Any, text: str, allowed: str, result: Callable[[str], str]) -> None:
     def rule(*given: Any) -> Traced:
         values = list(map(traced, given))
-        _refuse_unless(allowed, ufunc.__name__, common_type(*values))
-        return _formula(text, result(common_type(*values)), *values)
+        dtype = common_type(*values)
+        _refuse_unless(allowed, ufunc.__name__, dtype)
+        if result(dtype) == "bool" and dtypes.kind_of(dtype) == "f":
+            values = [_compared_as(value, dtype) for value in values]
+        return _formula(text, result(dtype), *values)
 
     implements(ufunc)(rule)
 
@@ -140,6 +153,9 @@ for _ufunc, _text in {numpy.true_divide: "{0} / {1}", numpy.reciprocal: "1 / {0}
 for _ufunc, _text in {
     numpy.arctan2: "atan2({0}, {1})",
     numpy.arctan: "atan2({0}, 1)",
+    numpy.arcsin: "atan2({0}, sqrt((1 - {0}) * (1 + {0})))",
+    numpy.arccos: "atan2(sqrt((1 - {0}) * (1 + {0})), {0})",
+    numpy.sinc: "where({0} == 0, 1, sin(pi * {0}) / (pi * where({0} == 0, 1, {0})))",
     numpy.hypot: "abs(complex({0}, {1}))",
     numpy.exp2: "2 ** {0}",
     numpy.sinh: "(expm1({0}) - expm1(-{0})) / 2",
@@ -229,7 +245,7 @@ def _power(base: Any, exponent: Any) -> Any:
     a, b = traced(base), traced(exponent)
     dtype = common_type(a, b)
     if b.formula in ("2", "2.0") and not b.shape:
-        return _square(a.astype(dtype))
+        return _square(a.astype(dtype, copy=False))
     if dtypes.is_inexact(dtype):
         return _formula("{0} ** {1}", dtype, a, b)
     if not (b.bounds and not b.shape and 0 < b.bounds[0] == b.bounds[1] <= 8):
@@ -260,8 +276,11 @@ def _imag(val: Traced) -> Traced:
 
 
 @implements(numpy.angle)
-def _angle(z: Traced) -> Traced:
-    return _formula("angle({0})", real_of(z.type), z)
+def _angle(z: Traced, deg: bool = False) -> Traced:
+    return _formula("angle({0}) * (180 / pi)" if deg else "angle({0})", real_of(z.type), z)
+
+
+implements(numpy.divmod)(lambda a, b: (traced(a) // b, traced(a) % b))
 
 
 def function_of(text: str, dtype: str, *values: Any) -> Traced:
@@ -317,7 +336,7 @@ def _astype(x: Traced, dtype: Any, copy: bool = True) -> Traced:
     elif kind == "i":
         whole = stored_as(_formula(_TRUNCATED, x.type, x), "int64") if x.kind == "f" else x
         result = _wrapped("{0}", name, _bounds(whole), whole)
-    elif not dtypes.holds(name, x.type):
+    elif not dtypes.holds(name, x.type) and (x.kind in "fc" or not dtypes.is_working(name)):
         return stored_as(x, name)
     else:
         result = _formula(

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from numbers import Integral
 from typing import Any, NoReturn
 
+import numpy
+
 from .. import _native
 from .._errors import SpecError, TraceError, by_key_alone
 
@@ -14,13 +16,17 @@ Shape = tuple[Any, ...]
 """Of integers and `Extent`s."""
 
 
+_OF_SIZES = {"+": numpy.add, "-": numpy.subtract, "*": numpy.multiply, "//": numpy.floor_divide}
+_UFUNCS = _OF_SIZES | {"/": numpy.true_divide, "**": numpy.power}
+
+
 def _arithmetic(symbol: str, is_reflected: bool = False) -> Callable[["Extent", Any], Any]:
     def combine(self: "Extent", other: Any) -> Any:
         is_size: bool = isinstance(other, Integral | Extent)
-        if not is_size:
-            return NotImplemented
         a, b = (other, self) if is_reflected else (self, other)
-        return Extent(f"({a}) {symbol} ({b})")
+        if is_size and symbol in _OF_SIZES:
+            return Extent(f"({a}) {symbol} ({b})")
+        return self.__array_ufunc__(_UFUNCS[symbol], "__call__", a, b)
 
     return combine
 
@@ -28,8 +34,17 @@ def _arithmetic(symbol: str, is_reflected: bool = False) -> Callable[["Extent", 
 class Extent:
     """A size expression, in the spec's own notation."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, is_natural: bool = False) -> None:
         self.text = text
+        self.is_natural = is_natural
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *arguments: Any, **options: Any) -> Any:
+        """In arithmetic that makes no size, it is a traced number."""
+        from .array import traced
+
+        return getattr(ufunc, method)(
+            *[traced(a) if isinstance(a, Extent) else a for a in arguments], **options
+        )
 
     def __repr__(self) -> str:
         return self.text
@@ -38,6 +53,8 @@ class Extent:
     __sub__, __rsub__ = _arithmetic("-"), _arithmetic("-", True)
     __mul__, __rmul__ = _arithmetic("*"), _arithmetic("*", True)
     __floordiv__, __rfloordiv__ = _arithmetic("//"), _arithmetic("//", True)
+    __truediv__, __rtruediv__ = _arithmetic("/"), _arithmetic("/", True)
+    __pow__, __rpow__ = _arithmetic("**"), _arithmetic("**", True)
 
     def __neg__(self) -> Any:
         return 0 - self
@@ -54,7 +71,7 @@ class Extent:
         return str(other) == self.text or self._needs_number()
 
     def __hash__(self) -> int:
-        return hash(self.text)
+        self._needs_number()
 
 
 def as_extent(value: Any) -> Any:
@@ -101,4 +118,4 @@ def shape_after(
         )
     except SpecError as error:
         raise TraceError(re.sub(r"^ops\[0\]\.?(: )?", "", str(by_key_alone(error)))) from None
-    return tuple(Extent(extent) if isinstance(extent, str) else extent for extent in shape)
+    return tuple(Extent(extent, True) if isinstance(extent, str) else extent for extent in shape)

@@ -44,6 +44,11 @@ def _take(a: Any, indices: Any, axis: int | None = None, mode: str = "raise") ->
             and not numpy.all((-extent <= known) & (known < extent))
         ):
             raise TraceError(f"an index is out of range for axis {axis}, whose extent is {extent}")
+        if mode == "raise" and isinstance(extent, Extent) and known.size > 0:
+            # A launch refuses this margin, which is negative if an index is out of range and otherwise 0.
+            margin = Extent(f"min({extent - max(int(known.max()) + 1, -int(known.min()))}, 0)")
+            padded = add_op({"op": "pad", "axis": axis, "after": margin}, x)
+            x = add_op({"op": "slice", "axis": axis, "length": extent}, padded)
         if known.ndim == 0 or (known.ndim == 1 and known.size <= 64):
             return add_op({"op": "take", "axis": axis, "indices": known.tolist()}, x)
     taken = traced(indices)

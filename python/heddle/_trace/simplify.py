@@ -1,4 +1,4 @@
-"""Merges what a trace repeats, and drops casts that would change nothing."""
+"""Merges what a trace repeats, and drops copies and casts that would change nothing."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -21,7 +21,10 @@ def in_order(results: Iterable[Traced]) -> list[Traced]:
 
 
 def precision_of(results: Iterable[Traced]) -> str:
-    is_double = any(dtypes.real_of(node.type) == "float64" for node in in_order(results))
+    is_double = any(
+        dtypes.real_of(node.type) == "float64" and dtypes.is_inexact(node.type) and not node.is_weak
+        for node in in_order(results)
+    )
     return "float64" if is_double else "float32"
 
 
@@ -32,7 +35,8 @@ def simplified(results: Sequence[Traced]) -> list[Traced]:
     alike: dict[str, Traced] = {}
     for node in in_order(results):
         arguments = tuple(new[id(argument)] for argument in node.arguments)
-        if node.op and node.op["op"] == "cast" and node.type == arguments[0].type and node.type in working:
+        is_copy = node.formula == "{0}" or (node.op and node.op["op"] == "cast" and node.type in working)
+        if is_copy and node.type == arguments[0].type and not arguments[0].is_weak:
             new[id(node)] = arguments[0]
         elif node.given is not None:
             new[id(node)] = alike.setdefault(

@@ -39,7 +39,9 @@ implements(numpy.isrealobj)(lambda x: x.kind != "c")
 implements(numpy.result_type)(
     lambda *given: numpy.result_type(*[a.dtype if isinstance(a, Traced) else a for a in given])
 )
-implements(numpy.copy)(lambda a: Traced(a.shape, a.type, (a,), formula="{0}", bounds=a.bounds))
+implements(numpy.copy)(
+    lambda a: Traced(a.shape, a.type, (a,), formula="{0}", is_stored_so=a.is_stored_so, bounds=a.bounds)
+)
 implements(numpy.ravel)(lambda a: a.reshape(-1))
 
 
@@ -119,6 +121,8 @@ def _broadcast_arrays(*given: Any) -> tuple[Traced, ...]:
 @implements(numpy.repeat)
 def _repeat(a: Traced, repeats: Any, axis: int | None = None) -> Traced:
     a, axis = (a.reshape(-1), 0) if axis is None else (a, axis_of(axis, a.ndim))
+    if len(listed(repeats)) > 1:
+        raise TraceError("all elements must repeat equally often; use take")
     before, after = a.shape[: axis + 1], a.shape[axis + 1 :]
     repeated = _broadcast_to(_expand_dims(a, axis + 1), (*before, repeats, *after))
     return repeated.reshape((*before[:-1], before[-1] * repeats, *after))
@@ -193,6 +197,9 @@ implements(numpy.hstack)(lambda tup: _concatenate(tup, min(traced(tup[0]).ndim -
 implements(numpy.vstack)(
     lambda tup: _concatenate([a if a.ndim > 1 else a.reshape(1, -1) for a in map(traced, tup)])
 )
+
+
+implements(numpy.append)(lambda arr, values, axis=None: _concatenate([arr, values], axis))
 
 
 def frames(x: Traced, axis: int, length: int, hop: int) -> Traced:

@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from . import dtypes
 from .array import Traced, with_names
 from .extent import Shape, broadcast, names_in, same, to_json
 from .simplify import in_order, precision_of, simplified
@@ -75,7 +74,15 @@ class _Writer:
         self._sources = {"input": first}
         for node in sources:
             if node is not first:
-                self._sources[self._claim(node.given if isinstance(node.given, str) else "constant")] = node
+                self._sources[
+                    self._claim(
+                        node.given
+                        if isinstance(node.given, str)
+                        else "scalar"
+                        if _is_scalar(node)
+                        else "constant"
+                    )
+                ] = node
         self._names = {id(node): name for name, node in self._sources.items()}
 
     def _claim(self, wanted: str) -> str:
@@ -177,7 +184,7 @@ class _Writer:
             if not _is_scalar(node)
         }
         scalars = {
-            name: dtypes.complex_of(self._precision) if node.kind == "c" else self._precision
+            name: "complex128" if node.kind == "c" else "float64"
             for name, node in self._sources.items()
             if _is_scalar(node)
         }
