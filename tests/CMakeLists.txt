@@ -10,3 +10,7 @@ target_link_libraries(heddle-tests PRIVATE heddle_cli heddle_refit doctest::doct
 target_include_directories(heddle-tests SYSTEM PRIVATE ${HEDDLE_FFTW_INCLUDE_DIR})
 target_compile_options(heddle-tests PRIVATE $<$<CONFIG:Release>:-Og>)  # Their time is spent in the library.
 add_test(NAME heddle-tests COMMAND heddle-tests)
+
+# Only for the linter, which must know how to compile it.
+add_library(heddle_sense_example OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/gradients/sense.cpp)
+target_link_libraries(heddle_sense_example PRIVATE heddle_settings heddle_cuda_headers)
