@@ -48,7 +48,7 @@ Totals totals_of(const Program& program, const SizeValues& sizes) {
 
 }  // namespace
 
-END_TO_END_TEST("the cases of streams") { check_all(case_trials("streams", backend), backend); }
+END_TO_END_TEST("the cases of streams (slow)") { check_all(case_trials("streams", backend), backend); }
 
 END_TO_END_TEST("one plan gives the STFT or the filtering of a signal of any length") {
   std::vector<Trial> trials;

@@ -10,7 +10,7 @@ namespace heddle::test {
 
 END_TO_END_TEST("the reduce cases") { check_all(case_trials("reduce", backend), backend); }
 
-END_TO_END_TEST("the reducing cases") { check_all(case_trials("reducing", backend), backend); }
+END_TO_END_TEST("the reducing cases (slow)") { check_all(case_trials("reducing", backend), backend); }
 
 END_TO_END_TEST("every reduction of every type, with NaNs, infinities and the ends of integers") {
   std::vector<Trial> trials;
@@ -35,7 +35,7 @@ END_TO_END_TEST("a sum of uint64 wraps round") {
   check_all(trials, backend);
 }
 
-END_TO_END_TEST("one plan reduces any extents, down to none") {
+END_TO_END_TEST("one plan reduces any extents, down to none (slow)") {
   std::vector<Trial> trials;
   for (const char* fn : {"sum", "mean", "argmin"}) {
     for (const char* axes : {"0", "1", "0, 1"}) {
@@ -135,7 +135,7 @@ END_TO_END_TEST("random graphs with reductions and transforms") {
   check_all(random_graphs(trial_count(backend, 150, 100), mix), backend);
 }
 
-END_TO_END_TEST("random reductions of the shapes of real jobs") {
+END_TO_END_TEST("random reductions of the shapes of real jobs (slow)") {
   check_all(random_reducing_jobs(trial_count(backend, 200, 150)), backend);
 }
 

@@ -147,7 +147,7 @@ END_TO_END_TEST("random chains of views, casts and maps") {
   check_all(random_trials(trial_count(backend, 1500, 150), mix), backend);
 }
 
-END_TO_END_TEST("one plan transposes rows of any length, and short ones in tiles that suit them") {
+END_TO_END_TEST("one plan transposes rows of any length, and short ones in tiles that suit them (slow)") {
   const std::string spec = pipeline_of(R"("a", "b", "c")", "float32", R"({"op": "transpose"})");
   const Recipe recipe = program_of(spec).recipe;
   std::vector<Trial> trials;

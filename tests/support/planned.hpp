@@ -26,6 +26,11 @@ class Planned {
   [[nodiscard]] const std::string& after(std::string_view pass) const;
   [[nodiscard]] const PipelinePlan& plan() const { return plan_; }
   [[nodiscard]] size_t kernel_count() const { return plan_.launched.kernels.size(); }
+  /// Of a kernel and its twins, a launch runs one.
+  [[nodiscard]] size_t launch_count() const {
+    return std::ranges::count_if(plan_.launched.kernels,
+                                 [](const auto& made) { return !made.kernel.twin_of; });
+  }
   [[nodiscard]] const FusedKernel& kernel(size_t number = 0) const {
     return plan_.launched.kernels.at(number).kernel;
   }

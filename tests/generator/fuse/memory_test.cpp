@@ -41,10 +41,10 @@ TEST_SUITE("passes") {
       INFO(std::string(row.ops));
       const std::string spec = overwriting(row.ops);
       const Planned planned(spec);
-      CHECK(planned.kernel_count() == row.kernels);
+      CHECK(planned.launch_count() == row.kernels);
       CHECK(planned.kernel().swaps == row.swaps);
       CHECK(planned.workspace_bytes({{"n", 100}}) == (row.kernels == 1 ? 0 : 100 * 100 * 4));
-      trials.push_back({spec, {{"n", 100}}});
+      for (const int64_t n : {3, 13, 100}) trials.push_back({spec, {{"n", n}}});
     }
     check_all(trials, Backend::simulator);
   }
@@ -90,7 +90,9 @@ TEST_SUITE("passes") {
     check_all(trials, Backend::simulator);
   }
 
-  TEST_CASE("a relay follows the small kernel that prepares its filter, and leaves that one's result alone") {
+  TEST_CASE(
+      "a relay follows the small kernel that prepares its filter, and leaves that one's result alone "
+      "(slow)") {
     const auto convolution = [](int side) {
       return quoted_spec(
           fmt::format("'batch', {0}, {0}", side), "complex64", R"(

@@ -130,7 +130,7 @@ output <- %3
     CHECK(planned.kernel_count() == 2);
   }
 
-  TEST_CASE("random jobs reach every way of reducing") {
+  TEST_CASE("random jobs reach every way of reducing (slow)") {
     std::map<std::string, int> reached{{"gathered", 0},
                                        {"in parts", 0},
                                        {"by shuffles", 0},

@@ -41,7 +41,7 @@ std::string gradient_text(const std::string& spec, const rewrite::GradientReques
 
 END_TO_END_TEST("the kernels of gradients give right results") {
   std::vector<Trial> trials;
-  for (const Trial& trial : graphs_of_every_op(trial_count(backend, 80, 80))) {
+  for (const Trial& trial : graphs_of_every_op(std::max(8, trial_count(backend, 80, 80)))) {
     if (const Verdict verdict = judge_gradient(in_float64(trial)); verdict.is_judged)
       trials.push_back(verdict.gradient);
   }
