@@ -17,6 +17,7 @@ struct ShortRows {
 constexpr std::array<ShortRows, 3> kShortTerms{{{8, 4}, {64, 16}, {1024, 128}}};
 /// Each side of a transpose has these, so they are few.
 constexpr std::array<ShortRows, 2> kShortSides{{{4, 4}, {20, 16}}};
+constexpr int64_t kFewRows = 256;
 
 /// The launches at which some rows are short.
 struct ShortCase {
@@ -44,16 +45,17 @@ bool gains(const FusedKernel& twin, const FusedKernel& kernel) {
   return total_vector_width(twin) > total_vector_width(kernel);
 }
 
-/// The elements of a leading port up to the end of its nearest extent that the launch gives. Empty if that is
-/// the farthest too, so that a short one leaves little to do.
+/// The elements of a leading port up to the end of its nearest extent that the launch gives. Empty if there
+/// are few such rows, so that short ones leave little to do.
 std::optional<Size> launched_row(const Geometry& geometry, PortId port) {
-  const std::vector<int>& order = geometry.order(port);
   Size row = 1;
-  for (const int d : order) {
-    row = row * geometry.dimensions()[d].extent;
-    if (!row.is_constant()) return d != order.back() && row.is_monomial() ? std::optional(row) : std::nullopt;
+  Size rows = 1;
+  for (const int d : geometry.order(port)) {
+    Size& part = row.is_constant() ? row : rows;
+    part = part * geometry.dimensions()[d].extent;
   }
-  return std::nullopt;
+  const bool are_few = rows.is_constant() && rows.content() <= kFewRows;
+  return are_few || !row.is_monomial() ? std::nullopt : std::optional(row);
 }
 
 SizeValues guesses_for(const Size& row, int64_t elements) {
@@ -101,27 +103,27 @@ std::vector<ShortCase> short_cases(const FusedKernel& kernel) {
 void add_twins(std::vector<FusedKernel>& all, const FusedKernel& plain, const Assumptions& assumptions) {
   const size_t number = all.size() - 1;
   const Size has_work = all.back().is_launched;
-  Size is_left = 1;
   const auto twin_under = [&](const Assumptions& own) {
     FusedKernel twin = plain;
     own.apply(twin);
     twin.twin_of = number;
     return twin;
   };
-  for (const ShortCase& rows : short_cases(plain)) {
-    is_left = rows.applies;
-    if (rows.guesses.empty()) break;
-    all.push_back(twin_under(assumptions.guessing(rows.guesses)));
-    all.back().is_launched = has_work * rows.applies;
-  }
+  const std::vector<ShortCase> cases = short_cases(plain);
+  const Size has_long_rows = has_work * cases.back().applies;
+  all[number].is_launched = has_long_rows;
+  // This twin comes first because tuning files give their answers in the order of the kernels.
   if (const std::optional<Assumptions> round = assumptions.with_round_sizes()) {
     if (FusedKernel twin = twin_under(*round); gains(twin, all[number])) {
-      twin.is_launched = has_work * is_left * round->sizes_are_round();
-      is_left = is_left * (1 - round->sizes_are_round());
+      twin.is_launched = has_long_rows * round->sizes_are_round();
+      all[number].is_launched = has_long_rows * (1 - round->sizes_are_round());
       all.push_back(std::move(twin));
     }
   }
-  all[number].is_launched = has_work * is_left;
+  for (const ShortCase& rows : std::span(cases).first(cases.size() - 1)) {
+    all.push_back(twin_under(assumptions.guessing(rows.guesses)));
+    all.back().is_launched = has_work * rows.applies;
+  }
 }
 
 }  // namespace

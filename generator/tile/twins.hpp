@@ -1,6 +1,6 @@
 // A plan must serve any sizes with nothing compiled. So where one schedule cannot suit them all, a kernel
-// gets twins: one that assumes round sizes, and some that expect a reduction's rows to be short. Each launch
-// runs the kernel or one of its twins, and the grids of the others are empty.
+// gets twins: one that assumes round sizes, and some that expect the rows of a reduction or a transpose to be
+// short. Each launch runs the kernel or one of its twins, and the grids of the others are empty.
 #pragma once
 
 #include "generator/fuse/assumptions.hpp"
