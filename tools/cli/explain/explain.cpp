@@ -25,6 +25,7 @@ constexpr size_t kQuickInstructions = 4000;
 struct ExplainRequest {
   std::string path;
   bool json = false;
+  bool summary = false;
   bool registers = false;
   bool passes = false;
   std::string html;
@@ -59,8 +60,8 @@ explain::Triple read_extents(const std::string& option, const std::string& text,
 
 std::string explain_formula(const ExplainRequest& request) {
   if (!request.path.empty()) refuse("give either a SPEC or --index, not both");
-  if (!request.html.empty() || request.registers || request.passes)
-    refuse("--html, --passes and --registers are for a SPEC, and not for --index");
+  if (!request.html.empty() || request.registers || request.passes || request.summary)
+    refuse("--html, --passes, --registers and --summary are for a SPEC, and not for --index");
   const auto given = [](const std::string& text, const char* usual) { return text.empty() ? usual : text; };
   const explain::IndexedAccess access{
       request.formula, read_extents("--block", given(request.block, "32"), {1024, 1024, 64}),
@@ -133,8 +134,11 @@ Status run_explain(const ExplainRequest& request, const Console& console) {
   if (!(request.block + request.grid + request.bytes).empty())
     refuse("--block, --grid and --bytes are for --index; a spec's plan chooses its own");
   if (request.json && request.html == "-") refuse("--json and --html cannot both go to standard output");
-  const explain::Report report = explain_spec(request, console);
+  explain::Report report = explain_spec(request, console);
   if (!request.html.empty()) write_file(request.html, to_html(report), console);
+  if (request.summary) {
+    for (explain::KernelReport& kernel : report.kernels) kernel.stages.clear();
+  }
   if (request.html != "-") write_file("-", request.json ? to_json(report) : to_text(report), console);
   return kDone;
 }
@@ -152,6 +156,7 @@ Command explain_command() {
                    "heddle explain --index 'y * width + x' --set width=64 --block 32,4 --grid 2,16"},
       .options = {spec,
                   {"--json", "", "Prints every figure and map as JSON", &request->json},
+                  {"--summary", "", "Leaves the maps out of the text or the JSON", &request->summary},
                   {"--html", "FILE", "Also writes a page that draws the maps", &request->html},
                   {"--passes", "", "Shows the spec after each of the generator's passes", &request->passes},
                   {"--registers", "", "Compiles even large kernels, to count their registers",

@@ -92,7 +92,8 @@ Json json_of(const sim::Counters& counters) {
           {"shared_requests", counters.shared_loads.requests + counters.shared_stores.requests},
           {"bank_conflicts", counters.bank_conflicts()},
           {"shuffles", counters.shuffles},
-          {"barriers", counters.barriers}};
+          {"barriers", counters.barriers},
+          {"instructions", counters.instructions}};
 }
 
 template <class Entry>
@@ -119,6 +120,9 @@ Json json_of(const KernelReport& kernel, bool of_pipeline) {
                  {"source", json_of(kernel.ports[kLoad].array)},
                  {"destination", json_of(kernel.ports[kStore].array)},
                  {"ports", list_of(kernel.ports)},
+                 {"loaded_bytes", kernel.forecast.loaded_bytes},
+                 {"stored_bytes", kernel.forecast.stored_bytes},
+                 {"expected_us", kernel.forecast.microseconds},
                  {"program", kernel.program},
                  {"blocks", kernel.counters.grid_blocks},
                  {"cluster_blocks", kernel.team.blocks},
@@ -142,6 +146,8 @@ Json json_of(const Report& report) {
                  {"ops", list_of(report.ops)},
                  {"outputs", list_of(report.outputs)},
                  {"workspace_bytes", report.workspace_bytes},
+                 {"expected_us", report.microseconds()},
+                 {"warnings", report.warnings},
                  {"relay", report.is_relay}});
   }
   if (!report.passes.empty()) json["passes"] = list_of(report.passes);

@@ -6,7 +6,7 @@
 #include "generator/fuse/strides.hpp"
 #include "runtime/simulator/simulator.hpp"
 #include "tools/cli/explain/digit_formula.hpp"
-#include "tools/cli/explain/report.hpp"
+#include "tools/cli/explain/forecast.hpp"
 
 namespace heddle::explain {
 namespace {
@@ -133,7 +133,10 @@ void report_kernels(const std::vector<ScheduledKernel>& kernels, size_t first_re
   }
   program.recipe.tables = plan.tables.release();
   const std::vector<sim::Counters> counters = sim::sample(program, report.sizes, kSampledBlocks);
-  for (size_t k = 0; k < kernels.size(); ++k) report.kernels[k].counters = counters[k];
+  for (size_t k = 0; k < kernels.size(); ++k) {
+    report.kernels[k].counters = counters[k];
+    report.kernels[k].forecast = forecast_of(kernels[k].kernel, report.sizes, counters[k]);
+  }
   assign_ops(kernels, report);
 }
 
@@ -209,6 +212,7 @@ Report report_pipeline(const spec::Spec& spec, const SizeValues& sizes, const Ta
     kernel.register_limit = register_limit(program.kernels[launch.kernel], target);
     if (compiled) kernel.resources = compiled->kernels[launch.kernel]->resources;
   }
+  report.warnings = warnings_on(report);
   return report;
 }
 

@@ -53,6 +53,12 @@ struct PortReport {
   bool is_store = false;
 };
 
+struct Forecast {
+  int64_t loaded_bytes = 0;
+  int64_t stored_bytes = 0;
+  double microseconds = 0;  ///< On an H200.
+};
+
 /// A kernel, or one use of a device function.
 struct KernelReport {
   std::string name;
@@ -69,6 +75,7 @@ struct KernelReport {
   int register_limit = 0;                       ///< What the launch bounds leave a thread.
   std::optional<runtime::Resources> resources;  ///< If it was compiled.
   sim::Counters counters;
+  Forecast forecast;
   std::vector<StageMap> stages;
 };
 
@@ -77,6 +84,7 @@ struct Report {
   std::string kind;
   int arch = 0;
   std::vector<std::string> notes;
+  std::vector<std::string> warnings;
   SizeValues sizes;  ///< Given at launch.
   std::optional<OpReport> input;
   std::vector<OpReport> operands;
@@ -88,6 +96,12 @@ struct Report {
   bool is_relay = false;  ///< Then the last `kernels` run as one.
   std::vector<KernelReport> kernels;
   std::vector<PassResult> passes;  ///< If they were asked for.
+
+  [[nodiscard]] double microseconds() const {
+    double sum = 0;
+    for (const KernelReport& kernel : kernels) sum += kernel.forecast.microseconds;
+    return sum;
+  }
 };
 
 /// Compiles a program to count its registers, or declines.

@@ -25,6 +25,17 @@ std::string paragraph(std::string_view text) {
   return (lines += text) + '\n';
 }
 
+std::string bytes_text(int64_t bytes) {
+  constexpr int64_t kMegabyte = 1'000'000;
+  return bytes < kMegabyte ? counted(bytes, "byte")
+                           : fmt::format("{:.1f} MB", static_cast<double>(bytes) / kMegabyte);
+}
+
+std::string time_text(double microseconds) {
+  return microseconds < 1000 ? fmt::format("about {:.0f} us", microseconds)
+                             : fmt::format("about {:.1f} ms", microseconds / 1000);
+}
+
 std::string result_text(const Extents& shape, DType dtype) {
   return fmt::format("{} {}", bracketed(shape), name_of(dtype));
 }
@@ -193,6 +204,9 @@ std::string overview_text(const Report& report) {
     text += fmt::format("{} = {} is given at launch.\n", name, value);
   for (const std::string& note : report.notes) text += paragraph(note);
   if (!report.input) return text;
+  if (!report.kernels.empty())
+    text += fmt::format("Expect {} on an H200.\n", time_text(report.microseconds()));
+  for (const std::string& warning : report.warnings) text += paragraph("Warning: " + warning);
   return text + '\n' + (report.is_chain ? chain_table : graph_table)(report, *report.input);
 }
 
@@ -215,6 +229,10 @@ std::string facts_text(const Report& report, const KernelReport& kernel) {
         fmt::format(", at most {} registers a thread (--registers counts them)", kernel.register_limit);
   }
   facts.push_back({"Resources", resources});
+  if (const auto& [loaded, stored, microseconds] = kernel.forecast; report.input) {
+    facts.push_back({"Moves", fmt::format("{} in and {} out, in {}", bytes_text(loaded), bytes_text(stored),
+                                          time_text(microseconds))});
+  }
   add_traffic(kernel.counters, facts);
   if (!report.input) return "Function " + kernel.name + '\n' + in_columns(facts, 2);
   return fmt::format("Kernel {}: {} to {}\n{}", &kernel - report.kernels.data() + 1,
@@ -237,7 +255,7 @@ std::string to_text(const Report& report) {
                   ? "\n  In the first cluster, by thread (counted through its blocks) and slot (register).\n"
                   : "\n  In the first block, by thread (its linear index) and slot (register).\n";
     }
-    if (!kernel.transforms.empty())
+    if (!kernel.stages.empty() && !kernel.transforms.empty())
       text +=
           "  Butterflies work in place: a partial result is shown as the input whose place it has taken.\n";
     for (const StageMap& map : kernel.stages) text += stage_text(map);
