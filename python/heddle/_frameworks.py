@@ -257,6 +257,8 @@ _KNOWN = [
 ]
 _by_type: dict[type, Framework] = {}
 _by_class: dict[type[Framework], Framework] = {}
+known_framework = _by_type.get
+"""Of a type of array that has been seen before."""
 
 
 def _identify(array: object, role: str) -> type[Framework]:

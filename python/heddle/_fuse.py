@@ -11,10 +11,10 @@ import traceback
 import weakref
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ._errors import ArgumentError, Error, TraceError, by_key_alone
-from ._frameworks import Framework, Jax, describe, framework_of, is_array, is_compiling
+from ._frameworks import Framework, Jax, describe, framework_of, is_array, is_compiling, known_framework
 from ._memory import Memory
 from ._options import DEFAULT_BACKEND, Backend
 from ._plan import Plan, plan
@@ -42,6 +42,14 @@ class _Trace:
     plan: Plan | None = None
     constants: dict[Hashable, dict[str, Any]] = field(default_factory=dict)
     """The arrays of `found`, for each library and device."""
+
+
+class _Call(NamedTuple):
+    """A trace, and where among a call's arguments its sources are."""
+
+    trace: _Trace
+    input: int
+    others: list[tuple[str, int]]
 
 
 class _Place(int):
@@ -85,6 +93,14 @@ def _static(value: Any, name: str) -> object:
     return type(value), value
 
 
+def _kind(value: Any) -> object:
+    """What tells one call from another, of any argument."""
+    framework = known_framework(type(value))
+    if framework is None and not is_array(value):
+        return _static(value, "")
+    return (framework or framework_of(value, "")).layout(value, "")
+
+
 class Fused:
     """A function that is traced once for each kind of call. Get one from `heddle.fuse`."""
 
@@ -96,7 +112,7 @@ class Fused:
         self._backend = backend
         self._number = next(_numbers)
         _by_number[self._number] = self
-        self._by_layout: Memory[tuple[_Trace, dict[str, int]]] = Memory()
+        self._by_layout: Memory[_Call] = Memory()
         self._by_spec: Memory[_Trace] = Memory()
         if unknown := launch_axes.keys() - self._signature.parameters.keys():
             raise ArgumentError(f"launch_axes names '{min(unknown)}', which is no parameter of the function")
@@ -106,11 +122,11 @@ class Fused:
 
     def spec(self, *arguments: Any, **keywords: Any) -> dict[str, Any]:
         """The spec that this call would run."""
-        return copy.deepcopy(self._find(arguments, keywords)[0].written.spec)
+        return copy.deepcopy(self._find(arguments, keywords).trace.written.spec)
 
     def constants(self, *arguments: Any, **keywords: Any) -> dict[str, Any]:
         """The operands and scalars of that spec which the function makes or finds by itself."""
-        trace = self._find(arguments, keywords)[0]
+        trace = self._find(arguments, keywords).trace
         numbers = dict(zip(trace.names, (*arguments, *keywords.values()), strict=True))
         return trace.found | {name: derive(numbers) for name, derive in trace.derived.items()}
 
@@ -119,32 +135,27 @@ class Fused:
             from ._torch import fused_in_graph
 
             return fused_in_graph(self._number, arguments, keywords)
-        return self._run(arguments, keywords, Plan.__call__)
+        return self._run(arguments, keywords, Plan._call)
 
     def _run(self, arguments: tuple[Any, ...], keywords: dict[str, Any], call: Callable[..., Any]) -> Any:
-        given = (*arguments, *keywords.values())
+        given = (*arguments, *keywords.values()) if keywords else arguments
         try:
-            kinds = [
-                framework_of(value, "").layout(value, "") if is_array(value) else _static(value, "")
-                for value in given
-            ]
+            key = (tuple(keywords), *map(_kind, given))
         except ArgumentError:
-            if any(
-                type(value).__name__ == "Traced" for value in given
-            ):  # Another fused function calls this one.
+            # Another fused function may be calling this one.
+            if any(type(value).__name__ == "Traced" for value in given):
                 return self._function(*arguments, **keywords)
             self._find(arguments, keywords)  # It refuses the argument by name.
             raise
-        trace, places = self._by_layout.get(
-            (tuple(keywords), *kinds), lambda: self._find(arguments, keywords)
-        )
-        values = {name: given[place] for name, place in places.items()}
-        x = values.pop("input")
-        if len(places) < len(trace.written.sources):
+        trace, first, others = self._by_layout.get(key, self._find, arguments, keywords)
+        x, values = given[first], {}
+        for name, place in others:
+            values[name] = given[place]
+        if trace.found or trace.derived:
             values |= self._constants(trace, framework_of(x, "input"), x)
             numbers = dict(zip(trace.names, given, strict=True))
             values |= {name: derive(numbers) for name, derive in trace.derived.items()}
-        outputs = call(trace.plan or self._plan(trace), x, values)
+        outputs = call(trace.plan or self._plan(trace), x, None, values)
         if type(trace.result) is _Place:
             return outputs
         results = list(outputs.values()) if isinstance(outputs, dict) else [outputs]
@@ -170,8 +181,7 @@ class Fused:
                 trace.constants[place] = constants
         return constants
 
-    def _find(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[_Trace, dict[str, int]]:
-        """Returns the trace, and where in the call each of its sources is."""
+    def _find(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> _Call:
         self._signature.bind(*arguments, **keywords)
         named = [
             name for name, own in self._signature.parameters.items() if own.kind <= own.POSITIONAL_OR_KEYWORD
@@ -191,9 +201,10 @@ class Fused:
             is_narrow,
             *[(name, _static(value, name)) for name, value in given.items() if name not in arrays],
         )
-        trace = self._by_spec.get(key, lambda: self._trace(given, arrays, len(arguments), is_narrow))
+        trace = self._by_spec.get(key, self._trace, given, arrays, len(arguments), is_narrow)
         sources = trace.written.sources.items()
-        return trace, {name: names.index(node.given) for name, node in sources if isinstance(node.given, str)}
+        places = {name: names.index(node.given) for name, node in sources if isinstance(node.given, str)}
+        return _Call(trace, places.pop("input"), list(places.items()))
 
     def _describe(self, array: Any, name: str) -> dict[str, Any]:
         described = describe(array, name)

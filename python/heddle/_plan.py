@@ -133,6 +133,9 @@ class Plan:
             from ._torch import call_in_graph
 
             return call_in_graph(self, x, out, values)
+        return self._call(x, out, values)
+
+    def _call(self, x: Any, out: Any, values: dict[str, Any]) -> Any:
         like = x[0] if type(x) is tuple and len(x) > 0 else x
         framework = framework_of(like, "input")
         try:

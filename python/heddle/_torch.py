@@ -142,7 +142,7 @@ def fused_in_graph(number: int, arguments: Any, keywords: Any) -> Any:
     return fused_by_number(int(number))._run(
         tuple(map(fixed, arguments)),
         {name: fixed(value) for name, value in keywords.items()},
-        lambda plan, x, values: call(plan, x, None, values),
+        call,
     )
 
 
