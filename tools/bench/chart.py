@@ -106,9 +106,10 @@ def draw_job(y: int, name: str, ratio: float, peers: dict[str, float]) -> str:
 
 
 def draw_jobs(results: dict[str, Any]) -> str:
-    """The peers' ratios are those that the suite records."""
+    """The peers' ratios are those that the suite records for the same card."""
+    key = "peers_" + results["device"].split()[1].lower()
     suite = json.loads(Path(__file__).with_name("jobs.json").read_text())["cases"]
-    peers = {case["name"]: case["peers_h200"] for case in suite if case["group"] in WHOLE_JOBS}
+    peers = {case["name"]: case[key] for case in suite if case["group"] in WHOLE_JOBS}
     ratios = {
         case["name"]: case["ms"] / case["copy_ms"] for case in results["cases"] if case["name"] in peers
     }
@@ -119,9 +120,10 @@ def draw_jobs(results: dict[str, Any]) -> str:
         + label(place_of(ratio), bottom + 8, str(ratio), 'text-anchor="middle"')
         for ratio in (1, 3, 10, 30, 100, 300)
     ]
+    shown = [style for peer, style in PEERS.items() if any(peer in own for own in peers.values())]
     legend = [
         label(NAMES + 120 * i, TOP, f"● {name}", f'fill="{colour}"')
-        for i, (name, colour) in enumerate([("Heddle", HEDDLE), *PEERS.values()])
+        for i, (name, colour) in enumerate([("Heddle", HEDDLE), *shown])
     ]
     rows = [
         draw_job(top + ROW * i, name, ratios[name], peers[name])
