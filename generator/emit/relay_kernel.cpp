@@ -68,9 +68,10 @@ class RelayBuilder {
                      (in_ring.remainder + counter_count(of, schedule_.ring)) * kCounterWords);
     };
     const Value leads = emit(builder_, Condition::less(builder_.team().thread(), 1));
+    const Value waits = emit(builder_, Condition::less(builder_.team().thread(), kWarp));
     const auto await = [&](size_t other, const Index& entries) {
       const Value tiles = emit(builder_, entries * tiles_[other], Type::i32);
-      ir.add(Op::await, Type::none, {counter(other), leads, tiles});
+      ir.add(Op::await, Type::none, {counter(other), waits, tiles});
     };
     const auto signal = [&] { ir.add(Op::signal, Type::none, {counter(kernel), leads}); };
     if (kernel > 0) {

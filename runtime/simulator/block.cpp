@@ -290,7 +290,13 @@ void Block::draw_ticket(const Step& step) {
 
 void Block::use_counter(const Step& step) {
   for (int warp = 0; warp < warps_; ++warp) {
-    for (std::uint32_t lanes = lanes_where(step.operands[1], warp); lanes != 0; lanes &= lanes - 1) {
+    const std::uint32_t users = lanes_where(step.operands[1], warp);
+    if (const std::uint32_t others = users ^ masks_[0][warp];
+        step.op == Op::await && users != 0 && others != 0) {
+      throw ThreadFault{Cause::divergent_barrier, first_thread(warp, others),
+                        "holds up only a part of this thread's warp"};
+    }
+    for (std::uint32_t lanes = users; lanes != 0; lanes &= lanes - 1) {
       const int thread = first_thread(warp, lanes);
       std::uint32_t* counter = memory_.counter(thread, column<std::uint64_t>(step.operands[0])[thread]);
       if (counter == nullptr) return;

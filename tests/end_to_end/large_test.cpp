@@ -65,6 +65,23 @@ GPU_TEST_CASE_IN("gpu-large", "a float32 sum of 2^27 positive values is within 1
   }
 }
 
+// A thread that waited alone could fall behind its warp, which only some tiles showed.
+GPU_TEST_CASE_IN("gpu-large", "a relay of long transforms is right however they are cut into trips") {
+  runtime::Compiler compiler({.memory_only = true});
+  const Problem problem(spec::parse(pipeline_of(R"("b", 65537)", "complex64", R"({"op": "fft"})")),
+                        {{"b", 40}});
+  const Target target = runtime::Device::current()->target();
+  const std::vector<Choice> choices = tuning::Build::of(problem, target, {}, compiler).choices;
+  const std::vector<Answer>& trips = choices.at(1).candidates;
+  REQUIRE(trips.size() > 3);
+  std::vector<runtime::CompiledProgram> programs(trips.size());
+  runtime::parallel_for(trips.size(), [&](size_t i) {
+    programs[i] = tuning::Build::of(problem, target, {choices[0].chosen, trips[i]}, compiler).compiled;
+  });
+  for (size_t i = 0; i < trips.size(); ++i)
+    CHECK_MESSAGE(verify(problem, programs[i], compiler).failure == "", to_string(trips[i]));
+}
+
 GPU_TEST_CASE("checking on the GPU fails a wrong result, an unwritten element and a stray write") {
   runtime::Compiler compiler({.memory_only = true});
   const auto failure_of = [&](const std::string& wanted, const std::string& run) {

@@ -297,19 +297,21 @@ TEST_SUITE("simulator") {
     CHECK(store(loading(true), times_zero) == kNoFault);
   }
 
-  TEST_CASE("a block may wait for those with earlier tickets, and for no others") {
-    const auto wait = [](int later) {
+  TEST_CASE("whole warps may wait for blocks with earlier tickets, and for no others") {
+    const auto wait = [](int later, int threads) {
       Trial k;
       const Id leads = k.with(Op::less, k.t, 1);
       const Id ticket = k.add(Op::ticket, Type::i32, {k.out});
       // The second word of the output starts as 1.
       const Id finished = k.at(k.out, k.integer(1));
-      k.add(Op::await, Type::none, {finished, leads, k.with(Op::add, ticket, 1 + later)});
+      k.add(Op::await, Type::none,
+            {finished, k.with(Op::less, k.t, threads), k.with(Op::add, ticket, 1 + later)});
       k.add(Op::signal, Type::none, {finished, leads});
       return k.fault(5);
     };
-    CHECK(wait(0) == kNoFault);
-    CHECK(wait(1) == Cause::deadlock);
+    CHECK(wait(0, 32) == kNoFault);
+    CHECK(wait(1, 32) == Cause::deadlock);
+    CHECK(wait(0, 1) == Cause::divergent_barrier);
   }
 
   TEST_CASE("blocks of a cluster exchange through shared memory between cluster barriers") {
