@@ -9,6 +9,8 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <optional>
+#include <tuple>
 
 #include "generator/support/roots.hpp"
 
@@ -42,6 +44,34 @@ Real operator+(Real a, Real b) {
 
 Real operator-(Real a, Real b) { return a + b * -1; }
 
+/// total + sign * value, without working out the value, if that is a product or a sum of two.
+std::optional<Value> plus_products(Value total, Value value, bool negates) {
+  const ir::Op op = value.instruction().op;
+  if (op == ir::Op::negate) return plus_products(total, value.operand(0), !negates);
+  if (op == ir::Op::fma) {
+    const Value last = value.operand(2);
+    const ir::Op inner = (last.instruction().op == ir::Op::negate ? last.operand(0) : last).instruction().op;
+    if (inner != ir::Op::multiply) return std::nullopt;
+    total = *plus_products(total, last, negates);
+  } else if (op != ir::Op::multiply) {
+    return std::nullopt;
+  }
+  return fma(negates ? -value.operand(0) : value.operand(0), value.operand(1), total);
+}
+
+/// An input that has just been multiplied, by a twiddle, a window or a filter, gives its products to the sum.
+/// The difference is then twice the other less that sum, which saves an instruction.
+std::pair<Real, Real> sum_and_difference(Real a, Real b) {
+  if (a.scale == 0 || b.scale == 0 || !same_magnitude(a.scale, b.scale)) return {a + b, a - b};
+  const bool negates = (a.scale < 0) != (b.scale < 0);
+  const std::optional<Value> sum = plus_products(a.value, b.value, negates);
+  if (!sum) return {a + b, a - b};
+  const Value difference = b.value.instruction().op == ir::Op::multiply
+                               ? *plus_products(a.value, b.value, !negates)
+                               : fma(a.value, a.value.like(2), -*sum);
+  return {{*sum, a.scale}, {difference, a.scale}};
+}
+
 struct Complex {
   Real re;
   Real im;
@@ -53,6 +83,12 @@ Complex operator+(const Complex& a, const Complex& b) { return {a.re + b.re, a.i
 Complex operator-(const Complex& a, const Complex& b) { return {a.re - b.re, a.im - b.im}; }
 Complex operator*(const Complex& a, Precise w) {
   return {a.re * w.real() - a.im * w.imag(), a.im * w.real() + a.re * w.imag()};
+}
+
+std::pair<Complex, Complex> sum_and_difference(const Complex& a, const Complex& b) {
+  const auto [re_sum, re_difference] = sum_and_difference(a.re, b.re);
+  const auto [im_sum, im_difference] = sum_and_difference(a.im, b.im);
+  return {{re_sum, im_sum}, {re_difference, im_difference}};
 }
 
 /// Collects a transform's outputs. Of a real signal's, each mirrored pair is computed once, and the
@@ -80,13 +116,15 @@ class Spectrum {
 
 Signal prime_transform(const Signal& x, int sign) {
   const int64_t n = std::ssize(x);
-  if (n == 2) return {x[0] + x[1], x[0] - x[1]};
+  if (n == 2) {
+    const auto [sum, difference] = sum_and_difference(x[0], x[1]);
+    return {sum, difference};
+  }
   Signal sums;
   Signal differences;
   Signal bins(n, x[0]);
   for (int64_t j = 1; 2 * j < n; ++j) {
-    sums.push_back(x[j] + x[n - j]);
-    differences.push_back(x[j] - x[n - j]);
+    std::tie(sums.emplace_back(), differences.emplace_back()) = sum_and_difference(x[j], x[n - j]);
     bins[0] = bins[0] + sums.back();
   }
   std::vector<Precise> roots;
