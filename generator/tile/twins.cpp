@@ -17,6 +17,11 @@ struct ShortRows {
 constexpr std::array<ShortRows, 3> kShortTerms{{{8, 4}, {64, 16}, {1024, 128}}};
 /// Each side of a transpose has these, so they are few.
 constexpr std::array<ShortRows, 2> kShortSides{{{4, 4}, {20, 16}}};
+/// What both sides leave empty multiplies, so the ends of those ranges get a twin each for both together.
+constexpr ShortRows kBothShortest{2, 2};
+constexpr ShortRows kEitherMiddling{144, 32};
+/// Rows that move whole fill a tile alone, so even long ones may leave most of it empty.
+constexpr std::array<ShortRows, 4> kShortWholeRows{{{4, 4}, {20, 16}, {144, 32}, {2048, 256}}};
 constexpr int64_t kFewRows = 256;
 
 /// The launches at which some rows are short.
@@ -67,18 +72,46 @@ SizeValues guesses_for(const Size& row, int64_t elements) {
   return guesses;
 }
 
+Size exceeds(const Size& row, int64_t most) { return min(max(row - most, 0), 1); }
+
 /// They exclude each other, and the last is that of long rows.
 std::vector<ShortCase> cases_of(const std::optional<Size>& row, std::span<const ShortRows> lengths) {
   std::vector<ShortCase> cases;
   Size is_left = 1;
   for (const auto& [most, guess] : row ? lengths : std::span<const ShortRows>()) {
     if (row->content() > guess) continue;
-    const Size is_longer = min(max(*row - most, 0), 1);
+    const Size is_longer = exceeds(*row, most);
     cases.push_back({is_left - is_longer, guesses_for(*row, guess)});
     is_left = is_longer;
   }
   cases.push_back({is_left});
   return cases;
+}
+
+/// The first case is that of the shortest rows on both sides, and the last that of the longest.
+void split_ends(std::vector<ShortCase>& cases, const Size& loaded, const Size& stored) {
+  const auto split_off = [&](ShortCase& from, const Size& deciding, const ShortRows& rows) {
+    ShortCase own{from.applies * (1 - exceeds(deciding, rows.most)), guesses_for(loaded, rows.guess)};
+    own.guesses.merge(guesses_for(stored, rows.guess));
+    from.applies = from.applies * exceeds(deciding, rows.most);
+    return own;
+  };
+  const std::array more{split_off(cases.front(), max(loaded, stored), kBothShortest),
+                        split_off(cases.back(), min(loaded, stored), kEitherMiddling)};
+  cases.insert(cases.end() - 1, more.begin(), more.end());
+}
+
+/// A matrix whose rows and columns are both short is too small for its schedule to matter.
+void drop_small_matrices(std::vector<ShortCase>& cases) {
+  const auto is_short = [](const auto& guess) { return guess.second < kEitherMiddling.guess; };
+  const auto is_small = [&](const ShortCase& one) {
+    return one.guesses.size() > 1 && std::ranges::all_of(one.guesses, is_short);
+  };
+  Size& rest = cases.back().applies;
+  for (const ShortCase& one : cases) {
+    if (is_small(one)) rest = rest + one.applies;
+  }
+  std::erase_if(cases, is_small);
 }
 
 std::vector<ShortCase> short_cases(const FusedKernel& kernel) {
@@ -89,6 +122,8 @@ std::vector<ShortCase> short_cases(const FusedKernel& kernel) {
   if (kernel.has_reductions()) return cases_of(loaded, kShortTerms);
   const std::optional<Size> stored = launched_row(geometry, kStore);
   if (geometry.order(kLoad) == geometry.order(kStore)) return {{}};
+  if (stored == loaded && geometry.order(kLoad).front() == geometry.order(kStore).front())
+    return cases_of(loaded, kShortWholeRows);
   std::vector<ShortCase> cases;
   for (const ShortCase& load : cases_of(loaded, kShortSides)) {
     for (ShortCase both : cases_of(stored == loaded ? std::nullopt : stored, kShortSides)) {
@@ -96,6 +131,9 @@ std::vector<ShortCase> short_cases(const FusedKernel& kernel) {
       cases.push_back({load.applies * both.applies, std::move(both.guesses)});
     }
   }
+  if (!loaded || !stored || stored == loaded || loaded->content() > 1 || stored->content() > 1) return cases;
+  split_ends(cases, *loaded, *stored);
+  if (geometry.dimensions().size() == 2) drop_small_matrices(cases);
   return cases;
 }
 
