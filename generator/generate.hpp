@@ -23,6 +23,9 @@ struct Program {
   std::vector<ir::Function> kernels;
   Recipe recipe;
   std::vector<Choice> choices;
+  /// For each kernel, the choice that settled its schedule. One that fills a table or starts a relay has
+  /// none.
+  std::vector<std::optional<size_t>> settled_by;
   GenerateOptions options;  ///< That it was generated with.
 };
 

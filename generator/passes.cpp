@@ -69,7 +69,7 @@ std::optional<PipelinePlan> run_passes(const spec::Pipeline& pipeline, const Tar
   graph = share_reductions(graph, assumed);
   show("share", graph);
 
-  std::vector<FusedKernel> kernels = fuse(graph, assumed);
+  std::vector<FusedKernel> kernels = fuse(graph, assumed, pipeline.workspace_limit);
   show("fuse", kernels);
 
   order_overwrites(kernels, graph);

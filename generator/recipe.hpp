@@ -61,6 +61,8 @@ struct KernelLaunch {
   int cluster_blocks = 1;  ///< Compiled into the kernel. Above 8 it needs the non-portable attribute.
   int shared_bytes = 0;    ///< Dynamic.
   std::vector<Argument> arguments;
+  /// The kernel itself waits for the one before it in the stream, so it may be started before that has ended.
+  bool starts_early = false;
 };
 
 /// Constant data on the device, aligned to 256 bytes.

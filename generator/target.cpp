@@ -23,6 +23,7 @@ constexpr Target known(int arch, int block_kib, int processor_kib, int threads, 
           .processors = processors,
           .cluster_blocks = cluster,
           .bulk_prefetch = arch >= 90,
+          .early_starts = arch >= 90,
           .cache_bytes = cache_mib * kKiB * kKiB};
 }
 
@@ -89,9 +90,9 @@ std::int64_t Target::block_capacity() const {
 
 std::string Target::key() const {
   // Shipped weights count among the generator's sources, which the cache's keys have a hash of.
-  return fmt::format("sm_{}/{}/{}/{}/{}/{}/{}/{}/{}{}", arch, block_shared_bytes, processor_shared_bytes,
+  return fmt::format("sm_{}/{}/{}/{}/{}/{}/{}/{}/{}/{}{}", arch, block_shared_bytes, processor_shared_bytes,
                      processor_threads, processor_registers, processors, cluster_blocks, bulk_prefetch,
-                     cache_bytes, trial_weights != nullptr ? key_of(*trial_weights) : "");
+                     early_starts, cache_bytes, trial_weights != nullptr ? key_of(*trial_weights) : "");
 }
 
 }  // namespace heddle

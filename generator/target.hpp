@@ -22,7 +22,8 @@ struct Target {
   int processors = 0;      ///< Of a large card of this architecture; it only steers heuristics.
   int cluster_blocks = 1;  ///< The largest cluster.
   bool bulk_prefetch = false;
-  int cache_bytes = 0;  ///< Of L2 on a large card; 0 if it is too small to keep an intermediate in.
+  bool early_starts = false;  ///< A kernel can start while the one before it in the stream is ending.
+  int cache_bytes = 0;        ///< Of L2 on a large card; 0 if it is too small to keep an intermediate in.
   /// These weights, which must outlive the target, take the place of those shipped for the architecture.
   const Weights* trial_weights = nullptr;
 

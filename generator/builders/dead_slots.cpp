@@ -25,6 +25,14 @@ Element confine(KernelBuilder& kernel, const Condition& live, const Element& ele
   return {confine(element.re, holds), element.im ? confine(element.im, holds) : ir::Value()};
 }
 
+bool fills_for_nothing(const KernelBuilder& kernel, const Condition& inside, const Element& element,
+                       const Element& fill) {
+  const auto is_free = [&](ir::Value part, ir::Value with) {
+    return !part || (is_plus_zero(with) && is_guarded_by(kernel, inside, part));
+  };
+  return is_free(element.re, fill.re) && is_free(element.im, fill.im);
+}
+
 Element fill_outside(KernelBuilder& kernel, const Condition& inside, const Element& element,
                      const Element& fill) {
   if (inside.is_always()) return element;

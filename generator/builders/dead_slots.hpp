@@ -16,4 +16,8 @@ Element fill_outside(KernelBuilder& kernel, const Condition& inside, const Eleme
                      const Element& fill);
 Element zero_outside(KernelBuilder& kernel, const Condition& inside, const Element& element);
 
+/// Whether `fill_outside` would need no select.
+bool fills_for_nothing(const KernelBuilder& kernel, const Condition& inside, const Element& element,
+                       const Element& fill);
+
 }  // namespace heddle

@@ -60,9 +60,9 @@ void KernelBuilder::bind(const Index& variable, Value value) {
 
 Value KernelBuilder::bound_value(const Atom& variable) const { return variables_.at(variable.name); }
 
-void KernelBuilder::bind_team_number(const Index& variable) {
+Value KernelBuilder::place_in_grid() {
   const Value block = ir_.add(Op::block, Type::i32);
-  bind(variable, team_.blocks == 1 ? block : apply(Op::quotient, block, block.like(team_.blocks)));
+  return team_.blocks == 1 ? block : apply(Op::quotient, block, block.like(team_.blocks));
 }
 
 Value KernelBuilder::shared(int unit_bytes, int64_t bytes) {

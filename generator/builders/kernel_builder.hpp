@@ -40,8 +40,8 @@ class KernelBuilder {
   /// Says what an index variable stands for. The team's thread and rank are bound from the start.
   void bind(const Index& variable, ir::Value value);
   [[nodiscard]] ir::Value bound_value(const Atom& variable) const;
-  /// Binds the variable that numbers the grid's teams.
-  void bind_team_number(const Index& variable);
+  /// Of the team, as an i32.
+  ir::Value place_in_grid();
 
   /// A pointer to the block's shared memory, of which the first `bytes` bytes are going to be used.
   ir::Value shared(int unit_bytes, int64_t bytes);

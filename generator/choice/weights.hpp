@@ -20,7 +20,8 @@ struct TripWeights {
   HEDDLE_WEIGHTS(block, block_fullness, prefetched_fullness, block_power, cluster, cluster_block,
                  cluster_fullness, cluster_power, scattered, narrow_bytes, narrow_power, straddling_bytes,
                  cluster_narrowness, transposing_narrowness, waste_power, split, spare_branch, small_turn,
-                 large_turn, large_turn_share, unmixed, crowded_fullness, reducing_split)
+                 large_turn, large_turn_share, unmixed, crowded_fullness, reducing_split, real_bytes,
+                 real_plane_bytes, double_bytes, alone, alone_share, pass, turn_bit, odd_cluster)
 };
 
 struct PrimeWeights {

@@ -15,8 +15,15 @@ double wide_trip_cost(const TripFeatures& trip, const TripFeatures::Tile& tile, 
   if (tile.clusters.empty()) {
     const double crowding = trip.is_crowded ? weights.crowded_fullness * tile.bytes / capacity : 0;
     const double fullness = tile.prefetched ? weights.prefetched_fullness : weights.block_fullness;
-    const double bytes = tile.bytes * (mixes ? trip.components : 1);
-    return weights.block + fullness * std::pow(bytes / capacity, weights.block_power) + unmixed + crowding;
+    const double share = tile.bytes * (mixes ? trip.components : 1) / capacity *
+                         (trip.is_real ? weights.real_bytes : 1) *
+                         (trip.is_real && trip.has_several_axes ? weights.real_plane_bytes : 1) *
+                         (trip.is_double ? weights.double_bytes : 1);
+    constexpr double kSteepness = 12;
+    const double is_alone = (trip.has_several_axes || trip.is_double ? 1 : 0) /
+                            (1 + std::pow(weights.alone_share / share, kSteepness));
+    return weights.block + fullness * std::pow(share, weights.block_power) + weights.alone * is_alone +
+           unmixed + crowding;
   }
   double best = HUGE_VAL;
   for (const auto& [blocks, scattered] : tile.clusters) {
@@ -24,7 +31,8 @@ double wide_trip_cost(const TripFeatures& trip, const TripFeatures::Tile& tile, 
     best = std::min(best, weights.cluster + weights.cluster_block * blocks +
                               weights.cluster_fullness * fullness + (scattered ? weights.scattered : 0));
   }
-  return best + unmixed + (trip.reduces ? weights.crowded_fullness : 0);
+  return best + unmixed + (trip.reduces ? weights.crowded_fullness : 0) +
+         (trip.has_odd_radices ? weights.odd_cluster : 0);
 }
 
 /// What a tile's short rows cost over long ones.
@@ -50,7 +58,13 @@ double cost_of(const TripFeatures& trip, const TripWeights& weights) {
                               std::pow(tile.waste, weights.waste_power));
   }
   const double split = trip.reduces ? weights.reducing_split : weights.split;
-  return best + weights.spare_branch * trip.spare_branches + (trip.splits ? split : 0);
+  // Memory hides two passes, or the two transforms of a short digit.
+  constexpr double kHiddenPasses = 2;
+  constexpr double kHiddenBits = 6;
+  const double arithmetic =
+      weights.pass * std::pow(std::max(trip.passes - kHiddenPasses, 0.0), 2) +
+      (trip.turns_back ? weights.turn_bit * std::pow(std::max(trip.bits - kHiddenBits, 0.0), 2) : 0);
+  return best + arithmetic + weights.spare_branch * trip.spare_branches + (trip.splits ? split : 0);
 }
 
 double cost_of(const TripsFeatures& plan, const Weights& weights) {

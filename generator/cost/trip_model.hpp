@@ -32,6 +32,12 @@ struct TripFeatures {
   double components = 1;      ///< A map mixes so many of its tiles, on chip if they fit there together.
   bool reduces = false;       ///< On the way back, it loops for a reduction.
   bool is_crowded = false;    ///< It does that, or loads a second large array, and so lacks registers.
+  bool is_double = false;
+  bool is_real = false;  ///< Its first digit is.
+  bool has_several_axes = false;
+  double passes = 1;  ///< The fewest that its digits allow.
+  double bits = 1;    ///< The logarithm of its points.
+  bool has_odd_radices = false;
   std::vector<Tile> tiles;
 };
 

@@ -10,6 +10,7 @@
 #include "generator/fuse/assumptions.hpp"
 #include "generator/fuse/extract.hpp"
 #include "generator/fuse/fuse.hpp"
+#include "generator/fuse/intermediate.hpp"
 #include "generator/ir/print/text.hpp"
 #include "generator/layout/division.hpp"
 #include "generator/lower/lower.hpp"

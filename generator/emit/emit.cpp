@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "generator/builders/index_code.hpp"
 #include "generator/cost/cost.hpp"
 #include "generator/emit/relay_kernel.hpp"
 #include "generator/emit/tile_kernel.hpp"
@@ -17,12 +18,29 @@ KernelLaunch add_kernel(Program& program, BuiltKernel built, const std::string& 
   built.launch.kernel = static_cast<int>(program.kernels.size());
   built.launch.blocks = built.launch.blocks * is_launched;
   program.kernels.push_back(std::move(built.function));
+  program.settled_by.emplace_back();
   return std::move(built.launch);
 }
 
 /// The suffix keeps a user's name clear of C++'s keywords and CUDA's functions.
 std::string kernel_name(const std::string& stem, size_t number, size_t count) {
   return fmt::format("{}_kernel{}", stem, count == 1 ? "" : std::to_string(number + 1));
+}
+
+/// Lets a launch overlap the end of the kernel before it, which may still be writing any array but a table.
+/// So no load of those may be marked read-only, or the compiler would be free to move it before the wait.
+void start_early(KernelLaunch& launch, ir::Function& kernel) {
+  launch.starts_early = kernel.starts_early = true;
+  const auto is_table = [&](size_t parameter) {
+    const auto* buffer = std::get_if<BufferArgument>(&launch.arguments[parameter]);
+    return buffer && buffer->role == BufferArgument::Role::table;
+  };
+  for (ir::Instruction& load : kernel.body) {
+    if (load.hint != ir::CacheHint::read_only) continue;
+    const ir::Instruction* pointer = &kernel.body[load.operands.front()];
+    while (pointer->op == ir::Op::advance) pointer = &kernel.body[pointer->operands.front()];
+    if (pointer->op != ir::Op::parameter || !is_table(pointer->immediate)) load.hint = ir::CacheHint::normal;
+  }
 }
 
 }  // namespace
@@ -38,12 +56,18 @@ Program emit_program(PipelinePlan plan, const std::string& name, const Target& t
     launches.push_back(add_kernel(program, emit_kernel(kernels[k], plan.tables),
                                   kernel_name(name, k, kernels.size()),
                                   is_apart * kernels[k].kernel.is_launched));
+    program.settled_by.back() = kernels[k].choice;
   }
   if (relay) {
     const Size is_launched = is_relayed * kernels.back().kernel.is_launched;
     launches.push_back(
         add_kernel(program, emit_relay_start(*relay, plan.tables), name + "_relay_start", is_launched));
     launches.push_back(add_kernel(program, emit_relay(*relay, plan.tables), name + "_relay", is_launched));
+    program.settled_by.back() = program.choices.size() - 1;
+  }
+  const auto is_twin = [](const ScheduledKernel& own) { return own.kernel.twin_of.has_value(); };
+  if (target.early_starts && std::ssize(kernels) - std::ranges::count_if(kernels, is_twin) > 1) {
+    for (KernelLaunch& launch : launches) start_early(launch, program.kernels[launch.kernel]);
   }
   for (size_t k = 0; k < plan.setup.size(); ++k) {
     program.recipe.setup.push_back(add_kernel(program, emit_kernel(plan.setup[k], plan.tables),
@@ -61,7 +85,10 @@ Program emit_program(PipelinePlan plan, const std::string& name, const Target& t
 BuiltKernel emit_kernel(const ScheduledKernel& kernel, TablePool& tables) {
   const TileSchedule& tiles = kernel.tiles();
   KernelBuilder builder(tiles.team, tables);
-  builder.bind_team_number(tiles.tiling.team_number());
+  const Tiling& tiling = tiles.tiling;
+  const ir::Value place = builder.place_in_grid();
+  builder.bind(tiling.team_number(),
+               tiling.is_backwards ? emit(builder, tiling.team_count() - 1, ir::Type::i32) - place : place);
   emit_tile(builder, kernel.program());
   BuiltKernel built = builder.finish(tiles.tiling.team_count());
   built.function.min_resident_blocks = tiles.min_resident_blocks;

@@ -76,9 +76,13 @@ std::vector<std::vector<const Term*>> ReductionBuilder::sort_by_result(const std
 
 Element ReductionBuilder::add_up(std::span<const Term* const> terms, const Element& total) {
   const Element identity = reducer_.identity(kernel_.ir());
-  // What all the terms depend on is checked once for all.
+  const bool needs_no_check = std::ranges::all_of(terms, [&](const Term* term) {
+    return fills_for_nothing(kernel_, term->counts, term->value, identity);
+  });
+  // Otherwise what all the terms depend on is checked once for all.
   const Condition common = clauses_where(terms.front()->counts, [&](const Condition& clause) {
-    return std::ranges::all_of(terms, [&](const Term* term) { return term->counts.implies(clause); });
+    return !needs_no_check &&
+           std::ranges::all_of(terms, [&](const Term* term) { return term->counts.implies(clause); });
   });
   std::vector<Element> values;
   for (const Term* term : terms) {

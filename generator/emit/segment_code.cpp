@@ -204,7 +204,7 @@ std::vector<Element> SegmentCode::pull(StepId id) {
       const Condition is_first =
           Condition::less(own[i].at[unpair->axis], step.shape[unpair->axis].constant() / 2 + 1);
       results.push_back({select(emit(builder_, is_first), given[i].re, given[i].im)});
-    } else if (const auto* unfold = step.as<Step::Unfold>()) {
+    } else if (const auto* unfold = step.as<Step::Unfold>(); unfold && !unfold->only_moves) {
       results.push_back(unfold_bin(builder_, bin_at(*unfold, own[i].at), given[i]));
     } else if (const View::Pad* pad = constant_pad(step)) {
       results.push_back(fill_outside(builder_, source_of(*step.as<View>(), own[i].at).live, given[i],

@@ -173,7 +173,7 @@ class TileEmitter {
     for (const auto& [site, value, unique] : start_of(accumulate.segment)) {
       terms.push_back({{site.at, keeps_copies ? site.live : site.live && unique},
                        cast(value, kernel_.steps[segment.edge()].dtype, kernel_.steps[step].dtype),
-                       sites_.in_domain(site).live && unique});
+                       sites_.inside_along(dimensions, site) && unique});
     }
     builder_.ir().comment("Combine the thread's terms.");
     held_[step] = reduction_of(accumulate.segment).accumulate(terms, loop_.totals_of(step));

@@ -27,6 +27,14 @@ class TileSites {
 
   [[nodiscard]] const Index& part() const { return locate_.part(); }
   [[nodiscard]] Site in_domain(const Site& in_tile) const;
+  /// Whether a live slot lies inside the array along those dimensions, wherever it lies along the others.
+  [[nodiscard]] Condition inside_along(const std::vector<int>& dimensions, const Site& in_tile) const {
+    Condition inside = in_tile.live;
+    for (const int d : dimensions) {
+      if (!tiling_.dimensions[d].whole) inside = inside && locate_.inside(d, in_tile.at[d]);
+    }
+    return inside;
+  }
   [[nodiscard]] Site at_edge_of(size_t segment, const Site& in_tile) const {
     return at_edge(kernel_, segment,
                    kernel_.segments[segment].follows_loop ? locate_result_(in_tile) : in_domain(in_tile));

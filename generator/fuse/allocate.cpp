@@ -4,6 +4,7 @@
 #include <map>
 
 #include "generator/fuse/overwrite.hpp"
+#include "generator/fuse/strides.hpp"
 
 namespace heddle {
 namespace {
@@ -36,7 +37,30 @@ Size larger(const Size& a, const Size& b) {
 
 bool can_lend(const Array& owner, const Array& guest) {
   return owner.is_dense() && owner.alignment >= bytes_of(component_of(guest.dtype)) &&
-         (owner.dense_bytes() - guest.dense_bytes()).range().least >= 0;
+         (owner.dense_bytes() - guest.allocated_bytes()).range().least >= 0;
+}
+
+/// The strides under which the kernel's leading load would find each element where the port then stores it. A
+/// trip that finishes an axis puts its digits in order, and needs to move nothing if they already lie so.
+/// Empty unless the array would still be packed, with rows of a line or more.
+std::optional<std::vector<Size>> strides_as_stored(const FusedKernel& kernel, PortId store) {
+  const Port& load = kernel.ports[kLoad];
+  Array array = load.array;
+  if (!load.route.pulled.empty() || array.shape.empty() || !array.is_dense()) return std::nullopt;
+  const Pattern pattern = pattern_of(kernel, store);
+  for (size_t axis = 0; axis < array.shape.size(); ++axis) {
+    if (array.shape[axis] == 1) continue;
+    const Size bytes = fastest_stride(pattern[kernel.segments[load.segment].axes[axis]]);
+    array.strides[axis] = bytes.divided_exactly(bytes_of(array.dtype)).value_or(0);
+  }
+  const auto rows_of = [](const Array& one) {
+    Size row = 1;
+    for (size_t axis = one.shape.size(); axis-- > 0 && (one.shape[axis] == 1 || one.strides[axis] == row);)
+      row = row * one.shape[axis];
+    return row.typical() * bytes_of(one.dtype);
+  };
+  if (!array.is_packed() || rows_of(array) < kLineBytes) return std::nullopt;
+  return array.strides;
 }
 
 class Allocator {
@@ -61,7 +85,7 @@ class Allocator {
       Home& home = homes_[number];
       home.next = array.array;
       home.taken_from = home.is_apart ? 0 : array.first;
-      if (!home.output) home.bytes = larger(home.bytes, array.array.dense_bytes());
+      if (!home.output) home.bytes = larger(home.bytes, array.array.allocated_bytes());
     }
     std::vector<Size> offsets(homes_.size());
     Size end = 0;
@@ -141,12 +165,17 @@ class Allocator {
     };
     FusedKernel writer = kernels_[array.first];
     FusedKernel reader = kernels_[array.last];
-    if (is_held && !work_in_place(writer, home.holds_until->first, store_of(writer, array.array)))
-      return false;
+    const PortId written = store_of(writer, array.array);
+    const PortId next = store_of(reader, home.next);
     // Saving memory is not worth a barrier, or the loss of a cluster, which a later load in place might cost.
-    if (in_place && (!reader.ports[kLoad].array.lies_in(array.array.buffer) ||
-                     !work_in_place(reader, array.array.buffer, store_of(reader, home.next))))
-      return false;
+    if (in_place && !reader.ports[kLoad].array.lies_in(array.array.buffer)) return false;
+    if (in_place && !work_in_place(reader, array.array.buffer, next)) {
+      const std::optional<std::vector<Size>> strides = strides_as_stored(reader, next);
+      if (!strides || ports_in(kernels_, array.array.buffer) != 2) return false;
+      writer.ports[written].array.strides = reader.ports[kLoad].array.strides = *strides;
+      if (!work_in_place(reader, array.array.buffer, next)) return false;
+    }
+    if (is_held && !work_in_place(writer, home.holds_until->first, written)) return false;
     kernels_[array.first] = std::move(writer);
     kernels_[array.last] = std::move(reader);
     return true;

@@ -5,6 +5,7 @@
 
 #include "generator/fuse/domain.hpp"
 #include "generator/fuse/ports.hpp"
+#include "generator/fuse/strides.hpp"
 #include "generator/graph/sites.hpp"
 
 namespace heddle {
@@ -42,6 +43,18 @@ bool only_reorders(const Step& step) {
          (view && has_inverse(*view) && element_count(view->from) == element_count(view->to));
 }
 
+/// Whether a leading port's array has neighbours within a sector, and its strides along the domain show none.
+bool hides_rows(const FusedKernel& kernel) {
+  return std::ranges::any_of(std::array{kLoad, kStore}, [&](PortId port) {
+    const Array& array = kernel.ports[port].array;
+    const auto is_near = [&](const Size& stride) {
+      return std::abs(stride.typical()) * array.contiguous_bytes() < kSectorBytes;
+    };
+    return std::ranges::any_of(array.strides, is_near) &&
+           nearest_bytes(pattern_of(kernel, port)) >= kSectorBytes;
+  });
+}
+
 class Extractor {
  public:
   Extractor(const Group& group, const Surroundings& surroundings)
@@ -76,11 +89,24 @@ class Extractor {
     add_stores(stores);
     std::optional<FusedKernel> kernel = finish();
     if (stores.size() > 1) return kernel;
-    Extractor again(group_, around_);
-    Path path = path_after_views(kernel.value());
-    if (stores.front().second.size() > 1) path.push_back(stores.front().second.back());
-    again.add_stores({{stores.front().first, path}});
-    return again.finish();
+    const std::vector<StepId> led = leading_steps(kernel.value());
+    const auto taken_at = [&](size_t first) {
+      Extractor again(group_, around_);
+      Path path(led.begin() + static_cast<ptrdiff_t>(first), led.end());
+      if (stores.front().second.size() > 1) path.push_back(stores.front().second.back());
+      again.add_stores({{stores.front().first, path}});
+      return again.finish();
+    };
+    size_t first = after_views(led);
+    kernel = taken_at(first);
+    // A view after a transpose may leave the source's rows no stride of their own. The store then takes that
+    // view.
+    for (; first > 0 && hides_rows(*kernel) && can_push(steps_[led[first]]); --first) {
+      if (!steps_[led[first]].as<View>()) continue;
+      std::optional<FusedKernel> other = taken_at(first - 1);
+      if (other && !hides_rows(*other)) return other;
+    }
+    return kernel;
   }
 
  private:
@@ -99,9 +125,8 @@ class Extractor {
     return path;
   }
 
-  /// A lone sink's tile is taken after the last view of its leading load, so that every view is one of a
-  /// load, and after any casts that then narrow it.
-  [[nodiscard]] Path path_after_views(const FusedKernel& kernel) const {
+  /// The graph's steps from the leading load of a remap to its edge.
+  [[nodiscard]] Path leading_steps(const FusedKernel& kernel) const {
     std::vector<bool> is_led(kernel.steps.size());
     for (StepId id = 0; id < is_led.size(); ++id) {
       is_led[id] = id == kernel.ports[kLoad].step ||
@@ -109,14 +134,22 @@ class Extractor {
     }
     StepId at = kernel.segments.front().edge();
     Path path{origins_[at]};
-    while (is_pointwise(kernel.steps[at])) {
+    while (at != kernel.ports[kLoad].step) {
       at = *std::ranges::find_if(kernel.steps[at].inputs, [&](StepId input) { return is_led[input]; });
       path.insert(path.begin(), origins_[at]);
     }
-    while (path.size() > 1 && steps_[path[1]].as<Step::Cast>() &&
-           bytes_of(steps_[path[1]].dtype) <= bytes_of(steps_[path[0]].dtype))
-      path.erase(path.begin());
     return path;
+  }
+
+  /// Where among those a lone sink's tile is best taken: after the last view, so that every view is one of a
+  /// load, and after any casts that then narrow it.
+  [[nodiscard]] size_t after_views(const Path& led) const {
+    size_t first = led.size() - 1;
+    while (first > 0 && is_pointwise(steps_[led[first]])) --first;
+    while (first + 1 < led.size() && steps_[led[first + 1]].as<Step::Cast>() &&
+           bytes_of(steps_[led[first + 1]].dtype) <= bytes_of(steps_[led[first]].dtype))
+      ++first;
+    return first;
   }
 
   [[nodiscard]] bool is_own_anchor(StepId step) const {

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "generator/fuse/extract.hpp"
+#include "generator/fuse/intermediate.hpp"
 #include "generator/fuse/room.hpp"
 #include "generator/fuse/stored.hpp"
 #include "generator/support/check.hpp"
@@ -35,12 +36,12 @@ struct Draft : Group {
 
 class Fuser {
  public:
-  Fuser(const Graph& graph, const Target& target)
+  Fuser(const Graph& graph, const Target& target, int64_t spare_bytes)
       : graph_(graph),
         steps_(graph.steps),
         target_(target),
         readers_(graph.readers()),
-        stored_(choose_stored(graph, target.weights().storing)) {
+        stored_(choose_stored(graph, target.weights().storing, spare_bytes)) {
     for (const Sink& sink : graph.sinks) sinks_[sink.step].push_back(sink);
     for (const auto& entry : stored_)
       sinks_.try_emplace(entry.first, 1, Sink{entry.first, array_of(entry.first)});
@@ -86,8 +87,7 @@ class Fuser {
 
   /// Where a step lies if it goes through memory. One that is an output anyway is read from there.
   [[nodiscard]] Array array_of(StepId id) const {
-    return sinks_.contains(id) ? sinks_.at(id).front().array
-                               : intermediate(steps_[id], static_cast<int>(id) + 1);
+    return sinks_.contains(id) ? sinks_.at(id).front().array : intermediate(graph_, readers_, id);
   }
 
   [[nodiscard]] std::vector<StepId> leaves_of(StepId from) const {
@@ -323,20 +323,8 @@ class Fuser {
 
 }  // namespace
 
-std::vector<FusedKernel> fuse(const Graph& graph, const Target& target) {
-  return Fuser(graph, target).fuse();
-}
-
-Array intermediate(const Step& step, int number) {
-  Array array = dense_array("workspace", step.shape, step.dtype, {BufferArgument::Role::workspace, number});
-  // Each part lies apart, so that the results are dense however few parts there turn out to be.
-  if (const auto* partial = reduction_in(Step::Reduce::Role::partial, step)) {
-    Shape one = step.shape;
-    one[partial->axes.front()] = 1;
-    array.strides = dense_strides(one);
-    array.strides[partial->axes.front()] = element_count(one);
-  }
-  return array;
+std::vector<FusedKernel> fuse(const Graph& graph, const Target& target, int64_t spare_bytes) {
+  return Fuser(graph, target, spare_bytes).fuse();
 }
 
 }  // namespace heddle

@@ -7,11 +7,9 @@
 
 namespace heddle {
 
-/// In an order in which they can run. Each array between them is dense, and is a workspace buffer with a
-/// number of its own, which has yet to be given memory.
-std::vector<FusedKernel> fuse(const Graph& graph, const Target& target);
-
-/// The array of that kind with this number.
-Array intermediate(const Step& step, int number);
+/// In an order in which they can run. Each array between them is a workspace buffer with a
+/// number of its own, which has yet to be given memory. One of up to `spare_bytes` may be there only for
+/// speed.
+std::vector<FusedKernel> fuse(const Graph& graph, const Target& target, int64_t spare_bytes = 0);
 
 }  // namespace heddle

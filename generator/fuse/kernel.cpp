@@ -130,6 +130,14 @@ double FusedKernel::distinct_share(PortId port) const {
   return std::min(steps[ports[port].step].elements() / steps[edge_of(port)].elements(), 1.0);
 }
 
+ptrdiff_t ports_in(std::span<const FusedKernel> kernels, const BufferArgument& buffer) {
+  ptrdiff_t count = 0;
+  for (const FusedKernel& kernel : kernels)
+    count +=
+        std::ranges::count_if(kernel.ports, [&](const Port& port) { return port.array.lies_in(buffer); });
+  return count;
+}
+
 std::vector<Route> routes_of(const FusedKernel& kernel, const Segment& segment) {
   std::vector<std::optional<Route>> found(segment.end - segment.begin);
   const bool pulls = segment.kind == Segment::Kind::pull;

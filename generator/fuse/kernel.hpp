@@ -137,6 +137,9 @@ struct FusedKernel {
   [[nodiscard]] double distinct_share(PortId port) const;
 };
 
+/// How many ports of the kernels load from the buffer or store to it.
+ptrdiff_t ports_in(std::span<const FusedKernel> kernels, const BufferArgument& buffer);
+
 /// For each of the segment's steps.
 std::vector<Route> routes_of(const FusedKernel& kernel, const Segment& segment);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "generator/fuse/fuse.hpp"
+#include "generator/fuse/intermediate.hpp"
 #include "generator/fuse/overlap.hpp"
 
 namespace heddle {

@@ -98,7 +98,8 @@ class ReductionSharer {
     return true;
   }
 
-  /// The fewest results that a team has: whole lines of a transform before them, or else a row of lanes.
+  /// The fewest results that a team has: whole lines or planes of a transform before them, or else a row of
+  /// lanes.
   [[nodiscard]] int64_t team_results(StepId id) const {
     Site site{any_coordinates(steps_[id].shape), {}};
     const Coordinates kept = site.at;
@@ -107,8 +108,8 @@ class ReductionSharer {
          !steps_[at].inputs.empty() && !steps_[at].as<Step::Reduce>();) {
       if (const auto* transform = steps_[at].as<Step::Transform>()) {
         if (std::ranges::any_of(kept, std::bind_front(mentions, site.at[transform->axis])))
-          results = transform->length;
-        break;
+          results *= transform->length;
+        if (transform->trip != Step::Transform::Trip::continues) break;
       }
       site = step_back(steps_, at, site);
       at = steps_[at].inputs.front();

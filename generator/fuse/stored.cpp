@@ -22,6 +22,7 @@ constexpr double kMostInstructions = 8000;
 /// often.
 constexpr double kSharedRepeats = 2;
 constexpr double kProductRepeats = 16;
+constexpr double kLeastSpectraForTurn = 4;
 
 ViewContext context_of(const Shape& shape) { return std::hash<std::string>()(to_string(shape)); }
 
@@ -38,10 +39,11 @@ class StoreChooser {
   StoreChooser(const Graph& graph, const StoringWeights& weights)
       : graph_(graph), weights_(weights), steps_(graph.steps), uses_(steps_.size()) {}
 
-  std::map<StepId, std::string> choose() {
+  std::map<StepId, std::string> choose(int64_t spare_bytes) {
     bound_depth();
     bound_code();
     store_around_indices();
+    store_turned_filters(spare_bytes);
     // Sinks of one shape are likely to share a kernel.
     for (const Sink& sink : graph_.sinks)
       uses_[sink.step].emplace(context_of(sink.array.shape), Use{steps_[sink.step].elements()});
@@ -92,6 +94,24 @@ class StoreChooser {
         while (!is_leaf(index) && steps_[index].as<View>()) index = steps_[index].inputs.front();
         if (!is_leaf(index) && work_of(index).follows_anchor)
           stored_.emplace(index, "its indices come from memory");
+      }
+    }
+  }
+
+  /// A long transform leaves its digits in reverse order, so the neighbours of a filter's elements lie in
+  /// other tiles. If many spectra share the filter, it had better be put in their order once.
+  void store_turned_filters(int64_t spare_bytes) {
+    for (StepId id = 0; id < steps_.size(); ++id) {
+      if (!steps_[id].as<Step::Map>() || steps_[id].inputs.size() < 2) continue;
+      for (StepId input : steps_[id].inputs) {
+        if (view_in<View::Broadcast>(steps_[input])) input = steps_[input].inputs.front();
+        const Step& filter = steps_[input];
+        const auto* turn = view_in<View::Permute>(filter);
+        if (turn && turn->axes.back() + 1 != std::ssize(turn->axes) && filter.bytes() > kLargestNearBytes &&
+            filter.bytes() <= static_cast<double>(spare_bytes) &&
+            steps_[id].elements() >= kLeastSpectraForTurn * filter.elements() &&
+            !work_of(input).follows_anchor && work_of(id).follows_anchor)
+          stored_.emplace(input, "a filter is put in the order of the spectra once");
       }
     }
   }
@@ -207,8 +227,9 @@ class StoreChooser {
 
 }  // namespace
 
-std::map<StepId, std::string> choose_stored(const Graph& graph, const StoringWeights& weights) {
-  return StoreChooser(graph, weights).choose();
+std::map<StepId, std::string> choose_stored(const Graph& graph, const StoringWeights& weights,
+                                            int64_t spare_bytes) {
+  return StoreChooser(graph, weights).choose(spare_bytes);
 }
 
 }  // namespace heddle

@@ -109,6 +109,14 @@ Stretches joined(std::span<const Stretches> axes) {
   return all;
 }
 
+double nearest_bytes(const Pattern& pattern) {
+  double nearest = kApartBytes;
+  for (const Stretch& stretch : joined(pattern)) {
+    if (stretch.stride_bytes != 0) nearest = std::min(nearest, std::abs(stretch.stride_bytes.typical()));
+  }
+  return nearest;
+}
+
 Size fastest_stride(const Stretches& axis) {
   const Stretches stretches = joined({&axis, 1});
   return stretches.empty() ? Size(kApartBytes) : stretches.back().stride_bytes;

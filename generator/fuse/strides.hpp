@@ -25,6 +25,9 @@ Pattern pattern_of(const FusedKernel& kernel, PortId port, Stretches* gathered =
 
 /// With no stretch of extent 1, and none that continues the next.
 Stretches joined(std::span<const Stretches> axes);
+/// The least distance in bytes between two elements that do not lie in one place.
+double nearest_bytes(const Pattern& pattern);
+
 Size fastest_stride(const Stretches& axis);
 /// Takes `extent`, which divides the fastest stretch, off the list.
 Stretch take(Stretches& stretches, const Size& extent);

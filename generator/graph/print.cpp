@@ -72,7 +72,9 @@ std::string describe_action(const Step::Action& action) {
           },
           [](const Step::RealBins&) -> Text { return "real end bins"; },
           [](const Step::Fold& fold) { return fmt::format("fold along {}", fold.axis); },
-          [](const Step::Unfold& unfold) { return fmt::format("unfold along {}", unfold.axis); },
+          [](const Step::Unfold& unfold) {
+            return fmt::format("{} along {}", unfold.only_moves ? "spread" : "unfold", unfold.axis);
+          },
           [](const Step::Unpair& unpair) { return fmt::format("unpair along {}", unpair.axis); },
           [](const Step::Gather& gather) {
             return fmt::format("gather {}along {}", gather.along == gather.axis ? "" : "windows ",

@@ -76,7 +76,10 @@ struct Step {
     int64_t radix;
     int64_t length;
   };
-  struct Unfold : Fold {};
+  struct Unfold : Fold {
+    bool only_moves =
+        false;  ///< It gives each stored bin as it is, where the transform wants some conjugated.
+  };
 
   /// Along `axis`, element k of a half spectrum gives two reals: its real part goes to k, and its imaginary
   /// part to the result's extent minus k, unless that is k itself or beyond the end.
@@ -173,6 +176,13 @@ struct Step {
 };
 
 using Steps = std::span<const Step>;
+
+/// Null unless the step is a view of that kind.
+template <class Kind>
+const Kind* view_in(const Step& step) {
+  const auto* view = step.as<View>();
+  return view ? std::get_if<Kind>(&view->action) : nullptr;
+}
 
 /// Whether each element of the result follows from those of the inputs at the same coordinates.
 bool is_pointwise(const Step& step);

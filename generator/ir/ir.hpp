@@ -131,7 +131,9 @@ enum class Op : std::uint8_t {
   // acquires.
   ticket,  ///< i32: the counter's value before the block adds 1. All threads take part, once in a kernel.
   signal,  ///< Where boolean b holds, adds 1. It covers what the block did before its last block barrier.
-  await,   ///< Where boolean b holds, waits for the i32 c. The block follows after its next block barrier.
+  /// Where boolean b holds, waits for the i32 c. The block follows after its next block barrier. Only whole
+  /// warps may wait: ptxas does not bring a lane that spins alone back to its warp before that barrier.
+  await,
 
   // Structured branches. A value made inside one is visible outside only through `phi`.
   begin_if,  ///< On the boolean a. A barrier inside needs a condition on which the whole block agrees.
@@ -209,6 +211,7 @@ struct Function {
   int cluster_blocks = 1;
   int shared_bytes = 0;
   int min_resident_blocks = 0;  ///< Per multiprocessor, which caps the registers; 0 sets no cap.
+  bool starts_early = false;    ///< It first waits for the kernel before it to end.
 };
 
 /// Whether the instruction must stay in its place, though nothing uses its value.

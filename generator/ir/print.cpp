@@ -42,6 +42,10 @@ std::string print_kernels(std::span<const Function> kernels, std::string_view sp
   for (const Function& kernel : kernels) {
     print::Body body = notation == Notation::cpp ? print::print_body(kernel) : print::print_ptx_body(kernel);
     files.merge(body.primitive_files);
+    if (kernel.starts_early) {
+      files.insert("early_start.cuh");
+      body.statements.insert(0, "  await_kernel_before();\n");
+    }
     definitions += fmt::format("\n{}extern \"C\" __global__ void {}\n{} {{\n", description(kernel),
                                attributes(kernel), print::signature(kernel.name, body.parameters));
     if (body.uses_shared) {

@@ -13,6 +13,19 @@ Index Array::offset_of(const Coordinates& at) const {
   return dot(wrapped, strides) + offset;
 }
 
+bool Array::is_packed() const {
+  Size stride = 1;
+  std::vector<bool> is_taken(shape.size());
+  for (size_t count = 0; count < shape.size(); ++count) {
+    size_t next = 0;
+    while (next < shape.size() && (is_taken[next] || (shape[next] != 1 && strides[next] != stride))) ++next;
+    if (next == shape.size()) return false;
+    is_taken[next] = true;
+    stride = stride * shape[next];
+  }
+  return offset == 0 && !planar;
+}
+
 Array dense_array(std::string name, const Shape& shape, DType dtype, BufferArgument buffer) {
   return {{std::move(name), shape, dtype, dense_strides(shape)}, std::move(buffer)};
 }

@@ -20,12 +20,16 @@ struct Array : spec::Array {
   bool has_length = false;  ///< In its shape: see fuse/lengths.hpp.
   /// If not negative, a team adds the number of its part of a reduction to the coordinate along this axis.
   int part_axis = -1;
+  Size gaps = 0;  ///< Of an array between kernels: the elements that its strides leave out.
 
   /// The bytes of one element that lie together.
   [[nodiscard]] int contiguous_bytes() const { return bytes_of(planar ? component_of(dtype) : dtype); }
   /// Of its elements, with no gaps.
   [[nodiscard]] Size dense_bytes() const { return element_count(shape) * bytes_of(dtype); }
+  [[nodiscard]] Size allocated_bytes() const { return dense_bytes() + gaps * bytes_of(dtype); }
   [[nodiscard]] bool is_dense() const { return strides == dense_strides(shape) && offset == 0 && !planar; }
+  /// Whether it would be dense with its axes in some order.
+  [[nodiscard]] bool is_packed() const;
   [[nodiscard]] bool is_empty() const { return element_count(shape) == 0; }
   /// Whether it has any elements in that buffer.
   [[nodiscard]] bool lies_in(const BufferArgument& other) const {

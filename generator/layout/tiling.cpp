@@ -84,8 +84,9 @@ TileLocator::TileLocator(const Tiling& tiling, int64_t ahead)
       origin_[slowest_first[i]] = assume_below(digits[i], std::max<int64_t>(grid[i].range().most, 1));
   };
   const bool loops = std::ranges::any_of(tiling.dimensions, &Dimension::looped);
-  const Index team = tiling.team_number() + (loops ? 0 : ahead);
-  place(team, &Tiling::teams_along);
+  const Index team = tiling.team_number() + (loops ? 0 : tiling.is_backwards ? -ahead : ahead);
+  place(tiling.is_backwards ? assume_below(team, tiling.team_number().range().most + 1) : team,
+        &Tiling::teams_along);
   std::erase_if(slowest_first, [&](int d) { return !tiling.dimensions[d].looped; });
   if (loops) {
     part_ = origin_[slowest_first.back()];
@@ -93,7 +94,7 @@ TileLocator::TileLocator(const Tiling& tiling, int64_t ahead)
     place(looped, &Tiling::tiles_along);
     exists_ = Condition::less(looped, tiling.looped_tiles());
   } else {
-    exists_ = Condition::less(team, tiling.team_count());
+    exists_ = tiling.is_backwards ? Condition::less(-1, team) : Condition::less(team, tiling.team_count());
   }
   for (size_t d = 0; d < origin_.size(); ++d) origin_[d] = origin_[d] * tiling.tile[d];
 }

@@ -57,6 +57,7 @@ struct Tiling {
   Side grid_order = kStore;     ///< Consecutive tiles are neighbours in this side's memory...
   /// ...after those along these dimensions, which share what some large port loads, while L2 has it.
   std::vector<int> sharing = {};
+  bool is_backwards = false;  ///< The grid starts with the last tile.
   /// So many teams share the tiles along the looped dimensions. Part p takes tiles p, p + parts, and so on.
   Size parts = 1;
 

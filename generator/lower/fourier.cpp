@@ -9,6 +9,7 @@
 
 #include "generator/lower/bluestein.hpp"
 #include "generator/lower/primes.hpp"
+#include "generator/lower/unfolding.hpp"
 #include "generator/support/check.hpp"
 
 namespace heddle {
@@ -85,6 +86,7 @@ Legs Fourier::plan(const spec::Transform& transform, Sequel sequel) {
     if (smooth.empty()) return;
     std::ranges::copy(choose(plan_trips(smooth, dtype_, sequel, lowering_.target)), std::back_inserter(legs));
     smooth.clear();
+    sequel.source_axis.reset();
   };
   Shape shape = axes_.shape();
   for (const int axis : order)
@@ -160,16 +162,23 @@ void Fourier::prepare(const spec::Transform& transform, int axis, const Legs& le
     const int64_t length = length_of(transform, axis);
     const int64_t radix = real_radix(transform, own);
     if (radix > 1) digits.back() = radix / 2 + 1;
-    if (radix < length) {
-      const int position = axes_.merge(axis);
-      chain_.cast(dtype_);
-      Shape unfolded = chain_.shape_with(position, radix / 2 + 1);
-      unfolded.insert(unfolded.begin() + position, length / radix);
-      chain_.add(Step::Unfold{{position, radix, length}}, unfolded, dtype_);
-      axes_.note_digits(axis, 2);
-    }
+    if (radix < length) unfold(axis, length, radix, digits);
   }
   if (axes_.digit_extents(axis) != digits) axes_.regroup(axis, digits);
+}
+
+void Fourier::unfold(int axis, int64_t length, int64_t radix, const Shape& digits) {
+  const Step::Fold fold{axes_.merge(axis), radix, length};
+  chain_.cast(dtype_);
+  if (const std::optional<Chain> bins = without_fold(chain_, fold, {digits.rbegin(), digits.rend()})) {
+    chain_ = *bins;
+    axes_.note_digits(axis, static_cast<int>(digits.size()));
+    return axes_.reverse_digits(axis);
+  }
+  Shape unfolded = chain_.shape_with(fold.axis, radix / 2 + 1);
+  unfolded.insert(unfolded.begin() + fold.axis, length / radix);
+  chain_.add(Step::Unfold{fold}, unfolded, dtype_);
+  axes_.note_digits(axis, 2);
 }
 
 void Fourier::add_leg(const spec::Transform& transform, const Legs& legs, size_t number, long double scale) {

@@ -38,6 +38,7 @@ class Fourier {
   Legs plan(const spec::Transform& transform, Sequel sequel);
   void add_legs(const spec::Transform& transform, const Legs& legs, long double scale);
   void prepare(const spec::Transform& transform, int axis, const Legs& legs);
+  void unfold(int axis, int64_t length, int64_t radix, const Shape& digits);
   void add_leg(const spec::Transform& transform, const Legs& legs, size_t number, long double scale);
   void add_twiddle(const spec::Transform& transform, int axis, const Legs& own, size_t digit);
   void finish(const spec::Transform& transform, int axis, const Legs& own, bool precedes_trip);

@@ -8,9 +8,12 @@
 #include "generator/lower/maps.hpp"
 #include "generator/lower/overlap_add.hpp"
 #include "generator/lower/pruning.hpp"
+#include "generator/lower/real_data.hpp"
 #include "generator/lower/reduce.hpp"
+#include "generator/lower/sequel.hpp"
 #include "generator/lower/symbolic.hpp"
 #include "generator/lower/views.hpp"
+#include "generator/spec/graph.hpp"
 #include "generator/support/check.hpp"
 
 namespace heddle {
@@ -38,11 +41,7 @@ bool every_axis(int /*axis*/) { return true; }
 class PipelineLowerer {
  public:
   PipelineLowerer(const spec::Pipeline& pipeline, const Lowering& lowering)
-      : pipeline_(pipeline), lowering_(lowering), readers_(pipeline.value_count()) {
-    for (ValueId value = pipeline.array_count(); value < pipeline.value_count(); ++value) {
-      for (const ValueId argument : pipeline.op_of(value).arguments) readers_[argument].push_back(value);
-    }
-  }
+      : pipeline_(pipeline), lowering_(lowering), readers_(spec::readers_of(pipeline)) {}
 
   Graph lower() {
     for (ValueId array = 0; array < pipeline_.array_count(); ++array) {
@@ -265,8 +264,8 @@ class PipelineLowerer {
       fourier.add(padded->others, scale_of(transform), {}, value.last_transform);
       value.last_transform = fourier.add(padded->alone, 1);
     } else {
-      value.last_transform =
-          fourier.add(transform, scale_of(transform), sequel_of(transform), value.last_transform);
+      value.last_transform = fourier.add(transform, scale_of(transform), sequel_of(pipeline_, readers_, at_),
+                                         value.last_transform);
       if (transform.conjugates && !transform.inverse) conjugate(value.axes);
     }
     return value;
@@ -291,48 +290,6 @@ class PipelineLowerer {
     return views;
   }
 
-  /// Whether the op at hand takes a map of several arrays that are nearly as large, perhaps through views.
-  [[nodiscard]] bool has_partner() const {
-    ValueId value = op().arguments.front();
-    while (value >= pipeline_.array_count() && keeps_to_axes(pipeline_.op_of(value)))
-      value = pipeline_.op_of(value).arguments.front();
-    if (value < pipeline_.array_count() || !std::holds_alternative<spec::Map>(pipeline_.op_of(value).action))
-      return false;
-    const auto is_large_array = [&](ValueId read) {
-      return read < pipeline_.array_count() && 16 * element_count(pipeline_.shape_of(read)).typical() >
-                                                   element_count(pipeline_.shape_of(value)).typical();
-    };
-    return std::ranges::count_if(pipeline_.op_of(value).arguments, is_large_array) > 1;
-  }
-
-  /// Looks past the maps that follow the op at hand.
-  [[nodiscard]] Sequel sequel_of(const spec::Transform& transform) const {
-    Sequel sequel{.has_partner = has_partner()};
-    std::vector<bool> is_mapped(readers_.size());
-    std::vector<bool> has_returned(readers_.size());
-    is_mapped[at_] = true;
-    for (ValueId value = at_ + 1; value < pipeline_.value_count(); ++value) {
-      const spec::Op& later = pipeline_.op_of(value);
-      if (std::ranges::any_of(later.arguments, [&](ValueId read) { return has_returned[read]; })) {
-        has_returned[value] = std::holds_alternative<spec::Map>(later.action);
-        sequel.reduces = sequel.reduces || std::holds_alternative<spec::Reduce>(later.action);
-      }
-      if (std::ranges::none_of(later.arguments, [&](ValueId read) { return is_mapped[read]; })) continue;
-      is_mapped[value] = std::holds_alternative<spec::Map>(later.action);
-      // Broadcasting adds its axes in front.
-      const Shape& shape = pipeline_.shape_of(later.arguments.front());
-      spec::Transform widened = transform;
-      for (int& axis : widened.axes) axis += static_cast<int>(shape.size() - op().shape.size());
-      if (const auto* inverse = std::get_if<spec::Transform>(&later.action);
-          inverse && undoes(*inverse, widened))
-        sequel.returns = has_returned[value] = true;
-      if (const auto* pick = std::get_if<spec::Pick>(&later.action);
-          pick && !readers_[value].empty() && std::ranges::count(widened.axes, pick->axis) == 0)
-        sequel.components = std::max(sequel.components, shape[pick->axis].constant());
-    }
-    return sequel;
-  }
-
   const spec::Pipeline& pipeline_;
   const Lowering& lowering_;
   std::vector<std::vector<ValueId>> readers_;
@@ -345,7 +302,14 @@ class PipelineLowerer {
 }  // namespace
 
 Graph lower(const spec::Pipeline& pipeline, const Lowering& lowering) {
-  return PipelineLowerer(pipeline, lowering).lower();
+  const std::optional<HalvedPipeline> halved = halve_transforms(pipeline, lowering.target);
+  if (!halved) return PipelineLowerer(pipeline, lowering).lower();
+  Graph graph = PipelineLowerer(halved->pipeline, lowering).lower();
+  for (Step& step : graph.steps) {
+    if (step.op != Step::kNoOp) step.op = halved->origins[step.op];
+    if (auto* map = std::get_if<Step::Map>(&step.action)) map->scalars = pipeline.scalars;
+  }
+  return graph;
 }
 
 }  // namespace heddle

@@ -90,8 +90,12 @@ std::vector<Candidate<Legs>> plan_primes(const TripAxis& axis, DType dtype, cons
     };
     if (rough == primes.back() && is_smooth(rough - 1, dtype) &&
         static_cast<double>(rough) <= room * kFullestRaderBlock) {
+      // A thread keeps its places beside its butterflies.
+      ButterflyFeatures butterflies = butterflies_of(rough - 1, dtype);
+      butterflies.has_large_radix =
+          4 * prime_factors(rough - 1).back() > 3 * comfortable_radix(dtype) && butterflies.passes > 2;
       add_last({.axis = axis.axis, .radix = rough, .rader = true}, rough,
-               {.method = PrimeFeatures::Method::rader, .butterflies = butterflies_of(rough - 1, dtype)});
+               {.method = PrimeFeatures::Method::rader, .butterflies = butterflies});
     }
     for (const Candidate<PrimeFeatures>& padding : paddings(rough, dtype, room, weights)) {
       const auto padded = static_cast<int64_t>(padding.answer.padded_length);

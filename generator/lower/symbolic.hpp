@@ -27,10 +27,12 @@ struct Symbolic : spec::Expression {
   }
   friend Symbolic operator-(const Symbolic& a) { return {Kind::negate, a.domain, {a}}; }
   friend Symbolic operator+(const Symbolic& a, const Symbolic& b) { return promoted(Kind::add, a, b); }
+  friend Symbolic operator-(const Symbolic& a, const Symbolic& b) { return promoted(Kind::subtract, a, b); }
   friend Symbolic operator*(const Symbolic& a, const Symbolic& b) { return promoted(Kind::multiply, a, b); }
   friend Symbolic operator%(const Symbolic& a, const Symbolic& b) { return promoted(Kind::modulo, a, b); }
   friend Symbolic operator&(const Symbolic& a, const Symbolic& b) { return promoted(Kind::bit_and, a, b); }
 
+  friend Symbolic min(const Symbolic& a, const Symbolic& b) { return promoted(Kind::min, a, b); }
   friend Symbolic real(const Symbolic& a) { return {Kind::real, spec::Domain::real, {a}}; }
   friend Symbolic imag(const Symbolic& a) { return {Kind::imag, spec::Domain::real, {a}}; }
   friend Symbolic conj(const Symbolic& a) { return {Kind::conj, a.domain, {a}}; }
@@ -47,5 +49,16 @@ struct Symbolic : spec::Expression {
     return {function, std::max(a.domain, b.domain), {a, b}};
   }
 };
+
+/// With what `replacement` gives for a node, if anything, in its place.
+template <class Replacement>
+spec::Expression replaced(const spec::Expression& expression, const Replacement& replacement) {
+  return spec::fold<spec::Expression>(
+      expression, [&](const spec::Expression& node, std::vector<spec::Expression> below) -> spec::Expression {
+        if (auto other = replacement(node)) return std::move(*other);
+        return {node.kind,   node.domain, std::move(below), node.integer,
+                node.number, node.index,  node.is_truth};
+      });
+}
 
 }  // namespace heddle

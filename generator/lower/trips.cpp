@@ -11,6 +11,9 @@ namespace {
 using Trip = Step::Transform::Trip;
 
 constexpr double kNever = 1e9;
+constexpr double kAnyColumns = 1 << 16;
+/// A thread holds so many of one butterfly, and still shares a multiprocessor with enough others.
+constexpr int64_t kPassBytes = 256;
 constexpr size_t kKeptTripPlans = 12;
 /// Kernels grow with every transform that they hold.
 constexpr size_t kMostAxesInATrip = 12;
@@ -48,7 +51,8 @@ class TripPlanner {
       trip.push_back({axes_[i].axis, 0, trip.empty() ? Trip::begins : Trip::continues});
       for (const int64_t radix : divisors(length)) {
         trip.back().radix = radix;
-        const double cost = radix == 1 ? kNever : cost_of(trip_features(first, left, trip), weights_);
+        if (radix == 1 || (sequel_.is_in_place && radix < length)) continue;
+        const double cost = cost_of(trip_features(first, left, trip), weights_);
         if (cost >= kNever) continue;
         const Candidate<Legs>& rest = best_from(i, length / radix);
         plans.push_back({trip, cost + rest.cost, rest.answer.size() + trip.size()});
@@ -93,6 +97,13 @@ class TripPlanner {
     return left < along.length && (along.real || along.inner_elements * element_bytes_ < kNarrowBytes);
   }
 
+  /// Whether the trip's digits leave out the one along which the source's rows lie.
+  [[nodiscard]] bool lies_across_source(const Legs& trip, bool splits) const {
+    if (!sequel_.source_axis) return false;
+    const auto whole = std::span(trip).first(trip.size() - (splits ? 1 : 0));
+    return std::ranges::count(whole, *sequel_.source_axis, &Leg::axis) == 0;
+  }
+
   [[nodiscard]] TripFeatures trip_features(size_t first, int64_t left, const Legs& trip) const {
     const TripAxis& along = axes_[first];
     const int64_t radix = trip.front().radix;
@@ -112,30 +123,50 @@ class TripPlanner {
     const bool turns_back = sequel_.returns && is_last;
     const double unit = is_real ? element_bytes_ / 2 : element_bytes_;
     const double below = along.inner_elements * static_cast<double>(left / radix);
-    const bool transposes = radix == left && reorders_at_end(first, left) && !turns_back;
-    const double available = transposes ? below * static_cast<double>(along.length / left) : below;
+    const bool is_first = first == 0 && left == along.length;
+    const bool turns_source = is_first && !sequel_.is_mirrored && lies_across_source(trip, splits);
+    const bool reorders = radix == left && reorders_at_end(first, left) && !turns_back;
+    const bool transposes = reorders || (turns_source && below == 1);
+    const double available = reorders     ? below * static_cast<double>(along.length / left)
+                             : transposes ? kAnyColumns
+                                          : below;
+    // Its own columns serve the store, and the load needs others.
+    if (turns_source && !transposes) bytes *= 2 * kSectorBytes / unit;
     // The blocks of a cluster keep the lines of a real transform whole, and share out the other axes.
     const bool is_real_plane = is_real && trip.size() > 1;
+    const auto all_points = static_cast<uint64_t>(points);
     if (is_real_plane) points /= radix;
     const auto capacity = static_cast<double>(target_.block_capacity());
     TripFeatures features{capacity, splits, transposes, turns_back, is_real && radix < left ? kept - 0.5 : 0};
     if (sequel_.is_mirrored ? first == 0 && left == along.length : is_last)
       features.components = static_cast<double>(sequel_.components);
-    const bool is_first = first == 0 && left == along.length;
+    const int64_t most_points = kPassBytes / static_cast<int64_t>(element_bytes_);
+    features.is_double = element_bytes_ == kWidestAccess;
+    features.is_real = is_real;
+    features.has_several_axes = trip.size() > 1;
+    features.passes = is_real ? fewest_passes(radix, 2 * most_points) +
+                                    (is_real_plane ? fewest_passes(points, most_points) : 0)
+                              : fewest_passes(points, most_points);
+    features.bits = std::log2(all_points);
+    features.has_odd_radices = !std::has_single_bit(all_points);
+    // The rows of an axis's earlier digits lie side by side, so a tile may run on from one into the next.
+    const bool runs_on = left < along.length && !transposes;
     features.reduces = is_first && sequel_.reduces;
     features.is_crowded = features.reduces || (is_first && sequel_.has_partner && !sequel_.is_mirrored);
     for (double columns = 1; columns * unit <= 256; columns *= 2) {
       const bool contiguous = columns >= available;
       const double taken = std::min(columns, available);
-      TripFeatures::Tile tile{.bytes = bytes * taken,
-                              .row_bytes = contiguous ? 0 : taken * unit,
-                              // Half a spectrum has rows of odd length.
-                              .straddles = std::fmod(available * unit, 32) != 0 || (transposes && along.real),
-                              .waste = std::ceil(available / taken) * taken / available,
-                              .prefetched = target_.bulk_prefetch && (contiguous || transposes)};
+      TripFeatures::Tile tile{
+          .bytes = bytes * taken,
+          .row_bytes = contiguous ? 0 : taken * unit,
+          // Half a spectrum has rows of odd length.
+          .straddles = (std::fmod(available * unit, 32) != 0 && !runs_on) || (transposes && along.real),
+          .waste = std::ceil(available / taken) * taken / available,
+          .prefetched = target_.bulk_prefetch && (contiguous || transposes)};
       if (tile.bytes > capacity) {
         // Alone, its odd number of branches fills a large cluster so badly that two trips are faster.
-        const bool fills_cluster = is_real_plane || (axes_.size() == 1 && tile.bytes < 2 * capacity);
+        const bool fills_cluster =
+            is_real_plane || turns_source || (axes_.size() == 1 && tile.bytes < 2 * capacity);
         if (!is_real || (fills_cluster && radix == left && !turns_back))
           tile.clusters = clusters_for(tile.bytes, points, target_);
         if (tile.clusters.empty()) break;
@@ -160,6 +191,11 @@ std::vector<Candidate<Legs>> plan_trips(const std::vector<TripAxis>& axes, DType
                                         const Target& target) {
   TripPlanner planner(axes, dtype, sequel, target);
   std::vector<Candidate<Legs>> plans = planner.plans_from(0, axes.front().length);
+  if (plans.empty() && sequel.is_in_place) {
+    Sequel through_workspace = sequel;
+    through_workspace.is_in_place = false;
+    return plan_trips(axes, dtype, through_workspace, target);
+  }
   for (Candidate<Legs>& plan : plans) {
     plan.answer.front().trip = Trip::if_it_fits;
     plan.features = share_features({planner.features_of(plan.answer)});

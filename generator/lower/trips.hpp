@@ -39,6 +39,10 @@ struct Sequel {
   bool has_partner = false;  ///< Before it, a map brings a second large array to its first trip.
   int64_t components = 1;    ///< Maps that mix so many entries of another axis.
   bool is_mirrored = false;  ///< The trips are taken in reverse, so that trip is the first.
+  /// Before it, a source whose neighbours in memory lie along this axis, and not along the last.
+  std::optional<int> source_axis = {};
+  /// It has to work in place, which it cannot if one trip leaves digits of an axis to the next.
+  bool is_in_place = false;
 };
 
 /// Best first, with the time of each in copies of the array. No length has a large prime factor.

@@ -30,6 +30,23 @@ Shape finer_than_both(const Shape& a, const Shape& b) {
   return finer == a || finer == b ? Shape() : finer;
 }
 
+/// The extents that an axis of the chain was merged from, if a transpose before that moved the rows in among
+/// them.
+Shape turned_parts(Chain chain, int axis) {
+  const auto skip_pointwise = [&] {
+    while (is_pointwise(chain.step())) chain = chain.from(chain.step().inputs.front());
+  };
+  skip_pointwise();
+  if (!view_in<View::Reshape>(chain.step())) return {};
+  const View& merge = *chain.step().as<View>();
+  const std::vector<Shape> parts = split_into(merge.to, merge.from);
+  chain = chain.from(chain.step().inputs.front());
+  skip_pointwise();
+  const auto* turn = view_in<View::Permute>(chain.step());
+  if (!turn || turn->axes.back() + 1 == std::ssize(turn->axes) || parts.empty()) return {};
+  return squeezed(parts[axis]);
+}
+
 /// A visitor of the ops' actions.
 class ViewLowerer {
  public:
@@ -84,6 +101,11 @@ class ViewLowerer {
   void operator()(spec::Pad op) {
     const Size& extent = op_.shape[op.axis];
     op.axis = axes_.merge(op.axis);
+    const bool keeps_rows = op.mode == spec::PadMode::constant || op.mode == spec::PadMode::wrap;
+    if (const Shape parts = turned_parts(chain_, op.axis); parts.size() > 1 && keeps_rows &&
+                                                           extent.is_constant() && op.before.is_constant() &&
+                                                           element_count(parts).is_constant())
+      return pad_by_rows(op, parts.front().constant(), extent.constant());
     chain_.add_view(op, chain_.shape_with(op.axis, extent));
   }
 
@@ -140,6 +162,23 @@ class ViewLowerer {
   void slice(const spec::Slice& op, const Size& extent) {
     const int position = axes_.merge(op.axis);
     chain_.add_view(View::Stride{position, op.start, op.step}, chain_.shape_with(position, extent));
+  }
+
+  /// A store can take a crop, but no pad. So this adds whole rows of a merged axis, which a load can do with
+  /// the transpose in plain view, and crops the excess.
+  void pad_by_rows(spec::Pad pad, int64_t rows, int64_t extent) {
+    const int64_t row = chain_.shape()[pad.axis].constant() / rows;
+    const int64_t excess = round_up(pad.before.constant(), row) - pad.before.constant();
+    const int64_t padded_rows = ceil_div(excess + extent, row);
+    const Shape merged = chain_.shape_with(pad.axis, padded_rows * row);
+    Shape split = chain_.shape_with(pad.axis, row);
+    split.insert(split.begin() + pad.axis, rows);
+    chain_.reshape(split);
+    pad.before = ceil_div(pad.before.constant(), row);
+    chain_.add_view(pad, chain_.shape_with(pad.axis, padded_rows));
+    chain_.reshape(merged);
+    if (padded_rows * row != extent)
+      chain_.add_view(View::Stride{pad.axis, excess, 1}, chain_.shape_with(pad.axis, extent));
   }
 
   /// The permutation that moves one axis.

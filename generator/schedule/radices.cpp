@@ -82,17 +82,10 @@ class Factoriser {
  private:
   [[nodiscard]] bool is_real() const { return outline_.kind != LineKind::complex; }
 
-  /// By first fit, largest primes first.
   int passes_needed(int64_t points) {
-    if (const auto known = passes_needed_.find(points); known != passes_needed_.end()) return known->second;
-    Extents passes;
-    const std::vector<int64_t> primes = prime_factors(points);
-    for (auto prime = primes.rbegin(); prime != primes.rend(); ++prime) {
-      const auto room =
-          std::ranges::find_if(passes, [&](int64_t pass) { return pass * *prime <= most_points_; });
-      (room == passes.end() ? passes.emplace_back(1) : *room) *= *prime;
-    }
-    return passes_needed_[points] = static_cast<int>(passes.size());
+    const auto [entry, is_new] = passes_needed_.try_emplace(points);
+    if (is_new) entry->second = fewest_passes(points, most_points_);
+    return entry->second;
   }
 
   void extend(const Candidate<Radices>& so_far, int passes_left, std::vector<Candidate<Radices>>& next) {

@@ -22,6 +22,7 @@ constexpr size_t kKeptReductions = 32;
 /// A dimension this short is not worth sharing among threads.
 constexpr int64_t kShortExtent = 16;
 constexpr int64_t kMostResults = 32;  ///< Of a patch.
+constexpr int64_t kLeastProductRows = 1024;
 /// These bound a thread's code, which is repeated for each of its slots.
 constexpr double kMostTurnInstructions = 6000;
 constexpr double kMostSharingSlots = 1100;
@@ -50,13 +51,15 @@ class ReductionSearch {
   }
 
   std::vector<Candidate<Schedule>> search() {
-    for (const Extents& patch : patches()) {
-      for (const int threads : {128, 256, 512, kMostThreads}) {
-        for (const int64_t row_threads : {8, kWarp, kMostThreads}) add_tiles({patch, row_threads}, threads);
-      }
+    const bool multiplies = multiplies_matrices(kernel_);
+    // With long rows of results side by side in memory, nothing beats large blocks of them and short turns.
+    if (multiplies && !is_looped(geometry_.order(kLoad).front()) &&
+        extents_[geometry_.order(kLoad).front()] >= kLeastProductRows)
+      add_product_tiles({4}, {{8, 10}, {8, 8}}, {2, 4});
+    if (found_.empty()) {
+      add_plain_tiles();
+      if (multiplies) add_product_tiles({8, 16}, {{8, 8}, {8, 4}, {4, 8}, {4, 4}}, {4, 6, 10});
     }
-    add_turning_tiles();
-    if (multiplies_matrices(kernel_)) add_product_tiles();
     // Only whole axes can leave no other.
     if (found_.empty())
       add({Extents(extents_.size(), 1)}, kMostThreads, geometry_.least_tile(kernel_.edge_of(kLoad)), false);
@@ -66,6 +69,15 @@ class ReductionSearch {
   }
 
  private:
+  void add_plain_tiles() {
+    for (const Extents& patch : patches()) {
+      for (const int threads : {128, 256, 512, kMostThreads}) {
+        for (const int64_t row_threads : {8, kWarp, kMostThreads}) add_tiles({patch, row_threads}, threads);
+      }
+    }
+    add_turning_tiles();
+  }
+
   [[nodiscard]] bool is_looped(int d) const { return geometry_.dimensions()[d].looped; }
 
   /// The least that is made of whole vectors, if they were aligned.
@@ -165,7 +177,8 @@ class ReductionSearch {
 
   /// Each thread has a block of results to itself: some rows of the leading load, by some of the columns that
   /// repeat those. Lanes take neighbouring rows, so that all of a warp want the same of the other factor.
-  void add_product_tiles() {
+  void add_product_tiles(const Extents& terms_in_turn, const std::vector<std::pair<int64_t, int64_t>>& blocks,
+                         const Extents& warp_limits) {
     const std::vector<int>& order = geometry_.order(kLoad);
     const auto first_kept = [&](bool repeats) {
       return std::ranges::find_if(order, [&](int d) {
@@ -176,10 +189,9 @@ class ReductionSearch {
     const auto rows = first_kept(false);
     const auto columns = first_kept(true);
     if (rows == order.end() || columns == order.end() || !kernel_.whole.empty()) return;
-    for (const int64_t terms : {8, 16}) {
-      for (const auto& [own_rows, own_columns] :
-           {std::pair<int64_t, int64_t>{8, 8}, {8, 4}, {4, 8}, {4, 4}}) {
-        for (const int64_t most_warps : {4, 6, 10}) {
+    for (const int64_t terms : terms_in_turn) {
+      for (const auto& [own_rows, own_columns] : blocks) {
+        for (const int64_t most_warps : warp_limits) {
           Extents patch(extents_.size(), 1);
           for (const int d : order) {
             if (is_looped(d)) patch[d] = std::min(extents_[d], terms / volume(patch));

@@ -34,14 +34,6 @@ int64_t counter_bytes(size_t kernels, int64_t ring) {
   return counter_count(kernels, ring) * kCounterWords * 4;
 }
 
-ptrdiff_t ports_in(std::span<const FusedKernel> kernels, const BufferArgument& buffer) {
-  ptrdiff_t count = 0;
-  for (const FusedKernel& kernel : kernels)
-    count +=
-        std::ranges::count_if(kernel.ports, [&](const Port& port) { return port.array.lies_in(buffer); });
-  return count;
-}
-
 /// Whether all that a kernel stores is an array for the leading load of the next, and for no other.
 bool hands_on(std::span<const FusedKernel> kernels) {
   const BufferArgument& between = kernels[0].ports[kStore].array.buffer;
@@ -104,8 +96,10 @@ void place_rings(Relay& relay) {
   int64_t offset = round_up(counter_bytes(relay.kernels.size(), relay.room.ring), kRingAlignment);
   for (size_t i = 1; i < relay.kernels.size(); ++i) {
     Array& ring = relay.kernels[i - 1].kernel.ports[kStore].array;
+    const std::vector<Size> scheduled_for = ring.strides;
     ring = dense_array("ring", ring.shape, ring.dtype,
                        {.role = BufferArgument::Role::workspace, .byte_offset = offset});
+    if (scheduled_for.front() == ring.strides.front()) ring.strides = scheduled_for;
     ring.aliased = true;
     ring.ring = relay.schedule.ring;
     relay.kernels[i].kernel.ports[kLoad].array = ring;

@@ -7,6 +7,24 @@
 #include "generator/schedule/transform_schedules.hpp"
 
 namespace heddle {
+namespace {
+
+/// L2 still holds what a kernel stored last, so the one that loads that next had better start there.
+void alternate_directions(std::vector<ScheduledKernel>& kernels) {
+  const ScheduledKernel* before = nullptr;
+  const ScheduledKernel* latest = nullptr;
+  for (ScheduledKernel& own : kernels) {
+    if (!own.kernel.twin_of) before = std::exchange(latest, &own);
+    if (before == nullptr || !own.kernel.looped.empty() || own.kernel.swaps) continue;
+    const Array& stored = before->kernel.ports[kStore].array;
+    const Array& loaded = own.kernel.ports[kLoad].array;
+    const bool follows =
+        loaded.lies_in(stored.buffer) && loaded.buffer.byte_offset == stored.buffer.byte_offset;
+    tiles_of(own.schedule).tiling.is_backwards = follows && !before->tiles().tiling.is_backwards;
+  }
+}
+
+}  // namespace
 
 std::optional<ScheduledKernels> schedule(const std::vector<FusedKernel>& kernels,
                                          const std::optional<RelayRoom>& room, const Target& target,
@@ -24,8 +42,9 @@ std::optional<ScheduledKernels> schedule(const std::vector<FusedKernel>& kernels
                                                    : remap_schedules(kernel, target));
     if (candidates.back().empty()) return std::nullopt;
     Schedule chosen = chooser.choose(candidates.back(), kernel.is_launched);
-    scheduled.kernels.push_back({std::move(kernel), std::move(chosen)});
+    scheduled.kernels.push_back({std::move(kernel), std::move(chosen), chooser.choices().size() - 1});
   }
+  alternate_directions(scheduled.kernels);
   if (room) {
     scheduled.relay =
         chooser.choose(list_relays(std::span(kernels).subspan(room->overlap.first_kernel),

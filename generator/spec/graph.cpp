@@ -5,6 +5,14 @@
 
 namespace heddle::spec {
 
+std::vector<std::vector<ValueId>> readers_of(const Pipeline& pipeline) {
+  std::vector<std::vector<ValueId>> readers(pipeline.value_count());
+  for (ValueId value = pipeline.array_count(); value < pipeline.value_count(); ++value) {
+    for (const ValueId argument : pipeline.op_of(value).arguments) readers[argument].push_back(value);
+  }
+  return readers;
+}
+
 std::vector<bool> needed_values(const Pipeline& pipeline) {
   std::vector<bool> needed(pipeline.value_count());
   for (const Output& output : pipeline.outputs) needed[output.value] = true;

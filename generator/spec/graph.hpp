@@ -5,6 +5,9 @@
 
 namespace heddle::spec {
 
+/// For each value, the results of the ops that read it, once for each time that they do.
+std::vector<std::vector<ValueId>> readers_of(const Pipeline& pipeline);
+
 /// For each value, whether some output depends on it.
 std::vector<bool> needed_values(const Pipeline& pipeline);
 

@@ -16,7 +16,8 @@ constexpr int kVersion = 1;
 enum SpecKind { kPipeline, kExchange, kBlockFft };
 
 Words keys_of(SpecKind kind) {
-  Words keys{"input", "operands", "scalars", "ops", "output", "outputs", "precision", "in_place"};
+  Words keys{"input",     "operands", "scalars",        "ops", "output", "outputs",
+             "precision", "in_place", "workspace_limit"};
   if (kind == kExchange) keys = {"dtype", "threads", "items", "from", "to"};
   if (kind == kBlockFft) keys = {"dtype", "length", "direction", "items", "ffts_per_block"};
   keys.insert(keys.end(), {"kind", "version", "name", "description", "$schema"});

@@ -83,6 +83,10 @@ Pipeline read_pipeline(const Fields& fields, Names& names, Canonical& canonical)
   pipeline.precision = precision ? read_dtype(*precision, {DType::float32, DType::float64})
                                  : default_precision(pipeline, typed);
   canonical.add("precision", pipeline.precision);
+  if (const auto limit = fields.find("workspace_limit"))
+    pipeline.workspace_limit = read_integer(*limit, {.least = 0});
+  if (pipeline.workspace_limit != kDefaultWorkspaceLimit)
+    canonical.add("workspace_limit", pipeline.workspace_limit);
 
   const ValueId last = read_ops(ops, pipeline, names, canonical);
   read_outputs(fields, last, pipeline, names, canonical);

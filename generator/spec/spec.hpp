@@ -22,6 +22,8 @@ namespace heddle::spec {
 using ValueId = int;
 inline constexpr ValueId kInput = 0;
 
+inline constexpr int64_t kDefaultWorkspaceLimit = 64 << 20;
+
 struct Array {
   std::string name;  ///< `input`, or that of the operand or the output.
   Shape shape;
@@ -221,6 +223,8 @@ struct Pipeline {
   /// Otherwise the one output is called `output`, and is the result of the last op.
   bool has_named_outputs = false;
   DType precision = DType::float32;
+  /// A plan takes no more workspace than this only to be faster.
+  int64_t workspace_limit = kDefaultWorkspaceLimit;
   std::vector<std::string> launch_sizes;  ///< Every name left to the launch, sorted.
   std::vector<SizeCondition> conditions;  ///< In the order of the spec, dropped ops included.
 

@@ -45,4 +45,15 @@ std::vector<int64_t> generator_powers(int64_t prime) {
   }
 }
 
+int fewest_passes(std::int64_t points, std::int64_t most_points) {
+  std::vector<std::int64_t> passes;
+  const std::vector<std::int64_t> primes = prime_factors(points);
+  for (auto prime = primes.rbegin(); prime != primes.rend(); ++prime) {
+    const auto room =
+        std::ranges::find_if(passes, [&](std::int64_t pass) { return pass * *prime <= most_points; });
+    (room == passes.end() ? passes.emplace_back(1) : *room) *= *prime;
+  }
+  return static_cast<int>(passes.size());
+}
+
 }  // namespace heddle

@@ -36,4 +36,8 @@ std::vector<int64_t> divisors(int64_t n);
 /// The powers 1, g, g^2, ... of the least generator g of the units modulo `prime`.
 std::vector<int64_t> generator_powers(int64_t prime);
 
+/// Into how many factors of at most `most_points`, or single primes, a transform falls. It packs the primes
+/// by first fit, largest first.
+int fewest_passes(std::int64_t points, std::int64_t most_points);
+
 }  // namespace heddle

@@ -44,9 +44,10 @@ void write_pipeline(Writer& out, const BundledPipeline& pipeline) {
   });
 }
 
-BundledPipeline read_pipeline(Reader& in) {
-  return {read_spec(in), read_numbers<SizeValues>(in), in.list([](Reader& from) {
-            return BundledPipeline::Build{read_platform(from), read_program(from), read_program(from)};
+BundledPipeline read_pipeline(int version, Reader& in) {
+  return {read_spec(in), read_numbers<SizeValues>(in), in.list([&](Reader& from) {
+            return BundledPipeline::Build{read_platform(from), read_program(from, version),
+                                          read_program(from, version)};
           })};
 }
 
@@ -78,8 +79,9 @@ std::string write_bundle(const Bundle& bundle) {
 
 Bundle read_bundle(std::string_view bytes, std::string_view origin) {
   try {
-    Reader in(unseal(kBundleFormat, bytes).payload);
-    return {in.list(read_pipeline), in.list(read_kernel)};
+    const auto [version, payload] = unseal(kBundleFormat, bytes);
+    Reader in(payload);
+    return {in.list(std::bind_front(read_pipeline, version)), in.list(read_kernel)};
   } catch (const Error& error) {
     throw Error(ErrorKind::invalid_argument,
                 fmt::format("{} cannot be loaded as a bundle: {}", origin, error.what()));

@@ -9,6 +9,7 @@
 #include "heddle/error.hpp"
 #include "runtime/compile/nvrtc.hpp"
 #include "runtime/compile/nvrtc_file.hpp"
+#include "runtime/compile/spills.hpp"
 #include "runtime/parallel.hpp"
 #include "runtime/tuning/store.hpp"
 
@@ -124,7 +125,7 @@ CompiledProgram Compiler::build(const spec::Spec& spec, const Target& target,
         const bool stale = !took_answers(program.choices, options.answers);
         if (stale) program = generate(spec, target, {.variant = options.variant});
         ++programs_generated_;
-        CompiledProgram compiled = compile(program, spec, target.arch);
+        CompiledProgram compiled = settle(*this, spec, target, std::move(program)).compiled;
         if (target.key() != Target::portable().key()) drop_spare_ptx(compiled);
         cache::Writer out;
         out.integer(stale ? 1 : 0);

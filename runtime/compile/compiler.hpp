@@ -44,15 +44,16 @@ class Compiler {
   /// Prints the kernels and compiles them in parallel.
   CompiledProgram compile(const Program& program, const spec::Spec& spec, int arch,
                           ir::Notation notation = ir::Notation::ptx);
-  /// Generates too. If the cache has the recipe, nothing is generated and NVRTC is not loaded. Answers
-  /// of which some no longer apply are all ignored, with a notice. Only the portable target's kernels keep
-  /// PTX beside a cubin.
+  /// Generates and `settle`s too. If the cache has the recipe, nothing is generated and NVRTC is not loaded.
+  /// Answers of which some no longer apply are all ignored, with a notice. Only the portable target's kernels
+  /// keep PTX beside a cubin.
   CompiledProgram build(const spec::Spec& spec, const Target& target, const GenerateOptions& options = {});
 
   /// For those who generate by themselves: the tuning file's answers, unless `build` would ignore them.
   [[nodiscard]] GenerateOptions tuned_options(const spec::Spec& spec, Variant variant,
                                               const Target& target) const;
 
+  [[nodiscard]] unsigned threads() const { return threads_; }
   [[nodiscard]] tuning::Store& tunings() const { return *tunings_; }
   [[nodiscard]] Statistics statistics() const { return {programs_generated_, kernels_compiled_}; }
   /// Passes a notice to the user's callback.

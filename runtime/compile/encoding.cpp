@@ -104,17 +104,18 @@ Argument read_argument(Reader& in) {
 void write_launch(Writer& out, const KernelLaunch& launch) {
   write_size(out.integer(launch.kernel).text(launch.entry), launch.blocks);
   out.integer(launch.threads).integer(launch.cluster_blocks).integer(launch.shared_bytes);
-  out.list(launch.arguments, write_argument);
+  out.list(launch.arguments, write_argument).integer(launch.starts_early ? 1 : 0);
 }
 
-KernelLaunch read_launch(Reader& in) {
+KernelLaunch read_launch(int version, Reader& in) {
   return {.kernel = in.integer_in(0),
           .entry = std::string(in.text()),
           .blocks = read_size(in),
           .threads = in.integer_in(1),
           .cluster_blocks = in.integer_in(1),
           .shared_bytes = in.integer_in(0),
-          .arguments = in.list(read_argument)};
+          .arguments = in.list(read_argument),
+          .starts_early = version > 1 && in.integer_in(0, 1) == 1};
 }
 
 void write_table(Writer& out, const Table& table) {
@@ -178,15 +179,15 @@ void write_program(Writer& out, const CompiledProgram& program) {
   out.list(program.kernels, [](Writer& to, const auto& binary) { write_binary(to, *binary); });
 }
 
-CompiledProgram read_program(Reader& in) {
+CompiledProgram read_program(Reader& in, int version) {
   CompiledProgram program;
   Recipe& recipe = program.recipe;
   recipe.size_requirements = in.list(read_requirement);
   recipe.pointer_alignment = in.integer_in(1);
   recipe.tables = in.list(read_table);
-  recipe.setup = in.list(read_launch);
+  recipe.setup = in.list(std::bind_front(read_launch, version));
   recipe.setup_workspace_bytes = in.integer();
-  recipe.launches = in.list(read_launch);
+  recipe.launches = in.list(std::bind_front(read_launch, version));
   recipe.workspace_bytes = read_size(in);
   program.kernels = in.list(read_binary);
   check_references(program, recipe.setup);

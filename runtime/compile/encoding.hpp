@@ -10,13 +10,14 @@
 
 namespace heddle::runtime {
 
-inline constexpr int kEncodingVersion = 1;
+/// Version 2 says which launches start early.
+inline constexpr int kEncodingVersion = 2;
 
 void write_binary(cache::Writer& out, const Binary& binary);
 void write_program(cache::Writer& out, const CompiledProgram& program);
 
 /// Both throw `Damaged`. A program that is returned names only kernels and tables that it has.
 std::shared_ptr<const Binary> read_binary(cache::Reader& in);
-CompiledProgram read_program(cache::Reader& in);
+CompiledProgram read_program(cache::Reader& in, int version = kEncodingVersion);
 
 }  // namespace heddle::runtime

@@ -25,6 +25,7 @@ using PFN_cuStreamGetGreenCtx_v12040 = CUresult (*)(CUstream, CUgreenCtx*);
   X(cuCtxGetId, 12000) X(cuCtxGetDevice, 2000) X(cuCtxSynchronize, 2000)                                     \
   X(cuModuleLoadData, 2000) X(cuModuleUnload, 2000) X(cuModuleGetFunction, 2000) X(cuFuncGetAttribute, 2020) \
   X(cuFuncSetAttribute, 9000) X(cuOccupancyMaxActiveClusters, 11070) X(cuLaunchKernel, 4000)                 \
+  X(cuLaunchKernelEx, 11060)                                                                                 \
   X(cuMemAlloc, 3020) X(cuMemFree, 3020) X(cuMemGetInfo, 3020) X(cuMemcpyHtoDAsync, 3020)                    \
   X(cuMemcpyDtoHAsync, 3020) X(cuMemcpyDtoDAsync, 3020) X(cuMemsetD8Async, 3020)                             \
   X(cuMemPoolCreate, 11020) X(cuMemPoolDestroy, 11020) X(cuMemPoolSetAttribute, 11020)                       \

@@ -55,6 +55,21 @@ std::uint64_t bits_of(const ScalarArgument& scalar, const Bindings& bindings) {
   return scalar.bits_of(bindings.scalars[scalar.index]);
 }
 
+/// Earlier drivers cannot capture an early start in a graph.
+constexpr int kFirstDriverForEarlyStarts = 12030;
+
+CUresult enqueue(CUfunction function, const Step& step, void** arguments, CUstream stream) {
+  const auto threads = static_cast<unsigned>(step.launch->threads);
+  const auto shared_bytes = static_cast<unsigned>(step.launch->shared_bytes);
+  if (!step.launch->starts_early)
+    return driver().cuLaunchKernel(function, step.blocks, 1, 1, threads, 1, 1, shared_bytes, stream,
+                                   arguments, nullptr);
+  CUlaunchAttribute early{.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION};
+  early.value.programmaticStreamSerializationAllowed = 1;
+  const CUlaunchConfig config{step.blocks, 1, 1, threads, 1, 1, shared_bytes, stream, &early, 1};
+  return driver().cuLaunchKernelEx(&config, function, arguments, nullptr);
+}
+
 }  // namespace
 
 LoadedProgram::LoadedProgram(CompiledProgram program, std::shared_ptr<Device> device)
@@ -74,6 +89,10 @@ LoadedProgram::LoadedProgram(CompiledProgram program, std::shared_ptr<Device> de
       }
     }
   }
+  int version = 0;
+  check(driver().cuDriverGetVersion(&version), "asking for the driver's version");
+  for (KernelLaunch& launch : recipe_.launches)
+    launch.starts_early = launch.starts_early && version >= kFirstDriverForEarlyStarts;
   if (recipe_.tables.empty()) return;
 
   const DeviceStream stream(device_);
@@ -124,9 +143,7 @@ void LoadedProgram::launch(const Step& step, const Bindings& bindings, CUstream 
     }
     pointers[i] = &words[i];
   }
-  const CUresult result =
-      driver().cuLaunchKernel(functions_[launch.kernel].get(), step.blocks, 1, 1, launch.threads, 1, 1,
-                              launch.shared_bytes, stream, pointers.data(), nullptr);
+  const CUresult result = enqueue(functions_[launch.kernel].get(), step, pointers.data(), stream);
   if (result != CUDA_SUCCESS) throw_driver_error(result, ("launching " + launch.entry).c_str());
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "heddle/error.hpp"
+#include "runtime/compile/spills.hpp"
 #include "runtime/parallel.hpp"
 
 namespace heddle::tuning {
@@ -55,13 +56,14 @@ Timing time_program(measure::Testbed& testbed, const runtime::CompiledProgram& c
 
 Build Build::of(const measure::Problem& problem, const Target& target, const std::vector<Answer>& answers,
                 runtime::Compiler& compiler) {
-  const Program program = generate_suitable(
+  Program suitable = generate_suitable(
       problem.spec(), target,
       [&](Variant tried) {
         return GenerateOptions{tried, answers};
       },
       [&](const Recipe& recipe) { return recipe.accepts(problem.sizes()); });
-  return {program.options.variant, program.choices, compiler.compile(program, problem.spec(), target.arch)};
+  auto [program, compiled] = runtime::settle(compiler, problem.spec(), target, std::move(suitable));
+  return {program.options.variant, std::move(program.choices), std::move(compiled)};
 }
 
 std::vector<Answer> Build::answers() const {

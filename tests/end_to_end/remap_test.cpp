@@ -5,6 +5,7 @@
 
 #include "tests/support/cases.hpp"
 #include "tests/support/end_to_end.hpp"
+#include "tests/support/planned.hpp"
 #include "tests/support/random_trial.hpp"
 
 namespace heddle::test {
@@ -26,6 +27,22 @@ END_TO_END_TEST("reshapes and transposes that no strides describe") {
   const std::string ops = R"({"op": "reshape", "shape": [6, 10]}, {"op": "transpose"},
                              {"op": "reshape", "shape": [4, 15]}, {"op": "transpose"})";
   check_all({{pipeline_of("60", "int32", ops)}, {pipeline_of("60", "complex128", ops)}}, backend);
+}
+
+END_TO_END_TEST("views that hide a transpose, and sources in another order, still take whole sectors") {
+  std::vector<Trial> trials;
+  for (const char* ops : {"{'op': 'transpose'}, {'op': 'reshape', 'shape': [8, 60, 1000]}",
+                          "{'op': 'transpose', 'axes': [0, 2, 1]}, {'op': 'reshape', 'shape': [4, -1]}, "
+                          "{'op': 'pad', 'axis': 1, 'after': 96}",
+                          "{'op': 'rearrange', 'pattern': 'b r c -> b (c r)'}, {'op': 'map', 'expr': 'x + "
+                          "i1'}, {'op': 'slice', 'axis': 1, 'start': 8}",
+                          "{'op': 'transpose', 'axes': [0, 2, 1]}, {'op': 'rfft', 'axes': [1, 2]}"}) {
+    INFO(std::string(ops));
+    trials.push_back({quoted_spec("4, 240, 500", "float32", ops)});
+    for (const sim::Counters& counted : Planned(trials.back().spec).sample())
+      CHECK((counted.loads.requests == 0 || counted.loads.efficiency() > 0.6));
+  }
+  check_all(trials, backend);
 }
 
 END_TO_END_TEST("transposes of every element size: square, odd and skinny") {

@@ -60,6 +60,24 @@ TEST_SUITE("runtime") {
     CHECK(cuda.pool_allocations == 0);
   }
 
+  TEST_CASE_FIXTURE(Mocked,
+                    "only a kernel that waits is started early, and only by a driver that can capture that") {
+    const auto second_waits = [](Variant variant) {
+      CompiledProgram program = test::hand_program(variant);
+      program.recipe.launches[1].starts_early = true;
+      cache::Writer stored;
+      write_program(stored, program);
+      cache::Reader in(stored.bytes());
+      return read_program(in);
+    };
+    for (const int version : {12020, 12030}) {
+      cuda.driver_version = version;
+      plan_from({second_waits}).launch(arguments_for(200));
+      CHECK(!cuda.launches.end()[-2].starts_early);
+      CHECK(cuda.launches.back().starts_early == (version == 12030));
+    }
+  }
+
   TEST_CASE_FIXTURE(Mocked, "a kernel with no blocks is neither launched nor counted") {
     const ProgramSource source = [](Variant variant) {
       CompiledProgram program = test::hand_program(variant);

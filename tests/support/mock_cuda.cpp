@@ -297,6 +297,15 @@ void define_modules(runtime::Driver& cuda) {
                                                                             : CUDA_ERROR_INVALID_CLUSTER_SIZE;
          });
   define(cuda.cuLaunchKernel, [](auto... arguments) { return launch(arguments...); });
+  define(cuda.cuLaunchKernelEx,
+         [](const CUlaunchConfig* shape, CUfunction function, void** parameters, void** extra) {
+           const CUresult result = launch(function, shape->gridDimX, 1, 1, shape->blockDimX, 1, 1,
+                                          shape->sharedMemBytes, shape->hStream, parameters, extra);
+           if (result == CUDA_SUCCESS)
+             world->state.launches.back().starts_early =
+                 shape->attrs[0].value.programmaticStreamSerializationAllowed != 0;
+           return result;
+         });
 }
 
 /// A destructor that called CUDA, which is forbidden, would hang on the mock's lock.

@@ -23,6 +23,7 @@ struct MockLaunch {
   int device = 0;
   bool green = false;  ///< Whether it ran in a green context.
   std::vector<std::uint64_t> arguments;
+  bool starts_early = false;
 };
 
 struct MockState {

@@ -5,6 +5,7 @@
 #include "generator/generate.hpp"
 #include "generator/ir/print.hpp"
 #include "runtime/compile/compiler.hpp"
+#include "runtime/compile/spills.hpp"
 #include "tools/cli/files.hpp"
 #include "tools/cli/options.hpp"
 #include "tools/cli/run/wrapper.hpp"
@@ -34,7 +35,8 @@ std::string source_of(const EmitRequest& request, const spec::Spec& spec, const 
     return request.compiles() ? header + wrapper_kernel(spec).code : header;
   }
   const Variant variant = request.generic ? Variant::generic : Variant::fast;
-  const Program program = generate(spec, target, compiler.tuned_options(spec, variant, target));
+  Program program = generate(spec, target, compiler.tuned_options(spec, variant, target));
+  if (runtime::has_nvrtc()) program = runtime::settle(compiler, spec, target, std::move(program)).program;
   return ir::print_kernels(program.kernels, spec.canonical,
                            request.compiles() ? ir::Notation::ptx : ir::Notation::cpp);
 }

@@ -17,7 +17,7 @@ namespace heddle {
 HEDDLE_FEATURES(TripFeatures::Cluster, blocks, scattered)
 HEDDLE_FEATURES(TripFeatures::Tile, bytes, row_bytes, straddles, waste, prefetched, clusters)
 HEDDLE_FEATURES(TripFeatures, capacity, splits, transposes, turns_back, spare_branches, components, reduces,
-                is_crowded, tiles)
+                is_crowded, is_double, is_real, has_several_axes, passes, bits, has_odd_radices, tiles)
 HEDDLE_FEATURES(TripsFeatures, trips)
 
 NLOHMANN_JSON_SERIALIZE_ENUM(PrimeFeatures::Method, {{PrimeFeatures::Method::butterflies, "butterflies"},

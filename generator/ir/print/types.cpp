@@ -38,7 +38,10 @@ std::string access_type(const Function& function, const Instruction& access) {
 }
 
 Pointees::Pointees(const Function& function)
-    : parameters_(function.parameters), source_of_(function.body.size()), spaces_(function.body.size()) {
+    : parameters_(function.parameters),
+      starts_early_(function.starts_early),
+      source_of_(function.body.size()),
+      spaces_(function.body.size()) {
   struct Source {
     int unit_bytes;
     Type lane;
@@ -74,7 +77,7 @@ Pointees::Pointees(const Function& function)
 std::string Pointees::declaration(std::size_t index, const std::string& name) const {
   const Parameter& parameter = parameters_[index];
   if (parameter.type != Type::pointer) return scalar_type(parameter.type) + " " + name;
-  return sources_[index].pointer() + (parameter.aliased ? " " : " __restrict__ ") + name;
+  return sources_[index].pointer() + (parameter.aliased || starts_early_ ? " " : " __restrict__ ") + name;
 }
 
 }  // namespace heddle::ir::print

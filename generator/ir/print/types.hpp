@@ -42,6 +42,7 @@ class Pointees {
 
  private:
   const std::vector<Parameter>& parameters_;
+  bool starts_early_;             ///< Another kernel may then be writing what a pointer leads to.
   std::vector<Pointee> sources_;  ///< The parameters, and then each `shared` instruction.
   std::vector<std::size_t> source_of_;
   std::vector<Space> spaces_;

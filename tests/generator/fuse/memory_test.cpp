@@ -49,6 +49,51 @@ TEST_SUITE("passes") {
     check_all(trials, Backend::simulator);
   }
 
+  TEST_CASE("a transform whose axes each fit on chip needs no more workspace than the limit") {
+    constexpr int64_t kLimit = 64 << 20;
+    for (const auto& [shape, dtype, op, axes] :
+         {std::tuple{"1024, 1024, 1024", "complex64", "fft", "0, 1, 2"},
+          {"'b', 1024, 1024", "complex64", "ifft", "1, 2"},
+          {"'b', 512, 512", "complex128", "fft", "1, 2"},
+          {"'b', 1080, 1920", "float32", "rfft", "1, 2"},
+          {"'b', 300, 300, 300", "float32", "rfft", "1, 2, 3"}}) {
+      const std::string ops = fmt::format("{{'op': '{}', 'axes': [{}]}}", op, axes);
+      const std::string spec = quoted_spec(shape, dtype, ops);
+      INFO(spec);
+      CHECK(Planned(spec).workspace_bytes({{"b", 500}}) <= kLimit);
+      if (*dtype == 'c')
+        CHECK(Planned(quoted_spec(shape, dtype, ops, "'in_place': true")).workspace_bytes({{"b", 500}}) <=
+              kLimit);
+    }
+  }
+
+  TEST_CASE("a higher limit lets a transform in place share an axis among its trips") {
+    const auto workspace_under = [](int64_t limit) {
+      return Planned(quoted_spec("32, 1024, 1024", "complex64", "{'op': 'fft', 'axes': [1, 2]}",
+                                 fmt::format("'in_place': true, 'workspace_limit': {}", limit)))
+          .workspace_bytes();
+    };
+    CHECK(workspace_under((256 << 20) - 1) == 0);
+    CHECK(workspace_under(256 << 20) == 256 << 20);
+  }
+
+  TEST_CASE("an array between two trips lies in the output with its digits where they will end") {
+    std::vector<Trial> trials;
+    for (const char* shape : {"3, 128, 64", "2, 90, 80", "2, 256, 36"}) {
+      for (const auto& [dtype, op] : {std::pair{"complex64", "fft"}, {"float64", "rfft"}}) {
+        trials.push_back(
+            {.spec = quoted_spec(shape, dtype, fmt::format("{{'op': '{}', 'axes': [1, 2]}}", op)),
+             .target = "tiny"});
+      }
+    }
+    const auto lies_so = [](const Trial& trial) {
+      const Planned planned(trial.spec, trial.target);
+      return !planned.kernel().ports[kStore].array.is_dense() && planned.workspace_bytes() == 0;
+    };
+    CHECK(std::ranges::count_if(trials, lies_so) >= 3);
+    check_all(trials, Backend::simulator);
+  }
+
   TEST_CASE("the kernel that overwrites an array runs after all others that read it") {
     const std::string spec = quoted_spec("40, 64", "float32", R"({'op': 'map', 'expr': 'x + 1', 'as': 'y'},
         {'op': 'slice', 'from': 'input', 'axis': 0, 'step': 2, 'as': 'z'})",

@@ -79,15 +79,16 @@ std::string explain_formula(const ExplainRequest& request) {
 }
 
 /// A large program is only looked for in the cache, unless the request asks for its registers.
-std::optional<runtime::CompiledProgram> compile_if_quick(const ExplainRequest& request,
-                                                         const spec::Spec& spec, const Program& program,
-                                                         const Target& target, const Console& console) {
+std::optional<runtime::SettledProgram> compile_if_quick(const ExplainRequest& request, const spec::Spec& spec,
+                                                        const Program& program, const Target& target,
+                                                        const Console& console) {
   size_t instructions = 0;
   for (const ir::Function& kernel : program.kernels) instructions += kernel.body.size();
   ContextOptions options = context_options(console);
   options.compile = request.registers || instructions <= kQuickInstructions;
   try {
-    return runtime::Compiler(options).compile(program, spec, target.arch);
+    runtime::Compiler compiler(options);
+    return runtime::settle(compiler, spec, target, program);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::no_compiler || request.registers) throw;
     return std::nullopt;

@@ -22,7 +22,6 @@ constexpr double kPoorRatio = 2;
 /// ...and at least this long, and this share of its plan.
 constexpr double kLeastMicroseconds = 20;
 constexpr double kLeastShare = 0.2;
-constexpr int kHarmlessSpillBytes = 64;
 constexpr double kPoorEfficiency = 0.5;
 constexpr int64_t kLargestQuickPrime = 13;
 
@@ -38,7 +37,7 @@ int64_t bytes_moved(const FusedKernel& kernel, bool stored, const SizeValues& si
 }
 
 bool spills(const KernelReport& kernel) {
-  return kernel.resources && kernel.resources->local_bytes > kHarmlessSpillBytes;
+  return kernel.resources && kernel.resources->local_bytes > runtime::kHarmlessSpillBytes;
 }
 
 std::vector<std::string> faults_of(const KernelReport& kernel) {
@@ -85,9 +84,9 @@ Forecast forecast_of(const FusedKernel& kernel, const SizeValues& sizes, const s
   Forecast forecast{bytes_moved(kernel, false, sizes, in_all(counters.loads.useful_bytes)),
                     bytes_moved(kernel, true, sizes, in_all(counters.stores.useful_bytes))};
   const double crowding = std::max(kProcessors / blocks, 1.0);
-  // A thread that sums a row by itself finds the rest of each sector in L1.
+  // A reduction finds the rest of each sector, and what its terms share, in L1, which gives a line at a time.
   const int64_t loaded_sectors = kernel.has_reductions() && !kernel.has_transforms()
-                                     ? counters.loads.useful_bytes / sim::kSectorBytes
+                                     ? counters.loads.useful_bytes / kLineBytes
                                      : counters.loads.sectors;
   double sum = 0;
   for (const double time :

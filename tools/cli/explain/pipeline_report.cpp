@@ -164,6 +164,36 @@ void note_relay(const Relay& relay, Report& report) {
                         relay.room.least_entries));
 }
 
+/// Returns the number in the program of each kernel that it reports.
+std::vector<int> report_program(const spec::Pipeline& pipeline, const Program& program, const Target& target,
+                                bool with_passes, Report& report) {
+  const Recipe& recipe = program.recipe;
+  if (!recipe.setup.empty())
+    report.notes.emplace_back("Kernels that are not shown fill a table once, when the plan is made.");
+  report.workspace_bytes = recipe.workspace_bytes.evaluate(report.sizes);
+  for (const Table& table : recipe.tables) report.table_bytes += table.bytes;
+
+  PipelinePlan plan =
+      plan_pipeline(pipeline, target, program.options, with_passes ? &report.passes : nullptr);
+  auto& [kernels, relay] = plan.launched;
+  if (relay) note_relay(*relay, report);
+  std::vector<KernelLaunch> launches = recipe.launches;
+  if (!relay) drop_idle_kernels(plan, launches, report.sizes);
+  const size_t first_relayed = report.is_relay ? relay->room.overlap.first_kernel : kernels.size();
+  if (report.is_relay) std::ranges::copy(relay->kernels, kernels.begin() + first_relayed);
+  report_kernels(kernels, first_relayed, plan, report);
+
+  std::vector<int> numbers;
+  for (KernelReport& kernel : report.kernels) {
+    const KernelLaunch& launch = numbers.size() >= first_relayed ? launches.back() : launches[numbers.size()];
+    kernel.name = launch.entry;
+    kernel.shared_bytes = launch.shared_bytes;
+    kernel.register_limit = register_limit(program.kernels[launch.kernel], target);
+    numbers.push_back(launch.kernel);
+  }
+  return numbers;
+}
+
 }  // namespace
 
 Report report_pipeline(const spec::Spec& spec, const SizeValues& sizes, const Target& target,
@@ -187,30 +217,19 @@ Report report_pipeline(const spec::Spec& spec, const SizeValues& sizes, const Ta
   if (options.variant == Variant::generic)
     report.notes.emplace_back("These sizes need the generic variant, which suits any launch.");
   if (!options.answers.empty()) report.notes.emplace_back("The schedules come from the tuning file.");
-  const Recipe& recipe = program.recipe;
-  if (!recipe.setup.empty())
-    report.notes.emplace_back("Kernels that are not shown fill a table once, when the plan is made.");
-  report.workspace_bytes = recipe.workspace_bytes.evaluate(sizes);
-  for (const Table& table : recipe.tables) report.table_bytes += table.bytes;
 
   auto compiling = std::async(std::launch::async, [&] { return compile ? compile(program) : std::nullopt; });
-  PipelinePlan plan = plan_pipeline(pipeline, target, options, with_passes ? &report.passes : nullptr);
-  auto& [kernels, relay] = plan.launched;
-  if (relay) note_relay(*relay, report);
-  std::vector<KernelLaunch> launches = recipe.launches;
-  if (!relay) drop_idle_kernels(plan, launches, sizes);
-  const size_t first_relayed = report.is_relay ? relay->room.overlap.first_kernel : kernels.size();
-  if (report.is_relay) std::ranges::copy(relay->kernels, kernels.begin() + first_relayed);
-  report_kernels(kernels, first_relayed, plan, report);
-
-  const std::optional<runtime::CompiledProgram> compiled = compiling.get();
-  for (size_t k = 0; k < report.kernels.size(); ++k) {
-    const KernelLaunch& launch = k >= first_relayed ? launches.back() : launches[k];
-    KernelReport& kernel = report.kernels[k];
-    kernel.name = launch.entry;
-    kernel.shared_bytes = launch.shared_bytes;
-    kernel.register_limit = register_limit(program.kernels[launch.kernel], target);
-    if (compiled) kernel.resources = compiled->kernels[launch.kernel]->resources;
+  const Report before_kernels = report;
+  std::vector<int> shown = report_program(pipeline, program, target, with_passes, report);
+  if (const std::optional<runtime::SettledProgram> settled = compiling.get()) {
+    if (settled->program.options.answers != options.answers) {
+      report = before_kernels;
+      report.notes.emplace_back(
+          "The cost model's first schedule spilled registers, and gave way to another.");
+      shown = report_program(pipeline, settled->program, target, with_passes, report);
+    }
+    for (size_t k = 0; k < shown.size(); ++k)
+      report.kernels[k].resources = settled->compiled.kernels[shown[k]]->resources;
   }
   report.warnings = warnings_on(report);
   return report;

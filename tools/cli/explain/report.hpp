@@ -6,6 +6,7 @@
 #include "generator/passes.hpp"
 #include "generator/target.hpp"
 #include "runtime/compile/compiler.hpp"
+#include "runtime/compile/spills.hpp"
 #include "runtime/simulator/counters.hpp"
 #include "tools/cli/explain/stage_map.hpp"
 
@@ -105,7 +106,7 @@ struct Report {
 };
 
 /// Compiles a program to count its registers, or declines.
-using CompileForReport = std::function<std::optional<runtime::CompiledProgram>(const Program&)>;
+using CompileForReport = std::function<std::optional<runtime::SettledProgram>(const Program&)>;
 
 /// Fills in what the spec alone tells: the arrays, the ops and the outputs.
 void report_values(const spec::Pipeline& pipeline, Report& report);

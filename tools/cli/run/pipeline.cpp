@@ -8,6 +8,7 @@
 #include "generator/spec/parse.hpp"
 #include "runtime/api/access.hpp"
 #include "runtime/compile/compiler.hpp"
+#include "runtime/compile/spills.hpp"
 #include "runtime/gpu/device.hpp"
 #include "runtime/launch/checks.hpp"
 #include "runtime/reference/memory.hpp"
@@ -136,11 +137,11 @@ class PipelineRun {
 
     Progress progress(job_.console, "compiling");
     runtime::Compiler compiler(context_options(job_.console));
-    const Program program = generate_suitable(
+    Program program = generate_suitable(
         spec_, job_.target,
         [&](Variant variant) { return compiler.tuned_options(spec_, variant, job_.target); },
         [&](const Recipe& recipe) { return runtime::accepts(recipe, bindings, inputs_.sizes); });
-    if (job_.compile) compiler.compile(program, spec_, job_.target.arch);
+    if (job_.compile) program = runtime::settle(compiler, spec_, job_.target, std::move(program)).program;
     progress.update("simulating");
     sim::run(pipeline_, program, bindings, inputs_.sizes, job_.seed);
     job_.announce(program.kernels.size());
