@@ -113,6 +113,7 @@ void Report::add_throughput(const measure::Case& entry, const Json& result, Colu
     if (value > 0) group[key].push_back(value);
     return cell(value);
   };
+  by_slowness_.emplace(number(result, "ms") / number(result, "allowed_ms"), entry.name);
   const bool partial = result.value("cufft_covers", "the case") != "the case";
   fmt::print("{:<26} {:>7} {:>5} {:>5} {:>5}{} {:>5} {:>7.1e} {}{}\n", entry.name,
              cell(number(result, "ms"), 4), ratio("ms"), ratio("tuned_ms"), ratio("cufft_ms"),
@@ -146,6 +147,14 @@ void Report::print_groups() const {
   }
 }
 
+void Report::print_slowest() const {
+  constexpr size_t kListed = 10;
+  if (by_slowness_.size() <= kListed) return;
+  fmt::print("\nthe slowest, by their time over that of their trips or butterflies\n");
+  for (auto entry = by_slowness_.begin(); entry != std::next(by_slowness_.begin(), kListed); ++entry)
+    fmt::print("{:<40} {:>5.2f}\n", entry->second, entry->first);
+}
+
 void Report::print_latencies() const {
   fmt::print("\n");
   for (const auto& [name, values] : latencies_) {
@@ -157,6 +166,7 @@ bool Report::finish() {
   if (options_.latency) {
     print_latencies();
   } else {
+    print_slowest();
     print_groups();
   }
   fmt::print("{} cases, {} failed\n", results_, failures_);

@@ -30,6 +30,7 @@ class Report {
   void add_throughput(const measure::Case& entry, const Json& result, Columns& group);
   void add_latency(const measure::Case& entry, const Json& result);
   void print_groups() const;
+  void print_slowest() const;
   void print_latencies() const;
 
   const measure::Suite& suite_;
@@ -40,6 +41,8 @@ class Report {
   size_t failures_ = 0;
   std::map<std::string, Columns> groups_;
   Columns latencies_;
+  /// The timed cases, by their time over what they are allowed.
+  std::multimap<double, std::string, std::greater<>> by_slowness_;
 };
 
 /// Prints the cases as a suite file.

@@ -10,7 +10,7 @@
 #include "heddle/error.hpp"
 #include "heddle/spec.hpp"
 #include "runtime/reference/compare.hpp"
-#include "runtime/reference/dice.hpp"
+#include "tools/bench/random_cases.hpp"
 
 namespace heddle::bench {
 namespace {
@@ -18,15 +18,6 @@ namespace {
 using measure::Case;
 using measure::Suite;
 using reference::Dice;
-
-constexpr int64_t kSampleBytes = int64_t{1} << 28;
-
-/// With `smooth`, the nearest length below whose factors are at most 13.
-int64_t random_length(Dice& dice, int64_t least, int64_t most, bool smooth) {
-  int64_t length = dice.spread_between(least, most);
-  while (smooth && prime_factors(length).back() > 13) --length;
-  return length;
-}
 
 Case rows_case(const std::string& group, const std::string& op, int64_t length, DType precision,
                int64_t batch) {
@@ -57,33 +48,6 @@ Suite sweep_suite(uint64_t seed) {
   return suite;
 }
 
-Case permutation_case(Dice& dice) {
-  const DType dtype =
-      dice.one_of({DType::uint8, DType::float16, DType::float32, DType::float32, DType::complex64});
-  const auto rank = static_cast<size_t>(dice.between(2, 6));
-  std::vector<int64_t> shape(rank);
-  int64_t room = kSampleBytes / bytes_of(dtype);
-  size_t left = rank;
-  for (const int64_t axis : dice.permutation(rank)) {
-    const auto even_share = static_cast<int64_t>(std::pow(room, 1.0 / static_cast<double>(left)));
-    int64_t extent =
-        --left == 0 ? room : dice.spread_between(std::max<int64_t>(2, even_share / 8), 3 * even_share);
-    if (extent >= 16 && dice.percent(50)) extent -= extent % 8;
-    shape[axis] = extent;
-    room = std::max<int64_t>(room / extent, 2);
-  }
-  std::vector<int64_t> axes = dice.permutation(rank);
-  while (std::is_sorted(axes.begin(), axes.end())) axes = dice.permutation(rank);
-
-  std::string name(name_of(dtype));
-  for (size_t i = 0; i < rank; ++i) name += fmt::format("{}{}", i == 0 ? '_' : 'x', shape[i]);
-  name += '_';
-  for (const int64_t axis : axes) name += std::to_string(axis);
-  const Spec spec = Pipeline(shape, dtype).op("transpose", {{"axes", axes}});
-  return {.name = name, .group = "sample_permutation", .spec = spec.text()};
-}
-
-/// Shapes that no rule was fitted to, in which to look for cliffs.
 Suite sample_suite(uint64_t seed) {
   Dice dice(seed);
   Suite suite;
@@ -94,7 +58,14 @@ Suite sample_suite(uint64_t seed) {
                                       DType::float32, kSampleBytes / bytes_of(DType::complex64) / length));
     }
   }
-  for (int i = 0; i < 100; ++i) suite.cases.push_back(permutation_case(dice));
+  for (int i = 0; i < 100; ++i) suite.cases.push_back(random_permutation(dice, false));
+  for (int i = 0; i < 50; ++i) {
+    for (Case entry :
+         {random_permutation(dice, true), random_layout(dice), random_transform(dice), random_job(dice)}) {
+      entry.name += fmt::format("_{}", i);
+      suite.cases.push_back(std::move(entry));
+    }
+  }
   return suite;
 }
 

@@ -10,6 +10,7 @@
 #include "runtime/measure/verify.hpp"
 #include "runtime/parallel.hpp"
 #include "runtime/tuning/search.hpp"
+#include "tools/bench/allowance.hpp"
 #include "tools/bench/cufft.hpp"
 #include "tools/bench/workers.hpp"
 #include "tools/refit/feature_json.hpp"
@@ -172,6 +173,7 @@ class Bench {
 
     // A wrong result is timed all the same, since the time may still teach something.
     job.result["copy_ms"] = time(job, copy_work(job.problem->copy_bytes()));
+    job.result["allowed_ms"] = allowed_ms(*job.problem, job.result["copy_ms"]);
     const tuning::Timing timing =
         tuning::time_program(testbed_, job.build.compiled, *loaded, options_.runs, job.entry->graph);
     job.result["ms"] = timing.ms;
