@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "generator/rewrite/restater.hpp"
 
@@ -11,15 +10,6 @@ namespace heddle::rewrite {
 namespace {
 
 using spec::ValueId;
-
-Value& swap_first_axes(Value& value) {
-  Shape shape = value.shape();
-  std::swap(shape[0], shape[1]);
-  std::vector<int> axes(shape.size());
-  std::iota(axes.begin(), axes.end(), 0);
-  std::swap(axes[0], axes[1]);
-  return value.untranspose(shape, axes);
-}
 
 /// Lets an op pass over a new first axis, which gives its result this shape.
 void skip_first_axis(Json& op, const Shape& shape) {
@@ -53,7 +43,7 @@ class Batcher {
       values_.emplace_back(draft_, array.name, shape, spec::domain_of(array.dtype));
     }
     if (!pipeline_.scalars.empty()) spec["scalars"] = restater_.written()["scalars"];
-    spec["precision"] = name_of(pipeline_.precision);
+    restater_.copy_options(spec);
     for (const spec::Op& op : pipeline_.ops) {
       if (!add(op)) return std::nullopt;
     }
@@ -94,7 +84,7 @@ class Batcher {
     if (std::holds_alternative<spec::Concatenate>(op.action))
       return aligned(id, shape.size()).broadcast(batched(shape));
     Value value = values_[id];
-    return std::holds_alternative<spec::Uncheckerboard>(op.action) ? swap_first_axes(value) : value;
+    return std::holds_alternative<spec::Uncheckerboard>(op.action) ? value.move_axis(0, 1) : value;
   }
 
   bool add(const spec::Op& op) {
@@ -107,7 +97,10 @@ class Batcher {
     const bool gets_axis = batched_among(0);
     std::vector<Value> arguments;
     for (const ValueId id : op.arguments) arguments.push_back(gets_axis ? argument_of(op, id) : values_[id]);
-    Restated restated = restater_.restate(op, arguments, gets_axis ? 1 : 0);
+    const auto moved_on = [&](Formula::Kind kind, int axis) {
+      return of_axis(kind, axis + (gets_axis ? 1 : 0));
+    };
+    Restated restated = restater_.restate(op, arguments, moved_on);
     Shape shape = gets_axis ? batched(op.shape) : op.shape;
     if (gets_axis) skip_first_axis(restated.op, shape);
     // The parity of a checkerboard comes before all other axes.
@@ -115,7 +108,7 @@ class Batcher {
     if (follows_parity) std::swap(shape[0], shape[1]);
     values_.emplace_back(draft_, restater_.add(op, arguments.front(), restated), shape,
                          spec::domain_of(op.dtype));
-    if (follows_parity) swap_first_axes(values_.back());
+    if (follows_parity) values_.back().move_axis(0, 1);
     return true;
   }
 

@@ -36,7 +36,7 @@ Json json_of(const Shape& shape, DType dtype) {
   return {{"shape", json_of(shape)}, {"dtype", name_of(dtype)}};
 }
 
-std::string to_text(const Json& spec) { return laid_out(spec, "", 2) + "\n"; }
+std::string to_text(const Json& document, int depth) { return laid_out(document, "", depth + 2) + "\n"; }
 
 std::string Draft::claim(const std::string& wanted) {
   std::string name = wanted;

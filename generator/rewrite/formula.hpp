@@ -17,6 +17,7 @@ struct Formula {
   Formula(std::string word, spec::Domain own) : text(std::move(word)), domain(own) {}
   /// A value or a scalar of the spec.
   static Formula named(const std::string& name, spec::Domain own);
+  static Formula integer(int64_t value) { return {std::to_string(value), spec::Domain::integer}; }
   static Formula current(spec::Domain own) { return {"x", own}; }
   static Formula coordinate(int axis) { return {"i" + std::to_string(axis), spec::Domain::integer}; }
   static Formula extent(int axis) { return {"n" + std::to_string(axis), spec::Domain::integer}; }

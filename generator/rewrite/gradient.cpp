@@ -222,7 +222,7 @@ class Differentiator {
     for (const spec::Scalar& scalar : pipeline_.scalars) {
       if (finished.reads.contains(scalar.name)) spec["scalars"][scalar.name] = name_of(scalar.dtype);
     }
-    spec["precision"] = name_of(pipeline_.precision);
+    restater_.copy_options(spec);
     spec["ops"] = finished.ops;
     spec[outputs.size() > 1 ? "outputs" : "output"] = outputs.size() > 1 ? outputs : outputs.front();
     return spec;

@@ -8,10 +8,11 @@ namespace heddle::rewrite {
 namespace {
 
 void restate_expressions(const spec::Map& map, const std::vector<Formula>& values,
-                         const std::vector<spec::Scalar>& scalars, int new_axes, Restated& restated) {
+                         const std::vector<spec::Scalar>& scalars, const AxisFormulas& axes,
+                         Restated& restated) {
   const auto visit = [&](const spec::Expression& node, const std::vector<Formula>& arguments) {
-    if (node.kind == Formula::Kind::coordinate) return Formula::coordinate(node.index + new_axes);
-    if (node.kind == Formula::Kind::extent) return Formula::extent(node.index + new_axes);
+    if (node.kind == Formula::Kind::coordinate || node.kind == Formula::Kind::extent)
+      return axes(node.kind, node.index);
     return formula_of(node, arguments, values, scalars);
   };
   Json texts = Json::array();
@@ -40,7 +41,14 @@ const Json& Restater::written(const spec::Op& op) const {
   return op.position == spec::Op::kImplied ? implied_cast_ : written_["ops"][op.position];
 }
 
-Restated Restater::restate(const spec::Op& op, const std::vector<Value>& arguments, int new_axes) const {
+void Restater::copy_options(Json& spec) const {
+  for (const char* key : {"precision", "workspace_limit"}) {
+    if (written_.contains(key)) spec[key] = written_[key];
+  }
+}
+
+Restated Restater::restate(const spec::Op& op, const std::vector<Value>& arguments,
+                           const AxisFormulas& axes) const {
   std::vector<std::string> others;
   std::vector<Formula> values{arguments.front().x()};
   for (const Value& argument : std::span(arguments).subspan(1)) {
@@ -55,7 +63,7 @@ Restated Restater::restate(const spec::Op& op, const std::vector<Value>& argumen
     if (copy.contains(key) && !others.empty()) copy[key] = others.front();
   }
   if (const auto* map = std::get_if<spec::Map>(&op.action))
-    restate_expressions(*map, values, pipeline_.scalars, new_axes, restated);
+    restate_expressions(*map, values, pipeline_.scalars, axes, restated);
   if (op.position == spec::Op::kImplied) copy["dtype"] = name_of(op.dtype);
   // How far a slice is clamped depends on what its spec's arrays prove, and the formulas must not change.
   if (const auto* slice = std::get_if<spec::Slice>(&op.action);

@@ -10,6 +10,13 @@ struct Restated {
   std::set<std::string> reads;
 };
 
+/// What becomes of an expression's coordinate along an axis, or of that axis's extent.
+using AxisFormulas = std::function<Formula(Formula::Kind, int)>;
+
+inline Formula of_axis(Formula::Kind kind, int axis) {
+  return kind == Formula::Kind::coordinate ? Formula::coordinate(axis) : Formula::extent(axis);
+}
+
 class Restater {
  public:
   /// Reserves all of the spec's names in the draft.
@@ -18,10 +25,11 @@ class Restater {
   /// In canonical form.
   [[nodiscard]] const Json& written() const { return written_; }
   [[nodiscard]] const Json& written(const spec::Op& op) const;
+  /// Gives another spec the keys that say how to compute, and not what.
+  void copy_options(Json& spec) const;
 
-  /// The coordinates and extents in its expressions move on by `new_axes`.
   [[nodiscard]] Restated restate(const spec::Op& op, const std::vector<Value>& arguments,
-                                 int new_axes = 0) const;
+                                 const AxisFormulas& axes = of_axis) const;
   /// Takes the pipeline's ops in order, and returns the name of each one's result.
   std::string add(const spec::Op& op, const Value& from, const Restated& restated);
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "generator/spec/limits.hpp"
 #include "generator/spec/prover.hpp"
@@ -78,6 +79,21 @@ Value& Value::reshape(const Shape& shape) {
   return shape == shape_ ? *this : apply({{"op", "reshape"}, {"shape", json_of(shape)}}, shape);
 }
 
+Value& Value::transpose(const std::vector<int>& axes) {
+  if (std::ranges::is_sorted(axes)) return *this;
+  Shape shape;
+  for (const int axis : axes) shape.push_back(shape_[axis]);
+  return apply({{"op", "transpose"}, {"axes", axes}}, shape);
+}
+
+Value& Value::move_axis(int from, int to) {
+  std::vector<int> axes(shape_.size());
+  std::iota(axes.begin(), axes.end(), 0);
+  axes.erase(axes.begin() + from);
+  axes.insert(axes.begin() + to, from);
+  return transpose(axes);
+}
+
 Value& Value::untranspose(const Shape& shape, const std::vector<int>& axes) {
   if (std::ranges::is_sorted(axes)) return reshape(shape);
   Shape transposed;
@@ -86,7 +102,7 @@ Value& Value::untranspose(const Shape& shape, const std::vector<int>& axes) {
     inverse[axis] = static_cast<int>(transposed.size());
     transposed.push_back(shape[axis]);
   }
-  return reshape(transposed).apply({{"op", "transpose"}, {"axes", inverse}}, shape);
+  return reshape(transposed).transpose(inverse);
 }
 
 Value& Value::broadcast(const Shape& shape) {
@@ -149,7 +165,7 @@ Value Value::list(const std::vector<int64_t>& integers) const {
   for (size_t first = 0; first < integers.size(); first += spec::kMaxListLength) {
     std::vector<Formula> numbers;
     for (size_t k = first; k < std::min(first + spec::kMaxListLength, integers.size()); ++k)
-      numbers.emplace_back(std::to_string(integers[k]), spec::Domain::integer);
+      numbers.push_back(Formula::integer(integers[k]));
     pieces.push_back(Value(seed).stack(numbers, 0));
   }
   Value whole = pieces.front();

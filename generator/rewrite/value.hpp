@@ -37,6 +37,9 @@ class Value {
   Value& add(const std::vector<Value>& others);
 
   Value& reshape(const Shape& shape);
+  Value& transpose(const std::vector<int>& axes);
+  /// As `np.moveaxis`.
+  Value& move_axis(int from, int to);
   /// Undoes the transposition by `axes` that, with a reshape after it, made this value of one of that shape.
   Value& untranspose(const Shape& shape, const std::vector<int>& axes);
   /// Repeats its axes of extent 1.

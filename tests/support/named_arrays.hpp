@@ -12,6 +12,8 @@ using NamedArrays = std::map<std::string, reference::HostArray>;
 SizeValues sizes_for(const spec::Pipeline& pipeline, SizeValues sizes);
 
 /// Throws as a launch would if the sizes do not suit. Arrays and sizes that the pipeline lacks are ignored.
+std::vector<reference::Expected> expectations_of(const spec::Pipeline& pipeline, const NamedArrays& given,
+                                                 const SizeValues& sizes);
 NamedArrays results_of(const spec::Pipeline& pipeline, const NamedArrays& given, const SizeValues& sizes);
 
 }  // namespace heddle::test

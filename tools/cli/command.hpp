@@ -41,6 +41,7 @@ Command explain_command();
 Command gradient_command();
 Command precompile_command();
 Command run_command();
+Command split_command();
 Command tune_command();
 
 }  // namespace heddle::cli

@@ -21,6 +21,7 @@ Command tool() {
               run_command(),
               explain_command(),
               gradient_command(),
+              split_command(),
               precompile_command(),
               tune_command(),
               cache_command(),

@@ -1,0 +1,102 @@
+// heddle split
+#include "generator/rewrite/split.hpp"
+
+#include <fmt/core.h>
+
+#include <memory>
+#include <sstream>
+
+#include "tools/cli/files.hpp"
+#include "tools/cli/options.hpp"
+
+namespace heddle::cli {
+namespace {
+
+struct SplitCommand {
+  std::string path;
+  std::string ranks;
+  std::string axes;
+  std::vector<std::string> operands;
+  std::vector<std::string> results;
+  std::string step;
+  std::string output = "-";
+  std::vector<std::string> assignments;
+};
+
+/// As in `2,4`, or `0,none`.
+rewrite::Sharding read_list(const std::string& text, std::string_view option, bool takes_none) {
+  rewrite::Sharding numbers;
+  std::istringstream parts(text + ",");
+  for (std::string part; std::getline(parts, part, ',');) {
+    const std::optional<int64_t> number = read_integer(part);
+    if (number ? !std::in_range<int>(*number) : !takes_none || part != "none")
+      refuse(fmt::format("{} takes small integers{}, with commas between, and not '{}'", option,
+                         takes_none ? " or none" : "", text));
+    numbers.push_back(number ? std::optional(static_cast<int>(*number)) : std::nullopt);
+  }
+  return numbers;
+}
+
+std::map<std::string, rewrite::Sharding> read_shardings(const std::vector<std::string>& given,
+                                                        std::string_view option) {
+  std::map<std::string, rewrite::Sharding> shardings;
+  for (const std::string& text : given) {
+    const size_t sign = text.find('=');
+    if (sign == std::string::npos) refuse(fmt::format("{} takes NAME=AXES, and not '{}'", option, text));
+    if (!shardings.emplace(text.substr(0, sign), read_list(text.substr(sign + 1), option, true)).second)
+      refuse(fmt::format("{} names '{}' twice", option, text.substr(0, sign)));
+  }
+  return shardings;
+}
+
+std::string spec_of_step(const rewrite::Json& steps, const std::string& text) {
+  const int64_t number = read_integer(text).value_or(-1);
+  if (number < 0 || number >= std::ssize(steps))
+    refuse(fmt::format("--step is from 0 to {}, and not '{}'", steps.size() - 1, text));
+  if (!steps[number].contains("spec"))
+    refuse(fmt::format("step {} is a collective, which has no spec", number));
+  return rewrite::to_text(steps[number]["spec"]);
+}
+
+Status write_split(const SplitCommand& command, const Console& console) {
+  rewrite::SplitRequest request{
+      {}, read_shardings(command.operands, "--operand"), read_shardings(command.results, "--result")};
+  for (const std::optional<int>& count : read_list(command.ranks, "--ranks", false))
+    request.mesh.push_back(count.value_or(0));
+  if (!request.arrays.emplace("input", read_list(command.axes, "--axis", true)).second)
+    refuse("the input's axes go to --axis");
+  const spec::Spec spec = SpecFile(command.path, console).parse(Settings(command.assignments));
+  check_output(command.output, {command.path});
+  const rewrite::Json split = rewrite::split(spec, request);
+  write_file(
+      command.output,
+      command.step.empty() ? rewrite::text_of_split(split) : spec_of_step(split["steps"], command.step),
+      console);
+  return kDone;
+}
+
+}  // namespace
+
+Command split_command() {
+  const auto command = std::make_shared<SplitCommand>();
+  return {
+      .name = "split",
+      .summary = "Write the specs that each rank runs on sharded arrays, and the collectives between them",
+      .examples = {"heddle split poisson.json --ranks 8 --axis 0 -o slabs.json",
+                   "heddle split poisson.json --ranks 2,4 --axis 0,1 --step 0 | heddle explain -"},
+      .options = {spec_option(command->path),
+                  {"--ranks", "N,...", "How many there are along each dimension of the mesh", &command->ranks,
+                   true},
+                  {"--axis", "K,...", "The axis of the input that each dimension shards, or none",
+                   &command->axes, true},
+                  {"--operand", "NAME=K,...", "The same for an operand; by default as its first reader needs",
+                   &command->operands},
+                  {"--result", "NAME=K,...", "The same for an output; by default as the last op leaves it",
+                   &command->results},
+                  {"--step", "N", "Write only the spec of this step, counted from 0", &command->step},
+                  {"-o,--output", "FILE", "By default standard output", &command->output},
+                  set_option(command->assignments)},
+      .run = [command](const Console& console) { return write_split(*command, console); }};
+}
+
+}  // namespace heddle::cli
