@@ -93,6 +93,11 @@ class NumPy(Framework):
         return array
 
 
+def is_dtensor(array: object) -> bool:
+    """It does not import the class, which takes long."""
+    return hasattr(type(array), "placements")
+
+
 class PyTorch(Framework):
     waits = False
 
@@ -116,6 +121,8 @@ class PyTorch(Framework):
             raise ArgumentError(f"{role} is a lazy conjugate or negation")
         if array.requires_grad and self._torch.is_grad_enabled():
             raise ArgumentError(f"{role} requires a gradient")
+        if type(array) is not self._torch.Tensor and is_dtensor(array):
+            raise ArgumentError(f"{role} is sharded")
         try:
             return self._to_dlpack(array)
         except (BufferError, RuntimeError) as error:
@@ -160,6 +167,7 @@ class PyTorch(Framework):
                 value.is_conj()
                 or value.is_neg()
                 or value.is_meta
+                or is_dtensor(value)
                 or (value.requires_grad and torch.is_grad_enabled())
             )
             for value in values

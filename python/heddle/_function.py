@@ -44,7 +44,7 @@ class _Gradient(NamedTuple):
     results: dict[int, int]  # From the forward function's arrays to its own outputs.
 
 
-def _remembered(method: Callable[..., Any]) -> Any:
+def remembered(method: Callable[..., Any]) -> Any:
     """Unlike `functools.cache`, this lets go of the results with their object."""
 
     @functools.wraps(method)
@@ -66,6 +66,7 @@ class Function:
             [Slot(*slot) for slot in slots] for slots in plan._native.signature
         )
         self.sizes = plan._native.launch_sizes
+        self.is_gradient = False
         self._made: dict[Any, Any] = {}
         # The extents that tell sizes, in an order in which each has only one unknown.
         self._clues: list[tuple[int, int, str]] = []
@@ -128,14 +129,14 @@ class Function:
     def spec(self) -> Any:
         return json.loads(self.plan._native.canonical)
 
-    @_remembered
+    @remembered
     def with_strides(self, strides: tuple[tuple[int, ...] | None, ...]) -> Plan:
         spec = self.spec()
         for slot, own in zip(self.arrays, strides, strict=True):
             _arrays_of(spec)[slot.name]["strides"] = own
         return self.plan._like(spec)
 
-    @_remembered
+    @remembered
     def with_arrays_for(self, scalars: tuple[tuple[str, str], ...]) -> "Function":
         """These scalars become operands of rank 0, with the dtypes beside them."""
         spec = self.spec()
@@ -144,15 +145,19 @@ class Function:
             spec.setdefault("operands", {})[name] = {"shape": [], "dtype": dtype}
         return function_of(self.plan._like(spec))
 
-    @_remembered
+    @remembered
     def batched(self, arrays: tuple[int, ...]) -> "Function | None":
         """Those arrays and all outputs get a new first axis. None if that cannot be done."""
         if not self.plan._context._compiles:  # No bundle holds the batched spec.
             return None
         text = self.plan._native.with_batch_axis({self.arrays[k].name for k in arrays})
-        return None if text is None else function_of(self.plan._like(json.loads(text)))
+        if text is None:
+            return None
+        function = function_of(self.plan._like(json.loads(text)))
+        function.is_gradient = self.is_gradient
+        return function
 
-    @_remembered
+    @remembered
     def _gradient(self, of: tuple[int, ...], through: tuple[int, ...], conjugates: bool) -> _Gradient | None:
         """Of just those arrays that the outputs depend on. None if there are none."""
         if not of or not through:
@@ -166,6 +171,7 @@ class Function:
             )
             return reached
         function = function_of(self.plan._like(json.loads(text)))
+        function.is_gradient = True
         places = {slot.name: k for k, slot in enumerate(function.arrays)}
         names = [primal] + [slot.name for slot in self.arrays[1:]]
         outputs = [slot.name for slot in function.outputs]

@@ -12,13 +12,15 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+from jax._src.dispatch import prim_requires_devices_during_lowering
 from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 
 from ._errors import ArgumentError
 from ._function import Function, Numbers, Slot, as_result, bind, function_of
 from ._plan import Plan
-from ._xla import launch
+from ._xla import launch, launch_function
+from ._xla_sharding import explicit_shardings, partitioned
 
 # JAX reuses a trace for equal numbers, and only their text tells 0.0 from -0.0.
 Frozen = tuple[tuple[str, Any, str], ...]
@@ -59,9 +61,20 @@ _RUNNER = _Runner()
 
 
 def _launch(*arrays: Any, function: Function, numbers: Frozen) -> list[Any]:
-    operands = {slot.name: array for slot, array in zip(function.arrays[1:], arrays[1:], strict=True)}
-    results = launch(function.plan._native, arrays[0], operands, _thaw(numbers))
-    return list(results.values()) if isinstance(results, dict) else [results]
+    return launch_function(function, arrays, _thaw(numbers))
+
+
+def _device_count(context: Any) -> int:
+    """Within `shard_map` there is none, and each device has arrays of its own."""
+    return getattr(context.module_context.axis_context, "num_devices", 1)
+
+
+def _lower_call(context: Any, *arrays: Any, function: Function, numbers: Frozen) -> Any:
+    run: Callable[..., Any] = functools.partial(_launch, function=function, numbers=numbers)
+    if (devices := _device_count(context)) > 1:
+        mesh = tuple(size for size in context.avals_in[0].sharding.mesh.axis_sizes if size > 1)
+        run = partitioned(function, _thaw(numbers), mesh or (devices,))
+    return mlir.lower_fun(lambda *own: run(*own), multiple_results=True)(context, *arrays)
 
 
 def _call_types(*_: Any, function: Function, numbers: Frozen) -> Any:
@@ -226,22 +239,61 @@ _tangent = _primitive(
 )
 
 
+mlir.register_lowering(_call, _lower_call)
+
+# Planes and overwriting save trips. This primitive keeps them on one device, and gives them up for several, a
+# derivative or `vmap`. Its two parameters are functions of the same list of arrays.
+_either = _primitive(
+    "heddle_either",
+    lambda *arrays, planned, pure: planned(*arrays),
+    lambda *arrays, planned, pure: jax.make_jaxpr(planned)(*arrays).out_avals,
+    lambda arrays, axes, planned, pure: (found := jax.vmap(pure, axes)(*arrays), [0] * len(found)),
+    lambda arrays, tangents, planned, pure: jax.jvp(pure, arrays, tuple(map(ad.instantiate_zeros, tangents))),
+    None,
+)
+
+
+def _lower_either(context: Any, *arrays: Any, planned: Any, pure: Any) -> Any:
+    return mlir.lower_fun(pure if _device_count(context) > 1 else planned, multiple_results=True)(
+        context, *arrays
+    )
+
+
+mlir.register_lowering(_either, _lower_either)
+# The partitioner is given the devices only if some primitive asks for them.
+prim_requires_devices_during_lowering.update([_call, _tangent, _either])
+
+
 def _trace(plan: Plan, x: Any, arrays: dict[str, Any], numbers: Frozen) -> Any:
     def as_function(x: Any, arrays: dict[str, Any]) -> Any:
-        return as_result(plan, _RUNNER.run(*bind(plan, x, arrays | _thaw(numbers), _RUNNER)))
+        function, given, own = bind(plan, x, arrays | _thaw(numbers), _RUNNER)
+
+        def run(*given: Any) -> Sequence[Any]:
+            return list(_RUNNER.run(function, given, own))
+
+        shardings = explicit_shardings(function, given, own)
+        return as_result(
+            plan, (jax.sharding.auto_axes(run, out_sharding=shardings) if shardings else run)(*given)
+        )
 
     def as_planned(x: Any, arrays: dict[str, Any]) -> Any:
         return launch(plan._native, x, arrays, _thaw(numbers))
 
-    if arrays.keys() - plan._operands.keys():  # Scalars that are traced.
+    leaves, tree = jax.tree.flatten((x, arrays))
+    has_traced_scalars = bool(arrays.keys() - plan._operands.keys())
+    if has_traced_scalars or any(jax.typeof(leaf).sharding.mesh.explicit_axes for leaf in leaves):
         return as_function(x, arrays)
-    jax.eval_shape(as_planned, x, arrays)  # The plan knows best what is wrong with a call.
+    result = jax.eval_shape(as_planned, x, arrays)  # The plan knows best what is wrong with a call.
     if function_of(plan).plan is plan:
         return as_function(x, arrays)
-    # Planes and overwriting save trips, and are given up only for a derivative.
-    run = jax.custom_jvp(as_planned)
-    run.defjvp(functools.partial(jax.jvp, as_function))
-    return run(x, arrays)
+
+    def flattened(run: Callable[..., Any]) -> Callable[..., Any]:
+        return lambda *own: jax.tree.leaves(run(*jax.tree.unflatten(tree, own)))
+
+    return jax.tree.unflatten(
+        jax.tree.structure(result),
+        _either.bind(*leaves, planned=flattened(as_planned), pure=flattened(as_function)),
+    )
 
 
 def caller(plan: Plan) -> Callable[[Any, dict[str, Any]], Any]:

@@ -74,4 +74,13 @@ class Plans:
     def gradient(
         self, of: Sequence[str], through: Sequence[str], conjugates: bool, /
     ) -> tuple[str, str, list[str], list[str], list[bool]]: ...
+    def split(
+        self,
+        sizes: dict[str, int],
+        mesh: list[int],
+        arrays: dict[str, list[int | None]],
+        outputs: dict[str, list[int | None]],
+        needs_even_outputs: bool,
+        /,
+    ) -> str: ...
     def with_batch_axis(self, arrays: set[str], /) -> str | None: ...

@@ -7,6 +7,7 @@ import torch
 
 from ._apply import plan_for
 from ._errors import ArgumentError, SpecError
+from ._frameworks import is_dtensor
 from ._function import as_result, bind, function_of
 from ._fuse import fused_by_number
 from ._options import Backend
@@ -30,7 +31,13 @@ def call(plan: Plan, x: Any, out: Any, values: Mapping[str, Any]) -> Any:
             _check_overwrites(plan, trained)
         # What autograd keeps must not change under it.
         arrays = [array.clone() if any(array is target for target in targets) else array for array in arrays]
-    result = as_result(plan, runner.run(function, arrays, numbers))
+    if any(map(is_dtensor, arrays)):
+        from ._torch_sharding import with_gradient_sharded_alike
+
+        results = list(map(with_gradient_sharded_alike, runner.run(function, arrays, numbers)))
+    else:
+        results = list(runner.run(function, arrays, numbers))
+    result = as_result(plan, results)
     if plan._names is None:
         return _written(result, targets[0], "output")
     return {

@@ -57,7 +57,7 @@ def _pack(function: Function, numbers: Numbers) -> tuple[list[float], list[Any]]
     return reals, [numbers[name] for name in _integer_names(function)]
 
 
-def _unpack(key: str, reals: Sequence[float], integers: Sequence[Any]) -> tuple[Function, dict[str, Any]]:
+def unpack(key: str, reals: Sequence[float], integers: Sequence[Any]) -> tuple[Function, dict[str, Any]]:
     function = function_of(plan_of(key))
     names = [slot.name for slot in function.scalars if slot.has_gradient]
     numbers = dict(zip(names, map(complex, reals[::2], reals[1::2]), strict=True))
@@ -111,7 +111,7 @@ def listed(result: Any) -> list[Any]:
 
 
 def _launch(key: str, arrays: list[Any], reals: list[float], integers: list[int]) -> list[Any]:
-    function, values = _unpack(key, reals, integers)
+    function, values = unpack(key, reals, integers)
     plan = function.plan
     if function.sizes:  # Strides of their own would compile anew for each size.
         arrays = [array.contiguous() for array in arrays]
@@ -123,8 +123,8 @@ def _launch(key: str, arrays: list[Any], reals: list[float], integers: list[int]
         return listed(plan._launch(framework_of(arrays[0], "input"), arrays[0], arrays[0], None, values))
 
 
-def _infer(key: str, arrays: list[Any], reals: list[float], integers: list[Any]) -> list[Any]:
-    function, numbers = _unpack(key, reals, integers)
+def infer(key: str, arrays: list[Any], reals: list[float], integers: list[Any]) -> list[Any]:
+    function, numbers = unpack(key, reals, integers)
     function.check_dtypes(list(map(dtype_of, arrays)))
     sizes = with_sizes(function, arrays, numbers)
     if all(type(sizes[name]) is int for name in function.sizes):
@@ -136,7 +136,7 @@ def _infer(key: str, arrays: list[Any], reals: list[float], integers: list[Any])
 
 
 def _batch(info: Any, axes: Any, key: str, arrays: list[Any], reals: list[float], integers: list[Any]) -> Any:
-    function, numbers = _unpack(key, reals, integers)
+    function, numbers = unpack(key, reals, integers)
     mapped = tuple(k for k, axis in enumerate(axes[1]) if axis is not None)
     arrays = [
         array if axis is None else array.movedim(axis, 0) for array, axis in zip(arrays, axes[1], strict=True)
@@ -182,7 +182,7 @@ class _Differentiable(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def setup_context(context: Any, inputs: Any, output: Any) -> None:
         call, *arrays = inputs
-        context.function, numbers = _unpack(call.key, call.reals, call.integers)
+        context.function, numbers = unpack(call.key, call.reals, call.integers)
         context.numbers = with_sizes(context.function, arrays, numbers)
         context.runner = Runner(arrays[0].device)
         context.set_materialize_grads(False)
@@ -226,5 +226,5 @@ def _differentiable(key: str, arrays: list[Any], reals: list[float], integers: l
 
 _library.impl("run", _launch, "CompositeExplicitAutograd")
 _library.impl("run", _differentiable, "Autograd")
-torch.library.register_fake(_operator, _infer, lib=_library)
+torch.library.register_fake(_operator, infer, lib=_library)
 torch.library.register_vmap(_operator, _batch, lib=_library)

@@ -1,6 +1,6 @@
 """Launches a plan from JAX, as an XLA custom call on JAX's stream."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import jax
@@ -8,6 +8,7 @@ import numpy
 
 from . import _native
 from ._errors import ArgumentError
+from ._function import Function, Numbers
 
 _TARGET = "heddle"
 jax.ffi.register_ffi_target(_TARGET, _native.xla_gpu_handler, platform="CUDA")
@@ -52,3 +53,9 @@ def launch(plans: _native.Plans, x: Any, operands: dict[str, Any], numbers: Mapp
         name: (next(planes), next(planes)) if planar else next(planes) for name, _, planar, _ in plans.outputs
     }
     return outputs if plans.has_named_outputs else outputs["output"]
+
+
+def launch_function(function: Function, arrays: Sequence[Any], numbers: Numbers) -> list[Any]:
+    operands = {slot.name: array for slot, array in zip(function.arrays[1:], arrays[1:], strict=True)}
+    results = launch(function.plan._native, arrays[0], operands, numbers)
+    return list(results.values()) if isinstance(results, dict) else [results]

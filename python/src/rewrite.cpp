@@ -9,6 +9,7 @@
 
 #include "generator/rewrite/batch.hpp"
 #include "generator/rewrite/gradient.hpp"
+#include "generator/rewrite/split.hpp"
 #include "generator/spec/parse.hpp"
 
 namespace heddle::python {
@@ -65,6 +66,7 @@ nb::list result_shape(const std::string& text, const SizeValues& sizes) {
 
 void bind_rewriting(nb::module_& module, nb::class_<Plans>& plans) {
   module.def("result_shape", result_shape);
+  using Shardings = std::map<std::string, rewrite::Sharding>;
   using Names = std::vector<std::string>;
   plans.def_prop_ro("canonical", [](const Plans& self) { return self.parsed().canonical; })
       .def_prop_ro("launch_sizes", [](const Plans& self) { return self.pipeline().launch_sizes; })
@@ -75,6 +77,13 @@ void bind_rewriting(nb::module_& module, nb::class_<Plans>& plans) {
                  rewrite::differentiate(self.parsed(), {of, through, conjugates});
              return nb::make_tuple(gradient.text, gradient.primal, gradient.seeds, gradient.results,
                                    gradient.are_reached);
+           })
+      .def("split",
+           [](const Plans& self, const SizeValues& sizes, const std::vector<int64_t>& mesh,
+              const Shardings& arrays, const Shardings& outputs, bool needs_even_outputs) {
+             return rewrite::split(spec::parse(self.parsed().canonical, sizes),
+                                   {mesh, arrays, outputs, needs_even_outputs})
+                 .dump();
            })
       .def("with_batch_axis", [](const Plans& self, const std::set<std::string>& arrays) {
         return rewrite::add_batch_axis(self.parsed(), arrays);

@@ -1,0 +1,95 @@
+"""Runs a function on sharded arrays, by the steps of `heddle split`. A framework moves the bytes."""
+
+import functools
+import json
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Protocol
+
+from ._function import Function, Numbers, function_of, remembered
+
+Sharding = tuple[int | None, ...]
+"""For each dimension of the mesh, the axis that it shards."""
+
+
+class Request(NamedTuple):
+    sizes: tuple[tuple[str, int], ...]
+    mesh: tuple[int, ...]
+    arrays: tuple[Sharding, ...]
+    outputs: tuple[Sharding, ...] | None = None  # None leaves them as the last op does.
+    needs_even_outputs: bool = False
+
+
+def sizes_in(function: Function, numbers: Numbers) -> tuple[tuple[str, int], ...]:
+    return tuple((name, int(numbers[name])) for name in function.sizes)
+
+
+class Engine(Protocol):
+    def run(
+        self, function: Function, arrays: Sequence[Any], numbers: Numbers, rank_scalar: str | None
+    ) -> Sequence[Any]:
+        """The function takes this rank's number in `rank_scalar`, unless that is None."""
+
+    def all_to_all(self, array: Any, dimension: int) -> Any: ...
+    def all_reduce(self, array: Any, dimension: int) -> Any: ...
+
+
+class Split:
+    """Get one from `split_of`. Shares are padded to one length, so every rank has the same."""
+
+    def __init__(self, function: Function, request: Request) -> None:
+        def by_name(slots: Sequence[Any], shardings: Sequence[Sharding]) -> dict[str, list[int | None]]:
+            return {slot.name: list(sharding) for slot, sharding in zip(slots, shardings, strict=True)}
+
+        self._plan = function.plan
+        self._names = [slot.name for slot in function.arrays]
+        self._written = json.loads(
+            self._plan._native.split(
+                dict(request.sizes),
+                list(request.mesh),
+                by_name(function.arrays, request.arrays),
+                by_name(function.outputs, request.outputs) if request.outputs else {},
+                request.needs_even_outputs,
+            )
+        )
+        self._outputs = [self._written["outputs"][slot.name] for slot in function.outputs]
+        self.shares = [tuple(self._written["arrays"][name]["share"]) for name in self._names]
+        self.shardings: list[Sharding] = [tuple(output["axes"]) for output in self._outputs]
+        """Of the outputs."""
+
+    @functools.cached_property
+    def _steps(self) -> list[tuple[Any, Function | None, list[str]]]:
+        """Each with its function, unless it is a collective, and the buffers that it reads."""
+        steps = []
+        for step in self._written["steps"]:
+            function = function_of(self._plan._like(step["spec"])) if "spec" in step else None
+            operands = [slot.name for slot in function.arrays[1:]] if function else []
+            steps.append((step, function, [step["from"], *operands]))
+        return steps
+
+    def run(self, engine: Engine, shares: Sequence[Any], numbers: Numbers) -> list[Any]:
+        buffers = dict(zip(self._names, shares, strict=True))
+        results = [output["buffer"] for output in self._outputs]
+        for number in range(len(self._steps)):
+            buffers |= self._run_step(engine, number, buffers, numbers)
+            # Memory is what sharding is for, so no buffer outlives its last reader.
+            kept = set(results).union(*(reads for _, _, reads in self._steps[number + 1 :]))
+            buffers = {name: array for name, array in buffers.items() if name in kept}
+        return [buffers[name] for name in results]
+
+    def _run_step(
+        self, engine: Engine, number: int, buffers: dict[str, Any], numbers: Numbers
+    ) -> dict[str, Any]:
+        step, function, reads = self._steps[number]
+        arrays = [buffers[name] for name in reads]
+        if function is None:
+            collective = engine.all_to_all if step["collective"] == "all_to_all" else engine.all_reduce
+            return {step["to"]: collective(arrays[0], step["dimension"])}
+        rank = self._written["rank_scalar"]
+        takes_rank = rank in step["spec"].get("scalars", ())
+        results = engine.run(function, arrays, function.own(numbers), rank if takes_rank else None)
+        return dict(zip(step["to"], results, strict=True))
+
+
+@remembered
+def split_of(function: Function, request: Request) -> Split:
+    return Split(function, request)

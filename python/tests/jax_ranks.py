@@ -1,0 +1,90 @@
+"""Checks plans on JAX's host devices. Usage: jax_ranks.py MESH auto|explicit"""
+
+import math
+import re
+import sys
+
+import heddle
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from jax.sharding import AxisType, NamedSharding, PartitionSpec
+from sharded_jobs import JOBS, arrays, check_close, runner
+
+shape = tuple(map(int, sys.argv[1].split(",")))
+jax.config.update("jax_platforms", "cpu")
+jax.config.update("jax_num_cpu_devices", math.prod(shape))
+jax.config.update("jax_enable_x64", True)
+names = ("p", "q")[: len(shape)]
+mesh = jax.make_mesh(shape, names, axis_types=(getattr(AxisType, sys.argv[2].title()),) * len(shape))
+
+
+def spread(array, *axes):
+    return jax.device_put(array, NamedSharding(mesh, PartitionSpec(*axes)))
+
+
+def count(collective, compiled):
+    return len(re.findall(rf" {collective}(-start)?\(", compiled.as_text()))
+
+
+def loss_of(run):
+    return lambda x, h: (abs(run(x, h)) ** 2).sum()
+
+
+def check_job(name, job):
+    x, h, coordinates = arrays()
+    run = runner(job, "sim")
+    given = spread(x, *names), spread(h)
+    compiled = jax.jit(run).lower(*given).compile()
+    result = compiled(*given)
+    check_close(result, job.reference(np, x, h, coordinates))
+    assert count("all-gather", compiled) == 0
+    assert result.sharding.is_fully_replicated == (name == "power")
+    # The 6 bins of a half spectrum cannot be an axis that 4 ranks share in JAX.
+    is_uneven = name == "grid" and shape[1:] == (4,)
+    assert count("all-to-all", compiled) == job.exchanges * len(shape) + is_uneven
+    assert count("all-reduce", compiled) == (len(shape) if name == "power" else 0)
+
+    expected = jax.grad(loss_of(lambda x, h: job.reference(jnp, x, h, coordinates)), (0, 1))(x, h)
+    with jax.set_mesh(mesh):
+        compiled = jax.jit(jax.grad(loss_of(run))).lower(*given).compile()
+        gradient = compiled(*given)
+        if job.has_filter:
+            check_close(jax.jit(jax.grad(loss_of(run), 1))(*given), expected[1])
+    check_close(gradient, expected[0])
+    assert count("all-gather", compiled) == 0
+    assert gradient.sharding.is_equivalent_to(given[0].sharding, 3)
+
+
+def check_other_calls():
+    x = arrays()[0]
+    given = spread(x, names)
+    result = heddle.fuse(lambda x: np.fft.fftn(x), backend="sim")(given)
+    check_close(result, np.fft.fftn(x))
+    assert not result.sharding.is_fully_replicated
+    real, imaginary = heddle.apply(given, {"ops": [{"op": "fft"}], "output": {"planar": True}}, backend="sim")
+    check_close(real + 1j * imaginary, np.fft.fft(x))
+    assert real.sharding.is_equivalent_to(given.sharding, 3)
+    result = jax.jit(jax.vmap(lambda plane: heddle.apply(plane, [{"op": "fft2"}], backend="sim"), 2, 2))(
+        given
+    )
+    check_close(result, np.fft.fft2(x, axes=(0, 1)))
+    rows = heddle.plan(
+        {"input": {"shape": x.shape, "dtype": "float64"}, "ops": [{"op": "fft"}], "output": {"planar": True}},
+        backend="sim",
+    )
+    assert (
+        count("all-gather", jax.jit(lambda x: rows(x), in_shardings=given.sharding).lower(x).compile()) == 0
+    )
+    with pytest.raises(
+        (heddle.ArgumentError, jax.errors.JaxRuntimeError),
+        match=r"ops\[0\] \(fft\): it needs the whole of axis 0",
+    ):
+        heddle.apply(spread(x.ravel(), names), [{"op": "fft"}], backend="sim")
+
+
+for name, job in JOBS.items():
+    print(name)
+    check_job(name, job)
+check_other_calls()
