@@ -26,7 +26,7 @@ struct TripFeatures {
 
   double capacity = 0;        ///< One block can transform so many bytes.
   bool splits = false;        ///< It leaves digits of an axis to the next trip.
-  bool transposes = false;    ///< It puts the digits in order as it stores.
+  bool transposes = false;    ///< It puts the digits in order as it stores, or turns its source's rows.
   bool turns_back = false;    ///< It is also the first trip of the inverse transform.
   double spare_branches = 0;  ///< A real digit keeps this share of its branches beyond half.
   double components = 1;      ///< A map mixes so many of its tiles, on chip if they fit there together.

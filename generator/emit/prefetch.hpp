@@ -8,7 +8,7 @@
 namespace heddle {
 
 /// Asks for each contiguous row that the port loads for the tile `distance` ahead. Its array is
-/// dense and aligned.
+/// packed and aligned.
 void prefetch(KernelBuilder& builder, const FusedKernel& kernel, const TransformSchedule& schedule,
               PortId port, int distance);
 

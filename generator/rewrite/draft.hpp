@@ -13,8 +13,8 @@ Json json_of(const Size& size);
 Json json_of(const Shape& shape);
 /// A dense array.
 Json json_of(const Shape& shape, DType dtype);
-/// As a person would lay out a spec: a line for each op and each array. Specs may lie so deep in the
-/// document.
+/// As a person would lay out a spec: a line for each op and each array. Specs may lie `depth` levels
+/// down in the document.
 std::string to_text(const Json& document, int depth = 0);
 
 class Draft {

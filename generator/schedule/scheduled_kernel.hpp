@@ -9,7 +9,7 @@ namespace heddle {
 struct ScheduledKernel {
   FusedKernel kernel;
   Schedule schedule;
-  size_t choice = 0;  ///< The number of the one that settled it.
+  size_t choice = 0;  ///< The number of the choice that picked its schedule.
 
   [[nodiscard]] const TileSchedule& tiles() const { return tiles_of(schedule); }
   [[nodiscard]] TileProgram program() const { return elaborate(kernel, schedule); }

@@ -223,7 +223,7 @@ struct Pipeline {
   /// Otherwise the one output is called `output`, and is the result of the last op.
   bool has_named_outputs = false;
   DType precision = DType::float32;
-  /// A plan takes no more workspace than this only to be faster.
+  /// The most workspace for a reordered filter, or for a copy of what could be transformed in place.
   int64_t workspace_limit = kDefaultWorkspaceLimit;
   std::vector<std::string> launch_sizes;  ///< Every name left to the launch, sorted.
   std::vector<SizeCondition> conditions;  ///< In the order of the spec, dropped ops included.

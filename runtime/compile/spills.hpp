@@ -1,5 +1,5 @@
 // The cost model only guesses how many registers a schedule needs. Where the compiler shows that it guessed
-// badly, the next candidate takes that schedule's place. Nothing is timed, so the same compiler always
+// badly, a later candidate takes that schedule's place. Nothing is timed, so the same compiler always
 // settles on the same plan.
 #pragma once
 
