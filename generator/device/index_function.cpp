@@ -119,8 +119,9 @@ std::optional<FusedKernel> views_of(const spec::Pipeline& pipeline, const Target
   const auto memory = [&](StepId id) {
     return graph.source_at(id) ? std::optional(*graph.source_at(id)) : std::nullopt;
   };
-  FusedKernel kernel =
-      extract({{}, {{chain.head(), intermediate(chain.step(), 1)}}}, {graph, memory, {}}).value();
+  FusedKernel kernel = extract({{}, {{chain.head(), intermediate(chain.step(), 1)}}},
+                               {.graph = graph, .memory = memory, .loads_take_all_views = true})
+                           .value();
   Assumptions(pipeline, Variant::generic).apply(kernel);
   return kernel;
 }

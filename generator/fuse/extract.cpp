@@ -11,6 +11,8 @@
 namespace heddle {
 namespace {
 
+constexpr double kMostExcess = 1.25;
+
 /// Steps of the graph, each an input of the next.
 using Path = std::vector<StepId>;
 
@@ -99,12 +101,15 @@ class Extractor {
     };
     size_t first = after_views(led);
     kernel = taken_at(first);
+    if (!kernel || around_.loads_take_all_views) return kernel;
     // A view after a transpose may leave the source's rows no stride of their own. The store then takes that
-    // view.
+    // view, unless it would throw away much of what was loaded.
+    const double most_elements = kMostExcess * element_count(kernel->domain).typical();
     for (; first > 0 && hides_rows(*kernel) && can_push(steps_[led[first]]); --first) {
       if (!steps_[led[first]].as<View>()) continue;
       std::optional<FusedKernel> other = taken_at(first - 1);
-      if (other && !hides_rows(*other)) return other;
+      if (other && !hides_rows(*other) && element_count(other->domain).typical() <= most_elements)
+        return other;
     }
     return kernel;
   }

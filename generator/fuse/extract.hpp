@@ -19,6 +19,8 @@ struct Surroundings {
   std::function<std::optional<Array>(StepId)> memory;
   /// Whether a step has more than one use.
   std::function<bool(StepId)> is_shared;
+  /// Of a lone sink's remap, whose domain then has that sink's shape.
+  bool loads_take_all_views = false;
 };
 
 /// Empty if no tile can hold what the steps between the anchors bring together. A group that has no sink

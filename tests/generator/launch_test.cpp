@@ -49,6 +49,12 @@ TEST_SUITE("passes") {
     }
   }
 
+  TEST_CASE("a slice with a long step loads only what it keeps") {
+    const Planned planned(
+        quoted_spec("4096, 4096", "float32", "{'op': 'slice', 'axis': 1, 'start': 0, 'step': 8}"));
+    CHECK(element_count(planned.kernel().domain) == 4096 * 512);
+  }
+
   TEST_CASE("each trip starts where the one before it ended") {
     const Planned planned(quoted_spec("1024, 1024, 1024", "complex64", "{'op': 'fftn'}"));
     REQUIRE(planned.kernel_count() == 3);
