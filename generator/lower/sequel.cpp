@@ -53,10 +53,12 @@ std::optional<int> nearest_axis(const spec::Pipeline& pipeline, ValueId value) {
   return static_cast<int>(std::ranges::find(transpose->axes, *before) - transpose->axes.begin());
 }
 
-/// Whether an output that is too large for the workspace is made from the value, and overwrites an array.
+/// Whether an output that is too large for the workspace is made from the value, and overwrites its source.
 bool must_work_in_place(const spec::Pipeline& pipeline, ValueId value) {
+  ValueId source = value;
+  while (!pipeline.is_array(source)) source = pipeline.op_of(source).arguments.front();
   return std::ranges::any_of(pipeline.outputs, [&](const spec::Output& output) {
-    return output.overwrites && output.value >= value &&
+    return output.overwrites == source && output.value >= value &&
            element_count(output.shape).typical() * bytes_of(output.dtype) >
                static_cast<double>(pipeline.workspace_limit);
   });

@@ -214,7 +214,14 @@ TEST_SUITE("end_to_end") {
       const std::string filter =
           fmt::format(R"("operands": {{"h": {{"shape": [{}], "dtype": "complex64"}}}})", shape);
       const std::string spec = pipeline_of(fmt::format("500, {}", shape), "complex64", ops, filter);
-      const std::vector<sim::Counters> kernels = sim::sample(program_of(spec), {}, 16);
+      const std::vector<Answer> trips = program_of(spec).choices.front().candidates;
+      const auto is_one_trip = [](const Answer& answer) {
+        return to_string(answer).find('|') == std::string::npos;
+      };
+      const auto one_trip = std::ranges::find_if(trips, is_one_trip);
+      REQUIRE((one_trip != trips.end()));
+      const Program program = generate(spec::parse(spec), target_named("sm_90"), {.answers = {*one_trip}});
+      const std::vector<sim::Counters> kernels = sim::sample(program, {}, 16);
       REQUIRE(kernels.size() == 1);
       CHECK(kernels.front().loads.efficiency() == 1);
     }
