@@ -36,7 +36,12 @@ std::string source_of(const EmitRequest& request, const spec::Spec& spec, const 
   }
   const Variant variant = request.generic ? Variant::generic : Variant::fast;
   Program program = generate(spec, target, compiler.tuned_options(spec, variant, target));
-  if (runtime::has_nvrtc()) program = runtime::settle(compiler, spec, target, std::move(program)).program;
+  if (runtime::has_nvrtc()) {
+    // Asking for source leaves nothing behind.
+    runtime::Compiler in_memory({.memory_only = true});
+    program =
+        runtime::settle(request.compiles() ? compiler : in_memory, spec, target, std::move(program)).program;
+  }
   return ir::print_kernels(program.kernels, spec.canonical,
                            request.compiles() ? ir::Notation::ptx : ir::Notation::cpp);
 }

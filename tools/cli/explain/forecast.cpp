@@ -40,7 +40,7 @@ bool spills(const KernelReport& kernel) {
   return kernel.resources && kernel.resources->local_bytes > runtime::kHarmlessSpillBytes;
 }
 
-std::vector<std::string> faults_of(const KernelReport& kernel) {
+std::vector<std::string> faults_of(const KernelReport& kernel, const std::vector<OpReport>& ops) {
   std::vector<std::string> faults;
   if (spills(kernel)) {
     faults.push_back(fmt::format("spills {} bytes a thread. heddle tune may find a schedule that does not.",
@@ -59,9 +59,14 @@ std::vector<std::string> faults_of(const KernelReport& kernel) {
     faults.push_back(fmt::format("leaves most of the GPU idle, with a grid of {}. Launch more rows at once.",
                                  kernel.counters.grid_blocks));
   }
+  // The kernel's own lengths do not show a prime that goes by Bluestein's algorithm.
+  std::vector<int64_t> lengths;
+  for (const TransformReport& transform : kernel.transforms) lengths.push_back(transform.length);
+  for (const int op : kernel.ops)
+    lengths.insert(lengths.end(), ops[op].lengths.begin(), ops[op].lengths.end());
   int64_t prime = 1;
-  for (const TransformReport& transform : kernel.transforms) {
-    for (const int64_t factor : prime_factors(transform.length)) prime = std::max(prime, factor);
+  for (const int64_t length : lengths) {
+    for (const int64_t factor : prime_factors(length)) prime = std::max(prime, factor);
   }
   if (prime > kLargestQuickPrime) {
     faults.push_back(
@@ -110,7 +115,7 @@ std::vector<std::string> warnings_on(const Report& report) {
         spills(kernel) || microseconds > kPoorRatio * static_cast<double>(loaded + stored) / kBytesRate;
     if (!is_poor || microseconds < std::max(kLeastMicroseconds, kLeastShare * report.microseconds()))
       continue;
-    for (const std::string& fault : faults_of(kernel))
+    for (const std::string& fault : faults_of(kernel, report.ops))
       warnings.push_back(fmt::format("Kernel {} {}", k + 1, fault));
   }
   return warnings;

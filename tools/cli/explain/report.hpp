@@ -20,6 +20,7 @@ struct OpReport {
   std::string label;                  ///< Its `as`, or empty.
   /// Its arguments, each by its name or else by the position of its op.
   std::vector<std::string> reads;
+  std::vector<int64_t> lengths;  ///< Of a Fourier transform.
 };
 
 struct OutputReport {

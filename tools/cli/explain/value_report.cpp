@@ -26,6 +26,8 @@ void report_values(const spec::Pipeline& pipeline, Report& report) {
     report.ops.push_back({op.name, extents(op.shape), op.dtype, op.position, op.label});
     for (const spec::ValueId argument : op.arguments)
       report.ops.back().reads.push_back(name_of_value(pipeline, argument));
+    if (const auto* transform = std::get_if<spec::Transform>(&op.action))
+      report.ops.back().lengths = transform->lengths;
   }
   for (const spec::Output& output : pipeline.outputs) {
     report.outputs.push_back({output.name, extents(output.shape), output.dtype,
