@@ -1,9 +1,9 @@
 // Solves Poisson's equation on a grid that is cut into slabs, one for each GPU. Heddle runs each rank's
-// steps, and NCCL exchanges their blocks. One thread drives all GPUs; with a process for each, only the
+// tasks, and NCCL exchanges their blocks. One thread drives all GPUs; with a process for each, only the
 // set-up differs.
 //
-//     heddle split poisson.json --set n=256 --ranks 2 --axis 0 -o steps.json
-//     heddle-poisson steps.json
+//     heddle split poisson.json --set n=256 --ranks 2 --axis 0 -o tasks.json
+//     heddle-poisson tasks.json
 #include <cuda_runtime.h>
 #include <nccl.h>
 
@@ -33,7 +33,7 @@ size_t count_of(const Json& shape) {
   return count;
 }
 
-/// The steps form a chain, so two buffers serve them all. They last until the program ends.
+/// The tasks form a chain, so two buffers serve them all. They last until the program ends.
 struct Rank {
   int number = 0;
   ncclComm_t communicator = nullptr;
@@ -94,7 +94,7 @@ float solve(const Json& split) {
   if (grid.at("axes") != Json{0}) throw std::runtime_error("this program takes slabs along axis 0");
   const auto n = grid.at("shape").at(0).get<size_t>();
   // The exchanges all move half spectra of one size, which is a little more than that of a slab.
-  const size_t bytes = count_of(split.at("steps").at(1).at("shape")) * sizeof(std::complex<float>);
+  const size_t bytes = count_of(split.at("tasks").at(1).at("shape")) * sizeof(std::complex<float>);
   std::vector<Rank> ranks = start_ranks(split.at("mesh").at(0).get<int>(), bytes);
 
   std::vector<float> slab(count_of(grid.at("share")));
@@ -106,8 +106,8 @@ float solve(const Json& split) {
   }
 
   const heddle::Context context;
-  for (const Json& step : split.at("steps")) {
-    step.contains("spec") ? run_spec(context, step.at("spec"), ranks) : run_all_to_all(bytes, ranks);
+  for (const Json& task : split.at("tasks")) {
+    task.contains("spec") ? run_spec(context, task.at("spec"), ranks) : run_all_to_all(bytes, ranks);
     for (Rank& rank : ranks) std::swap(rank.from, rank.to);
   }
 

@@ -24,8 +24,9 @@ void at_place(const std::string& place, const std::function<void()>& work) {
 }
 
 void check_dense(const spec::Array& array, bool overwrites = false) {
-  if (overwrites || array.planar || array.offset != 0 || array.strides != dense_strides(array.shape))
-    refuse("shares are dense and lie apart, so leave out strides, offset, planar, overwrites and in_place");
+  if (overwrites) refuse("shares lie apart, so it cannot overwrite an array or be in place");
+  if (array.planar || array.offset != 0 || array.strides != dense_strides(array.shape))
+    refuse("shares are dense, so it cannot have strides or an offset, or be planar");
 }
 
 void check_names(const std::map<std::string, Sharding>& given, const std::vector<std::string_view>& names,
@@ -43,8 +44,8 @@ class Splitter {
       : pipeline_(std::get<spec::Pipeline>(spec.body)),
         request_(request),
         restater_(spec, draft_),
-        steps_(spec, draft_, restater_),
-        mesh_(request.mesh, steps_) {}
+        tasks_(spec, draft_, restater_),
+        mesh_(request.mesh, tasks_) {}
 
   Json split() {
     add_arrays();
@@ -55,7 +56,7 @@ class Splitter {
     Json result{{"format", "heddle-split"},
                 {"version", kSplitVersion},
                 {"mesh", request_.mesh},
-                {"rank_scalar", steps_.rank_scalar()}};
+                {"rank_scalar", tasks_.rank_scalar()}};
     for (spec::ValueId id = 0; id < pipeline_.array_count(); ++id)
       result["arrays"][pipeline_.array(id).name] = describe(values_[id]);
     std::vector<std::string_view> names;
@@ -64,7 +65,7 @@ class Splitter {
       at_place(output.name, [&] { result["outputs"][output.name] = add_output(output); });
     }
     check_names(request_.outputs, names, "output");
-    result["steps"] = steps_.finish();
+    result["tasks"] = tasks_.finish();
     return result;
   }
 
@@ -82,7 +83,7 @@ class Splitter {
     const Value share(draft_, array.name, mesh_.share_of(array.shape, sharding),
                       spec::domain_of(array.dtype));
     Sharded made{{share, array.dtype}, array.shape, sharding};
-    steps_.declare(made);
+    tasks_.declare(made);
     return made;
   }
 
@@ -116,7 +117,7 @@ class Splitter {
       }
     }
     Json described = describe(value);
-    described["buffer"] = steps_.add_output(output.name, value);
+    described["buffer"] = tasks_.add_output(output.name, value);
     return described;
   }
 
@@ -166,7 +167,7 @@ class Splitter {
                           },
                           [&](const spec::Reduce& own) {
                             reshape(value, own.split);
-                            reduce_across(mesh_, steps_, value, op, written["fn"]);
+                            reduce_across(mesh_, tasks_, value, op, written["fn"]);
                             transpose(value, own.order);
                           },
                           [&](const spec::Flip& own) { by_axes(own.axes); },
@@ -186,7 +187,7 @@ class Splitter {
     for (const spec::ValueId id : op.arguments) arguments.push_back(values_[id]);
     const Sharding sharding = mesh_.sharding_for(arguments, op.shape, link);
     std::vector<Value> shares;
-    int round = 0;
+    int level = 0;
     for (size_t k = 0; k < arguments.size(); ++k) {
       const spec::ValueId id = op.arguments[k];
       const Sharding needed = mesh_.needed_of(k, sharding, link);
@@ -194,9 +195,9 @@ class Splitter {
       Sharded argument = values_[id];
       mesh_.reshard(argument, needed);
       shares.push_back(argument.value);
-      round = std::max(round, argument.round);
+      level = std::max(level, argument.level);
     }
-    Sharded result{{shares.front(), op.dtype, round}, op.shape, sharding};
+    Sharded result{{shares.front(), op.dtype, level}, op.shape, sharding};
     const Shape share = mesh_.share_of(op.shape, sharding);
     if (const auto* pick = std::get_if<spec::Pick>(&op.action)) {
       result.value.slice(pick->axis, pick->index, 1).reshape(share);
@@ -219,7 +220,7 @@ class Splitter {
   const SplitRequest& request_;
   Draft draft_;
   Restater restater_;
-  Steps steps_;
+  Tasks tasks_;
   Mesh mesh_;
   std::vector<Sharded> values_;
   std::set<spec::ValueId> unread_;  ///< The arrays whose sharding is still open.

@@ -1,4 +1,4 @@
-"""Runs a function on sharded arrays, by the steps of `heddle split`. A framework moves the bytes."""
+"""Runs a function on sharded arrays, by the tasks of `heddle split`. A framework moves the bytes."""
 
 import functools
 import json
@@ -56,38 +56,44 @@ class Split:
         self.shardings: list[Sharding] = [tuple(output["axes"]) for output in self._outputs]
         """Of the outputs."""
 
+    def exchanges_along(self, dimension: int) -> bool:
+        return any(
+            task.get("collective") == "all_to_all" and task["dimension"] == dimension
+            for task in self._written["tasks"]
+        )
+
     @functools.cached_property
-    def _steps(self) -> list[tuple[Any, Function | None, list[str]]]:
+    def _tasks(self) -> list[tuple[Any, Function | None, list[str]]]:
         """Each with its function, unless it is a collective, and the buffers that it reads."""
-        steps = []
-        for step in self._written["steps"]:
-            function = function_of(self._plan._like(step["spec"])) if "spec" in step else None
+        tasks = []
+        for task in self._written["tasks"]:
+            function = function_of(self._plan._like(task["spec"])) if "spec" in task else None
             operands = [slot.name for slot in function.arrays[1:]] if function else []
-            steps.append((step, function, [step["from"], *operands]))
-        return steps
+            tasks.append((task, function, [task["from"], *operands]))
+        return tasks
 
     def run(self, engine: Engine, shares: Sequence[Any], numbers: Numbers) -> list[Any]:
         buffers = dict(zip(self._names, shares, strict=True))
         results = [output["buffer"] for output in self._outputs]
-        for number in range(len(self._steps)):
-            buffers |= self._run_step(engine, number, buffers, numbers)
+        for number in range(len(self._tasks)):
+            buffers |= self._run_task(engine, number, buffers, numbers)
             # Memory is what sharding is for, so no buffer outlives its last reader.
-            kept = set(results).union(*(reads for _, _, reads in self._steps[number + 1 :]))
+            kept = set(results).union(*(reads for _, _, reads in self._tasks[number + 1 :]))
             buffers = {name: array for name, array in buffers.items() if name in kept}
         return [buffers[name] for name in results]
 
-    def _run_step(
+    def _run_task(
         self, engine: Engine, number: int, buffers: dict[str, Any], numbers: Numbers
     ) -> dict[str, Any]:
-        step, function, reads = self._steps[number]
+        task, function, reads = self._tasks[number]
         arrays = [buffers[name] for name in reads]
         if function is None:
-            collective = engine.all_to_all if step["collective"] == "all_to_all" else engine.all_reduce
-            return {step["to"]: collective(arrays[0], step["dimension"])}
+            collective = engine.all_to_all if task["collective"] == "all_to_all" else engine.all_reduce
+            return {task["to"]: collective(arrays[0], task["dimension"])}
         rank = self._written["rank_scalar"]
-        takes_rank = rank in step["spec"].get("scalars", ())
+        takes_rank = rank in task["spec"].get("scalars", ())
         results = engine.run(function, arrays, function.own(numbers), rank if takes_rank else None)
-        return dict(zip(step["to"], results, strict=True))
+        return dict(zip(task["to"], results, strict=True))
 
 
 @remembered

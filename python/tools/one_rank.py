@@ -1,4 +1,4 @@
-"""Times what one rank does of a sharded 3-D real transform, on one GPU. A copy stands in for the exchange.
+"""Times what one rank does of a sharded 3-D real transform, on one GPU. A copy stands in for the all-to-all.
 
 Usage: one_rank.py [SIDE [RANKS]]
 """
@@ -56,8 +56,8 @@ def main(side: int = 2048, ranks: int = 8) -> None:
     ways: dict[str, Callable[[Callable[[Any], Any]], Any]] = {
         "Heddle, a plain 3-D transform of the share": lambda _: plain(share),
         "cuFFT, the same": lambda _: fft.rfftn(share),
-        "Heddle, one rank's steps": with_heddle,
-        "cuFFT and packing, one rank's steps": with_cufft,
+        "Heddle, one rank's tasks": with_heddle,
+        "cuFFT and packing, one rank's tasks": with_cufft,
     }
     for name, way in ways.items():
         ms, _ = measure(functools.partial(way, lambda array: array))

@@ -31,29 +31,29 @@ class Ranks {
     }
   }
 
-  void run_spec(const Json& step) {
-    const auto pipeline = std::get<spec::Pipeline>(spec::parse(step["spec"].dump()).body);
+  void run_spec(const Json& task) {
+    const auto pipeline = std::get<spec::Pipeline>(spec::parse(task["spec"].dump()).body);
     for (NamedArrays& own : buffers_) {
       NamedArrays given = own;
-      given["input"] = own.at(step["from"].get<std::string>());
-      auto name = step["to"].begin();
+      given["input"] = own.at(task["from"].get<std::string>());
+      auto name = task["to"].begin();
       for (const auto& result : results_of(pipeline, given, sizes_))
         own[name++->get<std::string>()] = result.second;
     }
   }
 
-  void run_collective(const Json& step) {
-    const auto d = step["dimension"].get<size_t>();
-    const auto from = step["from"].get<std::string>();
+  void run_collective(const Json& task) {
+    const auto d = task["dimension"].get<size_t>();
+    const auto from = task["from"].get<std::string>();
     for (int64_t rank = 0; rank < std::ssize(buffers_); ++rank) {
-      HostArray received = HostArray::zeros(buffers_[rank].at(from).dtype, extents_of(step["shape"]));
+      HostArray received = HostArray::zeros(buffers_[rank].at(from).dtype, extents_of(task["shape"]));
       Extents place = place_of(rank);
       const int64_t own = place[d];
       for (place[d] = 0; place[d] < mesh_[d]; ++place[d]) {
         const HostArray& sent = buffers_[reference::ravel(place, mesh_)].at(from);
-        ensure(sent.shape == received.shape && step["dtype"] == name_of(sent.dtype),
+        ensure(sent.shape == received.shape && task["dtype"] == name_of(sent.dtype),
                "a collective describes its buffer");
-        if (step["collective"] == "all_to_all") {
+        if (task["collective"] == "all_to_all") {
           const int64_t block = sent.count() / mesh_[d];
           for (int64_t k = 0; k < block; ++k)
             received.set_bits(place[d] * block + k, sent.bits(own * block + k));
@@ -61,7 +61,7 @@ class Ranks {
           add(received, sent);
         }
       }
-      buffers_[rank][step["to"].get<std::string>()] = std::move(received);
+      buffers_[rank][task["to"].get<std::string>()] = std::move(received);
     }
   }
 
@@ -129,8 +129,8 @@ class Ranks {
 
 NamedArrays results_on_ranks(const Json& split, const NamedArrays& given, const SizeValues& sizes) {
   Ranks ranks(split, given, sizes);
-  for (const Json& step : split["steps"])
-    step.contains("spec") ? ranks.run_spec(step) : ranks.run_collective(step);
+  for (const Json& task : split["tasks"])
+    task.contains("spec") ? ranks.run_spec(task) : ranks.run_collective(task);
   NamedArrays results;
   for (const auto& output : split["outputs"].items()) results[output.key()] = ranks.whole_of(output.value());
   return results;

@@ -18,7 +18,7 @@ struct SplitCommand {
   std::string axes;
   std::vector<std::string> operands;
   std::vector<std::string> results;
-  std::string step;
+  std::string task;
   std::string output = "-";
   std::vector<std::string> assignments;
 };
@@ -49,13 +49,13 @@ std::map<std::string, rewrite::Sharding> read_shardings(const std::vector<std::s
   return shardings;
 }
 
-std::string spec_of_step(const rewrite::Json& steps, const std::string& text) {
+std::string spec_of_task(const rewrite::Json& tasks, const std::string& text) {
   const int64_t number = read_integer(text).value_or(-1);
-  if (number < 0 || number >= std::ssize(steps))
-    refuse(fmt::format("--step is from 0 to {}, and not '{}'", steps.size() - 1, text));
-  if (!steps[number].contains("spec"))
-    refuse(fmt::format("step {} is a collective, which has no spec", number));
-  return rewrite::to_text(steps[number]["spec"]);
+  if (number < 0 || number >= std::ssize(tasks))
+    refuse(fmt::format("--task is from 0 to {}, and not '{}'", tasks.size() - 1, text));
+  if (!tasks[number].contains("spec"))
+    refuse(fmt::format("task {} is a collective, which has no spec", number));
+  return rewrite::to_text(tasks[number]["spec"]);
 }
 
 Status write_split(const SplitCommand& command, const Console& console) {
@@ -70,7 +70,7 @@ Status write_split(const SplitCommand& command, const Console& console) {
   const rewrite::Json split = rewrite::split(spec, request);
   write_file(
       command.output,
-      command.step.empty() ? rewrite::text_of_split(split) : spec_of_step(split["steps"], command.step),
+      command.task.empty() ? rewrite::text_of_split(split) : spec_of_task(split["tasks"], command.task),
       console);
   return kDone;
 }
@@ -83,7 +83,7 @@ Command split_command() {
       .name = "split",
       .summary = "Write the specs that each rank runs on sharded arrays, and the collectives between them",
       .examples = {"heddle split poisson.json --ranks 8 --axis 0 -o slabs.json",
-                   "heddle split poisson.json --ranks 2,4 --axis 0,1 --step 0 | heddle explain -"},
+                   "heddle split poisson.json --ranks 2,4 --axis 0,1 --task 0 | heddle explain -"},
       .options = {spec_option(command->path),
                   {"--ranks", "N,...", "How many there are along each dimension of the mesh", &command->ranks,
                    true},
@@ -93,7 +93,7 @@ Command split_command() {
                    &command->operands},
                   {"--result", "NAME=K,...", "The same for an output; by default as the last op leaves it",
                    &command->results},
-                  {"--step", "N", "Write only the spec of this step, counted from 0", &command->step},
+                  {"--task", "N", "Write only the spec of this task, counted from 0", &command->task},
                   {"-o,--output", "FILE", "By default standard output", &command->output},
                   set_option(command->assignments)},
       .run = [command](const Console& console) { return write_split(*command, console); }};

@@ -108,7 +108,7 @@ void apply_by_axes(Mesh& mesh, Sharded& value, const spec::Op& op, const Json& w
   AxisWalk(mesh, value, op, written, axes).walk();
 }
 
-void reduce_across(Mesh& mesh, Steps& steps, Sharded& value, const spec::Op& op, const Json& function) {
+void reduce_across(Mesh& mesh, Tasks& tasks, Sharded& value, const spec::Op& op, const Json& function) {
   const auto& reduce = std::get<spec::Reduce>(op.action);
   const bool is_mean = reduce.reducer == spec::Reducer::mean;
   move_what_cannot_be_reduced(mesh, value, reduce);
@@ -141,14 +141,14 @@ void reduce_across(Mesh& mesh, Steps& steps, Sharded& value, const spec::Op& op,
   for (const auto& [d, axis] : crossed) {
     value.sharding[d] = std::nullopt;
     if (reduce.adds()) {
-      static_cast<Share&>(value) = steps.add_collective("all_reduce", d, value);
+      static_cast<Share&>(value) = tasks.add_collective("all_reduce", d, value);
       continue;
     }
     // No engine promises that its own maximum passes on a NaN, so each rank compares the results of all.
     Shape of_all = kept;
     of_all[axis] = mesh.ranks(d);
     own.broadcast(of_all).move_axis(axis, 0);
-    static_cast<Share&>(value) = steps.add_collective("all_to_all", d, value);
+    static_cast<Share&>(value) = tasks.add_collective("all_to_all", d, value);
     own.move_axis(0, axis).apply({{"op", "reduce"}, {"fn", function}, {"axes", {axis}}, {"keepdims", true}},
                                  kept);
   }

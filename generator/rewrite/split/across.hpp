@@ -11,6 +11,6 @@ void apply_by_axes(Mesh& mesh, Sharded& value, const spec::Op& op, const Json& w
                    const std::vector<int>& axes);
 
 /// Leaves the reduced axes with an extent of 1.
-void reduce_across(Mesh& mesh, Steps& steps, Sharded& value, const spec::Op& op, const Json& function);
+void reduce_across(Mesh& mesh, Tasks& tasks, Sharded& value, const spec::Op& op, const Json& function);
 
 }  // namespace heddle::rewrite

@@ -34,7 +34,7 @@ void refuse_to_gather(int axis) {
       axis));
 }
 
-Mesh::Mesh(std::vector<int64_t> ranks, Steps& steps) : ranks_(std::move(ranks)), steps_(steps) {
+Mesh::Mesh(std::vector<int64_t> ranks, Tasks& tasks) : ranks_(std::move(ranks)), tasks_(tasks) {
   int64_t all = 1;
   for (const int64_t count : ranks_) {
     if (count < 1 || count > kMostRanks / all)
@@ -63,7 +63,7 @@ Shape Mesh::share_of(Shape shape, const Sharding& sharding) const {
 }
 
 Formula Mesh::in_whole(const Formula& coordinate, size_t dimension, const Size& share) const {
-  Formula place = Formula::named(steps_.rank_scalar(), spec::Domain::integer);
+  Formula place = Formula::named(tasks_.rank_scalar(), spec::Domain::integer);
   for (size_t later = dimension + 1; later < dimensions(); ++later)
     place = apply(Formula::Kind::floor_divide, {place, Formula::integer(ranks_[later])});
   if (dimension > 0) place = apply(Formula::Kind::modulo, {place, Formula::integer(ranks_[dimension])});
@@ -181,7 +181,7 @@ void Mesh::move(Sharded& value, size_t dimension, int axis) {
   blocks.insert(blocks.begin() + axis, count);
   value.value.pad(axis, 0, share * count - value.shape[axis]).reshape(blocks).move_axis(axis, 0);
 
-  static_cast<Share&>(value) = steps_.add_collective("all_to_all", dimension, value);
+  static_cast<Share&>(value) = tasks_.add_collective("all_to_all", dimension, value);
   shape[held] = shape[held] * count;
   value.value.move_axis(0, held).reshape(shape).slice(held, 0, value.shape[held]);
   moved_.emplace(key, value);

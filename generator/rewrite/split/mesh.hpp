@@ -5,7 +5,7 @@
 #pragma once
 
 #include "generator/rewrite/split.hpp"
-#include "generator/rewrite/split/steps.hpp"
+#include "generator/rewrite/split/tasks.hpp"
 
 namespace heddle::rewrite {
 
@@ -24,7 +24,7 @@ using Link = std::function<std::optional<int>(size_t argument, int result_axis, 
 /// Methods throw `invalid_argument` where they would have to gather a value.
 class Mesh {
  public:
-  Mesh(std::vector<int64_t> ranks, Steps& steps);
+  Mesh(std::vector<int64_t> ranks, Tasks& tasks);
 
   [[nodiscard]] size_t dimensions() const { return ranks_.size(); }
   [[nodiscard]] int64_t ranks(size_t dimension) const { return ranks_[dimension]; }
@@ -54,7 +54,7 @@ class Mesh {
   void narrow(Sharded& value, size_t dimension, int axis) const;
 
   std::vector<int64_t> ranks_;
-  Steps& steps_;
+  Tasks& tasks_;
   std::map<std::tuple<std::string, size_t, int>, Sharded> moved_;
 };
 

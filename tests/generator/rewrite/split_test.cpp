@@ -25,8 +25,8 @@ SplitRequest slabs(int64_t ranks, int axis = 0) { return {{ranks}, {{"input", {a
 SplitRequest pencils(int64_t rows, int64_t columns) { return {{rows, columns}, {{"input", {0, 1}}}}; }
 
 int count_of(const Json& split, const std::string& collective) {
-  return static_cast<int>(std::ranges::count(split["steps"], collective,
-                                             [](const Json& step) { return step.value("collective", ""); }));
+  return static_cast<int>(std::ranges::count(split["tasks"], collective,
+                                             [](const Json& task) { return task.value("collective", ""); }));
 }
 
 NamedArrays random_arrays(const spec::Pipeline& pipeline, const SizeValues& sizes, reference::Dice& dice) {
@@ -95,7 +95,7 @@ TEST_SUITE("rewrite") {
   TEST_CASE("a sharded batch needs no collective") {
     const Json split = checked_split(
         quoted_spec("7, 12", "float64", "{'op': 'rfft'}, {'op': 'map', 'expr': 'x * i0'}"), slabs(3));
-    CHECK(split["steps"].size() == 1);
+    CHECK(split["tasks"].size() == 1);
     CHECK(split["outputs"]["output"]["share"] == Json{3, 7});
   }
 
@@ -125,13 +125,13 @@ TEST_SUITE("rewrite") {
   }
 
   TEST_CASE(
-      "no kernel of a large real transform only packs, and a step needs no more than a third share (slow)") {
+      "no kernel of a large real transform only packs, and a task needs no more than a third share (slow)") {
     for (const SplitRequest& request : {slabs(8), pencils(2, 4)}) {
       size_t kernels = 0;
       const Json split = split_of(quoted_spec("2048, 2048, 2048", "float32", "{'op': 'rfftn'}"), request);
-      for (const Json& step : split["steps"]) {
-        if (!step.contains("spec")) continue;
-        const Planned planned(step["spec"].dump());
+      for (const Json& task : split["tasks"]) {
+        if (!task.contains("spec")) continue;
+        const Planned planned(task["spec"].dump());
         CHECK(planned.workspace_bytes() <= 2048LL * 256 * 1025 * 8);
         for (size_t k = 0; k < planned.kernel_count(); ++k) CHECK(planned.kernel(k).has_transforms());
         kernels += planned.kernel_count();
@@ -161,14 +161,14 @@ TEST_SUITE("rewrite") {
     CHECK(refusal(quoted_spec("'b', 8", "int8", ""), slabs(2))
               .starts_with("input: axis 0 is sharded, so its extent b must be fixed"));
     CHECK(refusal(quoted_spec("8, 8", "int8", "", "'in_place': true"), slabs(2))
-              .starts_with("output: shares are dense"));
+              .starts_with("output: shares lie apart"));
   }
 
   TEST_CASE("the check of a split notices ranks that take each other's blocks") {
     const spec::Spec spec = spec::parse(quoted_spec("4, 4, 4", "float64", kPoisson));
     Json split = rewrite::split(spec, pencils(2, 2));
     REQUIRE(matches_one_rank(spec, split));
-    split["steps"][1]["dimension"] = 0;
+    split["tasks"][1]["dimension"] = 0;
     CHECK_FALSE(matches_one_rank(spec, split));
   }
 

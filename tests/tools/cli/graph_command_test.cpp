@@ -32,18 +32,18 @@ TEST_SUITE("cli") {
     CHECK(tool.read("spec.json") == kSpectrumSpec);
   }
 
-  TEST_CASE("split writes the steps of each rank, or the spec of one") {
+  TEST_CASE("split writes the tasks of each rank, or the spec of one") {
     const Tool tool;
     tool.write("spec.json", R"({"input": {"shape": ["n", 6, 8], "dtype": "f32"}, "ops": [{"op": "rfftn"}]})");
     const auto split = [&](const std::string& options) {
       return tool("split spec.json --set n=4 " + options);
     };
     const auto pencils = nlohmann::json::parse(split("--ranks 2,3 --axis 0,-2").out);
-    CHECK(pencils["steps"].size() == 5);
+    CHECK(pencils["tasks"].size() == 5);
     CHECK(pencils["outputs"]["output"]["share"] == nlohmann::json{4, 3, 2});
-    CHECK(nlohmann::json::parse(split("--ranks 2 --axis 0 --result output=0").out)["steps"].size() == 5);
-    CHECK(tool("run - --backend sim --verify", split("--ranks 2 --axis 0 --step 2").out).status == 0);
-    check_exits(split("--ranks 2 --axis 0 --step 1"), 2, "step 1 is a collective");
+    CHECK(nlohmann::json::parse(split("--ranks 2 --axis 0 --result output=0").out)["tasks"].size() == 5);
+    CHECK(tool("run - --backend sim --verify", split("--ranks 2 --axis 0 --task 2").out).status == 0);
+    check_exits(split("--ranks 2 --axis 0 --task 1"), 2, "task 1 is a collective");
     check_exits(split("--ranks 2, --axis 0"), 2, "--ranks takes small integers");
     check_exits(split("--ranks 2,2 --axis 0"), 2,
                 "input: it needs an axis for each of the mesh's 2 dimensions");

@@ -9,12 +9,12 @@ namespace heddle::rewrite {
 struct Share {
   Value value;
   DType dtype;
-  int round = 0;  ///< How many collectives it waits for, one after another.
+  int level = 0;  ///< How many collectives it waits for, one after another.
 };
 
-class Steps {
+class Tasks {
  public:
-  Steps(const spec::Spec& spec, Draft& draft, const Restater& restater);
+  Tasks(const spec::Spec& spec, Draft& draft, const Restater& restater);
 
   /// An array that the caller gives.
   void declare(const Share& array);
@@ -27,23 +27,24 @@ class Steps {
   [[nodiscard]] Json finish() const;
 
  private:
-  struct Round {
+  /// What can be done once so many collectives have come back.
+  struct Level {
     std::map<std::string, Share> results;  ///< By the names of their buffers.
     std::vector<Json> collectives;
   };
 
-  Round& round_of(const Share& share);
+  Level& level_of(const Share& share);
   /// What a collective has left in a buffer needs no other.
   std::string store(const Share& share, const std::string& name);
-  [[nodiscard]] std::string largest_read(const Round& round) const;
-  [[nodiscard]] Json step_of(const Round& round, size_t number) const;
+  [[nodiscard]] std::string largest_read(const Level& level) const;
+  [[nodiscard]] Json task_of(const Level& level, size_t number) const;
 
   const spec::Spec& spec_;
   Draft& draft_;
   const Restater& restater_;
   std::string rank_scalar_;
   std::map<std::string, Share> buffers_;  ///< Those that specs may read.
-  std::vector<Round> rounds_;
+  std::vector<Level> levels_;
 };
 
 }  // namespace heddle::rewrite
