@@ -34,11 +34,31 @@ def _thaw(numbers: Frozen) -> dict[str, Any]:
     return {name: value for name, value, _ in numbers}
 
 
+def _varying_alike(arrays: Sequence[Any]) -> list[Any]:
+    """Under `shard_map`, this is what has JAX sum the gradient of an array that all devices share."""
+    own = [_varying_axes(jax.typeof(array)) for array in arrays]
+    every = frozenset().union(*own)
+    return [
+        array if axes == every else jax.lax.pcast(array, tuple(every - axes), to="varying")
+        for array, axes in zip(arrays, own, strict=True)
+    ]
+
+
+def _varying_axes(given: Any) -> frozenset[str]:
+    return frozenset(given.mat.varying if hasattr(given, "mat") else given.vma)
+
+
+def _type_like(given: Any, shape: Sequence[int], dtype: str) -> Any:
+    """It keeps the mesh, and the axes of that along which the array varies."""
+    sharding = given.sharding.update(spec=jax.sharding.PartitionSpec())
+    return given.update(shape=shape, dtype=jnp.dtype(dtype), weak_type=False, sharding=sharding)
+
+
 class _Runner:
     def run(self, function: Function, arrays: Sequence[Any], numbers: Numbers) -> Sequence[Any]:
         function.check_dtypes(list(map(self.dtype, arrays)))
         own = function.with_sizes([array.shape for array in arrays], function.own(numbers))
-        results: Sequence[Any] = _call.bind(*arrays, function=function, numbers=_freeze(own))
+        results: Sequence[Any] = _call.bind(*_varying_alike(arrays), function=function, numbers=_freeze(own))
         return results
 
     def zeros(self, slot: Slot, sizes: Numbers) -> Any:
@@ -65,7 +85,14 @@ def _launch(*arrays: Any, function: Function, numbers: Frozen) -> list[Any]:
 
 
 def _device_count(context: Any) -> int:
-    """Within `shard_map` there is none, and each device has arrays of its own."""
+    """Within `shard_map`, each device has arrays of its own."""
+    mesh = context.avals_in[0].sharding.mesh
+    if mesh.manual_axes and (
+        left := [name for name in mesh.axis_names if name not in mesh.manual_axes and mesh.shape[name] > 1]
+    ):
+        raise ArgumentError(
+            f"a plan in shard_map needs all of the mesh's axes to be manual, and {left[0]!r} is not"
+        )
     return getattr(context.module_context.axis_context, "num_devices", 1)
 
 
@@ -77,10 +104,8 @@ def _lower_call(context: Any, *arrays: Any, function: Function, numbers: Frozen)
     return mlir.lower_fun(lambda *own: run(*own), multiple_results=True)(context, *arrays)
 
 
-def _call_types(*_: Any, function: Function, numbers: Frozen) -> Any:
-    return [
-        jax.core.ShapedArray(slot.extents(_thaw(numbers)), jnp.dtype(slot.dtype)) for slot in function.outputs
-    ]
+def _call_types(first: Any, *_: Any, function: Function, numbers: Frozen) -> Any:
+    return [_type_like(first, slot.extents(_thaw(numbers)), slot.dtype) for slot in function.outputs]
 
 
 def _axes_first(arrays: Sequence[Any], axes: Sequence[int | None]) -> list[Any]:
@@ -187,7 +212,7 @@ class _Linearised:
 def _tangent_types(*arguments: Any, call: _Linearised) -> Any:
     entries = arguments[-1].shape[: len(call.mapped)]
     return [
-        jax.core.ShapedArray((*entries, *slot.extents(_thaw(call.numbers))), jnp.dtype(slot.dtype))
+        _type_like(arguments[0], (*entries, *slot.extents(_thaw(call.numbers))), slot.dtype)
         for slot in call.function.outputs
         if slot.has_gradient
     ]
@@ -246,7 +271,9 @@ mlir.register_lowering(_call, _lower_call)
 _either = _primitive(
     "heddle_either",
     lambda *arrays, planned, pure: planned(*arrays),
-    lambda *arrays, planned, pure: jax.make_jaxpr(planned)(*arrays).out_avals,
+    lambda *arrays, planned, pure: [
+        _type_like(arrays[0], own.shape, own.dtype) for own in jax.eval_shape(planned, *arrays)
+    ],
     lambda arrays, axes, planned, pure: (found := jax.vmap(pure, axes)(*arrays), [0] * len(found)),
     lambda arrays, tangents, planned, pure: jax.jvp(pure, arrays, tuple(map(ad.instantiate_zeros, tangents))),
     None,
@@ -292,7 +319,7 @@ def _trace(plan: Plan, x: Any, arrays: dict[str, Any], numbers: Frozen) -> Any:
 
     return jax.tree.unflatten(
         jax.tree.structure(result),
-        _either.bind(*leaves, planned=flattened(as_planned), pure=flattened(as_function)),
+        _either.bind(*_varying_alike(leaves), planned=flattened(as_planned), pure=flattened(as_function)),
     )
 
 

@@ -1,9 +1,9 @@
-"""Has XLA's partitioner run a function on sharded arrays, by the steps of `heddle split`."""
+"""Has XLA's partitioner run a function on sharded arrays, by the tasks of `heddle split`."""
 
 import functools
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 from jax.experimental.custom_partitioning import (
@@ -72,8 +72,15 @@ class _Mesh:
         return jax.lax.psum(array, self._groups[dimension])
 
 
-def _paths(function: Function, numbers: Numbers, mesh: tuple[int, ...]) -> Iterator[list[Place]]:
-    """For each axis of each array, that and the axes of the outputs where its sharding would end up."""
+class _Path(NamedTuple):
+    """From an axis of an array to those of the outputs where its sharding would end up."""
+
+    has_exchange: bool
+    start: Place
+    ends: list[Place]
+
+
+def _paths(function: Function, numbers: Numbers, mesh: tuple[int, ...]) -> Iterator[_Path]:
     count = len(function.arrays)
     trials: list[tuple[int, tuple[int, ...], Sharding]] = [(0, mesh, tuple(range(len(mesh))))]
     trials += [
@@ -91,10 +98,10 @@ def _paths(function: Function, numbers: Numbers, mesh: tuple[int, ...]) -> Itera
             continue  # If the arrays do come like that, the partitioner passes on the refusal.
         for d, axis in enumerate(axes):
             ends = [(count + j, end) for j, own in enumerate(split.shardings) if (end := own[d]) is not None]
-            yield [(k, axis or 0), *ends]
+            yield _Path(split.exchanges_along(d), (k, axis or 0), ends)
 
 
-def _linked_axes(paths: Iterator[list[Place]], shapes: Sequence[tuple[int, ...]]) -> list[dict[int, int]]:
+def _linked_axes(paths: Iterator[_Path], shapes: Sequence[tuple[int, ...]]) -> list[dict[int, int]]:
     """Sorts axes into sets that are sharded alike. A set has one axis of an array at most."""
     links: list[dict[int, int]] = []
 
@@ -102,13 +109,16 @@ def _linked_axes(paths: Iterator[list[Place]], shapes: Sequence[tuple[int, ...]]
         return next((link for link in links if link.get(place[0]) == place[1]), None)
 
     unlinked = []
-    for start, *ends in paths:
+    batches = []  # The sets that need no exchange. An axis that does need one must not hold them back.
+    for has_exchange, start, ends in sorted(paths, key=lambda path: path.has_exchange):
         if link_of(start) is not None or not ends:
             continue
         known = [link for end in ends if (link := link_of(end)) is not None]
         if not known:
             links.append(dict([start, *ends]))
-        elif start[0] not in known[0]:
+            if not has_exchange:
+                batches.append(links[-1])
+        elif start[0] not in known[0] and not (has_exchange and known[0] in batches):
             known[0].update(
                 [start, *(end for end in ends if link_of(end) is None and end[0] not in known[0])]
             )
@@ -144,7 +154,7 @@ def _rule(links: list[dict[int, int]], shapes: Sequence[tuple[int, ...]], array_
 
 
 def _reachable(function: Function, request: Request, wanted: tuple[Sharding, ...]) -> tuple[Sharding, ...]:
-    """JAX wants the gradient of a whole array whole. That is the one thing that it is left to gather."""
+    """JAX wants the gradient of a whole array whole, so that is left to it to gather."""
     if not function.is_gradient:
         return wanted
     return tuple(

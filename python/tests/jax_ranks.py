@@ -13,11 +13,12 @@ from jax.sharding import AxisType, NamedSharding, PartitionSpec
 from sharded_jobs import JOBS, arrays, check_close, runner
 
 shape = tuple(map(int, sys.argv[1].split(",")))
+mode = sys.argv[2]
 jax.config.update("jax_platforms", "cpu")
 jax.config.update("jax_num_cpu_devices", math.prod(shape))
 jax.config.update("jax_enable_x64", True)
 names = ("p", "q")[: len(shape)]
-mesh = jax.make_mesh(shape, names, axis_types=(getattr(AxisType, sys.argv[2].title()),) * len(shape))
+mesh = jax.make_mesh(shape, names, axis_types=(getattr(AxisType, mode.title()),) * len(shape))
 
 
 def spread(array, *axes):
@@ -84,6 +85,51 @@ def check_other_calls():
         heddle.apply(spread(x.ravel(), names), [{"op": "fft"}], backend="sim")
 
 
+def check_training():
+    """A sharded batch and a replicated filter, whose gradient every device adds to."""
+    random = np.random.default_rng(2)
+    x, w = random.normal(size=(24, 16)), random.normal(size=9)
+    given = spread(x, names), spread(w)
+    ops = [{"op": "rfft"}, {"op": "map", "expr": "x * w"}, {"op": "irfft"}]
+
+    def layer(x, w):
+        return heddle.apply(x, ops, w=w, backend="sim")
+
+    def planar_layer(x, w):
+        return heddle.apply(x, {"ops": ops[:2], "output": {"planar": True}}, w=w, backend="sim")[0]
+
+    references = {
+        layer: lambda x, w: jnp.fft.irfft(jnp.fft.rfft(x) * w),
+        planar_layer: lambda x, w: (jnp.fft.rfft(x) * w).real,
+    }
+    for run, reference in references.items():
+        rows = PartitionSpec(names)
+        by_hand = jax.shard_map(run, mesh=mesh, in_specs=(rows, PartitionSpec()), out_specs=rows)
+        expected = jax.grad(loss_of(reference), (0, 1))(x, w)
+        for way in run, by_hand:
+            with jax.set_mesh(mesh):
+                check_close(jax.jit(way)(*given), reference(x, w))
+                compiled = jax.jit(jax.grad(loss_of(way), (0, 1))).lower(*given).compile()
+            assert count("all-gather", compiled) == count("all-to-all", compiled) == 0
+            for found, wanted in zip(compiled(*given), expected, strict=True):
+                check_close(found, wanted)
+    check_close(
+        jax.jit(jax.vmap(jax.grad(loss_of(layer)), (0, None)))(*given),
+        jax.grad(loss_of(references[layer]))(x, w),
+    )
+    if len(shape) > 1 and mode == "auto":
+        partly = jax.shard_map(
+            layer,
+            mesh=mesh,
+            in_specs=(PartitionSpec("p"), PartitionSpec()),
+            out_specs=PartitionSpec("p"),
+            axis_names={"p"},
+        )
+        with pytest.raises(heddle.ArgumentError, match="and 'q' is not"):
+            jax.jit(partly)(*given)
+
+
+check_training()
 for name, job in JOBS.items():
     print(name)
     check_job(name, job)
