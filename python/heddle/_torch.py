@@ -32,9 +32,9 @@ def call(plan: Plan, x: Any, out: Any, values: Mapping[str, Any]) -> Any:
         # What autograd keeps must not change under it.
         arrays = [array.clone() if any(array is target for target in targets) else array for array in arrays]
     if any(map(is_dtensor, arrays)):
-        from ._torch_sharding import with_gradient_sharded_alike
+        from ._torch_sharding import run_sharded
 
-        results = list(map(with_gradient_sharded_alike, runner.run(function, arrays, numbers)))
+        results = run_sharded(runner, function, arrays, numbers)
     else:
         results = list(runner.run(function, arrays, numbers))
     result = as_result(plan, results)
@@ -68,6 +68,9 @@ def _written(result: Any, target: Any, role: str) -> Any:
             raise ArgumentError(
                 f"{role} must be a tensor of shape {list(new.shape)} and {dtype_of(new)}, on {new.device}"
             )
+        placements = [getattr(array, "placements", "a plain tensor") for array in (new, old)]
+        if placements[0] != placements[1]:  # PyTorch might gather the result to copy it.
+            raise ArgumentError(f"the result is {placements[0]}, so {role} cannot be {placements[1]}")
         old.copy_(new)
     return target
 

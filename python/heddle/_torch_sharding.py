@@ -89,9 +89,20 @@ def _run_sharded(_type: Any, _operator: Any, _types: Any, arguments: Any, _keywo
     return [_as_dtensor(*result, mesh) for result in zip(results, wholes, split.shardings, strict=True)]
 
 
-def with_gradient_sharded_alike(result: Any) -> Any:
-    """The gradient of a sum comes back replicated, and each rank would then work out all that follows."""
-    return result.redistribute(placements=result.placements) if result.requires_grad else result
+def run_sharded(runner: Runner, function: Function, arrays: Sequence[Any], numbers: Numbers) -> list[Any]:
+    for slot, array in zip(function.arrays, arrays, strict=True):
+        is_plain = not isinstance(array, DTensor) and not torch._C._functorch.is_functorch_wrapped_tensor(
+            array
+        )
+        if is_plain and array.requires_grad and torch.is_grad_enabled():
+            raise ArgumentError(f"{slot.name} needs a gradient from all ranks, so it must be a DTensor too")
+    # The gradient of a sum comes back replicated, and each rank would then work out all that follows.
+    return [
+        result.redistribute(placements=result.placements)
+        if isinstance(result, DTensor) and result.requires_grad
+        else result
+        for result in runner.run(function, arrays, numbers)
+    ]
 
 
 torch.library.register_torch_dispatch("heddle::run", DTensor, _run_sharded)

@@ -73,6 +73,15 @@ def check_other_calls(mesh, placements):
     given = spread(x, mesh, placements)
     check_share(heddle.apply(given, [{"op": "max", "axis": 0}], backend=backend), x.amax(0))
     check_share(heddle.fuse(lambda x: np.fft.ifftn(x), backend=backend)(given), torch.fft.ifftn(x))
+    with pytest.raises(heddle.ArgumentError, match=r"so output cannot be \(Replicate"):
+        heddle.apply(given, [], out=spread(x, mesh, [Replicate()] * mesh.ndim), backend=backend)
+    with pytest.raises(heddle.ArgumentError, match="w needs a gradient from all ranks"):
+        heddle.apply(
+            given,
+            [{"op": "map", "expr": "x * w"}],
+            w=x.to(device, copy=True).requires_grad_(),
+            backend=backend,
+        )
     given.requires_grad_()
     runner(JOBS["poisson"], backend, GRID)(given, None).sum().backward()
     assert list(given.grad.placements) == placements
