@@ -312,9 +312,21 @@ def describe(array: Any, role: str) -> dict[str, Any]:
     return described
 
 
+def _is_torch_imported() -> bool:
+    return "torch" in sys.modules
+
+
+# As `assume_constant_result` would. Dynamo fails if it reads `sys.modules` while it imports something itself.
+_is_torch_imported.__dict__["_dynamo_marked_constant"] = True
+
+
 def is_compiling() -> bool:
     """Whether `torch.compile` is reading the caller. It can read this function, and little else here."""
-    return "torch" in sys.modules and bool(sys.modules["torch"].compiler.is_dynamo_compiling())
+    if not _is_torch_imported():
+        return False
+    import torch
+
+    return bool(torch.compiler.is_dynamo_compiling())
 
 
 def export(framework: Framework, value: Any, role: str) -> object:

@@ -219,7 +219,23 @@ class _Differentiable(torch.autograd.Function):  # type: ignore[misc]
         return tuple(map(results.get, range(len(function.outputs))))
 
 
+def _has_no_derivative(array: Any) -> bool:
+    """A compiled graph may give an array a tangent without telling Python, so only the array can say."""
+    return (
+        type(array) is torch.Tensor
+        and not (array.requires_grad and torch.is_grad_enabled())
+        and torch.autograd.forward_ad.unpack_dual(array, level=0).tangent is None
+    )
+
+
 def _differentiable(key: str, arrays: list[Any], reals: list[float], integers: list[Any]) -> list[Any]:
+    # The autograd function takes the host longer than all the rest of a call.
+    is_watched = (
+        torch._C._are_functorch_transforms_active() or framework_of(arrays[0], "input").is_recording()
+    )
+    if not is_watched and all(map(_has_no_derivative, arrays)):
+        with torch._C._AutoDispatchBelowAutograd():
+            return list(_operator(key, arrays, reals, integers))
     call = _Call(key, reals, integers, torch.is_grad_enabled(), torch._C._are_functorch_transforms_active())
     return list(_Differentiable.apply(call, *arrays))
 
