@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/launch/checks.hpp"
+#include "runtime/reference/random.hpp"
 
 namespace heddle::test {
 
@@ -10,6 +11,18 @@ SizeValues sizes_for(const spec::Pipeline& pipeline, SizeValues sizes) {
   std::erase_if(sizes,
                 [&](const auto& size) { return std::ranges::count(pipeline.launch_sizes, size.first) == 0; });
   return sizes;
+}
+
+NamedArrays random_arrays(const spec::Pipeline& pipeline, const SizeValues& sizes, reference::Dice& dice) {
+  NamedArrays given;
+  for (spec::ValueId id = 0; id < pipeline.array_count(); ++id) {
+    const spec::Array& array = pipeline.array(id);
+    given[array.name] =
+        reference::random_array(array.dtype, reference::evaluate(array.shape, sizes), dice.word());
+  }
+  for (const spec::Scalar& scalar : pipeline.scalars)
+    given[scalar.name] = reference::random_array(scalar.dtype, {}, dice.word());
+  return given;
 }
 
 std::vector<reference::Expected> expectations_of(const spec::Pipeline& pipeline, const NamedArrays& given,

@@ -35,14 +35,7 @@ bool check_batched(const Trial& trial) {
   const auto batched = std::get<spec::Pipeline>(spec::parse(*text).body);
   SizeValues sizes = trial.sizes;
   sizes["entries"] = kEntries;
-  NamedArrays given;
-  for (spec::ValueId id = 0; id < batched.array_count(); ++id) {
-    const spec::Array& array = batched.array(id);
-    given[array.name] =
-        reference::random_array(array.dtype, reference::evaluate(array.shape, sizes), dice.word());
-  }
-  for (const spec::Scalar& scalar : plain.scalars)
-    given[scalar.name] = reference::random_array(scalar.dtype, {}, dice.word());
+  NamedArrays given = random_arrays(batched, sizes, dice);
 
   const NamedArrays all = results_of(batched, given, sizes);
   for (int64_t entry = 0; entry < kEntries; ++entry) {

@@ -29,18 +29,6 @@ int count_of(const Json& split, const std::string& collective) {
                                              [](const Json& task) { return task.value("collective", ""); }));
 }
 
-NamedArrays random_arrays(const spec::Pipeline& pipeline, const SizeValues& sizes, reference::Dice& dice) {
-  NamedArrays given;
-  for (spec::ValueId id = 0; id < pipeline.array_count(); ++id) {
-    const spec::Array& array = pipeline.array(id);
-    given[array.name] =
-        reference::random_array(array.dtype, reference::evaluate(array.shape, sizes), dice.word());
-  }
-  for (const spec::Scalar& scalar : pipeline.scalars)
-    given[scalar.name] = reference::random_array(scalar.dtype, {}, dice.word());
-  return given;
-}
-
 /// Wherever the reference has an opinion.
 bool matches_one_rank(const spec::Spec& spec, const Json& split, const SizeValues& sizes = {},
                       uint64_t seed = 1) {
