@@ -230,13 +230,12 @@ def _has_no_derivative(array: Any) -> bool:
 
 def _differentiable(key: str, arrays: list[Any], reals: list[float], integers: list[Any]) -> list[Any]:
     # The autograd function takes the host longer than all the rest of a call.
-    is_watched = (
-        torch._C._are_functorch_transforms_active() or framework_of(arrays[0], "input").is_recording()
-    )
+    is_transformed = torch._C._are_functorch_transforms_active()
+    is_watched = is_transformed or framework_of(arrays[0], "input").is_recording()
     if not is_watched and all(map(_has_no_derivative, arrays)):
         with torch._C._AutoDispatchBelowAutograd():
             return list(_operator(key, arrays, reals, integers))
-    call = _Call(key, reals, integers, torch.is_grad_enabled(), torch._C._are_functorch_transforms_active())
+    call = _Call(key, reals, integers, torch.is_grad_enabled(), is_transformed)
     return list(_Differentiable.apply(call, *arrays))
 
 

@@ -72,7 +72,7 @@ def _as_dtensor(share: Any, whole: Any, sharding: Sharding, mesh: Any) -> Any:
     return DTensor.from_local(share.contiguous(), mesh, placements, shape=whole.shape, stride=whole.stride())
 
 
-def _run_sharded(_type: Any, _operator: Any, _types: Any, arguments: Any, _keywords: Any) -> list[Any]:
+def _dispatch(_type: Any, _operator: Any, _types: Any, arguments: Any, _keywords: Any) -> list[Any]:
     key, arrays, reals, integers = arguments
     function, numbers = unpack(key, reals, integers)
     wholes = infer(
@@ -105,4 +105,4 @@ def run_sharded(runner: Runner, function: Function, arrays: Sequence[Any], numbe
     ]
 
 
-torch.library.register_torch_dispatch("heddle::run", DTensor, _run_sharded)
+torch.library.register_torch_dispatch("heddle::run", DTensor, _dispatch)
