@@ -39,7 +39,7 @@ PlanState::Loaded::Loaded(CompiledProgram compiled, const std::shared_ptr<Device
   if (program.recipe().workspace_bytes == 0) return;
   const Device::Scope scope(*device);
   const RelaxedCapture relaxed;
-  pool = Pool::of(device);
+  pool.emplace(device);
 }
 
 PlanState::PlanState(spec::Spec spec, std::vector<ProgramSource> sources, std::shared_ptr<Device> device,

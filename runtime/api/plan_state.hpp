@@ -25,8 +25,8 @@ class PlanState {
   struct Loaded {
     Loaded(CompiledProgram compiled, const std::shared_ptr<Device>& device);
 
+    std::optional<Pool> pool;  ///< Empty if the program never needs a workspace.
     LoadedProgram program;
-    std::shared_ptr<Pool> pool;  ///< Null if the program never needs a workspace.
   };
 
  public:

@@ -28,7 +28,7 @@ using PFN_cuStreamGetGreenCtx_v12040 = CUresult (*)(CUstream, CUgreenCtx*);
   X(cuLaunchKernelEx, 11060)                                                                                 \
   X(cuMemAlloc, 3020) X(cuMemFree, 3020) X(cuMemGetInfo, 3020) X(cuMemcpyHtoDAsync, 3020)                    \
   X(cuMemcpyDtoHAsync, 3020) X(cuMemcpyDtoDAsync, 3020) X(cuMemsetD8Async, 3020)                             \
-  X(cuMemPoolCreate, 11020) X(cuMemPoolDestroy, 11020) X(cuMemPoolSetAttribute, 11020)                       \
+  X(cuMemPoolCreate, 11020) X(cuMemPoolTrimTo, 11020) X(cuMemPoolSetAttribute, 11020)                        \
   X(cuMemAllocFromPoolAsync, 11020) X(cuMemFreeAsync, 11020)                                                 \
   X(cuStreamCreate, 2000) X(cuStreamDestroy, 4000) X(cuStreamSynchronize, 2000) X(cuStreamGetCtx, 9020)      \
   X(cuStreamGetGreenCtx, 12040)                                                                              \

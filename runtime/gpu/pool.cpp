@@ -7,29 +7,58 @@
 #include "heddle/error.hpp"
 
 namespace heddle::runtime {
+namespace {
 
-std::shared_ptr<Pool> Pool::of(const std::shared_ptr<Device>& device) {
-  static std::mutex mutex;
-  static auto& pools = *new std::map<unsigned long long, std::weak_ptr<Pool>>;
-  const std::lock_guard lock(mutex);
-  std::shared_ptr<Pool> pool = pools[device->id()].lock();
-  if (!pool) pools[device->id()] = pool = std::make_shared<Pool>(device);
-  return pool;
+struct Pools {
+  struct Held {
+    CUmemoryPool pool = nullptr;
+    int holds = 0;
+  };
+
+  std::mutex mutex;
+  std::map<unsigned long long, Held> of_device;
+};
+
+Pools& pools() {
+  static auto* const all = new Pools;  // Never destroyed: plans may be dropped during exit.
+  return *all;
 }
 
-Pool::Pool(std::shared_ptr<Device> device) : device_(std::move(device)) {
-  if (device_->attribute(CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED) == 0) return;
+CUmemoryPool create_pool(const Device& device) {
   CUmemPoolProps properties{};
   properties.allocType = CU_MEM_ALLOCATION_TYPE_PINNED;
   properties.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
-  properties.location.id = device_->handle();
-  check(driver().cuMemPoolCreate(&pool_, &properties), "making a memory pool");
-  cuuint64_t keep = UINT64_MAX;
-  driver().cuMemPoolSetAttribute(pool_, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &keep);
+  properties.location.id = device.handle();
+  CUmemoryPool pool = nullptr;
+  check(driver().cuMemPoolCreate(&pool, &properties), "making a memory pool");
+  return pool;
+}
+
+/// Says how many unused bytes outlast a synchronisation.
+void keep_up_to(CUmemoryPool pool, cuuint64_t bytes) {
+  driver().cuMemPoolSetAttribute(pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &bytes);
+}
+
+}  // namespace
+
+Pool::Pool(std::shared_ptr<Device> device) : device_(std::move(device)) {
+  if (device_->attribute(CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED) == 0) return;
+  const std::lock_guard lock(pools().mutex);
+  Pools::Held& held = pools().of_device[device_->id()];
+  if (held.pool == nullptr) held.pool = create_pool(*device_);
+  pool_ = held.pool;
+  if (held.holds++ == 0) keep_up_to(pool_, UINT64_MAX);
 }
 
 Pool::~Pool() {
-  if (pool_ != nullptr) device_->release([pool = pool_](const Driver& cuda) { cuda.cuMemPoolDestroy(pool); });
+  if (pool_ == nullptr) return;
+  device_->release([id = device_->id()](const Driver& cuda) {
+    const std::lock_guard lock(pools().mutex);
+    Pools::Held& held = pools().of_device[id];
+    if (--held.holds > 0) return;
+    keep_up_to(held.pool, 0);
+    cuda.cuMemPoolTrimTo(held.pool, 0);
+  });
 }
 
 void* Pool::allocate(size_t bytes, CUstream stream) const {

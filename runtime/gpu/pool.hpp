@@ -7,14 +7,14 @@
 
 namespace heddle::runtime {
 
-/// It keeps what is freed for the next launch, until the last plan that uses it goes or the driver needs the
-/// memory. The GPU's default pool would give it back at each synchronisation. The context must be current.
+/// A plan's hold on its device's one pool. That keeps what is freed for the next launch, until the last hold
+/// goes or the driver needs the memory. The GPU's default pool would give it back at each synchronisation.
+/// The context must be current.
 class Pool {
  public:
-  /// The plans of one device share a pool.
-  static std::shared_ptr<Pool> of(const std::shared_ptr<Device>& device);
-
   explicit Pool(std::shared_ptr<Device> device);
+  /// The last hold empties the pool, but does not destroy it, since launches may still be queued that use it.
+  /// Their memory goes back at the first synchronisation after them.
   ~Pool();
   Pool(const Pool&) = delete;
   Pool& operator=(const Pool&) = delete;

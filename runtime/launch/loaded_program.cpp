@@ -89,10 +89,9 @@ LoadedProgram::LoadedProgram(CompiledProgram program, std::shared_ptr<Device> de
       }
     }
   }
-  int version = 0;
-  check(driver().cuDriverGetVersion(&version), "asking for the driver's version");
-  for (KernelLaunch& launch : recipe_.launches)
-    launch.starts_early = launch.starts_early && version >= kFirstDriverForEarlyStarts;
+  if (started_driver_version() < kFirstDriverForEarlyStarts) {
+    for (KernelLaunch& launch : recipe_.launches) launch.starts_early = false;
+  }
   if (recipe_.tables.empty()) return;
 
   const DeviceStream stream(device_);

@@ -415,6 +415,22 @@ TEST_SUITE("gpu" * doctest::skip(!has_gpu())) {
     }
   }
 
+  TEST_CASE("runtime: a plan may be dropped while its launch is still queued") {
+    const Kernel delay = Context({.memory_only = true})
+                             .kernel({.code = R"(
+__global__ void delay() {
+  for (const long long start = clock64(); clock64() - start < 4000000;) {}
+})",
+                                      .entry = "delay"});
+    const HandLaunch hand(1000, 3);
+    for (int turn = 0; turn < 100; ++turn) {
+      const Plan plan = test::hand_plan();
+      delay.launch({1, 32});
+      plan.launch(hand.arguments);
+    }
+    CHECK((hand.output.read(nullptr) == hand.expected));
+  }
+
   TEST_CASE("runtime: making and dropping 10000 plans leaves host and GPU memory flat") {
     const Context context({.memory_only = true, .memory_limit_bytes = 16 << 20});
     const RowsLaunch rows;

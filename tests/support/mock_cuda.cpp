@@ -1,5 +1,6 @@
 #include "tests/support/mock_cuda.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <list>
@@ -41,6 +42,11 @@ struct UserObject {
   unsigned references = 0;
 };
 
+struct Pool {
+  bool keeps = false;
+  bool has_memory = false;
+};
+
 struct Thread {
   std::vector<Context*> stack;
   CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
@@ -52,6 +58,7 @@ struct World {
   std::list<Context> contexts = {};
   std::map<const void*, Module> modules = {};
   std::map<void*, unsigned long long> memory = {};  ///< To the id of its context.
+  std::map<CUmemoryPool, Pool> pools = {};
   std::map<CUstream, Context*> streams = {};
   std::map<CUstream, CUgraph> captures = {};
   std::map<CUgraph, Graph> graphs = {};
@@ -200,6 +207,12 @@ CUresult deallocate(CUdeviceptr address) {
   return CUDA_SUCCESS;
 }
 
+void set_pool(CUmemoryPool pool, bool Pool::*fact, bool value) {
+  world->pools.at(pool).*fact = value;
+  world->state.pools = static_cast<int>(std::ranges::count_if(
+      world->pools, [](const auto& item) { return item.second.keeps || item.second.has_memory; }));
+}
+
 void define_memory(runtime::Driver& cuda) {
   using runtime::pointer_to;
   define(cuda.cuMemAlloc, [](CUdeviceptr* address, size_t bytes) {
@@ -221,12 +234,15 @@ void define_memory(runtime::Driver& cuda) {
   });
   define(cuda.cuMemPoolCreate, [](CUmemoryPool* pool, const CUmemPoolProps*) {
     new_handle(pool);
-    ++world->state.pools;
+    world->pools[*pool] = {};
     return check_blocking_call();
   });
-  define(cuda.cuMemPoolDestroy, [](CUmemoryPool) { --world->state.pools; });
-  define(cuda.cuMemPoolSetAttribute, [](CUmemoryPool, CUmemPool_attribute, void*) {});
-  define(cuda.cuMemAllocFromPoolAsync, [](CUdeviceptr* address, size_t bytes, CUmemoryPool, CUstream) {
+  define(cuda.cuMemPoolTrimTo, [](CUmemoryPool pool, size_t) { set_pool(pool, &Pool::has_memory, false); });
+  define(cuda.cuMemPoolSetAttribute, [](CUmemoryPool pool, CUmemPool_attribute, void* threshold) {
+    set_pool(pool, &Pool::keeps, *static_cast<cuuint64_t*>(threshold) > 0);
+  });
+  define(cuda.cuMemAllocFromPoolAsync, [](CUdeviceptr* address, size_t bytes, CUmemoryPool pool, CUstream) {
+    set_pool(pool, &Pool::has_memory, true);
     ++world->state.pool_allocations;
     return allocate(address, bytes);
   });

@@ -44,7 +44,7 @@ struct MockState {
   std::vector<std::string> misuses;
   int modules = 0;
   int allocations = 0;
-  int pools = 0;
+  int pools = 0;             ///< Those that hold memory, or would keep it.
   int pool_allocations = 0;  ///< Ever made, like the next, where the others count those alive.
   int blocking_calls = 0;
 };
