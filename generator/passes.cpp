@@ -39,7 +39,7 @@ std::string to_string(const ScheduledKernels& scheduled) {
 
 /// Setup runs once, so it is not worth tuning.
 bool plan_setup(const Graph& graph, const Target& assumed, const Target& target, PipelinePlan& plan) {
-  std::vector<FusedKernel> kernels = fuse(share_reductions(graph, assumed), assumed);
+  std::vector<FusedKernel> kernels = fuse(assign_roles(graph, assumed), assumed);
   const int64_t bytes = allocate(kernels, graph).constant();
   plan.recipe.setup_workspace_bytes = std::max(plan.recipe.setup_workspace_bytes, bytes);
   Chooser untuned;
@@ -66,8 +66,8 @@ std::optional<PipelinePlan> run_passes(const spec::Pipeline& pipeline, const Tar
 
   graph = precompute(std::move(graph), lowering);
   show("precompute", graph);
-  graph = share_reductions(graph, assumed);
-  show("share", graph);
+  graph = assign_roles(graph, assumed);
+  show("assign", graph);
 
   std::vector<FusedKernel> kernels = fuse(graph, assumed, pipeline.workspace_limit);
   show("fuse", kernels);

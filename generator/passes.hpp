@@ -1,6 +1,7 @@
 // The passes that lead from a pipeline to scheduled kernels. `passes.cpp` is their list.
 #pragma once
 
+#include "generator/generate.hpp"
 #include "generator/schedule/schedule.hpp"
 #include "generator/table_pool.hpp"
 

@@ -88,6 +88,12 @@ std::int64_t Target::block_capacity() const {
   return std::min(std::int64_t{processor_registers} * 4 * 21 / 32, std::int64_t{block_shared_bytes} * 8 / 5);
 }
 
+bool Target::fits_block(const Shape& extents, DType dtype) const {
+  double bytes = bytes_of(dtype);
+  for (const Size& extent : extents) bytes *= extent.typical();
+  return bytes <= static_cast<double>(block_capacity());
+}
+
 std::string Target::key() const {
   // Shipped weights count among the generator's sources, which the cache's keys have a hash of.
   return fmt::format("sm_{}/{}/{}/{}/{}/{}/{}/{}/{}/{}{}", arch, block_shared_bytes, processor_shared_bytes,

@@ -4,6 +4,9 @@
 #include <string>
 #include <string_view>
 
+#include "generator/support/dtype.hpp"
+#include "generator/support/size.hpp"
+
 namespace heddle {
 
 struct Weights;  // See choice/weights.hpp.
@@ -39,6 +42,8 @@ struct Target {
   [[nodiscard]] const Weights& weights() const;
   /// The bytes of complex data that one block can transform.
   [[nodiscard]] std::int64_t block_capacity() const;
+  /// Whether a tile of these extents is within that.
+  [[nodiscard]] bool fits_block(const Shape& extents, DType dtype) const;
 
   /// Differs whenever any field does.
   [[nodiscard]] std::string key() const;

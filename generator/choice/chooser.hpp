@@ -5,7 +5,7 @@
 #include <cmath>
 #include <map>
 
-#include "generator/generate.hpp"
+#include "generator/choice/choice.hpp"
 #include "generator/support/check.hpp"
 
 namespace heddle {

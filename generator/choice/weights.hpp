@@ -21,7 +21,8 @@ struct TripWeights {
                  cluster_fullness, cluster_power, scattered, narrow_bytes, narrow_power, straddling_bytes,
                  cluster_narrowness, transposing_narrowness, waste_power, split, spare_branch, small_turn,
                  large_turn, large_turn_share, unmixed, crowded_fullness, reducing_split, real_bytes,
-                 real_plane_bytes, double_bytes, alone, alone_share, pass, turn_bit, odd_cluster)
+                 real_plane_bytes, double_bytes, alone, alone_share, alone_power, pass, hidden_passes,
+                 turn_bit, hidden_bits, odd_cluster)
 };
 
 struct PrimeWeights {

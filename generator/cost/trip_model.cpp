@@ -19,9 +19,8 @@ double wide_trip_cost(const TripFeatures& trip, const TripFeatures::Tile& tile, 
                          (trip.is_real ? weights.real_bytes : 1) *
                          (trip.is_real && trip.has_several_axes ? weights.real_plane_bytes : 1) *
                          (trip.is_double ? weights.double_bytes : 1);
-    constexpr double kSteepness = 12;
     const double is_alone = (trip.has_several_axes || trip.is_double ? 1 : 0) /
-                            (1 + std::pow(weights.alone_share / share, kSteepness));
+                            (1 + std::pow(weights.alone_share / share, weights.alone_power));
     return weights.block + fullness * std::pow(share, weights.block_power) + weights.alone * is_alone +
            unmixed + crowding;
   }
@@ -58,12 +57,9 @@ double cost_of(const TripFeatures& trip, const TripWeights& weights) {
                               std::pow(tile.waste, weights.waste_power));
   }
   const double split = trip.reduces ? weights.reducing_split : weights.split;
-  // Memory hides two passes, or the two transforms of a short digit.
-  constexpr double kHiddenPasses = 2;
-  constexpr double kHiddenBits = 6;
   const double arithmetic =
-      weights.pass * std::pow(std::max(trip.passes - kHiddenPasses, 0.0), 2) +
-      (trip.turns_back ? weights.turn_bit * std::pow(std::max(trip.bits - kHiddenBits, 0.0), 2) : 0);
+      weights.pass * std::pow(std::max(trip.passes - weights.hidden_passes, 0.0), 2) +
+      (trip.turns_back ? weights.turn_bit * std::pow(std::max(trip.bits - weights.hidden_bits, 0.0), 2) : 0);
   return best + arithmetic + weights.spare_branch * trip.spare_branches + (trip.splits ? split : 0);
 }
 

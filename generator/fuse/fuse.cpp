@@ -17,13 +17,13 @@ namespace {
 using GroupId = size_t;
 
 /// A group, while the graph is being cut.
-struct Draft : Group {
+struct OpenGroup : Group {
   /// The anchors and stored steps that it is made of, and does not itself work out.
   std::set<StepId> feeders = {};
   double tile_bytes = 0;
   std::string cut = {};
 
-  void absorb(const Draft& other) {
+  void absorb(const OpenGroup& other) {
     anchors.insert(anchors.end(), other.anchors.begin(), other.anchors.end());
     std::ranges::sort(anchors);
     sinks.insert(sinks.end(), other.sinks.begin(), other.sinks.end());
@@ -53,21 +53,21 @@ class Fuser {
       if (!sinks_.contains(id)) continue;
       for (const Sink& sink : sinks_[id]) add_sink(sink);
     }
-    for (const auto& entry : drafts_) {
+    for (const auto& entry : groups_) {
       for (const StepId feeder : entry.second.feeders) {
         const StepId cut = loaded_for(feeder);
         if (sinks_.try_emplace(cut, 1, Sink{cut, array_of(cut)}).second)
-          drafts_[group_of_[feeder]].sinks.push_back(sinks_[cut].front());
+          groups_[group_of_[feeder]].sinks.push_back(sinks_[cut].front());
       }
     }
     std::vector<FusedKernel> kernels;
     const std::vector<GroupId> order = running_order();
     for (const GroupId group : order) {
-      std::optional<FusedKernel> kernel = kernel_of(drafts_[group]);
+      std::optional<FusedKernel> kernel = kernel_of(groups_[group]);
       ensure(kernel.has_value(), "a group that was accepted makes a kernel");
       if (!kernels.empty())
-        kernel->cut = drafts_[group].cut.empty() ? "it has no tile in common with it" : drafts_[group].cut;
-      for (const GroupId maker : makers_of_parts(drafts_[group]))
+        kernel->cut = groups_[group].cut.empty() ? "it has no tile in common with it" : groups_[group].cut;
+      for (const GroupId maker : makers_of_parts(groups_[group]))
         kernel->finishes = std::ranges::find(order, maker) - order.begin();
       kernels.push_back(std::move(*kernel));
     }
@@ -135,14 +135,14 @@ class Fuser {
     return is_anchor_at(feeder) ? cut_after(feeder) : feeder;
   }
 
-  [[nodiscard]] std::optional<FusedKernel> kernel_of(const Draft& draft) const {
+  [[nodiscard]] std::optional<FusedKernel> kernel_of(const OpenGroup& open) const {
     std::set<StepId> loaded;
-    for (const StepId feeder : draft.feeders) loaded.insert(loaded_for(feeder));
+    for (const StepId feeder : open.feeders) loaded.insert(loaded_for(feeder));
     const auto memory = [&](StepId id) -> std::optional<Array> {
       if (const Array* source = graph_.source_at(id)) return *source;
       return loaded.contains(id) ? std::optional(array_of(id)) : std::nullopt;
     };
-    return extract(draft, {graph_, memory, [&](StepId id) { return is_shared(id); }});
+    return extract(open, {graph_, memory, [&](StepId id) { return is_shared(id); }});
   }
 
   /// The next transform, if it was planned to share a trip with this one.
@@ -158,7 +158,7 @@ class Fuser {
   }
 
   void add_trip(StepId first) {
-    Draft trip;
+    OpenGroup trip;
     for (std::optional<StepId> at = first; at; at = continuation_of(*at))
       trip.absorb({{{*at}, {}}, feeders_of(*at)});
     trip.tile_bytes = tile_bytes(kernel_of(trip).value(), target_);
@@ -171,39 +171,39 @@ class Fuser {
   }
 
   void add_sink(const Sink& sink) {
-    Draft draft{{{}, {sink}}, is_anchor_at(sink.step) ? std::set{sink.step} : feeders_of(sink.step)};
-    const StepId last = draft.feeders.empty() ? 0 : *draft.feeders.rbegin();
-    if (draft.feeders.size() == 1 && is_anchor_at(last) && cut_after(last) == sink.step) {
-      draft.absorb(drafts_[group_of_[last]]);
-      return place(draft, {group_of_[last]});
+    OpenGroup open{{{}, {sink}}, is_anchor_at(sink.step) ? std::set{sink.step} : feeders_of(sink.step)};
+    const StepId last = open.feeders.empty() ? 0 : *open.feeders.rbegin();
+    if (open.feeders.size() == 1 && is_anchor_at(last) && cut_after(last) == sink.step) {
+      open.absorb(groups_[group_of_[last]]);
+      return place(open, {group_of_[last]});
     }
-    join(std::move(draft));
+    join(std::move(open));
   }
 
-  /// Takes in the groups that feed the draft, latest first. If there is none, it looks for a sibling.
-  void join(Draft draft) {
+  /// Takes in the groups that feed the open one, latest first. If there is none, it looks for a sibling.
+  void join(OpenGroup open) {
     std::set<GroupId> joined;
-    const std::set<StepId> feeders = draft.feeders;
+    const std::set<StepId> feeders = open.feeders;
     std::string cut;
     for (auto feeder = feeders.rbegin(); feeder != feeders.rend(); ++feeder) {
       if (joined.contains(group_of_[*feeder])) continue;
       const std::optional<std::string> refusal =
           is_partial(*feeder)     ? "the parts of a reduction meet in memory"
-          : is_anchor_at(*feeder) ? try_to_absorb(draft, joined, group_of_[*feeder])
+          : is_anchor_at(*feeder) ? try_to_absorb(open, joined, group_of_[*feeder])
                                   : stored_.at(*feeder);
       if (cut.empty()) cut = refusal.value_or("");
     }
-    for (auto other = drafts_.begin(); joined.empty() && other != drafts_.end(); ++other) {
-      if (are_siblings(draft, other->second)) try_to_absorb(draft, joined, other->first);
+    for (auto other = groups_.begin(); joined.empty() && other != groups_.end(); ++other) {
+      if (are_siblings(open, other->second)) try_to_absorb(open, joined, other->first);
     }
-    if (draft.cut.empty()) draft.cut = cut;
-    place(draft, joined);
+    if (open.cut.empty()) open.cut = cut;
+    place(open, joined);
   }
 
-  /// The groups whose partial reductions the draft loads.
-  [[nodiscard]] std::set<GroupId> makers_of_parts(const Draft& draft) const {
+  /// The groups whose partial reductions the open one loads.
+  [[nodiscard]] std::set<GroupId> makers_of_parts(const OpenGroup& open) const {
     std::set<GroupId> makers;
-    for (const StepId feeder : draft.feeders) {
+    for (const StepId feeder : open.feeders) {
       if (is_partial(feeder)) makers.insert(group_of_.at(feeder));
     }
     return makers;
@@ -211,12 +211,12 @@ class Fuser {
 
   /// Whether they have no transform, and fill one output, finish one kernel's reductions, or read a large
   /// array that one kernel would read once.
-  [[nodiscard]] bool are_siblings(const Draft& a, const Draft& b) const {
+  [[nodiscard]] bool are_siblings(const OpenGroup& a, const OpenGroup& b) const {
     const auto is_transform = [&](StepId id) { return steps_[id].as<Step::Transform>() != nullptr; };
     if (std::ranges::any_of(a.anchors, is_transform) || std::ranges::any_of(b.anchors, is_transform))
       return false;
-    const auto largest_step = [&](const Draft& draft) {
-      return draft.anchors.empty() ? draft.sinks.front().step : steps_[draft.anchors.front()].inputs.front();
+    const auto largest_step = [&](const OpenGroup& open) {
+      return open.anchors.empty() ? open.sinks.front().step : steps_[open.anchors.front()].inputs.front();
     };
     const double elements = steps_[largest_step(a)].elements();
     if (elements != steps_[largest_step(b)].elements()) return false;
@@ -235,10 +235,10 @@ class Fuser {
   }
 
   /// Returns why not, if it does not.
-  std::optional<std::string> try_to_absorb(Draft& draft, std::set<GroupId>& joined, GroupId other) {
-    Draft both = drafts_[other];
-    both.absorb(draft);
-    both.cut = drafts_[other].cut;
+  std::optional<std::string> try_to_absorb(OpenGroup& open, std::set<GroupId>& joined, GroupId other) {
+    OpenGroup both = groups_[other];
+    both.absorb(open);
+    both.cut = groups_[other].cut;
     std::set<GroupId> all = joined;
     all.insert(other);
     if (waits_for_itself(both, all)) return "it needs a result of the one before in memory";
@@ -247,31 +247,31 @@ class Fuser {
     if (!kernel) return kMovesBetweenTiles;
     if (std::optional<std::string> found = obstacle(*kernel, both.tile_bytes, target_)) return found;
     both.tile_bytes = tile_bytes(*kernel, target_);
-    draft = std::move(both);
+    open = std::move(both);
     joined = std::move(all);
     return std::nullopt;
   }
 
-  /// Whether a draft that is made of these groups would load something that depends on one of them.
-  [[nodiscard]] bool waits_for_itself(const Draft& draft, const std::set<GroupId>& members) const {
-    std::vector<StepId> waiting(draft.feeders.begin(), draft.feeders.end());
+  /// Whether a group that is made of these groups would load something that depends on one of them.
+  [[nodiscard]] bool waits_for_itself(const OpenGroup& open, const std::set<GroupId>& members) const {
+    std::vector<StepId> waiting(open.feeders.begin(), open.feeders.end());
     for (std::set<GroupId> seen; !waiting.empty();) {
       const GroupId group = group_of_.at(waiting.back());
       waiting.pop_back();
       if (members.contains(group)) return true;
-      const std::set<StepId>& feeders = drafts_.at(group).feeders;
+      const std::set<StepId>& feeders = groups_.at(group).feeders;
       if (seen.insert(group).second) waiting.insert(waiting.end(), feeders.begin(), feeders.end());
     }
     return false;
   }
 
-  /// The draft takes the place of the groups that it has absorbed.
-  void place(const Draft& draft, const std::set<GroupId>& absorbed) {
+  /// The open group takes the place of the groups that it has absorbed.
+  void place(const OpenGroup& open, const std::set<GroupId>& absorbed) {
     const GroupId group = absorbed.empty() ? groups_made_++ : *absorbed.rbegin();
-    for (const GroupId old : absorbed) drafts_.erase(old);
-    drafts_[group] = draft;
-    for (const StepId anchor : draft.anchors) group_of_[anchor] = group;
-    for (const Sink& sink : draft.sinks) {
+    for (const GroupId old : absorbed) groups_.erase(old);
+    groups_[group] = open;
+    for (const StepId anchor : open.anchors) group_of_[anchor] = group;
+    for (const Sink& sink : open.sinks) {
       if (stored_.contains(sink.step) && sink.array.lies_in(array_of(sink.step).buffer) &&
           sink.array.offset == array_of(sink.step).offset)
         group_of_[sink.step] = group;
@@ -287,16 +287,16 @@ class Fuser {
     std::map<GroupId, std::vector<GroupId>> followers;
     std::set<std::tuple<bool, bool, GroupId>> ready;
     const auto enqueue = [&](GroupId group) {
-      const std::vector<Sink>& sinks = drafts_.at(group).sinks;
+      const std::vector<Sink>& sinks = groups_.at(group).sinks;
       ready.emplace(std::ranges::any_of(sinks, [](const Sink& sink) { return sink.overwrites.has_value(); }),
                     4 * steps_[sinks.front().step].elements() > largest, group);
     };
-    for (const auto& [group, draft] : drafts_) {
-      for (const StepId feeder : draft.feeders) {
+    for (const auto& [group, open] : groups_) {
+      for (const StepId feeder : open.feeders) {
         if (awaited[group].insert(group_of_.at(feeder)).second)
           followers[group_of_.at(feeder)].push_back(group);
       }
-      if (draft.feeders.empty()) enqueue(group);
+      if (open.feeders.empty()) enqueue(group);
     }
     std::vector<GroupId> order;
     while (!ready.empty()) {
@@ -306,7 +306,7 @@ class Fuser {
         if (awaited[follower].empty()) enqueue(follower);
       }
     }
-    ensure(order.size() == drafts_.size(), "no kernel waits for itself");
+    ensure(order.size() == groups_.size(), "no kernel waits for itself");
     return order;
   }
 
@@ -316,7 +316,7 @@ class Fuser {
   std::vector<std::vector<StepId>> readers_;
   std::map<StepId, std::string> stored_;
   std::map<StepId, std::vector<Sink>> sinks_;  ///< Other kernels read the first of a step's.
-  std::map<GroupId, Draft> drafts_;
+  std::map<GroupId, OpenGroup> groups_;
   std::map<StepId, GroupId> group_of_;  ///< Of the anchors and the stored steps.
   size_t groups_made_ = 0;
 };

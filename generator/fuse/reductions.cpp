@@ -21,12 +21,12 @@ constexpr int64_t kMostPartElements = 4 << 20;
 /// With so many teams for each multiprocessor, the GPU is full.
 constexpr double kEnoughTeams = 4;
 
-class ReductionSharer {
+class RoleAssigner {
  public:
-  ReductionSharer(const Graph& graph, const Target& target)
+  RoleAssigner(const Graph& graph, const Target& target)
       : graph_(graph), steps_(graph.steps), target_(target), readers_(graph.readers()) {}
 
-  Graph share() {
+  Graph assign() {
     std::vector<StepId> renamed;
     for (StepId id = 0; id < steps_.size(); ++id) {
       Step step = steps_[id];
@@ -151,8 +151,6 @@ class ReductionSharer {
 
 }  // namespace
 
-Graph share_reductions(const Graph& graph, const Target& target) {
-  return ReductionSharer(graph, target).share();
-}
+Graph assign_roles(const Graph& graph, const Target& target) { return RoleAssigner(graph, target).assign(); }
 
 }  // namespace heddle

@@ -14,6 +14,6 @@
 
 namespace heddle {
 
-Graph share_reductions(const Graph& graph, const Target& target);
+Graph assign_roles(const Graph& graph, const Target& target);
 
 }  // namespace heddle

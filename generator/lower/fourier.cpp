@@ -71,8 +71,8 @@ long double scale_of(const spec::Transform& transform) {
 }
 
 /// In the order of a forward transform: the halved axis, then from the innermost out.
-Legs Fourier::plan(const spec::Transform& transform, Sequel sequel) {
-  sequel.is_mirrored = transform.real && transform.inverse;
+Legs Fourier::plan(const spec::Transform& transform, TripContext context) {
+  context.is_mirrored = transform.real && transform.inverse;
   std::vector<int> order = transform.axes;
   std::ranges::sort(order, std::greater(),
                     [&](int axis) { return std::pair(is_halved(transform, axis), axis); });
@@ -84,9 +84,10 @@ Legs Fourier::plan(const spec::Transform& transform, Sequel sequel) {
   std::vector<TripAxis> smooth;
   const auto plan_smooth = [&] {
     if (smooth.empty()) return;
-    std::ranges::copy(choose(plan_trips(smooth, dtype_, sequel, lowering_.target)), std::back_inserter(legs));
+    std::ranges::copy(choose(plan_trips(smooth, dtype_, context, lowering_.target)),
+                      std::back_inserter(legs));
     smooth.clear();
-    sequel.source_axis.reset();
+    context.source_axis.reset();
   };
   Shape shape = axes_.shape();
   for (const int axis : order)
@@ -109,7 +110,7 @@ Legs Fourier::plan(const spec::Transform& transform, Sequel sequel) {
   return legs;
 }
 
-PlannedTransform Fourier::add(const spec::Transform& transform, long double scale, const Sequel& sequel,
+PlannedTransform Fourier::add(const spec::Transform& transform, long double scale, const TripContext& context,
                               const PlannedTransform& before) {
   for (const int axis : transform.axes) {
     // Cropping comes first and padding last, so that no trip moves more than it must.
@@ -117,7 +118,7 @@ PlannedTransform Fourier::add(const spec::Transform& transform, long double scal
     if (extent < axes_.shape()[axis].range().most || extent == 1) chain_.resize(axes_.merge(axis), extent);
   }
   const bool meets_last = !before.legs.empty() && undoes(transform, before.transform);
-  Legs legs = meets_last ? before.legs : plan(transform, sequel);
+  Legs legs = meets_last ? before.legs : plan(transform, context);
   if (meets_last || (transform.real && transform.inverse)) legs = mirrored(legs);
   add_legs(transform, legs, scale);
   return {transform, std::move(legs)};

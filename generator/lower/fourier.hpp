@@ -27,7 +27,7 @@ class Fourier {
       : axes_(axes), chain_(axes.chain()), dtype_(complex_of(precision)), lowering_(lowering) {}
 
   /// If it undoes the transform `before`, it takes that one's trips in reverse, so that the two meet on chip.
-  PlannedTransform add(const spec::Transform& transform, long double scale, const Sequel& sequel = {},
+  PlannedTransform add(const spec::Transform& transform, long double scale, const TripContext& context = {},
                        const PlannedTransform& before = {});
   /// The same by given legs, which are in the order of a forward transform.
   void add_by(const spec::Transform& transform, const Legs& legs);
@@ -35,7 +35,7 @@ class Fourier {
   void make_end_bins_real(const spec::Transform& transform);
 
  private:
-  Legs plan(const spec::Transform& transform, Sequel sequel);
+  Legs plan(const spec::Transform& transform, TripContext context);
   void add_legs(const spec::Transform& transform, const Legs& legs, long double scale);
   void prepare(const spec::Transform& transform, int axis, const Legs& legs);
   void unfold(int axis, int64_t length, int64_t radix, const Shape& digits);

@@ -10,8 +10,8 @@
 #include "generator/lower/pruning.hpp"
 #include "generator/lower/real_data.hpp"
 #include "generator/lower/reduce.hpp"
-#include "generator/lower/sequel.hpp"
 #include "generator/lower/symbolic.hpp"
+#include "generator/lower/trip_context.hpp"
 #include "generator/lower/views.hpp"
 #include "generator/spec/graph.hpp"
 #include "generator/support/check.hpp"
@@ -169,18 +169,15 @@ class PipelineLowerer {
         std::ranges::count(legs, Step::Transform::Trip::begins, &Leg::trip) > 0 ||
         op().shape[padded_axis].typical() > 2 * shape[padded_axis].typical())
       return false;
-    double bytes = bytes_of(complex_of(pipeline_.precision));
-    for (const int axis : transform.axes) bytes *= op().shape[axis].typical();
-    return bytes <= static_cast<double>(lowering_.target.block_capacity());
+    Shape plane;
+    for (const int axis : transform.axes) plane.push_back(op().shape[axis]);
+    return lowering_.target.fits_block(plane, complex_of(pipeline_.precision));
   }
 
   LoweredValue lower_op(const spec::Map& map) {
     Shape shape = op().shape;
     if (map.axis) shape.erase(shape.begin() + *map.axis);
-    std::vector<int> readings(op().arguments.size());
-    for (const spec::Expression& expression : map.expressions)
-      std::ranges::transform(readings, arguments_read(expression, readings.size()), readings.begin(),
-                             std::plus());
+    const std::vector<int> readings = spec::readings_of(op());
 
     LoweredValue leader = whole_argument(leading_argument(readings, shape));
     leader.widen(shape.size());
@@ -216,7 +213,7 @@ class PipelineLowerer {
       const ValueId value = op().arguments[position];
       const double elements = element_count(pipeline_.shape_of(value)).typical();
       const bool is_spectrum =
-          values_.at(value).follows_transform && 16 * elements >= element_count(shape).typical();
+          values_.at(value).follows_transform && !is_much_smaller(pipeline_.shape_of(value), shape);
       return std::tuple(readings[position] > 0, is_spectrum, elements);
     };
     size_t leader = 0;
@@ -242,30 +239,30 @@ class PipelineLowerer {
     LoweredValue value = whole_argument(0);
     value.follows_transform = true;
     if (transform.conjugates && transform.inverse) conjugate(value.axes);
-    split_ahead(value.axes, op(), ops_after(at_));
+    cut_digits_ahead(value.axes, op(), ops_after(at_));
     Fourier fourier(value.axes, pipeline_.precision, lowering_);
     const std::vector<ValueId> views = views_after(at_);
     std::vector<const spec::Op*> view_ops;
     for (const ValueId view : views) view_ops.push_back(&pipeline_.op_of(view));
-    if (const auto split = split_for_crop(op(), view_ops, pipeline_.precision, lowering_.target)) {
+    if (const auto cropped = lone_axis_for_crop(op(), view_ops, pipeline_.precision, lowering_.target)) {
       // Views along one axis commute with transforms along the others.
-      const int first = split->alone.axes.front();
-      fourier.add(split->alone, 1, {}, value.last_transform);
+      const int first = cropped->alone.axes.front();
+      fourier.add(cropped->alone, 1, {}, value.last_transform);
       for (const spec::Op* view : view_ops)
         add_view_op(value, *view, [&](int axis) { return axis == first; });
-      value.last_transform = fourier.add(split->others, scale_of(transform));
+      value.last_transform = fourier.add(cropped->others, scale_of(transform));
       if (transform.real) fourier.make_end_bins_real(transform);
       for (const spec::Op* view : view_ops)
         add_view_op(value, *view, [&](int axis) { return axis != first; });
       // Only the last of these values has any other reader.
       for (const ValueId view : views) values_.emplace(view, value);
     } else if (const auto padded =
-                   split_for_pad(transform, value.axes.shape(), pipeline_.precision, lowering_.target)) {
+                   lone_axis_for_pad(transform, value.axes.shape(), pipeline_.precision, lowering_.target)) {
       fourier.add(padded->others, scale_of(transform), {}, value.last_transform);
       value.last_transform = fourier.add(padded->alone, 1);
     } else {
-      value.last_transform = fourier.add(transform, scale_of(transform), sequel_of(pipeline_, readers_, at_),
-                                         value.last_transform);
+      value.last_transform = fourier.add(transform, scale_of(transform),
+                                         trip_context_of(pipeline_, readers_, at_), value.last_transform);
       if (transform.conjugates && !transform.inverse) conjugate(value.axes);
     }
     return value;

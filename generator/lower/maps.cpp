@@ -7,12 +7,6 @@ namespace {
 
 using ExpressionKind = spec::Expression::Kind;
 
-/// Which argument a leaf reads, if any.
-std::optional<size_t> argument_of(const spec::Expression& node) {
-  if (node.kind == ExpressionKind::current) return 0;
-  return node.kind == ExpressionKind::operand ? std::optional<size_t>(node.index) : std::nullopt;
-}
-
 /// A phase keeps more digits than a step's result would, so it stays with its function.
 bool may_take_phase(const spec::Expression& node) {
   using enum spec::Expression::Kind;
@@ -145,15 +139,6 @@ class MapLowerer {
 
 Axes add_map(const spec::Expression& expression, MapScope scope) {
   return MapLowerer(std::move(scope)).lower(expression);
-}
-
-std::vector<bool> arguments_read(const spec::Expression& expression, size_t count) {
-  std::vector<bool> read(count);
-  spec::fold<int>(expression, [&](const spec::Expression& node, const std::vector<int>& /*below*/) {
-    if (const std::optional<size_t> position = argument_of(node)) read[*position] = true;
-    return 0;
-  });
-  return read;
 }
 
 }  // namespace heddle

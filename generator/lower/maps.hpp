@@ -30,7 +30,4 @@ struct MapScope {
 /// Its type is that of the expression's domain.
 Axes add_map(const spec::Expression& expression, MapScope scope);
 
-/// Which of an op's `count` arguments the expression reads.
-std::vector<bool> arguments_read(const spec::Expression& expression, size_t count);
-
 }  // namespace heddle

@@ -9,17 +9,17 @@
 
 namespace heddle {
 
-struct SplitTransform {
+struct LoneAxis {
   spec::Transform alone;
   spec::Transform others;
 };
 
 /// Of a transform's op, with the ops after it that keep to their axes. Empty if that would not pay.
-std::optional<SplitTransform> split_for_crop(const spec::Op& op, const std::vector<const spec::Op*>& views,
-                                             DType precision, const Target& target);
+std::optional<LoneAxis> lone_axis_for_crop(const spec::Op& op, const std::vector<const spec::Op*>& views,
+                                           DType precision, const Target& target);
 
 /// Of an inverse real transform, whose argument has that shape.
-std::optional<SplitTransform> split_for_pad(const spec::Transform& transform, const Shape& given,
-                                            DType precision, const Target& target);
+std::optional<LoneAxis> lone_axis_for_pad(const spec::Transform& transform, const Shape& given,
+                                          DType precision, const Target& target);
 
 }  // namespace heddle

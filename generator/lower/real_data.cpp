@@ -11,9 +11,6 @@ namespace {
 
 using spec::ValueId;
 
-/// A value that is so many times smaller than another is read from memory, whatever it is made of.
-constexpr double kMuchSmaller = 16;
-
 /// The length along each axis of a transform. Axes count back from -1, which broadcasting leaves alone, and
 /// the last is the one to be halved.
 using Plane = std::map<int, int64_t>;
@@ -54,18 +51,12 @@ spec::Transform real_transform(const spec::Op& op, size_t rank, bool inverse) {
 }
 
 bool reads(const spec::Op& map, const spec::Expression& node, ValueId value) {
-  using enum spec::Expression::Kind;
-  return (node.kind == current || node.kind == operand) && map.arguments[node.index] == value;
+  const std::optional<size_t> position = argument_of(node);
+  return position && map.arguments[*position] == value;
 }
 
 bool only_moves_elements(const spec::Op& op) {
-  return std::visit(
-      []<class Action>(const Action&) {
-        return std::is_same_v<Action, spec::Slice> || std::is_same_v<Action, spec::Roll> ||
-               std::is_same_v<Action, spec::Flip> || std::is_same_v<Action, spec::Transpose> ||
-               std::is_same_v<Action, spec::Reshape> || std::is_same_v<Action, spec::Rearrange>;
-      },
-      op.action);
+  return op.is<spec::Slice, spec::Roll, spec::Flip, spec::Transpose, spec::Reshape, spec::Rearrange>();
 }
 
 class Halver {
@@ -150,9 +141,9 @@ class Halver {
   }
 
   [[nodiscard]] bool takes_trips(const Plane& plane) const {
-    double bytes = bytes_of(complex_of(old_.precision));
-    for (const auto& entry : plane) bytes *= static_cast<double>(entry.second);
-    return bytes > static_cast<double>(target_.block_capacity());
+    Shape lengths;
+    for (const auto& entry : plane) lengths.emplace_back(entry.second);
+    return !target_.fits_block(lengths, complex_of(old_.precision));
   }
 
   /// Perhaps after a cast.
@@ -233,9 +224,8 @@ class Halver {
         const Source own = source_of(argument, plane);
         if (own == Source::real_data && plain_map(op)) {
           source = std::max(source, own);
-        } else if (own != Source::no_transform &&
-                   kMuchSmaller * element_count(old_.shape_of(argument)).typical() >
-                       element_count(op.shape).typical()) {
+        } else if (own != Source::no_transform && !is_much_smaller(old_.shape_of(argument), op.shape)) {
+          // A much smaller value is read from memory, whatever it is made of.
           source = Source::other_transform;
         }
       }

@@ -104,7 +104,7 @@ void wrap_to_signed(Chain& terms) {
               DType::int64);
 }
 
-void split_ahead(Axes& axes, const spec::Op& transform, const std::vector<const spec::Op*>& later) {
+void cut_digits_ahead(Axes& axes, const spec::Op& transform, const std::vector<const spec::Op*>& later) {
   const auto reduces = [](const spec::Op* op) { return std::holds_alternative<spec::Reduce>(op->action); };
   const auto keeps_axes = [](const spec::Op* op) {
     const auto* map = std::get_if<spec::Map>(&op->action);

@@ -8,7 +8,7 @@ namespace heddle {
 /// A loop can run only along an axis of the kernel's domain. So where a reduction takes a part of an axis
 /// that a transform leaves alone, as in `(t k) f -> t f`, this splits that axis before the transform. `later`
 /// are the ops after that, each the only reader of the one before.
-void split_ahead(Axes& axes, const spec::Op& transform, const std::vector<const spec::Op*>& later);
+void cut_digits_ahead(Axes& axes, const spec::Op& transform, const std::vector<const spec::Op*>& later);
 
 /// The result is not empty.
 void add_reduction(LoweredValue& value, const spec::Op& op, DType precision);

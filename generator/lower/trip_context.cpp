@@ -1,4 +1,4 @@
-#include "generator/lower/sequel.hpp"
+#include "generator/lower/trip_context.hpp"
 
 #include <cmath>
 
@@ -22,8 +22,7 @@ bool has_partner(const spec::Pipeline& pipeline, ValueId value) {
   while (!pipeline.is_array(value) && keeps_to_axes(pipeline.op_of(value)))
     value = pipeline.op_of(value).arguments.front();
   const auto is_large_array = [&](ValueId read) {
-    return pipeline.is_array(read) && 16 * element_count(pipeline.shape_of(read)).typical() >
-                                          element_count(pipeline.shape_of(value)).typical();
+    return pipeline.is_array(read) && !is_much_smaller(pipeline.shape_of(read), pipeline.shape_of(value));
   };
   return made_by<spec::Map>(pipeline, value) &&
          std::ranges::count_if(pipeline.op_of(value).arguments, is_large_array) > 1;
@@ -66,15 +65,15 @@ bool must_work_in_place(const spec::Pipeline& pipeline, ValueId value) {
 
 }  // namespace
 
-Sequel sequel_of(const spec::Pipeline& pipeline, const std::vector<std::vector<ValueId>>& readers,
-                 ValueId spectrum) {
+TripContext trip_context_of(const spec::Pipeline& pipeline, const std::vector<std::vector<ValueId>>& readers,
+                            ValueId spectrum) {
   const spec::Op& op = pipeline.op_of(spectrum);
   const Shape& given = pipeline.shape_of(op.arguments.front());
-  Sequel sequel{.has_partner = has_partner(pipeline, op.arguments.front())};
+  TripContext context{.has_partner = has_partner(pipeline, op.arguments.front())};
   if (const std::optional<int> nearest = nearest_axis(pipeline, op.arguments.front());
       nearest && element_count(Shape(given.begin() + *nearest + 1, given.end())) != 1 &&
       given[*nearest].typical() * bytes_of(op.dtype) >= kNarrowBytes)
-    sequel.source_axis = nearest;
+    context.source_axis = nearest;
 
   std::vector<bool> is_mapped(readers.size());
   std::vector<bool> has_returned(readers.size());
@@ -85,7 +84,7 @@ Sequel sequel_of(const spec::Pipeline& pipeline, const std::vector<std::vector<V
     const bool maps = std::holds_alternative<spec::Map>(later.action);
     if (std::ranges::any_of(later.arguments, [&](ValueId read) { return has_returned[read]; })) {
       has_returned[value] = maps;
-      sequel.reduces = sequel.reduces || std::holds_alternative<spec::Reduce>(later.action);
+      context.reduces = context.reduces || std::holds_alternative<spec::Reduce>(later.action);
     }
     if (std::ranges::none_of(later.arguments, [&](ValueId read) { return is_mapped[read]; })) continue;
     is_mapped[value] = maps;
@@ -94,10 +93,10 @@ Sequel sequel_of(const spec::Pipeline& pipeline, const std::vector<std::vector<V
     auto widened = std::get<spec::Transform>(op.action);
     for (int& axis : widened.axes) axis += static_cast<int>(shape.size() - op.shape.size());
     if (const auto* inverse = made_by<spec::Transform>(pipeline, value); inverse && undoes(*inverse, widened))
-      sequel.returns = has_returned[value] = true;
+      context.returns = has_returned[value] = true;
     if (const auto* pick = made_by<spec::Pick>(pipeline, value);
         pick && !readers[value].empty() && std::ranges::count(widened.axes, pick->axis) == 0)
-      sequel.components = std::max(sequel.components, shape[pick->axis].constant());
+      context.components = std::max(context.components, shape[pick->axis].constant());
     if (const auto* reduce = made_by<spec::Reduce>(pipeline, value);
         reduce && reduce->split == shape && reduce->axes.size() == 1 &&
         std::ranges::count(widened.axes, reduce->axes.front()) == 0 &&
@@ -106,10 +105,10 @@ Sequel sequel_of(const spec::Pipeline& pipeline, const std::vector<std::vector<V
       reduced = std::max(reduced, shape[reduce->axes.front()].constant());
   }
   // The way back needs all that such a reduction combines on one tile.
-  if (sequel.returns) sequel.components = std::max(sequel.components, reduced);
+  if (context.returns) context.components = std::max(context.components, reduced);
   // The inverse transform takes the digits back in the order in which they were left.
-  sequel.is_in_place = !sequel.returns && must_work_in_place(pipeline, spectrum);
-  return sequel;
+  context.is_in_place = !context.returns && must_work_in_place(pipeline, spectrum);
+  return context;
 }
 
 }  // namespace heddle

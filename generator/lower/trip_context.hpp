@@ -6,7 +6,7 @@
 namespace heddle {
 
 /// Of the op that gives the `spectrum`. `readers` are those of each value.
-Sequel sequel_of(const spec::Pipeline& pipeline, const std::vector<std::vector<spec::ValueId>>& readers,
-                 spec::ValueId spectrum);
+TripContext trip_context_of(const spec::Pipeline& pipeline,
+                            const std::vector<std::vector<spec::ValueId>>& readers, spec::ValueId spectrum);
 
 }  // namespace heddle

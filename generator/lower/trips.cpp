@@ -35,10 +35,11 @@ std::vector<TripFeatures::Cluster> clusters_for(double bytes, int64_t points, co
 
 class TripPlanner {
  public:
-  TripPlanner(const std::vector<TripAxis>& axes, DType dtype, const Sequel& sequel, const Target& target)
+  TripPlanner(const std::vector<TripAxis>& axes, DType dtype, const TripContext& context,
+              const Target& target)
       : axes_(axes),
         element_bytes_(bytes_of(dtype)),
-        sequel_(sequel),
+        context_(context),
         target_(target),
         weights_(target.weights().trips) {}
 
@@ -51,7 +52,7 @@ class TripPlanner {
       trip.push_back({axes_[i].axis, 0, trip.empty() ? Trip::begins : Trip::continues});
       for (const int64_t radix : divisors(length)) {
         trip.back().radix = radix;
-        if (radix == 1 || (sequel_.is_in_place && radix < length)) continue;
+        if (radix == 1 || (context_.is_in_place && radix < length)) continue;
         const double cost = cost_of(trip_features(first, left, trip), weights_);
         if (cost >= kNever) continue;
         const Candidate<Legs>& rest = best_from(i, length / radix);
@@ -99,9 +100,9 @@ class TripPlanner {
 
   /// Whether the trip's digits leave out the one along which the source's rows lie.
   [[nodiscard]] bool lies_across_source(const Legs& trip, bool splits) const {
-    if (!sequel_.source_axis) return false;
+    if (!context_.source_axis) return false;
     const auto whole = std::span(trip).first(trip.size() - (splits ? 1 : 0));
-    return std::ranges::count(whole, *sequel_.source_axis, &Leg::axis) == 0;
+    return std::ranges::count(whole, *context_.source_axis, &Leg::axis) == 0;
   }
 
   [[nodiscard]] TripFeatures trip_features(size_t first, int64_t left, const Legs& trip) const {
@@ -120,11 +121,11 @@ class TripPlanner {
 
     const bool splits = trip.back().radix < (trip.size() == 1 ? left : axes_[first + trip.size() - 1].length);
     const bool is_last = first + trip.size() == axes_.size() && !splits;
-    const bool turns_back = sequel_.returns && is_last;
+    const bool turns_back = context_.returns && is_last;
     const double unit = is_real ? element_bytes_ / 2 : element_bytes_;
     const double below = along.inner_elements * static_cast<double>(left / radix);
     const bool is_first = first == 0 && left == along.length;
-    const bool turns_source = is_first && !sequel_.is_mirrored && lies_across_source(trip, splits);
+    const bool turns_source = is_first && !context_.is_mirrored && lies_across_source(trip, splits);
     const bool reorders = radix == left && reorders_at_end(first, left) && !turns_back;
     const bool transposes = reorders || (turns_source && below == 1);
     const double available = reorders     ? below * static_cast<double>(along.length / left)
@@ -138,8 +139,8 @@ class TripPlanner {
     if (is_real_plane) points /= radix;
     const auto capacity = static_cast<double>(target_.block_capacity());
     TripFeatures features{capacity, splits, transposes, turns_back, is_real && radix < left ? kept - 0.5 : 0};
-    if (sequel_.is_mirrored ? first == 0 && left == along.length : is_last)
-      features.components = static_cast<double>(sequel_.components);
+    if (context_.is_mirrored ? first == 0 && left == along.length : is_last)
+      features.components = static_cast<double>(context_.components);
     const int64_t most_points = kPassBytes / static_cast<int64_t>(element_bytes_);
     features.is_double = element_bytes_ == kWidestAccess;
     features.is_real = is_real;
@@ -151,8 +152,8 @@ class TripPlanner {
     features.has_odd_radices = !std::has_single_bit(all_points);
     // The rows of an axis's earlier digits lie side by side, so a tile may run on from one into the next.
     const bool runs_on = left < along.length && !transposes;
-    features.reduces = is_first && sequel_.reduces;
-    features.is_crowded = features.reduces || (is_first && sequel_.has_partner && !sequel_.is_mirrored);
+    features.reduces = is_first && context_.reduces;
+    features.is_crowded = features.reduces || (is_first && context_.has_partner && !context_.is_mirrored);
     for (double columns = 1; columns * unit <= 256; columns *= 2) {
       const bool contiguous = columns >= available;
       const double taken = std::min(columns, available);
@@ -179,7 +180,7 @@ class TripPlanner {
 
   const std::vector<TripAxis>& axes_;
   double element_bytes_;
-  Sequel sequel_;
+  TripContext context_;
   const Target& target_;
   const TripWeights& weights_;
   std::map<std::pair<size_t, int64_t>, Candidate<Legs>> best_;
@@ -187,12 +188,12 @@ class TripPlanner {
 
 }  // namespace
 
-std::vector<Candidate<Legs>> plan_trips(const std::vector<TripAxis>& axes, DType dtype, const Sequel& sequel,
-                                        const Target& target) {
-  TripPlanner planner(axes, dtype, sequel, target);
+std::vector<Candidate<Legs>> plan_trips(const std::vector<TripAxis>& axes, DType dtype,
+                                        const TripContext& context, const Target& target) {
+  TripPlanner planner(axes, dtype, context, target);
   std::vector<Candidate<Legs>> plans = planner.plans_from(0, axes.front().length);
-  if (plans.empty() && sequel.is_in_place) {
-    Sequel through_workspace = sequel;
+  if (plans.empty() && context.is_in_place) {
+    TripContext through_workspace = context;
     through_workspace.is_in_place = false;
     return plan_trips(axes, dtype, through_workspace, target);
   }

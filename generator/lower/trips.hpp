@@ -33,7 +33,7 @@ struct Leg {
 using Legs = std::vector<Leg>;
 
 /// What stands around a transform, and could share a trip with it.
-struct Sequel {
+struct TripContext {
   bool returns = false;      ///< The inverse transform.
   bool reduces = false;      ///< A reduction after that inverse, which shares the mirror of the first trip.
   bool has_partner = false;  ///< Before it, a map brings a second large array to its first trip.
@@ -46,8 +46,8 @@ struct Sequel {
 };
 
 /// Best first, with the time of each in copies of the array. No length has a large prime factor.
-std::vector<Candidate<Legs>> plan_trips(const std::vector<TripAxis>& axes, DType dtype, const Sequel& sequel,
-                                        const Target& target);
+std::vector<Candidate<Legs>> plan_trips(const std::vector<TripAxis>& axes, DType dtype,
+                                        const TripContext& context, const Target& target);
 
 /// The same trips, last first: what an inverse transform does to meet the forward one.
 Legs mirrored(const Legs& legs);

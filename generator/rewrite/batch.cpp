@@ -92,8 +92,7 @@ class Batcher {
       return std::any_of(op.arguments.begin() + first, op.arguments.end(),
                          [&](ValueId id) { return is_batched(id); });
     };
-    const Json& written = restater_.written(op);
-    if ((written.contains("starts") || written.contains("indices")) && batched_among(1)) return false;
+    if (op.is<spec::Take, spec::Windows, spec::OverlapAdd>() && batched_among(1)) return false;
     const bool gets_axis = batched_among(0);
     std::vector<Value> arguments;
     for (const ValueId id : op.arguments) arguments.push_back(gets_axis ? argument_of(op, id) : values_[id]);

@@ -219,9 +219,7 @@ class Differentiator {
       }
       spec["operands"][name] = array == spec::kInput ? written["input"] : written["operands"][name];
     }
-    for (const spec::Scalar& scalar : pipeline_.scalars) {
-      if (finished.reads.contains(scalar.name)) spec["scalars"][scalar.name] = name_of(scalar.dtype);
-    }
+    restater_.copy_scalars(spec, finished.reads);
     restater_.copy_options(spec);
     spec["ops"] = finished.ops;
     spec[outputs.size() > 1 ? "outputs" : "output"] = outputs.size() > 1 ? outputs : outputs.front();

@@ -47,6 +47,12 @@ void Restater::copy_options(Json& spec) const {
   }
 }
 
+void Restater::copy_scalars(Json& spec, const std::set<std::string>& reads) const {
+  for (const spec::Scalar& scalar : pipeline_.scalars) {
+    if (reads.contains(scalar.name)) spec["scalars"][scalar.name] = name_of(scalar.dtype);
+  }
+}
+
 Restated Restater::restate(const spec::Op& op, const std::vector<Value>& arguments,
                            const AxisFormulas& axes) const {
   std::vector<std::string> others;
@@ -58,10 +64,8 @@ Restated Restater::restate(const spec::Op& op, const std::vector<Value>& argumen
   Restated restated{written(op), {others.begin(), others.end()}};
   Json& copy = restated.op;
   copy.erase("from");
-  if (copy.contains("with")) copy["with"] = others;
-  for (const char* key : {"starts", "indices"}) {
-    if (copy.contains(key) && !others.empty()) copy[key] = others.front();
-  }
+  if (const std::string& key = op.argument_key; !key.empty())
+    copy[key] = copy[key].is_array() ? Json(others) : Json(others.front());
   if (const auto* map = std::get_if<spec::Map>(&op.action))
     restate_expressions(*map, values, pipeline_.scalars, axes, restated);
   if (op.position == spec::Op::kImplied) copy["dtype"] = name_of(op.dtype);

@@ -27,6 +27,8 @@ class Restater {
   [[nodiscard]] const Json& written(const spec::Op& op) const;
   /// Gives another spec the keys that say how to compute, and not what.
   void copy_options(Json& spec) const;
+  /// Declares in another spec the scalars that it reads.
+  void copy_scalars(Json& spec, const std::set<std::string>& reads) const;
 
   [[nodiscard]] Restated restate(const spec::Op& op, const std::vector<Value>& arguments,
                                  const AxisFormulas& axes = of_axis) const;

@@ -6,6 +6,7 @@
 
 #include "generator/rewrite/split/across.hpp"
 #include "generator/rewrite/split/links.hpp"
+#include "generator/spec/graph.hpp"
 #include "generator/spec/text.hpp"
 #include "generator/support/check.hpp"
 
@@ -49,9 +50,11 @@ class Splitter {
 
   Json split() {
     add_arrays();
+    const std::vector<bool> is_read = spec::read_values(pipeline_);
     for (const spec::Op& op : pipeline_.ops) {
-      at_place(fmt::format("ops[{}] ({})", op.position, op.name), [&] { values_.push_back(result_of(op)); });
-      for (const spec::ValueId read : op.arguments) unread_.erase(read);
+      at_place(fmt::format("ops[{}] ({})", op.position, op.name),
+               [&] { values_.push_back(is_read[values_.size()] ? result_of(op) : outline_of(op)); });
+      for (const spec::ValueId read : op.arguments) undecided_.erase(read);
     }
     Json result{{"format", "heddle-split"},
                 {"version", kSplitVersion},
@@ -93,7 +96,7 @@ class Splitter {
       const spec::Array& array = pipeline_.array(id);
       names.push_back(array.name);
       const bool is_given = request_.arrays.contains(array.name);
-      if (!is_given) unread_.insert(id);
+      if (!is_given) undecided_.insert(id);
       at_place(array.name, [&] {
         check_dense(array);
         values_.push_back(array_in(id, is_given ? mesh_.checked(request_.arrays.at(array.name), array.shape)
@@ -148,6 +151,28 @@ class Splitter {
     value.value.transpose(axes);
   }
 
+  /// Zeros stand in for a value of which only the shape and type count. They need no collective.
+  [[nodiscard]] Sharded blank(const Sharded& beside, const Shape& shape, DType dtype,
+                              const Sharding& sharding) const {
+    const Shape share = mesh_.share_of(shape, sharding);
+    Value zeros = beside.value.zeros(share);
+    zeros.apply({{"op", "cast"}, {"dtype", name_of(dtype)}}, share).becomes(spec::domain_of(dtype));
+    return {{zeros, dtype, beside.level}, shape, sharding};
+  }
+
+  /// Of an op whose elements nothing reads. What is made in its shape stays sharded as far as that is plain.
+  [[nodiscard]] Sharded outline_of(const spec::Op& op) const {
+    const Sharded& argument = values_[op.arguments.front()];
+    Sharding sharding = argument.sharding;
+    for (std::optional<int>& axis : sharding) {
+      if (!axis) continue;
+      const Size& extent = argument.shape[*axis];
+      const bool stays = *axis < std::ssize(op.shape) && op.shape[*axis] == extent;
+      if (!stays) axis.reset();
+    }
+    return blank(argument, op.shape, op.dtype, sharding);
+  }
+
   Sharded result_of(const spec::Op& op) {
     Sharded value = values_[op.arguments.front()];
     const Json& written = restater_.written(op);
@@ -186,13 +211,16 @@ class Splitter {
     std::vector<Sharded> arguments;
     for (const spec::ValueId id : op.arguments) arguments.push_back(values_[id]);
     const Sharding sharding = mesh_.sharding_for(arguments, op.shape, link);
+    const std::vector<int> readings = spec::readings_of(op);
     std::vector<Value> shares;
     int level = 0;
     for (size_t k = 0; k < arguments.size(); ++k) {
       const spec::ValueId id = op.arguments[k];
       const Sharding needed = mesh_.needed_of(k, sharding, link);
-      if (unread_.erase(id) > 0) values_[id] = array_in(id, needed);
+      if (undecided_.erase(id) > 0) values_[id] = array_in(id, needed);
       Sharded argument = values_[id];
+      if (readings[k] == 0 && argument.sharding != needed)
+        argument = blank(argument, argument.shape, argument.dtype, needed);
       mesh_.reshard(argument, needed);
       shares.push_back(argument.value);
       level = std::max(level, argument.level);
@@ -223,7 +251,7 @@ class Splitter {
   Tasks tasks_;
   Mesh mesh_;
   std::vector<Sharded> values_;
-  std::set<spec::ValueId> unread_;  ///< The arrays whose sharding is still open.
+  std::set<spec::ValueId> undecided_;  ///< The arrays whose sharding is still open.
 };
 
 }  // namespace

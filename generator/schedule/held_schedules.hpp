@@ -3,6 +3,7 @@
 #pragma once
 
 #include "generator/choice/chooser.hpp"
+#include "generator/target.hpp"
 #include "generator/tile/program.hpp"
 
 namespace heddle {

@@ -3,6 +3,7 @@
 
 #include "generator/choice/chooser.hpp"
 #include "generator/cost/radix_model.hpp"
+#include "generator/target.hpp"
 #include "generator/tile/geometry.hpp"
 
 namespace heddle {

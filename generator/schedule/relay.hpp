@@ -9,6 +9,7 @@
 
 #include "generator/fuse/allocate.hpp"
 #include "generator/schedule/scheduled_kernel.hpp"
+#include "generator/target.hpp"
 
 namespace heddle {
 

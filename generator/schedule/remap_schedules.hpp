@@ -1,6 +1,7 @@
 #pragma once
 
 #include "generator/choice/chooser.hpp"
+#include "generator/target.hpp"
 #include "generator/tile/geometry.hpp"
 
 namespace heddle {

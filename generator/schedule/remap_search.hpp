@@ -5,6 +5,7 @@
 
 #include "generator/choice/chooser.hpp"
 #include "generator/cost/cost.hpp"
+#include "generator/target.hpp"
 
 namespace heddle {
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <iterator>
 #include <numeric>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -112,11 +113,16 @@ Value fold(
   return std::move(values.back());
 }
 
+/// Which of its op's arguments a leaf reads, if any.
+inline std::optional<std::size_t> argument_of(const Expression& node) {
+  if (node.kind == Expression::Kind::current) return 0;
+  return node.kind == Expression::Kind::operand ? std::optional<std::size_t>(node.index) : std::nullopt;
+}
+
 /// Whether it is made only of literals, `pi`, coordinates, extents and scalars, and so reads no array.
 inline bool is_known_at_launch(const Expression& expression) {
   const auto count_reads = [](const Expression& node, const std::vector<int>& below) {
-    const bool reads = node.kind == Expression::Kind::current || node.kind == Expression::Kind::operand;
-    return std::accumulate(below.begin(), below.end(), reads ? 1 : 0);
+    return std::accumulate(below.begin(), below.end(), argument_of(node) ? 1 : 0);
   };
   return fold<int>(expression, count_reads) == 0;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
 
 namespace heddle::spec {
 
@@ -21,6 +22,35 @@ std::vector<bool> needed_values(const Pipeline& pipeline) {
     for (const ValueId argument : pipeline.op_of(value).arguments) needed[argument] = true;
   }
   return needed;
+}
+
+std::vector<int> readings_of(const Op& op) {
+  const auto* map = std::get_if<Map>(&op.action);
+  std::vector<int> readings(op.arguments.size(), map != nullptr ? 0 : 1);
+  if (map == nullptr) return readings;
+  for (const Expression& expression : map->expressions) {
+    std::set<size_t> read;
+    fold<int>(expression, [&](const Expression& node, const std::vector<int>& /*below*/) {
+      if (const std::optional<size_t> position = argument_of(node)) read.insert(*position);
+      return 0;
+    });
+    for (const size_t position : read) ++readings[position];
+  }
+  return readings;
+}
+
+std::vector<bool> read_values(const Pipeline& pipeline) {
+  std::vector<bool> read(pipeline.value_count());
+  for (const Output& output : pipeline.outputs) read[output.value] = true;
+  for (ValueId value = pipeline.value_count(); !pipeline.is_array(--value);) {
+    if (!read[value]) continue;
+    const Op& op = pipeline.op_of(value);
+    const std::vector<int> readings = readings_of(op);
+    for (size_t position = 0; position < readings.size(); ++position) {
+      if (readings[position] > 0) read[op.arguments[position]] = true;
+    }
+  }
+  return read;
 }
 
 void drop_unneeded_ops(Pipeline& pipeline) {

@@ -11,6 +11,12 @@ std::vector<std::vector<ValueId>> readers_of(const Pipeline& pipeline);
 /// For each value, whether some output depends on it.
 std::vector<bool> needed_values(const Pipeline& pipeline);
 
+/// For each of an op's arguments, how many of a map's expressions read its elements, or 1 for any other op.
+std::vector<int> readings_of(const Op& op);
+
+/// For each value, whether some output depends on its elements, and not only on its shape and type.
+std::vector<bool> read_values(const Pipeline& pipeline);
+
 /// Removes the ops that no output depends on, and renumbers the rest.
 void drop_unneeded_ops(Pipeline& pipeline);
 

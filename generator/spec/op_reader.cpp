@@ -24,6 +24,11 @@ std::vector<int> OpReader::read_axes(const Node& node) const {
   return found;
 }
 
+ValueId OpReader::add_argument(std::string_view key, const Node& value_name) {
+  argument_key = key;
+  return arguments.emplace_back(names.read_value(value_name));
+}
+
 std::vector<int> OpReader::axes() {
   const Node node = fields.at("axes");
   std::vector<int> found = read_axes(node);

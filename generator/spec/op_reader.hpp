@@ -21,12 +21,15 @@ struct OpReader {
   Shape shape;
   DType dtype;
   Canonical canonical;
+  std::string argument_key;  ///< As in `Op`.
 
   [[nodiscard]] int rank() const { return static_cast<int>(shape.size()); }
   [[noreturn]] void fail(std::string_view cause) const { fields.node().fail(cause); }
 
   /// Distinct axes of `shape`, made non-negative. There may be none.
   [[nodiscard]] std::vector<int> read_axes(const Node& node) const;
+  /// Makes the value that a name under `key` stands for the next argument.
+  ValueId add_argument(std::string_view key, const Node& value_name);
   /// Reads and records `axes`, of which there is at least one.
   std::vector<int> axes();
   /// Reads and records `axis`.

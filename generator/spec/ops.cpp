@@ -150,8 +150,8 @@ Canonical append_op(const Node& node, int position, ValueId previous, Pipeline& 
 
   const ValueId first = pipeline.value_count();
   const auto append = [&](Action own) {
-    pipeline.ops.push_back(
-        {std::move(own), op.arguments, std::string(op.name), "", position, op.shape, op.dtype});
+    pipeline.ops.push_back({std::move(own), op.arguments, std::string(op.name), "", position, op.shape,
+                            op.dtype, op.argument_key});
   };
   if (const auto* pick = std::get_if<Pick>(&action)) {
     const int64_t slices = pipeline.shape_of(argument)[pick->axis].constant();

@@ -205,6 +205,12 @@ struct Op {
   int position = kImplied;         ///< In the spec's `ops`.
   Shape shape;                     ///< Of the result.
   DType dtype = DType::float32;
+  std::string argument_key = {};  ///< The key that names the arguments after the first, if one does.
+
+  template <class... Actions>
+  [[nodiscard]] bool is() const {
+    return (std::holds_alternative<Actions>(action) || ...);
+  }
 };
 
 /// What the spec asks of a launch's sizes: that `size` be at least `least`.

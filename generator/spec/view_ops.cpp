@@ -104,7 +104,7 @@ Action read_concatenate(OpReader& op) {
   Size extent = op.shape[axis];
   Words others;
   for (const Node& name : op.list("with")) {
-    const ValueId value = op.names.read_value(name);
+    const ValueId value = op.add_argument("with", name);
     const Shape& shape = op.pipeline.shape_of(value);
     if (const DType dtype = op.pipeline.dtype_of(value); dtype != op.dtype) {
       name.fail(fmt::format("{} is {}, and cannot join {}; cast one of them first", quote(name.text()),
@@ -117,7 +117,6 @@ Action read_concatenate(OpReader& op) {
       if (k != axis && shape[k] != first[k]) fail_unequal(name, cause, shape[k], first[k]);
     }
     extent = extent + shape[axis];
-    op.arguments.push_back(value);
     others.push_back(name.text());
   }
   op.canonical.add("with", others);

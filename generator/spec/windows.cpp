@@ -13,12 +13,11 @@ namespace {
 /// Makes the value that `key` names the op's second argument, and returns its shape.
 Shape read_indices(OpReader& op, std::string_view key) {
   const Node name = op.fields.at(key);
-  const ValueId value = op.names.read_value(name);
+  const ValueId value = op.add_argument(key, name);
   if (const DType dtype = op.pipeline.dtype_of(value); !is_integer(dtype) || dtype == DType::boolean) {
     name.fail(fmt::format("{} must be integers, but {} is {}; cast it first", key, quote(name.text()),
                           name_of(dtype)));
   }
-  op.arguments.push_back(value);
   op.canonical.add(key, name.text());
   return op.pipeline.shape_of(value);
 }

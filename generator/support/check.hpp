@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <string>
 
 #include "heddle/error.hpp"
@@ -13,6 +14,10 @@ inline void ensure(bool holds, const char* invariant) {
 
 /// Turns down what a caller gave.
 [[noreturn]] inline void refuse(const std::string& cause) { throw Error(ErrorKind::invalid_argument, cause); }
+
+/// Lets one case of a visitor take several types, and still leaves the compiler to ask for any others.
+template <class Type, class... Listed>
+concept OneOf = (std::same_as<Type, Listed> || ...);
 
 /// Joins lambdas into one visitor for `std::visit`.
 template <class... Cases>

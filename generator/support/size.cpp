@@ -297,6 +297,11 @@ Size element_count(const Shape& shape) {
   return count;
 }
 
+bool is_much_smaller(const Shape& small, const Shape& large) {
+  constexpr double kFactor = 16;
+  return kFactor * element_count(small).typical() <= element_count(large).typical();
+}
+
 std::vector<Size> dense_strides(const Shape& shape) {
   std::vector<Size> strides(shape.size(), 1);
   for (size_t axis = shape.size(); axis-- > 1;) strides[axis - 1] = strides[axis] * shape[axis];

@@ -111,6 +111,8 @@ bool solve(const Size& size, int64_t value, SizeValues& known);
 using Shape = std::vector<Size>;
 
 Size element_count(const Shape& shape);
+/// Whether the first has typically so few elements that its traffic does not count beside the second's.
+bool is_much_smaller(const Shape& small, const Shape& large);
 std::vector<Size> dense_strides(const Shape& shape);
 /// As in `[batch, 4, 4]`.
 std::string to_string(const Shape& shape);

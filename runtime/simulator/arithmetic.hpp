@@ -4,10 +4,9 @@
 #include <cstdint>
 
 #include "generator/ir/ir.hpp"
+#include "generator/support/hardware.hpp"
 
 namespace heddle::sim {
-
-inline constexpr int kWarp = 32;
 
 /// Arrays with one value per thread. Booleans are i32s of 0 or 1, and pointers i64s.
 struct Columns {

@@ -4,11 +4,11 @@
 #include <cstdint>
 #include <string>
 
+#include "generator/support/hardware.hpp"
+
 namespace heddle::sim {
 
 using std::int64_t;
-
-inline constexpr int kSectorBytes = 32;
 
 struct GlobalTraffic {
   int64_t requests = 0;

@@ -60,9 +60,9 @@ Extents usual_lengths(Dice& dice, int64_t most_elements) {
 }
 
 /// A spec that grows op by op. Its first axis may be left to the launch.
-class Draft {
+class GrowingSpec {
  public:
-  Draft(const Extents& shape, DType dtype, bool has_batch)
+  GrowingSpec(const Extents& shape, DType dtype, bool has_batch)
       : spec_{{"input", {{"shape", shape}, {"dtype", name_of(dtype)}}}},
         name_(fmt::format("{}_{}", name_of(dtype), fmt::join(shape, "x"))) {
     if (has_batch) leave_to_launch(0, "batch");
@@ -155,7 +155,7 @@ Case random_permutation(Dice& dice, bool named) {
     shape[(axis + 1) % rank] *= std::max<int64_t>(std::exchange(shape[axis], few) / few, 1);
   }
   const Extents axes = shuffled_axes(dice, rank);
-  Draft draft(shape, dtype, false);
+  GrowingSpec draft(shape, dtype, false);
   for (size_t axis = 0; named && axis < rank; ++axis) draft.leave_to_launch(axis, fmt::format("e{}", axis));
   draft.add({{"op", "transpose"}, {"axes", axes}});
   return draft.finish(named ? "sample_named" : "sample_permutation", fmt::format("_{}", fmt::join(axes, "")));
@@ -164,7 +164,7 @@ Case random_permutation(Dice& dice, bool named) {
 Case random_layout(Dice& dice) {
   const DType dtype = moved_type(dice);
   const Extents shape = random_shape(dice, dice.between(3, 4), kSampleBytes / bytes_of(dtype));
-  Draft draft(shape, dtype, false);
+  GrowingSpec draft(shape, dtype, false);
   if (dice.percent(25)) {
     Extents strides(shape.size());
     std::exclusive_scan(shape.begin(), shape.end(), strides.begin(), int64_t{1}, std::multiplies());
@@ -193,7 +193,7 @@ Case random_transform(Dice& dice) {
   const Extents lengths = usual_lengths(dice, 1 << 23);
   Extents shape = lengths;
   if (op == "irfft") shape.back() = shape.back() / 2 + 1;
-  Draft draft(batched(shape, bytes_of(dtype)), dtype, true);
+  GrowingSpec draft(batched(shape, bytes_of(dtype)), dtype, true);
   draft.add({{"op", op}, {"axes", axes_from(1, lengths.size())}, {"n", lengths}});
   return draft.finish("sample_transform", "_" + op);
 }
@@ -206,8 +206,8 @@ Case random_job(Dice& dice) {
   const int64_t hop = lengths.front() / dice.one_of({1, 2, 4});
   const int element_bytes =
       std::max(bytes_of(dtype), 4) * static_cast<int>(is_framed ? lengths.front() / hop : 1);
-  Draft draft(batched(is_framed ? Extents{dice.between(100000, 2000000)} : lengths, element_bytes), dtype,
-              true);
+  GrowingSpec draft(batched(is_framed ? Extents{dice.between(100000, 2000000)} : lengths, element_bytes),
+                    dtype, true);
   if (is_framed && dice.percent(50)) draft.leave_to_launch(1, "n");
   if (is_framed) draft.add({{"op", "frame"}, {"axis", 1}, {"length", lengths.front()}, {"hop", hop}});
   const Extents axes = axes_from(is_framed ? 2 : 1, lengths.size());

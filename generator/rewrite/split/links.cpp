@@ -61,8 +61,10 @@ Axis linked_axis(const spec::Pipeline& pipeline, const spec::Op& op, size_t argu
                    const Axis before = around(axis, *own.axis, 0, 1);
                    return before ? lined_up(shape, unstacked, *before) : std::nullopt;
                  },
-                 // With no link, an op runs only on arrays that are whole.
-                 [](const auto&) { return Axis(); }},
+                 // These have their links from the views or axes that the splitter takes them apart into.
+                 []<OneOf<spec::Reshape, spec::Transpose, spec::Rearrange, spec::Repeat, spec::Reduce,
+                          spec::Flip, spec::Roll, spec::Transform, spec::Cosine>
+                        Action>(const Action&) { return Axis(); }},
       op.action);
 }
 

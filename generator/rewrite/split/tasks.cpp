@@ -78,9 +78,7 @@ Json Tasks::task_of(const Level& level, size_t number) const {
     if (name != input && name != "input" && finished.reads.contains(name))
       spec["operands"][name] = array_of(buffer);
   }
-  for (const spec::Scalar& scalar : std::get<spec::Pipeline>(spec_.body).scalars) {
-    if (finished.reads.contains(scalar.name)) spec["scalars"][scalar.name] = name_of(scalar.dtype);
-  }
+  restater_.copy_scalars(spec, finished.reads);
   if (finished.reads.contains(rank_scalar_)) spec["scalars"][rank_scalar_] = "int64";
   restater_.copy_options(spec);
   spec["ops"] = finished.ops;

@@ -27,7 +27,7 @@ double loads_per_store(const Planned& planned) {
 TEST_SUITE("passes") {
   TEST_CASE("a reduction with few results is shared among teams, and one with many is not") {
     const Planned few(quoted_spec("1048576, 64", "float32", "{'op': 'sum', 'axis': 0}"));
-    CHECK(few.after("share") == R"(%0 = input : float32[1048576, 64]
+    CHECK(few.after("assign") == R"(%0 = input : float32[1048576, 64]
 %1 = %0 sum along 0, in parts : float32[4096, 64]
 %2 = %1 sum along 0, of the parts : float32[1, 64]
 %3 = %2 reshape : float32[64]
@@ -35,7 +35,7 @@ output <- %3
 )");
     CHECK(few.kernel_count() == 2);
     const Planned many(quoted_spec("64, 1048576", "float32", "{'op': 'sum', 'axis': 0}"));
-    CHECK(many.after("share") == many.after("precompute"));
+    CHECK(many.after("assign") == many.after("precompute"));
     CHECK(many.kernel_count() == 1);
     CHECK(many.workspace_bytes() == 0);
   }
@@ -77,7 +77,7 @@ output <- %3
     const Planned planned(quoted_spec("4111, 1024", "complex64", R"({'op': 'frame', 'axis': 0, 'length': 16,
         'hop': 1}, {'op': 'map', 'expr': 'x * w'}, {'op': 'sum', 'axis': 1}, {'op': 'fft'})",
                                       "'operands': {'w': {'shape': [16, 1024], 'dtype': 'float32'}}"));
-    CHECK(occurrences(planned.after("share"), "gathered") == 1);
+    CHECK(occurrences(planned.after("assign"), "gathered") == 1);
     CHECK(planned.kernel_count() == 1);
     // The taps alone would be 16, and their weights 8.
     CHECK(loads_per_store(planned) < 8);
@@ -139,7 +139,7 @@ output <- %3
     for (const Trial& trial : random_reducing_jobs(40)) {
       const Planned planned(trial.spec, trial.target);
       for (auto& [way, count] : reached)
-        count += occurrences(planned.after("share") + planned.after("schedule"), way);
+        count += occurrences(planned.after("assign") + planned.after("schedule"), way);
     }
     for (const auto& entry : reached) CHECK_MESSAGE(entry.second > 0, entry.first);
   }

@@ -87,6 +87,19 @@ TEST_SUITE("rewrite") {
     CHECK(split["outputs"]["output"]["share"] == Json{3, 7});
   }
 
+  TEST_CASE("a value of which only the shape is used needs no collective") {
+    for (const char* ops :
+         {"{'op': 'slice', 'axis': 0, 'stop': 1}, {'op': 'map', 'expr': 'i1', 'as': 'ramp'},"
+          "{'op': 'map', 'from': 'input', 'expr': 'x * ramp'}",
+          "{'op': 'sum'}, {'op': 'map', 'expr': '3', 'as': 'three'}, {'op': 'map', 'from': 'input', 'expr': "
+          "'x * three'}",
+          "{'op': 'fft', 'axis': 0}, {'op': 'map', 'expr': 'i0 + n0 * i1'}"}) {
+      const Json split = checked_split(quoted_spec("7, 12", "float64", ops), slabs(3));
+      CHECK(split["tasks"].size() == 1);
+      CHECK(split["outputs"]["output"]["share"] == Json{3, 12});
+    }
+  }
+
   TEST_CASE("slabs take one all-to-all and pencils two, and an inverse undoes them") {
     const auto exchanges = [](const char* ops, const SplitRequest& request) {
       const Json split = checked_split(quoted_spec("8, 9, 10", "float64", ops), request);
