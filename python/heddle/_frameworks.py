@@ -105,11 +105,7 @@ class PyTorch(Framework):
         self._torch = torch = sys.modules["torch"]
         # Tensor.__dlpack__ and current_stream each take several microseconds, which these two do not.
         self._to_dlpack = torch.utils.dlpack.to_dlpack
-        self._current_stream = getattr(
-            torch._C,
-            "_cuda_getCurrentRawStream",
-            lambda device: torch.cuda.current_stream(device).cuda_stream,
-        )
+        self._internals = torch._C  # Only a build for CUDA has its function for the stream.
         self._is_jit_tracing = torch._C._is_tracing
         self._dispatch_modes = torch._C._len_torch_dispatch_stack
         self._function_modes = torch._C._len_torch_function_stack
@@ -132,7 +128,7 @@ class PyTorch(Framework):
         return self._to_dlpack(array)
 
     def stream(self, array: Any) -> int:
-        return self._current_stream(array.get_device()) if array.is_cuda else 0
+        return self._internals._cuda_getCurrentRawStream(array.get_device()) if array.is_cuda else 0
 
     def empty(self, shape: tuple[int, ...], dtype: str, like: Any) -> Any:
         return like.new_empty(size=shape, dtype=getattr(self._torch, dtype))  # By keyword, it parses faster.

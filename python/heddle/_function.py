@@ -19,7 +19,9 @@ Numbers = Mapping[str, Any]
 _LAYOUT = ("strides", "offset", "planar", "overwrites")
 
 
-class Slot(NamedTuple):
+class Declared(NamedTuple):
+    """An array or a scalar, as the spec declares it."""
+
     name: str
     shape: tuple[Formula, ...]
     dtype: str
@@ -34,7 +36,7 @@ class Slot(NamedTuple):
 
 class Runner(Protocol):
     def run(self, function: "Function", arrays: Sequence[Any], numbers: Numbers) -> Sequence[Any]: ...
-    def zeros(self, slot: Slot, sizes: Numbers) -> Any: ...
+    def zeros(self, declared: Declared, sizes: Numbers) -> Any: ...
 
 
 class _Gradient(NamedTuple):
@@ -63,7 +65,7 @@ class Function:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         self.arrays, self.scalars, self.outputs = (
-            [Slot(*slot) for slot in slots] for slots in plan._native.signature
+            [Declared(*declared) for declared in declarations] for declarations in plan._native.signature
         )
         self.sizes = plan._native.launch_sizes
         self.is_gradient = False
@@ -84,8 +86,8 @@ class Function:
     def _find_clue(self, known: list[str]) -> tuple[int, int, str] | None:
         clues = [
             (len(extent) + len(extent[-1][1]), k, axis, name)
-            for k, slot in enumerate(self.arrays)
-            for axis, extent in enumerate(slot.shape)
+            for k, declared in enumerate(self.arrays)
+            for axis, extent in enumerate(declared.shape)
             if (name := only_unknown(extent, known))
         ]
         return min(clues)[1:] if clues else None  # The simplest, since a product of 0 tells nothing.
@@ -103,26 +105,26 @@ class Function:
             )
 
         known = dict(numbers)
-        for k, slot in enumerate(self.arrays):
-            if len(shapes[k]) != len(slot.shape):
+        for k, declared in enumerate(self.arrays):
+            if len(shapes[k]) != len(declared.shape):
                 raise refuse(k)
         for k, axis, name in self._clues:
             if name not in known:
                 known[name] = solve(self.arrays[k].shape[axis], name, shapes[k][axis], known, functions)
-        for k, slot in enumerate(self.arrays):
-            if any(a != b for a, b in zip(shapes[k], slot.extents(known, functions), strict=True)):
+        for k, declared in enumerate(self.arrays):
+            if any(a != b for a, b in zip(shapes[k], declared.extents(known, functions), strict=True)):
                 raise refuse(k)
         return known
 
     def check_dtypes(self, dtypes: Sequence[str]) -> None:
-        for slot, dtype in zip(self.arrays, dtypes, strict=True):
-            if dtype != slot.dtype:
-                raise ArgumentError(f"{slot.name} has dtype {dtype}, where the spec has {slot.dtype}")
+        for declared, dtype in zip(self.arrays, dtypes, strict=True):
+            if dtype != declared.dtype:
+                raise ArgumentError(f"{declared.name} has dtype {dtype}, where the spec has {declared.dtype}")
 
     def own(self, numbers: Numbers) -> dict[str, Any]:
         return {
             name: numbers[name]
-            for name in [slot.name for slot in self.scalars] + self.sizes
+            for name in [declared.name for declared in self.scalars] + self.sizes
             if name in numbers
         }
 
@@ -132,8 +134,8 @@ class Function:
     @remembered
     def with_strides(self, strides: tuple[tuple[int, ...] | None, ...]) -> Plan:
         spec = self.spec()
-        for slot, own in zip(self.arrays, strides, strict=True):
-            _arrays_of(spec)[slot.name]["strides"] = own
+        for declared, own in zip(self.arrays, strides, strict=True):
+            _arrays_of(spec)[declared.name]["strides"] = own
         return self.plan._like(spec)
 
     @remembered
@@ -172,9 +174,9 @@ class Function:
             return reached
         function = function_of(self.plan._like(json.loads(text)))
         function.is_gradient = True
-        places = {slot.name: k for k, slot in enumerate(function.arrays)}
-        names = [primal] + [slot.name for slot in self.arrays[1:]]
-        outputs = [slot.name for slot in function.outputs]
+        places = {declared.name: k for k, declared in enumerate(function.arrays)}
+        names = [primal] + [declared.name for declared in self.arrays[1:]]
+        outputs = [declared.name for declared in function.outputs]
         return _Gradient(
             function,
             {places[name]: k for k, name in enumerate(names) if name in places},
@@ -183,7 +185,7 @@ class Function:
         )
 
     def _inexact_outputs(self) -> tuple[int, ...]:
-        return tuple(k for k, slot in enumerate(self.outputs) if slot.has_gradient)
+        return tuple(k for k, declared in enumerate(self.outputs) if declared.has_gradient)
 
     def needed_for_gradients(self, of: Sequence[int]) -> set[int]:
         gradient = self._gradient(tuple(of), self._inexact_outputs(), False)
@@ -245,69 +247,3 @@ def function_of(plan: Plan) -> Function:
         plan._function = Function(plan) if is_pure else function_of(plan._like(spec))
     function: Function = plan._function
     return function
-
-
-class Arrays(Protocol):
-    """How one framework's arrays are taken."""
-
-    def is_array(self, value: Any) -> bool: ...
-    def dtype(self, array: Any) -> str: ...
-    def converted(self, array: Any, dtype: str) -> Any: ...
-    def as_slot(self, value: Any, slot: Slot) -> Any:
-        """The array for a slot, which may come as the pair of its parts."""
-
-
-def _array_type(scalar: str, wanted: str, given: str) -> str:
-    """For a scalar that comes as an array. That keeps its own width, since JAX may have no wider."""
-    wanted_kind, given_kind = (("float" in name) + 2 * ("complex" in name) for name in (wanted, given))
-    if given_kind > wanted_kind:
-        raise ArgumentError(f"scalar '{scalar}' is {wanted}, so it cannot be an array of {given}")
-    if given_kind == wanted_kind:
-        return given
-    return "float32" if wanted_kind == 1 else "complex128" if given == "float64" else "complex64"
-
-
-def bind(
-    plan: Plan, x: Any, values: Mapping[str, Any], taking: Arrays
-) -> tuple[Function, list[Any], Numbers]:
-    """Sorts the values of a call. A scalar that is given as an array becomes an operand."""
-    function = function_of(plan)
-    fixed = plan._fixed_sizes
-    scalars = {slot.name: slot.dtype for slot in function.scalars}
-    for name, value in values.items():
-        if name in fixed and value != fixed[name]:
-            raise ArgumentError(f"size '{name}' was fixed at {fixed[name]} in the plan")
-        if not any(name in names for names in (plan._operands, scalars, fixed, plan._native.launch_sizes)):
-            raise ArgumentError(f"the spec has no operand, scalar or size '{name}'")
-    wanted = {
-        "operand": [slot.name for slot in function.arrays[1:]],
-        "scalar": list(scalars),
-        "size": function.loose_sizes,
-    }
-    for kind, names in wanted.items():
-        if missing := [name for name in names if name not in values]:
-            raise ArgumentError(f"{kind} '{missing[0]}' is missing")
-
-    given = {**values, "input": x}
-    traced = {
-        name: _array_type(name, wanted, taking.dtype(values[name]))
-        for name, wanted in scalars.items()
-        if taking.is_array(values[name])
-    }
-    given |= {name: taking.converted(values[name], dtype) for name, dtype in traced.items()}
-    if traced:
-        function = function.with_arrays_for(tuple(traced.items()))
-    return (
-        function,
-        [taking.as_slot(given[slot.name], slot) for slot in function.arrays],
-        function.own(values),
-    )
-
-
-def as_result(plan: Plan, outputs: Sequence[Any]) -> Any:
-    """What a call of the plan returns, from the outputs of its function."""
-    parts = [
-        (array.real, array.imag) if planar else array
-        for array, (_, _, planar, _) in zip(outputs, plan._outputs, strict=True)
-    ]
-    return parts[0] if plan._names is None else dict(zip(plan._names, parts, strict=True))

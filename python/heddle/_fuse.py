@@ -78,6 +78,12 @@ def _at_users_line(error: TraceError) -> TraceError:
     return error
 
 
+def _name_of(function: Any) -> str:
+    while isinstance(function, functools.partial):
+        function = function.func
+    return str(getattr(function, "__name__", type(function).__name__))
+
+
 def _static(value: Any, name: str) -> object:
     """What tells one trace from another, of an argument that is no array."""
     if type(value) in (float, complex):
@@ -105,8 +111,10 @@ class Fused:
     """A function that is traced once for each kind of call. Get one from `heddle.fuse`."""
 
     def __init__(self, function: Callable[..., Any], launch_axes: LaunchAxes, backend: Backend) -> None:
-        functools.update_wrapper(self, function)
+        # A callable object's own attributes would hide this one's methods.
+        functools.update_wrapper(self, function, updated=["__dict__"] if inspect.isfunction(function) else [])
         self._function = function
+        self._name = _name_of(function)
         self._signature = inspect.signature(function)
         self._launch_axes = launch_axes
         self._backend = backend
@@ -165,7 +173,7 @@ class Fused:
         try:
             trace.plan = plan(trace.written.spec, backend=self._backend)
         except Error as error:
-            error.args = (f"in the spec of {self._function.__name__}, {by_key_alone(error)}",)
+            error.args = (f"in the spec of {self._name}, {by_key_alone(error)}",)
             raise
         return trace.plan
 
@@ -190,7 +198,7 @@ class Fused:
         given = dict(zip(names, (*arguments, *keywords.values()), strict=True))
         arrays = {name: self._describe(value, name) for name, value in given.items() if is_array(value)}
         if not arrays:
-            raise ArgumentError(f"{self._function.__name__} was given no array")
+            raise ArgumentError(f"{self._name} was given no array")
         is_narrow = (
             type(framework_of(given[next(iter(arrays))], "")) is Jax
             and not sys.modules["jax"].config.jax_enable_x64
@@ -255,7 +263,7 @@ class Fused:
         except TraceError as error:
             raise _at_users_line(error) from None
         if not results:
-            raise TraceError(f"{self._function.__name__} returns nothing that depends on its arrays")
+            raise TraceError(f"{self._name} returns nothing that depends on its arrays")
         written = write(results, traced[next(iter(arrays))])
         own = {name: node.given for name, node in written.sources.items() if not isinstance(node.given, str)}
         derived = {name: own.pop(name) for name, value in list(own.items()) if not is_array(value)}
@@ -264,9 +272,8 @@ class Fused:
             if "strides" in described:
                 array = written.spec["input"] if name == "input" else written.spec["operands"][name]
                 array["strides"] = list(described["strides"])
-        name = getattr(self._function, "__name__", "")
-        if name.isascii() and name.isidentifier():
-            written = written._replace(spec={"name": name} | written.spec)
+        if self._name.isascii() and self._name.isidentifier():
+            written = written._replace(spec={"name": self._name} | written.spec)
         return _Trace(written, result, list(given), own, derived)
 
 

@@ -16,8 +16,9 @@ from jax._src.dispatch import prim_requires_devices_during_lowering
 from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 
+from ._binding import as_result, bind
 from ._errors import ArgumentError
-from ._function import Function, Numbers, Slot, as_result, bind, function_of
+from ._function import Declared, Function, Numbers, function_of
 from ._plan import Plan
 from ._xla import launch, launch_function
 from ._xla_sharding import explicit_shardings, partitioned
@@ -61,8 +62,8 @@ class _Runner:
         results: Sequence[Any] = _call.bind(*_varying_alike(arrays), function=function, numbers=_freeze(own))
         return results
 
-    def zeros(self, slot: Slot, sizes: Numbers) -> Any:
-        return jnp.zeros(slot.extents(sizes), slot.dtype)
+    def zeros(self, declared: Declared, sizes: Numbers) -> Any:
+        return jnp.zeros(declared.extents(sizes), declared.dtype)
 
     def is_array(self, value: Any) -> bool:
         return isinstance(value, jax.Array)
@@ -73,7 +74,7 @@ class _Runner:
     def converted(self, array: Any, dtype: str) -> Any:
         return array.astype(dtype)
 
-    def as_slot(self, value: Any, slot: Slot) -> Any:
+    def as_declared(self, value: Any, declared: Declared) -> Any:
         return jax.lax.complex(*value) if type(value) is tuple else value
 
 
@@ -105,7 +106,9 @@ def _lower_call(context: Any, *arrays: Any, function: Function, numbers: Frozen)
 
 
 def _call_types(first: Any, *_: Any, function: Function, numbers: Frozen) -> Any:
-    return [_type_like(first, slot.extents(_thaw(numbers)), slot.dtype) for slot in function.outputs]
+    return [
+        _type_like(first, declared.extents(_thaw(numbers)), declared.dtype) for declared in function.outputs
+    ]
 
 
 def _axes_first(arrays: Sequence[Any], axes: Sequence[int | None]) -> list[Any]:
@@ -119,8 +122,8 @@ def _batch_call(given: Sequence[Any], axes: Sequence[int | None], function: Func
     arrays = _axes_first(given, axes)
     mapped = tuple(k for k, axis in enumerate(axes) if axis is not None)
     if batched := function.batched(mapped):
-        named = {slot.name: array for slot, array in zip(function.arrays, arrays, strict=True)}
-        results = _RUNNER.run(batched, [named[slot.name] for slot in batched.arrays], _thaw(numbers))
+        named = {declared.name: array for declared, array in zip(function.arrays, arrays, strict=True)}
+        results = _RUNNER.run(batched, [named[declared.name] for declared in batched.arrays], _thaw(numbers))
     else:
 
         def run_entry(entries: dict[int, Any]) -> Any:
@@ -136,7 +139,9 @@ def _differentiate_call(
     arrays: Sequence[Any], tangents: Sequence[Any], function: Function, numbers: Frozen
 ) -> Any:
     of = tuple(
-        k for k, slot in enumerate(function.arrays) if slot.has_gradient and type(tangents[k]) is not ad.Zero
+        k
+        for k, declared in enumerate(function.arrays)
+        if declared.has_gradient and type(tangents[k]) is not ad.Zero
     )
     results = _call.bind(*arrays, function=function, numbers=numbers)
     found = iter(
@@ -145,8 +150,8 @@ def _differentiate_call(
         else ()
     )
     return results, [
-        next(found) if of and slot.has_gradient else ad.Zero(jax.typeof(result).to_tangent_aval())
-        for slot, result in zip(function.outputs, results, strict=True)
+        next(found) if of and declared.has_gradient else ad.Zero(jax.typeof(result).to_tangent_aval())
+        for declared, result in zip(function.outputs, results, strict=True)
     ]
 
 
@@ -190,7 +195,7 @@ class _Linearised:
         return self._over_entries(push, arguments)
 
     def transposed(self, seeds: Sequence[Any], *arguments: Any) -> Any:
-        inexact = [k for k, slot in enumerate(self.function.outputs) if slot.has_gradient]
+        inexact = [k for k, declared in enumerate(self.function.outputs) if declared.has_gradient]
         given = {k: seed for k, seed in zip(inexact, seeds, strict=True) if type(seed) is not ad.Zero}
         count = len(self.function.arrays)
         of = [
@@ -212,9 +217,9 @@ class _Linearised:
 def _tangent_types(*arguments: Any, call: _Linearised) -> Any:
     entries = arguments[-1].shape[: len(call.mapped)]
     return [
-        _type_like(arguments[0], (*entries, *slot.extents(_thaw(call.numbers))), slot.dtype)
-        for slot in call.function.outputs
-        if slot.has_gradient
+        _type_like(arguments[0], (*entries, *declared.extents(_thaw(call.numbers))), declared.dtype)
+        for declared in call.function.outputs
+        if declared.has_gradient
     ]
 
 
@@ -291,9 +296,12 @@ mlir.register_lowering(_either, _lower_either)
 prim_requires_devices_during_lowering.update([_call, _tangent, _either])
 
 
-def _trace(plan: Plan, x: Any, arrays: dict[str, Any], numbers: Frozen) -> Any:
+def _trace(plan: Plan, x: Any, arrays: dict[str, Any], frozen: Frozen) -> Any:
+    numbers = _thaw(frozen)
+    plan._drop_fixed_sizes(numbers)
+
     def as_function(x: Any, arrays: dict[str, Any]) -> Any:
-        function, given, own = bind(plan, x, arrays | _thaw(numbers), _RUNNER)
+        function, given, own = bind(plan, x, arrays | numbers, _RUNNER)
 
         def run(*given: Any) -> Sequence[Any]:
             return list(_RUNNER.run(function, given, own))
@@ -304,7 +312,7 @@ def _trace(plan: Plan, x: Any, arrays: dict[str, Any], numbers: Frozen) -> Any:
         )
 
     def as_planned(x: Any, arrays: dict[str, Any]) -> Any:
-        return launch(plan._native, x, arrays, _thaw(numbers))
+        return launch(plan._native, x, arrays, numbers)
 
     leaves, tree = jax.tree.flatten((x, arrays))
     has_traced_scalars = bool(arrays.keys() - plan._operands.keys())

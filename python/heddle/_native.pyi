@@ -2,7 +2,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from ._sizes import Formula
 
-_Slot = tuple[str, tuple[Formula, ...], str]
+_Declared = tuple[str, tuple[Formula, ...], str]
 
 version: str
 xla_gpu_handler: object
@@ -42,7 +42,7 @@ class Plans:
     canonical: str
     fixed_sizes: dict[str, int]
     launch_sizes: list[str]
-    signature: tuple[list[_Slot], list[_Slot], list[_Slot]]
+    signature: tuple[list[_Declared], list[_Declared], list[_Declared]]
     in_place: bool
     is_double: bool
     has_named_outputs: bool

@@ -1,6 +1,7 @@
 """Contexts and plans."""
 
 import functools
+import itertools
 import json
 import os
 import weakref
@@ -31,6 +32,9 @@ Sizes = Mapping[str, int] | None
 _PICKLE_VERSION = 1
 _PLAIN_NUMBERS = (float, int, complex)
 _by_key: "weakref.WeakValueDictionary[str, Plan]" = weakref.WeakValueDictionary()
+"""One plan for each key. Equal plans displace each other here, so `_alive` has them all."""
+_alive: "weakref.WeakValueDictionary[int, Plan]" = weakref.WeakValueDictionary()
+_context_numbers = itertools.count()
 
 
 class Plan:
@@ -40,16 +44,25 @@ class Plan:
     number, a name like "cuda:0", or a device of PyTorch, CuPy or JAX.
     """
 
-    def __init__(self, native: _native.Plans, context: "Context", backend: Backend, has_text: bool) -> None:
+    def __init__(
+        self,
+        native: _native.Plans,
+        context: "Context",
+        backend: Backend,
+        has_text: bool,
+        fixed_sizes: Mapping[str, int],
+    ) -> None:
         self._native = native
         self._context = context
         self._backend = backend
         self._has_text = has_text
-        self._fixed_sizes = native.fixed_sizes
-        self._key = json.dumps(
-            [backend, json.loads(native.canonical), self._fixed_sizes], separators=(",", ":")
+        self._fixed_sizes = fixed_sizes
+        self._description = json.dumps(
+            [backend, json.loads(native.canonical), fixed_sizes], separators=(",", ":")
         )
-        _by_key[self._key] = self
+        # PyTorch's operator knows a plan by this, which tells apart the equal plans of two contexts.
+        self._key = self._description if context is _context else f"{self._description}#{context._number}"
+        _by_key[self._key] = _alive[id(self)] = self
         self._run = native.run
         self._operands = native.operands
         self._scalars = [name for name, *_ in native.signature[1]]
@@ -68,10 +81,20 @@ class Plan:
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return restore, (_PICKLE_VERSION, self._key, None if self._context is _context else self._context)
+        return restore, (
+            _PICKLE_VERSION,
+            self._description,
+            None if self._context is _context else self._context,
+        )
 
     def _like(self, spec: Mapping[str, Any]) -> "Plan":
         return self._context.plan(spec, backend=self._backend)
+
+    def _drop_fixed_sizes(self, values: dict[str, Any]) -> None:
+        """A call may repeat them. The native half of an unpickled plan does not know their names."""
+        for name, size in self._fixed_sizes.items():
+            if values.pop(name, size) != size:
+                raise ArgumentError(f"size '{name}' was fixed at {size} in the plan")
 
     def output_shape(self, sizes: Sizes = None) -> Any:
         """A tuple, or for a spec with `outputs` a dict of them by name."""
@@ -155,7 +178,7 @@ class Plan:
 
     def _launch(self, framework: Framework, like: Any, x: Any, out: Any, values: dict[str, Any]) -> Any:
         """Runs the kernels behind the framework's back."""
-        results = [out] if self._names is None else in_order(self._names, out)
+        results = [out] if self._names is None else targets_in(self._names, out)
         written = []
         for k, name in self._overwrites:
             overwritten = x if name == "input" else values.get(name)
@@ -168,9 +191,8 @@ class Plan:
             for name in self._operands:
                 if name in given:
                     values[name] = export(framework, given[name], name)
-            for name, size in self._fixed_sizes.items():
-                if values.pop(name, size) != size:
-                    raise ArgumentError(f"size '{name}' was fixed at {size} in the plan")
+            if self._fixed_sizes:
+                self._drop_fixed_sizes(values)
             for name in self._scalars:
                 if type(given.get(name)) not in _PLAIN_NUMBERS and framework.needs_operator(
                     [given.get(name)]
@@ -214,7 +236,7 @@ class Plan:
         return self._call_jax(x, values)
 
 
-def in_order(names: list[str], out: object) -> list[Any]:
+def targets_in(names: list[str], out: object) -> list[Any]:
     """The arrays of `out` for these outputs, with None for each that it lacks."""
     given = {} if out is None else as_named(out, "for a spec with outputs, out")
     if unknown := given.keys() - names:
@@ -257,6 +279,7 @@ class Context:
         )
         self._native = _native.Context(*self._settings)
         self._bundles: list[bytes] = []
+        self._number = next(_context_numbers)
 
     @property
     def _compiles(self) -> bool:
@@ -267,6 +290,7 @@ class Context:
 
     def __setstate__(self, state: Any) -> None:
         self._settings, self._bundles = state
+        self._number = next(_context_numbers)
         self._native = _native.Context(*self._settings)
         for bundle in self._bundles:
             self._native.load_bundle(bundle)
@@ -283,12 +307,8 @@ class Context:
             raise ArgumentError(f'backend is "gpu" or "sim", not {backend!r}')
         has_text = not isinstance(spec, Mapping)
         try:
-            return Plan(
-                _native.Plans(self._native, read(spec), as_sizes(sizes), backend == "sim"),
-                self,
-                backend,
-                has_text,
-            )
+            native = _native.Plans(self._native, read(spec), as_sizes(sizes), backend == "sim")
+            return Plan(native, self, backend, has_text, native.fixed_sizes)
         except Error as error:
             raise error if has_text else by_key_alone(error) from None
 
@@ -306,21 +326,27 @@ def plan(spec: Spec, *, sizes: Sizes = None, backend: Backend = DEFAULT_BACKEND)
     return _context.plan(spec, sizes=sizes, backend=backend)
 
 
-def restore(version: int, key: str, context: Context | None) -> Plan:
+def restore(version: int, description: str, context: Context | None) -> Plan:
     """Pickles name this function, so it keeps its place."""
     if version > _PICKLE_VERSION:
         raise ArgumentError(f"this plan was pickled by a later Heddle, in version {version} of the format")
-    backend, spec, fixed_sizes = json.loads(key)
+    backend, spec, fixed_sizes = json.loads(description)
     made = (context.plan if context else plan)(spec, backend=backend)
-    made._key, made._fixed_sizes = key, fixed_sizes
-    return made
+    return Plan(made._native, made._context, backend, False, fixed_sizes)
 
 
 @functools.lru_cache(maxsize=256)
-def _remade(key: str) -> Plan:
-    return restore(_PICKLE_VERSION, key, None)
+def _remade(description: str) -> Plan:
+    return restore(_PICKLE_VERSION, description, None)
 
 
 def plan_of(key: str) -> Plan:
-    """The plan that has this key, or else one like it in the default context."""
-    return _by_key.get(key) or _remade(key)
+    """A plan that has this key; or else an equal one of any context, or a new one in the default context."""
+    found = _by_key.get(key)
+    if found is None:
+        description = key[: key.rindex("]") + 1]
+        plans = [reference() for reference in _alive.valuerefs()]
+        equal = [own for own in plans if own is not None and own._description == description]
+        found = next((own for own in equal if own._key == key), equal[-1] if equal else None)
+        found = _by_key[key] = found or _remade(description)
+    return found

@@ -37,11 +37,16 @@ class Split:
     """Get one from `split_of`. Shares are padded to one length, so every rank has the same."""
 
     def __init__(self, function: Function, request: Request) -> None:
-        def by_name(slots: Sequence[Any], shardings: Sequence[Sharding]) -> dict[str, list[int | None]]:
-            return {slot.name: list(sharding) for slot, sharding in zip(slots, shardings, strict=True)}
+        def by_name(
+            declarations: Sequence[Any], shardings: Sequence[Sharding]
+        ) -> dict[str, list[int | None]]:
+            return {
+                declared.name: list(sharding)
+                for declared, sharding in zip(declarations, shardings, strict=True)
+            }
 
         self._plan = function.plan
-        self._names = [slot.name for slot in function.arrays]
+        self._names = [declared.name for declared in function.arrays]
         self._written = json.loads(
             self._plan._native.split(
                 dict(request.sizes),
@@ -51,7 +56,7 @@ class Split:
                 request.needs_even_outputs,
             )
         )
-        self._outputs = [self._written["outputs"][slot.name] for slot in function.outputs]
+        self._outputs = [self._written["outputs"][declared.name] for declared in function.outputs]
         self.shares = [tuple(self._written["arrays"][name]["share"]) for name in self._names]
         self.shardings: list[Sharding] = [tuple(output["axes"]) for output in self._outputs]
         """Of the outputs."""
@@ -68,7 +73,7 @@ class Split:
         tasks = []
         for task in self._written["tasks"]:
             function = function_of(self._plan._like(task["spec"])) if "spec" in task else None
-            operands = [slot.name for slot in function.arrays[1:]] if function else []
+            operands = [declared.name for declared in function.arrays[1:]] if function else []
             tasks.append((task, function, [task["from"], *operands]))
         return tasks
 

@@ -6,13 +6,14 @@ from typing import Any
 import torch
 
 from ._apply import plan_for
+from ._binding import as_result, bind, outputs_in
 from ._errors import ArgumentError, SpecError
 from ._frameworks import is_dtensor
-from ._function import as_result, bind, function_of
+from ._function import function_of
 from ._fuse import fused_by_number
 from ._options import Backend
-from ._plan import Plan, in_order, plan_of
-from ._torch_operator import Runner, dtype_of, listed, with_sizes
+from ._plan import Plan, plan_of, targets_in
+from ._torch_operator import Runner, dtype_of, with_sizes
 
 
 def call(plan: Plan, x: Any, out: Any, values: Mapping[str, Any]) -> Any:
@@ -20,12 +21,14 @@ def call(plan: Plan, x: Any, out: Any, values: Mapping[str, Any]) -> Any:
     function, arrays, numbers = bind(plan, x, values, runner)
     if any(name in function.sizes and name not in function.loose_sizes for name in numbers):
         with_sizes(function, arrays, numbers)  # The operator would not hear of them.
-    targets = [out] if plan._names is None else in_order(plan._names, out)
+    targets = [out] if plan._names is None else targets_in(plan._names, out)
     for k, name in plan._overwrites:
         if targets[k] is None:
             targets[k] = x if name == "input" else values.get(name)
 
-    trained = [slot.name for slot, array in zip(function.arrays, arrays, strict=True) if array.requires_grad]
+    trained = [
+        declared.name for declared, array in zip(function.arrays, arrays, strict=True) if array.requires_grad
+    ]
     if trained and torch.is_grad_enabled():
         if plan._overwrites:
             _check_overwrites(plan, trained)
@@ -48,7 +51,7 @@ def call(plan: Plan, x: Any, out: Any, values: Mapping[str, Any]) -> Any:
 def _check_overwrites(plan: Plan, of: list[str]) -> None:
     """Refuses a gradient that needs an array which the spec overwrites."""
     if tuple(of) not in plan._checked_gradients and any(
-        slot.has_gradient for slot in function_of(plan).outputs
+        declared.has_gradient for declared in function_of(plan).outputs
     ):
         plan._native.gradient(of, [], False)
         plan._checked_gradients.add(tuple(of))
@@ -130,12 +133,12 @@ def call_ops(x: Any, ops: Any, out: Any, values: Mapping[str, Any], backend: Bac
 
 @torch.compiler.allow_in_graph  # type: ignore[untyped-decorator]
 def _call_unread(key: str, x: Any, out: Any, values: Mapping[str, Any]) -> list[Any]:
-    return listed(call(plan_of(key), x, out, values))
+    return outputs_in(call(plan_of(key), x, out, values))
 
 
 @torch.compiler.allow_in_graph  # type: ignore[untyped-decorator]
 def _apply_unread(x: Any, ops: Any, out: Any, values: Mapping[str, Any], backend: Backend) -> list[Any]:
-    return listed(call_ops(x, ops, out, values, backend))
+    return outputs_in(call_ops(x, ops, out, values, backend))
 
 
 @torch.compiler.allow_in_graph  # type: ignore[untyped-decorator]

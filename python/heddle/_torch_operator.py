@@ -3,7 +3,6 @@
 It names its plan by a key that holds the whole spec, so a saved graph runs in another process.
 """
 
-import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral, Number
@@ -11,17 +10,14 @@ from typing import Any
 
 import torch
 
+from ._binding import outputs_in
 from ._errors import ArgumentError
 from ._frameworks import framework_of
-from ._function import Function, Numbers, Slot, function_of
+from ._function import Declared, Function, Numbers, function_of
 from ._plan import plan_of
+from ._sizes import PLAIN
 
-_SYMBOLIC = {
-    "floor_div": lambda a, b: a // b if b != 0 else 0,
-    "floor_mod": operator.mod,
-    "min": torch.sym_min,
-    "max": torch.sym_max,
-}
+_SYMBOLIC = {**PLAIN, "min": torch.sym_min, "max": torch.sym_max}
 
 _library = torch.library.Library("heddle", "DEF")
 # `reals` has two parts for each scalar that is no integer. `integers` has the other scalars, and then the
@@ -38,17 +34,19 @@ def dtype_of(tensor: Any) -> str:
 
 
 def _integer_names(function: Function) -> list[str]:
-    return [slot.name for slot in function.scalars if not slot.has_gradient] + function.loose_sizes
+    return [
+        declared.name for declared in function.scalars if not declared.has_gradient
+    ] + function.loose_sizes
 
 
 def _pack(function: Function, numbers: Numbers) -> tuple[list[float], list[Any]]:
     reals = []
-    for slot in function.scalars:
-        if slot.has_gradient:
-            number = numbers[slot.name]
+    for declared in function.scalars:
+        if declared.has_gradient:
+            number = numbers[declared.name]
             is_plain: bool = isinstance(number, Number)
             if not is_plain and not isinstance(number, torch.SymInt | torch.SymFloat):
-                raise ArgumentError(f"scalar '{slot.name}' must be a number")
+                raise ArgumentError(f"scalar '{declared.name}' must be a number")
             number = complex(number if is_plain else float(number))
             reals += [number.real, number.imag]
     for name in _integer_names(function):
@@ -59,7 +57,7 @@ def _pack(function: Function, numbers: Numbers) -> tuple[list[float], list[Any]]
 
 def unpack(key: str, reals: Sequence[float], integers: Sequence[Any]) -> tuple[Function, dict[str, Any]]:
     function = function_of(plan_of(key))
-    names = [slot.name for slot in function.scalars if slot.has_gradient]
+    names = [declared.name for declared in function.scalars if declared.has_gradient]
     numbers = dict(zip(names, map(complex, reals[::2], reals[1::2]), strict=True))
     return function, numbers | dict(zip(_integer_names(function), integers, strict=True))
 
@@ -79,9 +77,9 @@ class Runner:
         results: Sequence[Any] = run(function.plan._key, list(arrays), *_pack(function, numbers))
         return results
 
-    def zeros(self, slot: Slot, sizes: Numbers) -> Any:
+    def zeros(self, declared: Declared, sizes: Numbers) -> Any:
         return torch.zeros(
-            slot.extents(sizes, _SYMBOLIC), dtype=getattr(torch, slot.dtype), device=self._device
+            declared.extents(sizes, _SYMBOLIC), dtype=getattr(torch, declared.dtype), device=self._device
         )
 
     def is_array(self, value: Any) -> bool:
@@ -93,21 +91,17 @@ class Runner:
     def converted(self, array: Any, dtype: str) -> Any:
         return array.to(getattr(torch, dtype))
 
-    def as_slot(self, value: Any, slot: Slot) -> Any:
+    def as_declared(self, value: Any, declared: Declared) -> Any:
         array = torch.complex(*value) if type(value) is tuple else value
         if not isinstance(array, torch.Tensor):
-            raise ArgumentError(f"{slot.name} is a {type(array).__name__}, and input is a Tensor")
+            raise ArgumentError(f"{declared.name} is a {type(array).__name__}, and input is a Tensor")
         if array.dim() == 0:  # As for PyTorch's own operators, it may lie on the host.
             array = array.to(self._device)
         kind = self._device.type
         is_autocast = torch.amp.is_autocast_available(kind) and torch.is_autocast_enabled(kind)
-        if is_autocast and array.is_floating_point() and "float" in slot.dtype:
-            array = array.to(getattr(torch, slot.dtype))
+        if is_autocast and array.is_floating_point() and "float" in declared.dtype:
+            array = array.to(getattr(torch, declared.dtype))
         return array
-
-
-def listed(result: Any) -> list[Any]:
-    return list(result.values()) if isinstance(result, dict) else [result]
 
 
 def _launch(key: str, arrays: list[Any], reals: list[float], integers: list[int]) -> list[Any]:
@@ -118,21 +112,30 @@ def _launch(key: str, arrays: list[Any], reals: list[float], integers: list[int]
     strides = tuple(None if array.is_contiguous() else array.stride() for array in arrays)
     if any(strides):
         plan = function.with_strides(strides)
-    values |= {slot.name: array for slot, array in zip(function.arrays[1:], arrays[1:], strict=True)}
+    values |= {declared.name: array for declared, array in zip(function.arrays[1:], arrays[1:], strict=True)}
     with torch.no_grad():
-        return listed(plan._launch(framework_of(arrays[0], "input"), arrays[0], arrays[0], None, values))
+        return outputs_in(plan._launch(framework_of(arrays[0], "input"), arrays[0], arrays[0], None, values))
 
 
-def infer(key: str, arrays: list[Any], reals: list[float], integers: list[Any]) -> list[Any]:
-    function, numbers = unpack(key, reals, integers)
+def checked_sizes(function: Function, arrays: Sequence[Any], numbers: Numbers) -> Numbers:
+    """As `with_sizes`, but it also refuses the dtypes and the sizes that a launch would."""
     function.check_dtypes(list(map(dtype_of, arrays)))
     sizes = with_sizes(function, arrays, numbers)
     if all(type(sizes[name]) is int for name in function.sizes):
         function.plan._native.check_sizes({name: sizes[name] for name in function.sizes})
+    return sizes
+
+
+def empty_outputs(function: Function, sizes: Numbers, like: Any) -> list[Any]:
     return [
-        arrays[0].new_empty(slot.extents(sizes, _SYMBOLIC), dtype=getattr(torch, slot.dtype))
-        for slot in function.outputs
+        like.new_empty(declared.extents(sizes, _SYMBOLIC), dtype=getattr(torch, declared.dtype))
+        for declared in function.outputs
     ]
+
+
+def _infer(key: str, arrays: list[Any], reals: list[float], integers: list[Any]) -> list[Any]:
+    function, numbers = unpack(key, reals, integers)
+    return empty_outputs(function, checked_sizes(function, arrays, numbers), arrays[0])
 
 
 def _batch(info: Any, axes: Any, key: str, arrays: list[Any], reals: list[float], integers: list[Any]) -> Any:
@@ -142,9 +145,9 @@ def _batch(info: Any, axes: Any, key: str, arrays: list[Any], reals: list[float]
         array if axis is None else array.movedim(axis, 0) for array, axis in zip(arrays, axes[1], strict=True)
     ]
     if batched := function.batched(mapped):
-        named = {slot.name: array for slot, array in zip(function.arrays, arrays, strict=True)}
+        named = {declared.name: array for declared, array in zip(function.arrays, arrays, strict=True)}
         results = _operator(
-            batched.plan._key, [named[slot.name] for slot in batched.arrays], *_pack(batched, numbers)
+            batched.plan._key, [named[declared.name] for declared in batched.arrays], *_pack(batched, numbers)
         )
     else:
         entries = [
@@ -241,5 +244,5 @@ def _differentiable(key: str, arrays: list[Any], reals: list[float], integers: l
 
 _library.impl("run", _launch, "CompositeExplicitAutograd")
 _library.impl("run", _differentiable, "Autograd")
-torch.library.register_fake(_operator, infer, lib=_library)
+torch.library.register_fake(_operator, _infer, lib=_library)
 torch.library.register_vmap(_operator, _batch, lib=_library)

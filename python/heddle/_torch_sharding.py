@@ -10,7 +10,7 @@ from torch.distributed.tensor import DTensor, Replicate, Shard
 from ._errors import ArgumentError
 from ._function import Function, Numbers
 from ._split import Request, Sharding, sizes_in, split_of
-from ._torch_operator import Runner, infer, unpack, with_sizes
+from ._torch_operator import Runner, checked_sizes, empty_outputs, unpack
 
 
 class _Engine:
@@ -75,27 +75,28 @@ def _as_dtensor(share: Any, whole: Any, sharding: Sharding, mesh: Any) -> Any:
 def _dispatch(_type: Any, _operator: Any, _types: Any, arguments: Any, _keywords: Any) -> list[Any]:
     key, arrays, reals, integers = arguments
     function, numbers = unpack(key, reals, integers)
-    wholes = infer(
-        key, [torch.empty(array.shape, dtype=array.dtype, device="meta") for array in arrays], reals, integers
-    )
+    sizes = checked_sizes(function, arrays, numbers)
+    wholes = empty_outputs(function, sizes, torch.empty(0, device="meta"))
     mesh = next(array.device_mesh for array in arrays if isinstance(array, DTensor))
     shardings = [
-        _sharding_of(array, slot.name, mesh) for array, slot in zip(arrays, function.arrays, strict=True)
+        _sharding_of(array, declared.name, mesh)
+        for array, declared in zip(arrays, function.arrays, strict=True)
     ]
-    sizes = sizes_in(function, with_sizes(function, arrays, numbers))
-    split = split_of(function, Request(sizes, tuple(mesh.shape), tuple(shardings)))
+    split = split_of(function, Request(sizes_in(function, sizes), tuple(mesh.shape), tuple(shardings)))
     shares = list(map(_padded, arrays, split.shares))
     results = split.run(_Engine(mesh, shares[0].device), shares, numbers)
     return [_as_dtensor(*result, mesh) for result in zip(results, wholes, split.shardings, strict=True)]
 
 
 def run_sharded(runner: Runner, function: Function, arrays: Sequence[Any], numbers: Numbers) -> list[Any]:
-    for slot, array in zip(function.arrays, arrays, strict=True):
+    for declared, array in zip(function.arrays, arrays, strict=True):
         is_plain = not isinstance(array, DTensor) and not torch._C._functorch.is_functorch_wrapped_tensor(
             array
         )
         if is_plain and array.requires_grad and torch.is_grad_enabled():
-            raise ArgumentError(f"{slot.name} needs a gradient from all ranks, so it must be a DTensor too")
+            raise ArgumentError(
+                f"{declared.name} needs a gradient from all ranks, so it must be a DTensor too"
+            )
     # The gradient of a sum comes back replicated, and each rank would then work out all that follows.
     return [
         result.redistribute(placements=result.placements)

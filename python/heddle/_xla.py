@@ -7,6 +7,7 @@ import jax
 import numpy
 
 from . import _native
+from ._binding import outputs_in
 from ._errors import ArgumentError
 from ._function import Function, Numbers
 
@@ -56,6 +57,5 @@ def launch(plans: _native.Plans, x: Any, operands: dict[str, Any], numbers: Mapp
 
 
 def launch_function(function: Function, arrays: Sequence[Any], numbers: Numbers) -> list[Any]:
-    operands = {slot.name: array for slot, array in zip(function.arrays[1:], arrays[1:], strict=True)}
-    results = launch(function.plan._native, arrays[0], operands, numbers)
-    return list(results.values()) if isinstance(results, dict) else [results]
+    operands = {declared.name: array for declared, array in zip(function.arrays[1:], arrays[1:], strict=True)}
+    return outputs_in(launch(function.plan._native, arrays[0], operands, numbers))

@@ -1,6 +1,7 @@
 """`heddle.fuse`, against numpy."""
 
 import collections
+import functools
 import random
 
 import heddle
@@ -192,6 +193,23 @@ def test_results_keep_their_structure():
     pair = collections.namedtuple("pair", "low high")
     result = fuse(lambda x: {"ends": pair(x.min(), x.max()), "count": x.size})(normal(9))
     assert result["count"] == 9 and result["ends"].high == normal(9).max()
+
+
+class Scaler:
+    spec = "an attribute, which must not hide the method"
+
+    def __call__(self, x):
+        return x * 2
+
+
+@pytest.mark.parametrize(
+    ("function", "name"),
+    [(Scaler(), "Scaler"), (functools.partial(spectrogram, window=np.ones(4)), "spectrogram")],
+)
+def test_any_callable_has_a_name(function, name):
+    assert fuse(function).spec(normal(2, 8))["name"] == name
+    with pytest.raises(heddle.ArgumentError, match=f"{name} was given no array"):
+        fuse(function)(3)
 
 
 def test_constants_are_operands():

@@ -1,11 +1,13 @@
 """What a plan tells of itself."""
 
+import gc
 import pickle
 from pathlib import Path
 
 import heddle
 import numpy as np
 import pytest
+from libraries import JAX, TORCH, using
 from numpy_test import ROWS, assert_close, sample
 
 SPECTRA = {
@@ -54,6 +56,38 @@ def test_a_pickled_plan_keeps_its_sizes_and_its_context():
     with pytest.raises(heddle.ArgumentError, match="size 'size' was fixed at 16"):
         plan(x, size=8)
     assert not plan._context._compiles
+
+
+@using(*TORCH, *JAX)
+@pytest.mark.parametrize("layout", [{}, {"strides": [16, 1]}])
+def test_an_unpickled_plan_takes_its_fixed_sizes_in_any_library(library, layout):
+    spec = {**ROWS, "input": {"shape": [2, "n"], "dtype": "complex64", **layout}}
+    plan = pickle.loads(pickle.dumps(heddle.plan(spec, sizes={"n": 16}, backend=library.backend)))
+    x = sample((2, 16), "complex64")
+    assert_close(library.get(plan(library.put(x), n=16)), np.fft.fft(x))
+    with pytest.raises(heddle.ArgumentError, match="size 'n' was fixed at 16"):
+        plan(library.put(x), n=8)
+
+
+@using("torch-sim")
+def test_the_operator_runs_a_plan_in_its_own_context(library, monkeypatch):
+    def made(context):
+        return context.plan(SPECTRA, sizes={"size": 16}, backend="sim")
+
+    def context_of(plan):
+        plan(library.put(sample((1, 16))).requires_grad_())
+        return contexts.pop()
+
+    contexts, launch = [], heddle.Plan._launch
+    monkeypatch.setattr(
+        heddle.Plan, "_launch", lambda plan, *rest: contexts.append(plan._context) or launch(plan, *rest)
+    )
+    plans = [made(heddle.Context(memory_only=True)), made(heddle.Context()), made(heddle)]
+    plans.append(pickle.loads(pickle.dumps(plans[0])))
+    for plan in plans:
+        made(plan._context)  # An equal plan comes and goes.
+    gc.collect()
+    assert [context_of(plan) for plan in plans] == [plan._context for plan in plans]
 
 
 def test_a_pickle_of_version_1_opens():

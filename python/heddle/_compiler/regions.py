@@ -13,6 +13,7 @@ import torch
 from .._errors import Error, TraceError
 from .._function import function_of
 from .._options import Backend
+from .._order import inputs_first
 from .._plan import Plan, plan
 from .._trace import write
 from .table import TRANSFORMS
@@ -193,7 +194,7 @@ class Fuser:
         kernels = made.kernel_count(
             {name: self._hints[name] for name in function.sizes}, value_of(outputs[0]).device.index or 0
         )
-        arrays = [inputs[written.sources[slot.name].given] for slot in function.arrays]
+        arrays = [inputs[written.sources[declared.name].given] for declared in function.arrays]
         self._insert(made, arrays, [self._symbols[name] for name in function.loose_sizes], outputs, orders)
         self._note(f"fused {_names(members)} into {kernels} kernel{'s' * (kernels != 1)}")
 
@@ -212,14 +213,5 @@ class Fuser:
     def _sort(self) -> None:
         """Moves each node down below its inputs, and otherwise keeps the order."""
         *nodes, last = self._graph.nodes
-        done = set()
-        waiting = [(node, False) for node in reversed(nodes)]
-        while waiting:
-            node, is_ready = waiting.pop()
-            if node in done:
-                continue
-            if is_ready:
-                done.add(node)
-                last.prepend(node)
-            else:
-                waiting += [(node, True), *[(other, False) for other in reversed(node.all_input_nodes)]]
+        for node in inputs_first(nodes, lambda node: node.all_input_nodes):
+            last.prepend(node)

@@ -15,7 +15,7 @@ import torch
 from .._errors import TraceError
 from .._trace import dtypes
 from .._trace.array import add_op, traced
-from .._trace.elementwise import coordinates, full, function_of
+from .._trace.elementwise import coordinates, expression, full
 from .._trace.extent import same
 from .._trace.indexing import sliced
 from .._trace.sums import overlap_add
@@ -142,9 +142,9 @@ _add("sigmoid", lambda x: 1 / (1 + numpy.exp(-x)))
 _add("silu", lambda x: x / (1 + numpy.exp(-x)))
 _add("relu", lambda x: numpy.maximum(x, 0))
 _add("round", numpy.round)
-_add("erf", lambda x: function_of("erf({0})", dtypes.inexact(x.type), x))
-_add("complex", lambda re, im: function_of("complex({0}, {1})", dtypes.complex_of(re.type), re, im))
-_add("polar", lambda size, angle: function_of("{0} * cis({1})", dtypes.complex_of(size.type), size, angle))
+_add("erf", lambda x: expression("erf({0})", dtypes.inexact(x.type), x))
+_add("complex", lambda re, im: expression("complex({0}, {1})", dtypes.complex_of(re.type), re, im))
+_add("polar", lambda size, angle: expression("{0} * cis({1})", dtypes.complex_of(size.type), size, angle))
 _add("sgn sign", lambda x: numpy.where(numpy.isnan(x), 0, numpy.sign(x)) if x.kind == "f" else numpy.sign(x))
 _add("clamp clamp_min", lambda x, min=None, max=None: numpy.clip(x, min, max))
 _add("clamp_max", lambda x, max: numpy.clip(x, None, max))
@@ -169,7 +169,7 @@ def _gelu(x: Any, approximate: str = "none") -> Any:
         if approximate == "none"
         else "tanh(0.7978845608028654 * ({0} + 0.044715 * {0} ** 3))"
     )
-    return function_of(f"0.5 * {{0}} * (1 + {inner})", x.type, x)
+    return expression(f"0.5 * {{0}} * (1 + {inner})", x.type, x)
 
 
 # New arrays

@@ -283,7 +283,7 @@ def _angle(z: Traced, deg: bool = False) -> Traced:
 implements(numpy.divmod)(lambda a, b: (traced(a) // b, traced(a) % b))
 
 
-def function_of(text: str, dtype: str, *values: Any) -> Traced:
+def expression(text: str, dtype: str, *values: Any) -> Traced:
     """For what a spec has, and numpy lacks."""
     return _formula(text, dtype, *map(traced, values))
 

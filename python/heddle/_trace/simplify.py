@@ -1,26 +1,19 @@
 """Merges what a trace repeats, and drops copies and casts that would change nothing."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
+from .._order import inputs_first
 from . import dtypes
 from .array import Traced
 
 
-def in_order(results: Iterable[Traced]) -> list[Traced]:
+def in_order(results: Sequence[Traced]) -> list[Traced]:
     """All that the results need, each after its arguments."""
-    done: dict[int, Traced] = {}
-    waiting = [(result, False) for result in reversed(list(results))]
-    while waiting:
-        node, is_ready = waiting.pop()
-        if is_ready:
-            done.setdefault(id(node), node)
-        elif id(node) not in done:
-            waiting += [(node, True), *[(argument, False) for argument in reversed(node.arguments)]]
-    return list(done.values())
+    return inputs_first(results, lambda node: node.arguments)
 
 
-def precision_of(results: Iterable[Traced]) -> str:
+def precision_of(results: Sequence[Traced]) -> str:
     is_double = any(
         dtypes.real_of(node.type) == "float64" and dtypes.is_inexact(node.type) and not node.is_weak
         for node in in_order(results)
