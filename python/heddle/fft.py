@@ -73,6 +73,7 @@ def _end_weights(name: str, kind: int, length: int, is_before: bool) -> Any:
 def _traced(
     x: Any, name: str, lengths: Any, axes: Any, norm: str | None, kind: int | None, orthogonal: bool | None
 ) -> Any:
+    x.check_is_current()
     axes, lengths = _axes_and_lengths(x.shape, lengths, axes)
     if not axes and name not in ("fft", "ifft") and kind is None:
         raise ArgumentError(f"{name} needs an axis")

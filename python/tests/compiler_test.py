@@ -198,6 +198,26 @@ def test_numbers_are_taken_as_pytorch_takes_them(library):
     check(library, lambda x, w: fft.fft((x > 0.1) * w), np.float32([0.1, 0.2]), np.ones(2))
 
 
+def test_dtypes_and_special_values_are_pytorch_s(library):
+    def function(k, x, wide, tenth):
+        cases = (
+            k > wide,
+            k // wide,
+            k / wide,
+            x == tenth,
+            x.angle(),
+            x.pow(-0.5).clamp(-9, 9) < 0,
+            (x * 890).cosh().log().clamp_max(99),
+            functional.pad(k[1:] > 0, (1, 0), value=0.5),
+            (k + 2**30 * wide[None]).masked_fill(k < 0, 2.5) % 7,
+        )
+        return fft.fft(torch.stack([case.float() for case in cases]))
+
+    arrays = np.int8([-128, 3, 100]), np.float32([-0.0, 0.1, -0.05]), np.int64(300), np.float64(0.1)
+    report = check(library, function, *arrays)
+    assert plans_in(report) == len(report) == 1, report
+
+
 def test_a_length_that_changes_is_left_to_pytorch(library):
     fused, report = compiled(library, lambda x: fft.rfft(x).abs(), dynamic=True)
     x = library.put(normal(3, 10))

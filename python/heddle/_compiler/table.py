@@ -74,7 +74,6 @@ def _fft_c2r(x: Any, dim: list[int], scaling: int, last_length: int) -> Any:
 
 for _name in [
     "abs",
-    "angle",
     "sqrt",
     "exp",
     "exp2",
@@ -114,7 +113,6 @@ for _name, _function in {
     "neg": numpy.negative,
     "atan": numpy.arctan,
     "atan2": numpy.arctan2,
-    "pow": numpy.power,
     "_conj conj_physical _conj_physical": numpy.conj,
     "_neg_view": numpy.negative,
     "eq": numpy.equal,
@@ -155,6 +153,19 @@ _add("view_as_real", lambda x: add_op({"op": "as_real"}, x, dtype=dtypes.real_of
 _add("view_as_complex", lambda x: add_op({"op": "as_complex"}, x, dtype=dtypes.complex_of(x.type)))
 
 
+@_rule("angle")
+def _angle(x: Any) -> Any:
+    """Unlike numpy's, that of -0 is 0."""
+    if x.kind == "c":
+        return numpy.angle(x)
+    return expression("where(isnan({0}), {0}, where({0} < 0, pi, 0))", dtypes.inexact(x.type), x)
+
+
+@_rule("pow")
+def _pow(a: Any, b: Any) -> Any:
+    return 1 / numpy.sqrt(a) if same(b, -0.5) else numpy.power(traced(a), b)
+
+
 @_rule("div")
 def _div(a: Any, b: Any, rounding_mode: str | None = None) -> Any:
     if rounding_mode == "trunc":
@@ -175,18 +186,13 @@ def _gelu(x: Any, approximate: str = "none") -> Any:
 # New arrays
 
 
-def _filled(shape: Any, value: Any) -> Any:
-    """The number keeps all its digits, whatever this dtype is."""
-    return full(shape, value, traced(value).type)
-
-
 for _name, _value in {"zeros": 0, "ones": 1}.items():
-    _add(_name, functools.partial(lambda value, size, **_: _filled(size, value), _value))
-    _add(f"{_name}_like", functools.partial(lambda value, x, **_: _filled(x.shape, value), _value))
-    _add(f"new_{_name}", functools.partial(lambda value, x, size, **_: _filled(size, value), _value))
-_add("full", lambda size, value, **_: _filled(size, value))
-_add("full_like", lambda x, value, **_: _filled(x.shape, value))
-_add("scalar_tensor", lambda value, **_: _filled((), value))
+    _add(_name, functools.partial(lambda value, size, **_: full(size, value), _value))
+    _add(f"{_name}_like", functools.partial(lambda value, x, **_: full(x.shape, value), _value))
+    _add(f"new_{_name}", functools.partial(lambda value, x, size, **_: full(size, value), _value))
+_add("full", lambda size, value, **_: full(size, value))
+_add("full_like", lambda x, value, **_: full(x.shape, value))
+_add("scalar_tensor", lambda value, **_: full((), value))
 
 
 @_rule("arange")
@@ -264,10 +270,10 @@ def _among_zeros(x: Any, extent: int, dim: int, start: Any, end: Any, step: int 
 def _slice_scatter(
     x: Any, piece: Any, dim: int = 0, start: Any = None, end: Any = None, step: int = 1
 ) -> Any:
-    placed = _among_zeros(piece, x.shape[dim], dim, start, end, step)
-    inside = _among_zeros(full([piece.shape[dim]], 1, "bool"), x.shape[dim], 0, start, end)
-    filler = x.arguments[0] if x.formula in ("{0}", "real({0})", "complex({0}, 0)") else x
-    is_zero = filler.formula == "0"
+    placed = _among_zeros(piece.astype(x.type), x.shape[dim], dim, start, end, step)
+    inside = _among_zeros(full([piece.shape[dim]], True), x.shape[dim], 0, start, end)
+    filler = x.arguments[0] if x.op and x.op["op"] == "cast" else x
+    is_zero = filler.formula in ("0", "0.0", "0.0j")
     return (
         placed
         if is_zero

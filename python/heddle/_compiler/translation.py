@@ -12,6 +12,9 @@ from .._trace import Extent, Traced, dtypes, source
 from .._trace.extent import names_in, shape_after
 from .table import RULES
 
+# These promote their arguments as pointwise operators do, but some overloads lack that tag.
+_UNTAGGED = (torch.ops.aten.floor_divide, torch.ops.aten.rsub)
+
 
 def value_of(node: Any) -> Any:
     """The fake tensor, or the symbolic number, that the node gave when it was traced."""
@@ -59,6 +62,24 @@ def _finished(result: Any, value: Any, hints: Mapping[str, int]) -> Any:
     return result.astype(value.dtype, copy=False)
 
 
+def _yielding(arguments: Any, result: Any) -> Any:
+    """A tensor of rank 0 takes the dtype that the operator works in, unless that is of another kind."""
+    dtype = dtypes.name_of(result.dtype)
+    if dtype == "bool":
+        dtype = dtypes.promote(a.type for a in arguments if isinstance(a, Traced) and a.ndim > 0)
+    elif dtypes.is_inexact(dtype):  # PyTorch's arithmetic on narrow floats is in float32.
+        dtype = dtypes.promote([dtype, "float32"])
+    taken = {dtypes.kind_of(dtype): dtype} | (
+        {"f": dtypes.real_of(dtype)} if dtypes.is_inexact(dtype) else {}
+    )
+    return [
+        a.astype(taken[a.kind], copy=False)
+        if isinstance(a, Traced) and a.ndim == 0 and a.kind in taken
+        else a
+        for a in arguments
+    ]
+
+
 def _promoted(arguments: Any, result: Any) -> Any:
     """Where PyTorch's rules for integers differ from numpy's."""
     arrays = [argument for argument in arguments if isinstance(argument, Traced)]
@@ -68,7 +89,8 @@ def _promoted(arguments: Any, result: Any) -> Any:
         for name in [dtypes.name_of(result.dtype)] + [array.type for array in arrays]
         if dtypes.is_inexact(name)
     ]
-    if floats or any(isinstance(argument, float) for argument in arguments):
+    is_integer = dtypes.kind_of(dtypes.name_of(result.dtype)) == "i"  # A float then only fills it.
+    if not is_integer and (floats or any(isinstance(argument, float) for argument in arguments)):
         dtype = dtypes.real_of(floats[0]) if floats else "float32"
         return [a.astype(dtype) if isinstance(a, Traced) and a.kind == "i" else a for a in arguments]
     for array, number in itertools.product(
@@ -86,8 +108,8 @@ def translate(node: Any, known: Mapping[Any, Any], hints: Mapping[str, int]) -> 
     if rule is None:
         raise TraceError("it has no rule")
     arguments, options = torch.fx.node.map_arg((node.args, node.kwargs), known.__getitem__)
-    if torch.Tag.pointwise in getattr(node.target, "tags", ()):
-        arguments = _promoted(arguments, value_of(node))
+    if torch.Tag.pointwise in getattr(node.target, "tags", ()) or packet_of(node) in _UNTAGGED:
+        arguments = _promoted(_yielding(arguments, value_of(node)), value_of(node))
     return _finished(rule(*arguments, **options), value_of(node), hints)
 
 

@@ -4,7 +4,7 @@ import functools
 import inspect
 import math
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, NoReturn, TypeVar
 
 import numpy
@@ -16,16 +16,30 @@ from .extent import Extent, Shape, shape_after
 
 Rule = TypeVar("Rule", bound=Callable[..., Any])
 
-_VIEWS = ("slice", "reshape", "transpose", "flip", "frame", "repeat")
-_PARTS = ("real({0})", "imag({0})")
 _rules: dict[Any, Callable[..., Any]] = {}
+_is_view: dict[Any, bool | Callable[..., bool]] = {}
+# Other functions that make something of rank 0 make a scalar.
+_NEVER_SCALAR = (numpy.where, numpy.copy, numpy.astype, numpy.full_like, numpy.zeros_like, numpy.ones_like)
 
 
-def implements(*functions: Any) -> Callable[[Rule], Rule]:
-    """Makes a function the rule for these functions or ufuncs of numpy, or these methods of `Traced`."""
+@dataclass
+class _Storage:
+    """The memory that an array would have in numpy, which its views share. The graph cannot tell that, since
+    rules take shortcuts."""
+
+    is_argument: bool = False
+    is_replaced: bool = False
+
+
+def implements(*functions: Any, is_view: bool | Callable[..., bool] = False) -> Callable[[Rule], Rule]:
+    """Makes a function the rule for these functions or ufuncs of numpy, or these methods of `Traced`.
+
+    `is_view` says whether numpy's result may share its arguments' memory. It may be a function of those.
+    """
 
     def register(rule: Rule) -> Rule:
         _rules.update(dict.fromkeys(functions, rule))
+        _is_view.update(dict.fromkeys(functions, is_view))
         return rule
 
     return register
@@ -37,15 +51,33 @@ _signature_of = functools.cache(inspect.signature)
 def _dispatch(key: Any, name: str, arguments: Any, options: Mapping[str, Any]) -> Any:
     if key not in _rules:
         raise TraceError(f"{name} cannot be traced")
-    for argument in arguments:
-        for array in argument if isinstance(argument, list | tuple) else [argument]:
-            if isinstance(array, Traced):
-                array.check_is_current()
+    arrays = [
+        item
+        for argument in (*arguments, *options.values())
+        for item in (argument if isinstance(argument, list | tuple) else [argument])
+        if isinstance(item, Traced)
+    ]
+    for array in arrays:
+        array.check_is_current()
     try:
         _signature_of(_rules[key]).bind(*arguments, **options)
-    except TypeError as error:
-        raise TraceError(f"{name} cannot be traced with these arguments: {error}") from None
-    return _rules[key](*arguments, **options)
+        result = _rules[key](*arguments, **options)
+    except TraceError:
+        raise
+    except (TypeError, ValueError, IndexError, ArithmeticError) as error:
+        raise TraceError(f"{name} cannot be traced with these arguments: {error}") from error
+    is_view = _is_view[key]
+    is_view = is_view(*arguments, **options) if callable(is_view) else is_view
+    shared = tuple(storage for array in arrays for storage in array.storages) if is_view else ()
+
+    def placed(item: Any) -> Any:
+        """A rule may return a node that exists already, so this is a twin, which `simplified` merges."""
+        if not isinstance(item, Traced):
+            return item
+        is_scalar = item.ndim == 0 and not is_view and key not in _NEVER_SCALAR
+        return replace(item, storages=() if is_scalar else shared or (_Storage(),))
+
+    return type(result)(map(placed, result)) if isinstance(result, list | tuple) else placed(result)
 
 
 def _method(function: Any) -> Any:
@@ -85,8 +117,10 @@ class Traced(numpy.lib.mixins.NDArrayOperatorsMixin):
     is_weak: bool = False
     bounds: tuple[int, int] | None = None
     """Of an integer, if they are narrower than its type's."""
-
-    is_replaced: bool = False
+    number: Any = None
+    """Of a literal."""
+    storages: tuple[_Storage, ...] = field(default_factory=lambda: (_Storage(),))
+    """Those that it may lie in. A scalar has none, since it never changes."""
 
     __hash__ = object.__hash__
 
@@ -106,28 +140,24 @@ class Traced(numpy.lib.mixins.NDArrayOperatorsMixin):
             return result
         if not isinstance(target, Traced):
             raise TraceError("an array of numbers cannot take a traced one in place; write a = a + b")
-        return target._become(result.astype(target.type))
+        return target._become(result)
 
     def _become(self, result: "Traced") -> "Traced":
         """For `x += y`, which binds the name anew. Any other way to those elements is closed from then on."""
+        if self.is_weak or not self.storages:
+            return result
         if str(result.shape) != str(self.shape):
             raise TraceError(f"a result of shape {result.shape} cannot replace an array of {self.shape}")
-        if self.ndim == 0:  # numpy's scalars never change.
-            return result
-        if self._base().given is not None:
+        if dtypes.KINDS.index(result.kind) > dtypes.KINDS.index(self.kind):
+            raise TraceError(f"a result of {result.type} cannot replace an array of {self.type}")
+        if any(storage.is_argument for storage in self.storages):
             raise TraceError("an argument cannot be changed in place; write x = x + y")
-        self._base().is_replaced = True
-        return result
-
-    def _base(self) -> "Traced":
-        """The array whose memory this one might share in numpy."""
-        node = self
-        while node.formula in _PARTS or (node.op and node.op["op"] in _VIEWS):
-            node = node.arguments[0]
-        return node
+        for storage in self.storages:
+            storage.is_replaced = True
+        return result.astype(self.type)
 
     def check_is_current(self) -> None:
-        if self._base().is_replaced:
+        if any(storage.is_replaced for storage in self.storages):
             raise TraceError("this array was changed in place under another name; write x = x + y there")
 
     def __array_function__(self, function: Any, _: Any, arguments: Any, options: Any) -> Any:
@@ -137,7 +167,12 @@ class Traced(numpy.lib.mixins.NDArrayOperatorsMixin):
         return numpy  # It has the standard's names.
 
     def __getitem__(self, key: Any) -> Any:
-        return _rules["getitem"](self, key)
+        return _dispatch("getitem", "indexing", (self, key), {})
+
+    def __pow__(self, exponent: Any) -> Any:
+        """numpy's operator squares, which gives truth values another dtype than `power` does."""
+        is_square = self.kind == "b" and type(exponent) is int and exponent == 2
+        return numpy.square(self) if is_square else super().__pow__(exponent)
 
     def __getattr__(self, name: str) -> NoReturn:
         raise _NoAttribute(f"a traced array has no attribute '{name}'")
@@ -157,6 +192,7 @@ class Traced(numpy.lib.mixins.NDArrayOperatorsMixin):
     __index__ = __int__ = __float__ = __complex__ = item = tolist = _refusal(
         "a traced array has no value to turn into a Python number"
     )
+    __round__ = _refusal("round would make a Python number; use numpy.round")
     __setitem__ = _refusal("elements cannot be assigned; use numpy.where, pad or concatenate")
 
     @property
@@ -182,15 +218,26 @@ class Traced(numpy.lib.mixins.NDArrayOperatorsMixin):
     real, imag = property(numpy.real), property(numpy.imag)
 
     def astype(self, dtype: Any, copy: bool = True, **options: Any) -> "Traced":
-        converted: Traced = _dispatch(numpy.astype, "astype", (self, dtype), options)
-        return numpy.copy(self) if copy and converted is self else converted  # type: ignore[return-value]
+        converted: Traced = _dispatch(numpy.astype, "astype", (self, dtype), {"copy": copy, **options})
+        return converted
+
+    def conj(self) -> Any:
+        """Unlike the ufunc, it returns a real array itself."""
+        return numpy.conj(self) if self.kind == "c" else self
+
+    conjugate = conj
+
+    def flatten(self, *arguments: Any, **options: Any) -> Any:
+        return numpy.copy(numpy.ravel(self, *arguments, **options))
 
     def reshape(self, *shape: Any, **options: Any) -> "Traced":
         reshaped: Traced = _dispatch(numpy.reshape, "reshape", (self, _one_tuple(shape)), options)
         return reshaped
 
     def transpose(self, *axes: Any) -> "Traced":
-        transposed: Traced = _rules[numpy.transpose](self, _one_tuple(axes) if axes else None)
+        transposed: Traced = _dispatch(
+            numpy.transpose, "transpose", (self, _one_tuple(axes) if axes else None), {}
+        )
         return transposed
 
 
@@ -200,8 +247,6 @@ for _name in [
     "argmax",
     "argmin",
     "clip",
-    "conj",
-    "conjugate",
     "copy",
     "dot",
     "max",
@@ -218,7 +263,6 @@ for _name in [
     "var",
 ]:
     setattr(Traced, _name, _method(getattr(numpy, _name)))
-Traced.flatten = _method(numpy.ravel)  # type: ignore[attr-defined]
 
 
 def _worked_out_by_python(ufunc: Any, arguments: tuple[Any, ...]) -> Traced | None:
@@ -252,7 +296,9 @@ def _worked_out_by_python(ufunc: Any, arguments: tuple[Any, ...]) -> Traced | No
 
 
 def source(given: Any, shape: Shape, dtype: Any) -> Traced:
-    return Traced(shape, dtypes.name_of(dtype), given=given, is_stored_so=True)
+    return Traced(
+        shape, dtypes.name_of(dtype), given=given, is_stored_so=True, storages=(_Storage(is_argument=True),)
+    )
 
 
 def _text_of(number: Any) -> str:
@@ -264,13 +310,15 @@ def _text_of(number: Any) -> str:
         return f"{0 if math.isnan(number) else int(math.copysign(1, number))} / 0.0"
     if number == -(2**63) and isinstance(number, int):  # Its digits alone would not fit.
         return f"{number + 1} - 1"
+    if isinstance(number, int) and abs(number) >= 2**63:  # It can stand only beside a float.
+        return repr(float(number))
     return repr(int(number) if isinstance(number, bool) else number)
 
 
 def literal(number: Any, dtype: str, shape: Shape = (), is_weak: bool = False) -> Traced:
     plain = {"b": bool, "i": int, "f": float, "c": complex}[dtypes.kind_of(dtype)](number)
     bounds = None if dtypes.is_inexact(dtype) else (int(plain), int(plain))
-    return Traced(shape, dtype, formula=_text_of(plain), is_weak=is_weak, bounds=bounds)
+    return Traced(shape, dtype, formula=_text_of(plain), is_weak=is_weak, bounds=bounds, number=plain)
 
 
 def _number_for(extent: Extent) -> Any:
@@ -299,6 +347,7 @@ def traced(value: Any) -> Traced:
         )
     if isinstance(value, numpy.ndarray | numpy.generic | list | tuple | range):
         array = numpy.array(value, order="C")
+        array = array.astype(array.dtype.newbyteorder("="), copy=False)
         return (
             literal(array, dtypes.name_of(array.dtype))
             if array.ndim == 0
@@ -310,6 +359,16 @@ def traced(value: Any) -> Traced:
             "this tensor comes of trained ones, and would keep its present value; pass it as an argument"
         )
     return source(value, tuple(described["shape"]), described["dtype"])
+
+
+def as_strong(value: Any) -> Traced:
+    """As `traced`, but a Python number no longer yields to the dtypes beside it. It keeps all its digits."""
+    array = traced(value)
+    return (
+        Traced(array.shape, array.type, (array,), formula="{0}", bounds=array.bounds)
+        if array.is_weak
+        else array
+    )
 
 
 def add_op(op: Mapping[str, Any], *arguments: Traced, dtype: str | None = None) -> Traced:

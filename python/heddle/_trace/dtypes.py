@@ -76,6 +76,14 @@ def bounds_of(name: str) -> tuple[int, int]:
     return int(info.min), int(info.max)
 
 
+def converted(number: Any, name: str) -> Any:
+    """What numpy's `astype` makes of a Python number. A type that numpy lacks leaves it as it is."""
+    if name not in numpy.sctypeDict:
+        return number
+    with numpy.errstate(all="ignore"):
+        return numpy.array(number if kind_of(name) in "bc" else number.real).astype(name).item()
+
+
 def _promote_two(a: str, b: str) -> str:
     a, b = sorted((a, b), key=lambda name: KINDS.index(kind_of(name)))
     if not is_inexact(b):

@@ -3,13 +3,14 @@
 import itertools
 import operator
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy
 
 from .._errors import TraceError
 from . import dtypes
-from .array import Traced, implements, literal, traced
+from .array import Traced, as_strong, implements, literal, traced
 from .dtypes import bounds_of, inexact, real_of
 from .extent import as_extent, broadcast
 
@@ -30,6 +31,14 @@ def common_type(*values: Traced) -> str:
 
 def _bounds(value: Traced) -> Bounds:
     return value.bounds or bounds_of(value.type)
+
+
+def _refuse_unless_held(dtype: str, *values: Traced) -> None:
+    """As numpy does, for a Python integer that is to take an integer type."""
+    least, most = bounds_of(dtype)
+    for value in values:
+        if value.is_weak and value.number is not None and not least <= value.number <= most:
+            raise TraceError(f"{value.number} does not fit {dtype}")
 
 
 def _wrapped(text: str, dtype: str, bounds: Bounds | None, *arguments: Traced) -> Traced:
@@ -110,6 +119,7 @@ def _add_arithmetic(
         _refuse_unless(allowed + ("b" if of_truths else ""), ufunc.__name__, dtype)
         if dtypes.kind_of(dtype) != "i":
             return _formula(of_truths if of_truths and dtype == "bool" else text, dtype, *values)
+        _refuse_unless_held(dtype, *values)
         if ufunc is numpy.right_shift:
             return _formula(text, dtype, *values, bounds=_of_shift(operator.rshift)(*map(_bounds, values)))
         bounds = bound(*map(_bounds, values)) if bound else None
@@ -121,13 +131,12 @@ def _add_arithmetic(
 
 
 def _compared_as(value: Traced, dtype: str) -> Traced:
-    """A Python number takes the type of what it is compared with, and not the working precision."""
-    if not value.is_weak or value.kind != "f":
-        return value
-    if value.given is None and not value.arguments and dtype in numpy.sctypeDict and "/" not in value.formula:
-        with numpy.errstate(over="ignore"):
-            return literal(numpy.dtype(dtype).type(value.formula), dtype)
-    return stored_as(value, dtype)
+    """Rounds from the working precision: a narrow float to its own type, and a Python number to `dtype`."""
+    if value.kind in "fc" and not dtypes.is_working(value.type):
+        return stored_as(value, value.type)
+    if value.is_weak and value.number is not None:
+        return _astype(value, dtype)
+    return stored_as(value, dtype) if value.is_weak and value.kind in "fc" else value
 
 
 def _add_function(ufunc: Any, text: str, allowed: str, result: Callable[[str], str]) -> None:
@@ -135,8 +144,10 @@ def _add_function(ufunc: Any, text: str, allowed: str, result: Callable[[str], s
         values = list(map(traced, given))
         dtype = common_type(*values)
         _refuse_unless(allowed, ufunc.__name__, dtype)
-        if result(dtype) == "bool" and dtypes.kind_of(dtype) == "f":
+        if result(dtype) == "bool" and dtypes.is_inexact(dtype):
             values = [_compared_as(value, dtype) for value in values]
+        elif result(dtype) == "bool":
+            _refuse_unless_held("int64", *values)
         return _formula(text, result(dtype), *values)
 
     implements(ufunc)(rule)
@@ -153,13 +164,16 @@ for _ufunc, _text in {numpy.true_divide: "{0} / {1}", numpy.reciprocal: "1 / {0}
 for _ufunc, _text in {
     numpy.arctan2: "atan2({0}, {1})",
     numpy.arctan: "atan2({0}, 1)",
-    numpy.arcsin: "atan2({0}, sqrt((1 - {0}) * (1 + {0})))",
-    numpy.arccos: "atan2(sqrt((1 - {0}) * (1 + {0})), {0})",
+    numpy.arcsin: "atan2({0}, sqrt((1.0 - {0}) * (1.0 + {0})))",
+    numpy.arccos: "atan2(sqrt((1.0 - {0}) * (1.0 + {0})), {0})",
     numpy.sinc: "where({0} == 0, 1, sin(pi * {0}) / (pi * where({0} == 0, 1, {0})))",
     numpy.hypot: "abs(complex({0}, {1}))",
     numpy.exp2: "2 ** {0}",
-    numpy.sinh: "(expm1({0}) - expm1(-{0})) / 2",
-    numpy.cosh: "(exp({0}) + exp(-{0})) / 2",
+    # These go by half the argument, since its exponential overflows before they do.
+    numpy.sinh: "(expm1({0} / 2) - expm1({0} / -2)) * ((exp({0} / 2) + exp({0} / -2)) / 2)",
+    numpy.cosh: "exp({0} / 2) * (exp({0} / 2) / 2) + exp({0} / -2) * (exp({0} / -2) / 2)",
+    numpy.rint: "round({0})",
+    numpy.fabs: "abs(real({0}))",
     numpy.deg2rad: "{0} * (pi / 180)",
     numpy.rad2deg: "{0} * (180 / pi)",
 }.items():
@@ -196,19 +210,23 @@ _TRUNCATED = "where({0} < 0, ceil({0}), floor({0}))"
 for _ufunc, _text in {
     numpy.floor: "floor({0})",
     numpy.ceil: "ceil({0})",
-    numpy.rint: "round({0})",
     numpy.trunc: _TRUNCATED,
 }.items():
     _add_rounding(_ufunc, _text)
 
 
-@implements(numpy.round, numpy.around)
+# Before numpy 2.4, integers come back as they are.
+@implements(numpy.round, numpy.around, is_view=lambda a, decimals=0: a.kind == "i")
 def _round(a: Traced, decimals: int = 0) -> Any:
-    if decimals < 0 and a.kind != "f":
-        raise TraceError("integers cannot be rounded to tens")
-    return (
-        numpy.rint(a) if decimals == 0 or a.kind != "f" else numpy.rint(a * 10.0**decimals) / 10.0**decimals
-    )
+    if decimals == 0:
+        return a if a.kind == "i" else numpy.rint(a)
+    _refuse_unless("if", "round", a.type)
+    if a.kind == "i":
+        if decimals < 0:
+            raise TraceError("integers cannot be rounded to tens")
+        return a
+    scale = 10.0 ** abs(operator.index(decimals))
+    return numpy.rint(a * scale) / scale if decimals > 0 else numpy.rint(a / scale) * scale
 
 
 @implements(numpy.exp)
@@ -221,7 +239,7 @@ def _exp(x: Traced) -> Traced:
     return _formula("exp({0})", inexact(x.type), x)
 
 
-@implements(numpy.absolute, numpy.fabs)
+@implements(numpy.absolute)
 def _absolute(x: Traced) -> Traced:
     if x.kind == "i":
         return _wrapped("abs({0})", x.type, (0, max(map(abs, _bounds(x)))), x)
@@ -233,19 +251,26 @@ def _sign(x: Traced) -> Traced:
     return _formula("{0} / where({0} == 0, 1, abs({0}))" if x.kind == "c" else "sign({0})", x.type, x)
 
 
+def _counted(x: Traced) -> Traced:
+    """For the ufuncs that have no loop for truth values, and take their narrowest."""
+    return x.astype("int8") if x.kind == "b" else x
+
+
 @implements(numpy.square)
 def _square(x: Traced) -> Any:
     if x.formula == "abs({0})" and x.kind == "f":  # It spares a root, and has a slope at 0.
         return _formula("abs2({0})", x.type, *x.arguments)
-    return _formula("abs2({0})", x.type, x) if x.kind == "f" else x * x
+    return _formula("abs2({0})", x.type, x) if x.kind == "f" else _counted(x) * x
 
 
-@implements(numpy.power, numpy.float_power)
+@implements(numpy.power)
 def _power(base: Any, exponent: Any) -> Any:
     a, b = traced(base), traced(exponent)
-    dtype = common_type(a, b)
-    if b.formula in ("2", "2.0") and not b.shape:
+    dtype = common_type(a, b).replace("bool", "int8")
+    if b.number == 2 and not b.shape:
         return _square(a.astype(dtype, copy=False))
+    if b.number == 0.5 and not b.shape:  # numpy takes the root too, which differs at -0 and at -inf.
+        return numpy.sqrt(a.astype(dtype, copy=False))
     if dtypes.is_inexact(dtype):
         return _formula("{0} ** {1}", dtype, a, b)
     if not (b.bounds and not b.shape and 0 < b.bounds[0] == b.bounds[1] <= 8):
@@ -258,17 +283,24 @@ def _power(base: Any, exponent: Any) -> Any:
     return result
 
 
+@implements(numpy.float_power)
+def _float_power(base: Any, exponent: Any) -> Any:
+    a, b = traced(base), traced(exponent)
+    dtype = dtypes.promote([a.type, b.type, "float64"])
+    return _formula("{0} ** {1}", dtype, a.astype(dtype), b)
+
+
 @implements(numpy.conjugate)
 def _conjugate(x: Traced) -> Traced:
-    return _formula("conj({0})", x.type, x) if x.kind == "c" else x
+    return _formula("conj({0})", x.type, x) if x.kind == "c" else _counted(x)
 
 
-@implements(numpy.real)
+@implements(numpy.real, is_view=True)
 def _real(val: Traced) -> Traced:
     return _formula("real({0})", real_of(val.type), val) if val.kind == "c" else val
 
 
-@implements(numpy.imag)
+@implements(numpy.imag, is_view=lambda val: val.kind == "c")
 def _imag(val: Traced) -> Traced:
     return (
         _formula("imag({0})", real_of(val.type), val) if val.kind == "c" else literal(0, val.type, val.shape)
@@ -303,10 +335,16 @@ def _where(condition: Any, x: Any, y: Any) -> Traced:
 @implements(numpy.clip)
 def _clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Traced:
     low, high = (given if given is not None else other for given, other in ((a_min, min), (a_max, max)))
-    value = traced(a)
+    value = as_strong(a)
     ends = [traced(end) for end in (low, high) if end is not None]
     dtype = common_type(value, *ends)
     _refuse_unless("if", "clip", dtype)
+    if dtypes.kind_of(dtype) == "i":  # A bound may lie beyond the type only where it does nothing.
+        least, most = bounds_of(dtype)
+        low = None if type(low) is int and low < least else low
+        high = None if type(high) is int and high > most else high
+        ends = [traced(end) for end in (low, high) if end is not None]
+        _refuse_unless_held(dtype, *ends)
     # `clip` passes a gradient on at its bounds, where `min` and `max` would halve it.
     text = {
         (True, True): "clip({0}, {1}, {2})",
@@ -323,12 +361,14 @@ def stored_as(x: Traced, dtype: str) -> Traced:
     return Traced(x.shape, dtype, (x,), op={"op": "cast", "dtype": dtype}, is_stored_so=True)
 
 
-@implements(numpy.astype)
+@implements(numpy.astype, is_view=lambda x, dtype, copy=True: not copy and dtypes.name_of(dtype) == x.type)
 def _astype(x: Traced, dtype: Any, copy: bool = True) -> Traced:
     name = dtypes.name_of(dtype)
     kind = dtypes.kind_of(name)
     if name == x.type and not x.is_weak:
         return x
+    if x.number is not None and name in numpy.sctypeDict and name != "uint64":
+        return literal(dtypes.converted(x.number, name), name, x.shape)
     if kind == "b":
         result = _formula("{0} != 0", name, x)
     elif x.kind == "c" and kind != "c":
@@ -346,16 +386,17 @@ def _astype(x: Traced, dtype: Any, copy: bool = True) -> Traced:
     return result
 
 
-def full(shape: Any, value: Any, dtype: Any) -> Traced:
-    extents = tuple(map(as_extent, shape))
-    if isinstance(value, bool | int | float | complex):
-        return literal(value, dtypes.name_of(dtype), extents)
-    return numpy.broadcast_to(traced(value).astype(dtype), extents)  # type: ignore[return-value]
+def full(shape: Any, value: Any) -> Traced:
+    """A Python number keeps all its digits, until `astype` gives it a dtype."""
+    filler, extents = traced(value), tuple(map(as_extent, shape))
+    if filler.number is not None:
+        return replace(filler, shape=extents)
+    return numpy.broadcast_to(filler, extents)  # type: ignore[return-value]
 
 
 @implements(numpy.full_like)
 def _full_like(a: Traced, fill_value: Any, dtype: Any = None) -> Traced:
-    return full(a.shape, fill_value, dtype or a.type)
+    return full(a.shape, fill_value).astype(a.type if dtype is None else dtype)
 
 
 implements(numpy.zeros_like)(lambda a, dtype=None: _full_like(a, 0, dtype))

@@ -1,6 +1,8 @@
 """Indexing, and the functions of numpy that cut an array up."""
 
 import itertools
+import operator
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -9,7 +11,7 @@ import numpy
 from .._errors import TraceError
 from .array import Traced, add_op, implements, traced
 from .extent import Extent, as_extent, same
-from .views import axis_of, listed
+from .views import as_list, axis_of
 
 
 def sliced(x: Traced, axis: int, start: Any = None, stop: Any = None, step: Any = None) -> Traced:
@@ -31,8 +33,8 @@ def sliced(x: Traced, axis: int, start: Any = None, stop: Any = None, step: Any 
 def _take(a: Any, indices: Any, axis: int | None = None, mode: str = "raise") -> Traced:
     x = traced(a)
     x, axis = (x.reshape(-1), 0) if axis is None else (x, axis_of(axis, x.ndim))
-    if mode == "clip":
-        raise TraceError("indices can wrap round, and cannot be clipped; clip them first")
+    if mode not in ("raise", "wrap"):
+        raise TraceError(f"indices can wrap round, and the mode {mode!r} cannot be traced; clip them first")
     if isinstance(indices, Integral | list | tuple | range | numpy.ndarray):
         known = numpy.asarray(indices)
         if known.dtype.kind not in "iu" and known.size > 0:
@@ -67,7 +69,8 @@ def _picked(x: Traced, axis: int, index: Any) -> Traced:
     if isinstance(index, int) and isinstance(extent, int) and not -extent <= index < extent:
         raise TraceError(f"index {index} is out of range for axis {axis}, whose extent is {extent}")
     if isinstance(index, int) and x.op == {"op": "map", "axis": axis}:  # One of the arrays that were stacked.
-        return x.arguments[index].astype(x.type).reshape((*x.shape[:axis], 1, *x.shape[axis + 1 :]))
+        piece = replace(x.arguments[index], storages=())  # The stack has a copy, whatever became of it since.
+        return piece.astype(x.type).reshape((*x.shape[:axis], 1, *x.shape[axis + 1 :]))
     start = extent + index if isinstance(index, int) and index < 0 else index
     return (
         x
@@ -76,9 +79,13 @@ def _picked(x: Traced, axis: int, index: Any) -> Traced:
     )
 
 
+def _entries(key: Any) -> list[Any]:
+    return list(key) if isinstance(key, tuple) else [key]
+
+
 def _spelled_out(key: Any, rank: int) -> list[Any]:
     """With a slice for each axis that an ellipsis stands for, or that is left out."""
-    entries = list(key) if isinstance(key, tuple) else [key]
+    entries = _entries(key)
     missing = rank - sum(entry is not None and entry is not ... for entry in entries)
     places = [k for k, entry in enumerate(entries) if entry is ...]
     if missing < 0 or len(places) > 1:
@@ -87,15 +94,24 @@ def _spelled_out(key: Any, rank: int) -> list[Any]:
     return entries[:place] + [slice(None)] * missing + entries[place + 1 :]
 
 
-@implements("getitem")
+def _is_basic(entry: Any) -> bool:
+    """Whether an entry of a key keeps or adds axes, as neither a number nor an array does."""
+    return entry is None or entry is ... or isinstance(entry, slice)
+
+
+def _gives_view(x: Traced, key: Any) -> bool:
+    """A traced index of rank 0 counts as a number, which is what `argmax` gives in numpy."""
+    entries = _entries(key)
+    if any(isinstance(entry, list | tuple | range) or getattr(entry, "ndim", 0) > 0 for entry in entries):
+        return False
+    return len(entries) < x.ndim or any(map(_is_basic, entries))
+
+
+@implements("getitem", is_view=_gives_view)
 def _getitem(x: Traced, key: Any) -> Any:
     entries = _spelled_out(key, x.ndim)
     is_number = [isinstance(entry, Integral | Extent) and not isinstance(entry, bool) for entry in entries]
-    arrays = [
-        k
-        for k, entry in enumerate(entries)
-        if not (is_number[k] or entry is None or isinstance(entry, slice))
-    ]
+    arrays = [k for k, entry in enumerate(entries) if not (is_number[k] or _is_basic(entry))]
     if len(arrays) > 1:
         raise TraceError("only one index can be an array; flatten those axes, and work out one index")
     shape: list[Any] = []
@@ -113,31 +129,34 @@ def _getitem(x: Traced, key: Any) -> Any:
         return x
     place = arrays[0] - sum(is_number[: arrays[0]])
     result: Any = _take(x, entries[arrays[0]], place)
-    # Where a slice stands between the array and a number, numpy puts the array's axes first.
-    advanced = sorted(arrays + [k for k, own in enumerate(is_number) if own])
+    # Where anything stands between the array and a number, even an ellipsis of no axes, numpy puts the
+    # array's axes first.
+    advanced = [k for k, entry in enumerate(_entries(key)) if not _is_basic(entry)]
     taken = range(result.ndim - x.ndim + 1)
     is_apart = advanced[-1] - advanced[0] >= len(advanced)
     return numpy.moveaxis(result, [place + k for k in taken], list(taken)) if is_apart else result
 
 
-@implements(numpy.unstack)
+@implements(numpy.unstack, is_view=True)
 def _unstack(x: Traced, axis: int = 0) -> tuple[Traced, ...]:
     before = (slice(None),) * axis_of(axis, x.ndim)
     return tuple(x[(*before, k)] for k in range(x.shape[axis]))
 
 
-@implements(numpy.split)
+@implements(numpy.split, is_view=True)
 def _split(ary: Traced, indices_or_sections: Any, axis: int = 0) -> list[Traced]:
-    extent, cuts = ary.shape[axis], listed(indices_or_sections)
-    if isinstance(indices_or_sections, Integral):
-        if extent % cuts[0] != 0:
+    extent, cuts = ary.shape[axis], as_list(indices_or_sections)
+    if numpy.ndim(indices_or_sections) == 0:
+        if operator.index(cuts[0]) < 1 or extent % cuts[0] != 0:
             raise TraceError(f"the extent {extent} does not split into {cuts[0]} equal parts")
         cuts = [extent // cuts[0] * k for k in range(1, cuts[0])]
     return [sliced(ary, axis_of(axis, ary.ndim), *ends) for ends in itertools.pairwise([None, *cuts, None])]
 
 
-@implements(numpy.diff)
+@implements(numpy.diff, is_view=lambda a, n=1, axis=-1: n == 0)
 def _diff(a: Any, n: int = 1, axis: int = -1) -> Any:
+    if n < 0:
+        raise TraceError(f"the order of a difference is at least 0, not {n}")
     axis = axis_of(axis, a.ndim)
     for _ in range(n):
         a = (numpy.not_equal if a.kind == "b" else numpy.subtract)(

@@ -10,9 +10,10 @@ import numpy
 
 from .._errors import TraceError
 from . import dtypes
-from .array import Traced, add_op, implements, traced
+from .array import Traced, add_op, as_strong, implements, traced
 from .elementwise import common_type
-from .views import axes_of
+from .extent import same
+from .views import axes_of, axis_of
 
 
 def _reduced(fn: str, a: Traced, axis: Any, keepdims: bool, dtype: str) -> Traced:
@@ -20,6 +21,13 @@ def _reduced(fn: str, a: Traced, axis: Any, keepdims: bool, dtype: str) -> Trace
     result = add_op(op | {"keepdims": True} if keepdims else op, a, dtype=dtype)
     result.is_stored_so = fn in ("max", "min") and a.is_stored_so
     return result
+
+
+def _count(a: Traced, axis: Any) -> Any:
+    return math.prod(a.shape[k] for k in axes_of(axis, a.ndim))
+
+
+implements(numpy.size)(lambda a, axis=None: _count(a, axis))
 
 
 @implements(numpy.sum)
@@ -32,12 +40,17 @@ def _sum(a: Traced, axis: Any = None, dtype: Any = None, *, keepdims: bool = Fal
 @implements(numpy.mean)
 def _mean(a: Traced, axis: Any = None, dtype: Any = None, *, keepdims: bool = False) -> Traced:
     terms = a if dtype is None else a.astype(dtype)
+    if dtype is not None and terms.kind in "bi":  # The sum wraps round, and the quotient is truncated.
+        quotient: Traced = _sum(terms, axis, dtype, keepdims=keepdims) / _count(a, axis)
+        return quotient.astype(dtype)
     return _reduced("mean", terms, axis, keepdims, dtypes.inexact(terms.type))
 
 
 def _add_choice(fn: str, *functions: Any) -> None:
     def rule(a: Traced, axis: Any = None, *, keepdims: bool = False) -> Traced:
-        return _reduced(fn, a, axis, keepdims, "int64" if fn.startswith("arg") else a.type)
+        if not fn.startswith("arg"):
+            return _reduced(fn, a, axis, keepdims, a.type)
+        return _reduced(fn, a, None if axis is None else axis_of(axis, a.ndim), keepdims, "int64")
 
     implements(*functions)(rule)
 
@@ -66,10 +79,14 @@ implements(numpy.all)(
 
 @implements(numpy.var)
 def _var(a: Any, axis: Any = None, *, ddof: Any = 0, correction: Any = 0, keepdims: bool = False) -> Any:
-    count = math.prod(a.shape[k] for k in axes_of(axis, a.ndim))
-    return _sum(abs(a - _mean(a, axis, keepdims=True)) ** 2, axis, keepdims=keepdims) / (
-        count - (ddof or correction)
-    )
+    if not same(ddof, 0) and not same(correction, 0):
+        raise TraceError("ddof and correction are one thing, so give only one")
+    spent = correction if same(ddof, 0) else ddof
+    freedom = _count(a, axis)
+    if not same(spent, 0):
+        freedom = freedom - (spent.item() if isinstance(spent, numpy.generic) else spent)
+        freedom = max(freedom, 0) if isinstance(freedom, int | float) else numpy.maximum(freedom, 0)
+    return _sum(abs(a - _mean(a, axis, keepdims=True)) ** 2, axis, keepdims=keepdims) / freedom
 
 
 implements(numpy.std)(lambda a, axis=None, **options: numpy.sqrt(numpy.var(a, axis, **options)))
@@ -102,12 +119,18 @@ def _labels(subscripts: str, arrays: list[Traced]) -> tuple[list[str], str]:
     for own, array in zip(labels, arrays, strict=True):
         if len(set(own)) != len(own) or len(own) != array.ndim:
             raise TraceError(f"'{subscripts}' must name each axis of the shape {array.shape} once")
-    return labels, result.replace("...", spare)
+    result = result.replace("...", spare)
+    if len(set(result)) != len(result) or not set(result) <= set("".join(labels)):
+        raise TraceError(f"the result of '{subscripts}' must name only axes of the arrays, and each once")
+    return labels, result
 
 
-@implements(numpy.einsum)
+@implements(numpy.einsum, is_view=lambda subscripts, *operands, **_: len(operands) == 1)
 def _einsum(subscripts: str, *operands: Any, optimize: Any = False) -> Any:
-    arrays = list(map(traced, operands))
+    if not isinstance(subscripts, str):
+        raise TraceError("einsum can be traced only with its subscripts as text")
+    arrays = list(map(as_strong, operands))
+    dtype = common_type(*arrays)
     labels, result = _labels(subscripts, arrays)
     order = result + "".join(
         dict.fromkeys(letter for own in labels for letter in own if letter not in result)
@@ -118,14 +141,23 @@ def _einsum(subscripts: str, *operands: Any, optimize: Any = False) -> Any:
         factors.append(
             turned.reshape([array.shape[own.index(letter)] if letter in own else 1 for letter in order])
         )
+    if len(factors) > 2 and factors[0].kind in "bi":  # Or else the first product would wrap round too soon.
+        factors[0] = factors[0].astype(dtype)
     product = functools.reduce(operator.mul, factors)
     summed = list(range(len(result), len(order)))
-    return _sum(product, summed).astype(common_type(*arrays)) if summed else product
+    return _sum(product, summed).astype(dtype) if summed else product
+
+
+def _check_terms(a: Traced, axis_of_a: int, b: Traced, axis_of_b: int) -> None:
+    """Unlike einsum, the other products do not broadcast the axis that they sum over."""
+    if not same(a.shape[axis_of(axis_of_a, a.ndim)], b.shape[axis_of(axis_of_b, b.ndim)]):
+        raise TraceError(f"the shapes {a.shape} and {b.shape} differ along the axis that is summed over")
 
 
 @implements(numpy.matmul, numpy.linalg.matmul)
 def _matmul(x1: Any, x2: Any) -> Any:
     a, b = traced(x1), traced(x2)
+    _check_terms(a, -1, b, -2 if b.ndim > 1 else 0)
     rows, columns = "i" * (a.ndim > 1), "j" * (b.ndim > 1)
     return _einsum(f"...{rows}k,...k{columns}->...{rows}{columns}", a, b)
 
@@ -138,8 +170,15 @@ def _dot(a: Any, b: Any) -> Any:
 
 
 implements(numpy.outer)(lambda a, b: traced(a).reshape(-1, 1) * traced(b).reshape(-1))
-implements(numpy.vdot)(lambda a, b: _matmul(numpy.conj(traced(a)).reshape(-1), traced(b).reshape(-1)))
-implements(numpy.vecdot)(lambda x1, x2, axis=-1: _sum(numpy.conj(traced(x1)) * x2, axis))
+implements(numpy.vdot)(lambda a, b: _matmul(traced(a).conj().reshape(-1), traced(b).reshape(-1)))
+
+
+@implements(numpy.vecdot)
+def _vecdot(x1: Any, x2: Any, axis: int = -1) -> Any:
+    a, b = traced(x1), traced(x2)
+    _check_terms(a, axis, b, axis)
+    factors: list[Any] = [a.conj(), b]
+    return _einsum("...k,...k", *[numpy.moveaxis(factor, axis, -1) for factor in factors])
 
 
 def overlap_add(

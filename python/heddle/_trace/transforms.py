@@ -9,7 +9,7 @@ import numpy
 from .._errors import TraceError
 from . import dtypes
 from .array import Traced, add_op, implements
-from .views import axes_of, listed
+from .views import as_list, axes_of, axis_of
 
 _FOURIER = ("fft", "ifft", "rfft", "irfft", "hfft", "ihfft")
 
@@ -33,7 +33,7 @@ def transform(
 def _along_one(name: str, a: Traced, n: Any = None, axis: int = -1, norm: str | None = None) -> Traced:
     if n is not None and n < 1:
         raise TraceError(f"a transform's length is at least 1, not {n}")
-    return transform(name, a, None if n is None else [n], axes_of(axis, a.ndim), norm)
+    return transform(name, a, None if n is None else [n], [axis_of(axis, a.ndim)], norm)
 
 
 def _along_several(
@@ -46,10 +46,15 @@ def _along_several(
         if s is None
         else [
             a.shape[axis] if n == -1 else -1 if n is None else n
-            for n, axis in zip(listed(s), own, strict=True)
+            for n, axis in zip(as_list(s), own, strict=True)
         ]
     )
     return transform(name, a, lengths, own, norm)
+
+
+def _has_no_axes(a: Traced, s: Any = None, axes: Any = None, norm: str | None = None) -> bool:
+    """numpy then returns the array itself."""
+    return a.ndim == 0 or [] in (as_list(s), as_list(axes))
 
 
 def _shifted(name: str, x: Traced, axes: Any = None) -> Traced:
@@ -60,7 +65,9 @@ def _shifted(name: str, x: Traced, axes: Any = None) -> Traced:
 for _name in _FOURIER:
     implements(getattr(numpy.fft, _name))(functools.partial(_along_one, _name))
 for _name in _FOURIER[:4]:
-    implements(getattr(numpy.fft, _name + "2"))(functools.partial(_along_several, _name, (-2, -1)))
-    implements(getattr(numpy.fft, _name + "n"))(functools.partial(_along_several, _name, None))
+    for _suffix, _default in {"2": (-2, -1), "n": None}.items():
+        implements(getattr(numpy.fft, _name + _suffix), is_view=_has_no_axes)(
+            functools.partial(_along_several, _name, _default)
+        )
 for _name in ("fftshift", "ifftshift"):
     implements(getattr(numpy.fft, _name))(functools.partial(_shifted, _name))

@@ -62,15 +62,8 @@ class _Writer:
         } | set(map(id, results))
 
         sources = [node for node in self._nodes if node.given is not None]
-        is_read = any(node is spare_input for node in sources)
-        first = (
-            spare_input
-            if is_read
-            else next(
-                (node for node in sources if isinstance(node.given, str) and not _is_scalar(node)),
-                spare_input,
-            )
-        )
+        parameters = [node for node in sources if isinstance(node.given, str) and not _is_scalar(node)]
+        first = min(parameters, key=lambda node: node.given != spare_input.given, default=spare_input)
         self._sources = {"input": first}
         for node in sources:
             if node is not first:
