@@ -18,7 +18,7 @@
 namespace heddle::cache {
 
 struct CacheOptions {
-  std::optional<Location> location;  ///< Nothing writes no file.
+  std::optional<Location> location;  ///< Without one, no file is written.
   std::vector<std::string> shared_folders;
   std::uint64_t disk_limit_bytes = UINT64_MAX;
   std::uint64_t memory_limit_bytes = UINT64_MAX;

@@ -77,7 +77,7 @@ std::optional<PipelinePlan> run_passes(const spec::Pipeline& pipeline, const Tar
   show("overwrite", kernels);
 
   const std::optional<RelayRoom> room = relay_room(kernels, graph, target);
-  plan.recipe.workspace_bytes = allocate(kernels, graph, room ? std::optional(room->overlap) : std::nullopt);
+  plan.recipe.workspace_bytes = allocate(kernels, graph, room ? std::optional(room->space) : std::nullopt);
   show("allocate", kernels);
 
   // Nothing before this depends on the variant, so that both need the same workspace.

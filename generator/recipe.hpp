@@ -93,6 +93,12 @@ struct Recipe {
   std::vector<KernelLaunch> launches;
   Size workspace_bytes;  ///< Aligned to 16 bytes, with any contents.
 
+  /// Of the launches whose grids are not empty.
+  [[nodiscard]] int kernel_count(const SizeValues& sizes) const {
+    const auto runs = [&](const KernelLaunch& launch) { return launch.blocks.evaluate(sizes) > 0; };
+    return static_cast<int>(std::ranges::count_if(launches, runs));
+  }
+
   [[nodiscard]] bool accepts(const SizeValues& sizes) const {
     return std::ranges::all_of(size_requirements, [&](const SizeRequirement& wanted) {
       const int64_t value = Size::named(wanted.name).evaluate(sizes);

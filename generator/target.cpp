@@ -6,6 +6,7 @@
 #include <charconv>
 
 #include "generator/choice/weights.hpp"
+#include "generator/support/check.hpp"
 #include "heddle/error.hpp"
 
 namespace heddle {
@@ -65,9 +66,8 @@ Target Target::parse(std::string_view name) {
   const char* end = name.data() + name.size();
   if (!name.starts_with("sm_") || std::from_chars(name.data() + 3, end, arch).ptr != end ||
       arch < kOldestArch) {
-    throw Error(ErrorKind::invalid_argument,
-                fmt::format("'{}' is no supported architecture; write it like sm_90, from sm_{} on", name,
-                            kOldestArch));
+    refuse(fmt::format("'{}' is no supported architecture; write it like sm_90, from sm_{} on", name,
+                       kOldestArch));
   }
   return for_arch(arch);
 }

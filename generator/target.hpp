@@ -40,6 +40,8 @@ struct Target {
   [[nodiscard]] Target without_clusters() const;
   /// The cost model ranks by these.
   [[nodiscard]] const Weights& weights() const;
+  /// The bytes of a tile that can cross shared memory at once, whatever padding it needs.
+  [[nodiscard]] std::int64_t exchange_bytes() const { return block_shared_bytes * 3 / 4; }
   /// The bytes of complex data that one block can transform.
   [[nodiscard]] std::int64_t block_capacity() const;
   /// Whether a tile of these extents is within that.

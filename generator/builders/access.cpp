@@ -21,7 +21,11 @@ using Vector = std::vector<size_t>;
 class Transfer {
  public:
   Transfer(KernelBuilder& kernel, const Buffer& buffer, const std::vector<Access>& accesses)
-      : kernel_(kernel), ir_(kernel.ir()), buffer_(buffer), accesses_(accesses), twin_(accesses.size()) {}
+      : kernel_(kernel),
+        ir_(kernel.ir()),
+        buffer_(buffer),
+        accesses_(accesses),
+        served_by_(accesses.size()) {}
 
   Values load() {
     Values values(accesses_.size(),
@@ -30,8 +34,8 @@ class Transfer {
     const std::vector<Values> words = load_words(vectors);
     for (size_t v = 0; v < vectors.size(); ++v) distribute(vectors[v], words[v], values);
     for (size_t i = 0; i < values.size(); ++i) {
-      values[i] = values[twin_[i]];
-      const Condition& guard = accesses_[twin_[i]].live;
+      values[i] = values[served_by_[i]];
+      const Condition& guard = accesses_[served_by_[i]].live;
       if (!guard.is_always() && !guard.is_never()) kernel_.note_guard(values[i], guard);
     }
     return values;
@@ -50,8 +54,8 @@ class Transfer {
   }
 
  private:
-  /// Leaves out those that never happen, and repeats, whose first occurrence `twin_` records. A load also
-  /// serves later ones that happen less often.
+  /// Leaves out those that never happen, and repeats, whose first occurrence `served_by_` records. A load
+  /// also serves later ones that happen less often.
   Vector live_accesses(bool loads) {
     Vector live;
     std::unordered_map<uint64_t, size_t> first;
@@ -60,8 +64,8 @@ class Transfer {
       const Condition& guard = accesses_[i].live;
       const bool is_served = loads && !guard.is_never() ? guard.implies(accesses_[earlier].live)
                                                         : guard == accesses_[earlier].live;
-      twin_[i] = is_served ? earlier : i;
-      if (twin_[i] == i && !accesses_[i].live.is_never()) live.push_back(i);
+      served_by_[i] = is_served ? earlier : i;
+      if (served_by_[i] == i && !accesses_[i].live.is_never()) live.push_back(i);
     }
     return live;
   }
@@ -209,7 +213,7 @@ class Transfer {
   ir::Builder& ir_;
   const Buffer& buffer_;
   const std::vector<Access>& accesses_;
-  std::vector<size_t> twin_;
+  std::vector<size_t> served_by_;
 };
 
 }  // namespace

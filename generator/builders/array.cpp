@@ -25,7 +25,7 @@ void write_array(KernelBuilder& kernel, const Array& array, const std::vector<It
     planes[0].push_back(item.value.re);
     if (item.value.im) planes[array.planar ? 1 : 0].push_back(item.value.im);
   }
-  for (int plane = 0; plane < (array.planar ? 2 : 1); ++plane) {
+  for (int plane = 0; plane < array.planes(); ++plane) {
     write(kernel, buffer_of(kernel, array, plane, true, hint), accesses, planes[plane]);
   }
 }
@@ -50,7 +50,7 @@ Buffer buffer_of(KernelBuilder& kernel, const Array& array, int plane, bool writ
 }
 
 Array drawn_back(KernelBuilder& kernel, Array array, bool written, int64_t elements) {
-  const int bytes = array.contiguous_bytes();
+  const int bytes = array.plane_bytes();
   const int64_t count = std::max<int64_t>(elements, kWidestAccess / bytes);
   const ir::Value pointer = buffer_of(kernel, array, 0, written, ir::CacheHint::normal).pointer;
   const ir::Value address = kernel.ir().add(ir::Op::low_word, ir::Type::i32, {pointer});

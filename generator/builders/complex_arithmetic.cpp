@@ -58,13 +58,27 @@ Element ratio(const Element& a, const Element& b) {
   if (!b.im) return over(a, b.re);
   // Scaling by the larger part keeps the square from overflowing or vanishing.
   const Value scale = larger_part(b);
-  const Element unit = over(b, scale);
+  // The larger part itself is not divided, so that it may be infinite or 0.
+  const auto scaled = [&](Value part) {
+    return select(compare(Op::equal, apply(Op::abs, part), scale), apply(Op::copy_sign, part.like(1), part),
+                  apply(Op::divide, part, scale));
+  };
+  const Element unit{scaled(b.re), scaled(b.im)};
   return over(a * conj(unit), squared_magnitude(unit) * scale);
 }
 
 Element cis(Value angle) { return {apply(Op::cos, angle), apply(Op::sin, angle)}; }
 
-Element complex_exp(const Element& z) { return cis(z.im) * Element{apply(Op::exp, z.re)}; }
+Element complex_exp(const Element& z) {
+  const double largest = z.re.type() == ir::Type::f32 ? 88 : 709;
+  if (const auto known = z.re.number(); known && *known < largest)
+    return cis(z.im) * Element{apply(Op::exp, z.re)};
+  // Beyond that the magnitude overflows where its parts need not, so it comes in two factors.
+  const Value is_modest = is_below(z.re, largest);
+  const Value factor = apply(Op::exp, select(is_modest, z.re, z.re * z.re.like(0.5)));
+  const Element power = cis(z.im) * Element{factor} * Element{select(is_modest, z.re.like(1), factor)};
+  return {power.re, select(is_exactly(z.im, 0), z.im, power.im)};
+}
 
 /// The larger part of the root is sqrt((|re| + |z|) / 2), which cancels nothing (Kahan, 1987).
 Element complex_sqrt(const Element& z) {

@@ -1,4 +1,4 @@
-// Functions of complex values, as instructions. Their branch cuts, signed zeros and infinities are numpy's.
+// Functions of complex values, as instructions. Their branch cuts and signed zeros are numpy's.
 #pragma once
 
 #include "generator/builders/element.hpp"

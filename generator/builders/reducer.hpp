@@ -25,8 +25,8 @@ class Reducer {
   DType dtype_;
 };
 
-/// See `Step::Rank`. The value has a type that fills a register, and the position the width of a part of
-/// `to`.
+/// See `Step::Key`. The value has a type that fills a register, and the position has the width of a part of
+/// the result.
 Element ranked(ir::Value value, DType from, ir::Value position, bool descending);
 ir::Value position_of(const Element& ranked);
 

@@ -24,6 +24,12 @@ Value by_halves(Value value, const std::function<Value(Value)>& shuffle) {
 
 Value with_constant(Op op, Value a, int64_t b) { return apply(op, a, a.builder().integer(a.type(), b)); }
 
+Value shuffle_xor(Value value, int lane_mask) {
+  return by_halves(value, [&](Value word) -> Value {
+    return word.builder().add(Op::shuffle_xor, word.type(), {word}, lane_mask);
+  });
+}
+
 Value any_bit(Value a, int64_t mask) {
   return compare(Op::not_equal, with_constant(Op::bit_and, a, mask), a.like(0));
 }
@@ -107,9 +113,7 @@ void WarpSlots::fetch(int slot, Value lane) {
 
 void WarpSlots::fetch_across(int slot, int lane_mask) {
   if (lane_mask == 0) return;
-  for (Value& word : words_[slot])
-    word =
-        by_halves(word, [&](Value half) { return ir_.add(Op::shuffle_xor, half.type(), {half}, lane_mask); });
+  for (Value& word : words_[slot]) word = shuffle_xor(word, lane_mask);
 }
 
 }  // namespace heddle

@@ -19,6 +19,8 @@ using LinearMap = std::array<int, kLaneBits>;
 
 ir::Value with_constant(ir::Op op, ir::Value a, int64_t b);
 ir::Value any_bit(ir::Value a, int64_t mask);
+/// The value in the lane whose number is this one's XOR the mask.
+ir::Value shuffle_xor(ir::Value value, int lane_mask);
 
 class WarpSlots {
  public:

@@ -51,8 +51,8 @@ struct MemoryWeights {
 };
 
 struct LoneRowWeights {
-  HEDDLE_WEIGHTS(rounds_power, butterflies_power, mirrored_store, registers, threads_power, table,
-                 real_wavefront, hidden_wavefronts, code_power)
+  HEDDLE_WEIGHTS(rounds_power, butterflies_power, mirrored_store, registers, free_registers, threads_power,
+                 table, real_wavefront, hidden_wavefronts, code_power)
 };
 
 struct KernelWeights {

@@ -19,4 +19,9 @@ KernelFeatures kernel_features(Work work, const Geometry& geometry, const TileSc
 /// Sets the features that depend on the order of the grid.
 void follow_grid(KernelFeatures& features, const Geometry& geometry, const Tiling& tiling);
 
+// Guesses at the shared memory for so many bytes, before a layout has been sought.
+constexpr int64_t with_usual_padding(int64_t bytes) { return bytes * 17 / 16; }
+constexpr int64_t with_ample_padding(int64_t bytes) { return bytes * 9 / 8; }
+constexpr int64_t room_for_half(int64_t bytes) { return bytes * 5 / 8; }
+
 }  // namespace heddle

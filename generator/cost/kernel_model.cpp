@@ -61,7 +61,8 @@ class KernelModel {
     if (kernel_.resident > kManyResident)
       factor *= std::pow(rows.first_butterflies, weights.butterflies_power);
     if (rows.stores_mirrored_bins) factor *= weights.mirrored_store;
-    if (kernel_.resident > 1) factor *= 1 + weights.registers * std::max(work_.registers - 128, 0) / 64;
+    if (kernel_.resident > 1)
+      factor *= 1 + weights.registers * std::max(work_.registers - weights.free_registers, 0.0) / 64;
     factor *= std::pow(work_.threads / 128.0, weights.threads_power);
     if (rows.has_twiddle_table) factor *= weights.table;
     // A real transform has half the bytes to hide its exchanges behind.

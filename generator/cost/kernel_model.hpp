@@ -33,7 +33,7 @@ struct Work {
   double table_bytes = 0;                 ///< From L2.
   double remote_bytes = 0;                ///< To other blocks of the cluster.
   double instructions = 0;                ///< Of whole warps, in issue slots.
-  double wavefronts = 0;  ///< Trips through the banks of shared memory, or through L1 for tables.
+  double wavefronts = 0;                  ///< Of shared memory, or of L1 for tables.
   int barriers = 0;
   int deliveries = 0;  ///< Exchanges across the cluster.
   bool prefetched = false;

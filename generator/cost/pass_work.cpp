@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "generator/builders/butterfly.hpp"
+#include "generator/cost/registers.hpp"
 
 namespace heddle {
 namespace {
@@ -100,8 +101,7 @@ int add_pass(Work& work, const TileProgram& program, const tile::Pass& instructi
         work, (slots - idle_slots(program, Placement::at_end(cascade, kLoad))) * kRandomConflicts, bytes, 1);
   const double held = static_cast<double>(butterfly_registers(kernel, cascade, pass)) * slots /
                       static_cast<double>(butterfly_points(cascade, pass));
-  return static_cast<int>(held * 1.1 + temporaries * 0.6 + loaded + instruction.waiting_words) + 19 +
-         bytes * 3 / 4;
+  return registers::for_pass(held, temporaries, loaded, instruction.waiting_words, bytes);
 }
 
 LoneRowFeatures lone_row_features(const Geometry& geometry, const TransformSchedule& schedule) {

@@ -14,7 +14,7 @@ bool is_real_pass(const FusedKernel& kernel, const Cascade& cascade, size_t pass
 /// The 32-bit registers that one butterfly of a pass takes, with all its values.
 int64_t butterfly_registers(const FusedKernel& kernel, const Cascade& cascade, size_t pass);
 
-/// So many of a thread's slots hold nothing, on average, and take no trip through the banks of shared memory.
+/// So many of a thread's slots hold nothing, on average, and take no wavefront.
 /// That counts only in a team that a caller has fixed, since a search makes a team fit its passes.
 double idle_slots(const TileProgram& program, const Placement& placement);
 

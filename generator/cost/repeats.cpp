@@ -60,7 +60,7 @@ double add_repeating_transfer(Work& work, const Geometry& geometry, PortId port,
     walk.digits.emplace_back(in_tile[digit.axis].first * digit.weight, digit.extent);
 
   std::vector<int64_t> own;
-  const int64_t round = distribution.run * (distribution.takers == 0 ? work.threads : distribution.takers);
+  const int64_t round = distribution.run * distribution.takers_among(work.threads);
   for (int64_t first = 0; first < distribution.elements(); first += round) {
     for (int64_t slot = 0; slot < distribution.run; ++slot) own.push_back(address_of(walk, first + slot));
   }
@@ -96,10 +96,7 @@ double add_repeating_transfer(Work& work, const Geometry& geometry, PortId port,
   work.transfers[port].lines = work.transfers[port].bytes / kLineBytes;
   work.wavefronts += warps * accesses * lines;
   // Under a stencil's pad, each access has a guard of its own.
-  const auto pads = [&](StepId id) {
-    const View* view = geometry.kernel().steps[id].as<View>();
-    return view && std::holds_alternative<View::Pad>(view->action);
-  };
+  const auto pads = [&](StepId id) { return view_in<View::Pad>(geometry.kernel().steps[id]) != nullptr; };
   const bool is_guarded =
       !geometry.kernel().has_transforms() && std::ranges::any_of(through.route.pulled, pads);
   work.instructions += warps * (is_guarded ? elements * 6 : accesses * 2);
@@ -129,7 +126,7 @@ double add_halo_transfer(Work& work, const Geometry& geometry, const Extents& ti
   // Lanes that are more than a vector apart meet in the banks.
   work.wavefronts +=
       elements * work.threads * bytes / kLineBytes * std::max<double>(width * bytes / kWidestAccess - 1, 0);
-  work.shared_bytes = std::max(work.shared_bytes, halo_elements * bytes * 9 / 8);
+  work.shared_bytes = std::max(work.shared_bytes, with_ample_padding(halo_elements * bytes));
   ++work.barriers;
   return elements;
 }

@@ -7,6 +7,9 @@
 namespace heddle {
 namespace {
 
+/// Where each round finds its row anew, dividing out one digit costs this much of a placing.
+constexpr double kPlacingsForEachDigit = 0.7;
+
 /// Those that find a row of the source along uneven dimensions.
 double uneven_divisions(const Geometry& geometry) {
   size_t count = 0;
@@ -28,7 +31,7 @@ double placings(const Geometry& geometry, const RowSchedule& schedule, Side side
   const Digit* digit = &rows.digits[1];
   for (; digit != &rows.digits.back() && step % digit->extent == 0; ++digit) step /= digit->extent;
   if (digit != &rows.digits.back() && digit->extent % step != 0)
-    return static_cast<double>(rounds * std::ssize(rows.digits)) * 0.7;
+    return static_cast<double>(rounds * std::ssize(rows.digits)) * kPlacingsForEachDigit;
   const int64_t skew = schedule.skew[side];
   const int64_t phases = skew / std::gcd(skew, step * geometry.stride(side, digit->axis).content());
   return static_cast<double>(std::min(rounds, digit == &rows.digits.back() ? phases : skew));

@@ -5,6 +5,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "generator/fuse/strides.hpp"
+
 namespace heddle {
 namespace {
 
@@ -23,18 +25,6 @@ int64_t vector_elements(const Walk& walk, int element_bytes) {
 double distinct(std::array<int64_t, kWarp> addresses, size_t count, int granule) {
   for (int64_t& address : addresses) address /= granule;
   return static_cast<double>(std::unique(addresses.begin(), addresses.begin() + count) - addresses.begin());
-}
-
-/// The runs in the distribution's rows, if rounds of so many threads begin anywhere in one; otherwise 0.
-int64_t broken_row(const Distribution& distribution, int threads) {
-  const int64_t round = threads * distribution.run;
-  int64_t elements = 1;
-  for (size_t i = 0; i + 1 < distribution.order.size(); ++i) {
-    elements *= distribution.digits[distribution.order[i]].extent;
-    if (round % elements != 0 && elements % round != 0)
-      return elements / std::gcd(elements, distribution.run);
-  }
-  return 0;
 }
 
 /// Of the contiguous rows of a tile.
@@ -75,14 +65,8 @@ int64_t address_of(const Walk& walk, int64_t number) {
   return address;
 }
 
-void keep_to_rows(Distribution& distribution, int threads) {
-  const int64_t row = broken_row(distribution, threads);
-  const int64_t takers = row == 0 ? 0 : threads / row * row;
-  distribution.takers = 5 * takers >= 4 * threads ? static_cast<int>(takers) : 0;
-}
-
 void add_divisions(Work& work, const Distribution& distribution) {
-  if (broken_row(distribution, distribution.takers == 0 ? work.threads : distribution.takers) == 0) return;
+  if (broken_row(distribution, distribution.takers_among(work.threads)) == 0) return;
   work.instructions += 10.0 * static_cast<double>(distribution.rounds(work.threads) * work.threads) / kWarp;
 }
 
@@ -99,7 +83,8 @@ Walk walk_of(const Geometry& geometry, PortId port, const Distribution& distribu
       distance = port > kStore && dimension.stride_bytes[port] == 0 ? 0 : dimension.distance[port];
     }
     walk.divides = walk.divides || (!is_nearest && geometry.dimensions()[digit.axis].uneven);
-    walk.digits.emplace_back(static_cast<int64_t>(std::min(distance, 0x1p40)) * digit.weight, digit.extent);
+    walk.digits.emplace_back(static_cast<int64_t>(std::min<double>(distance, kApartBytes)) * digit.weight,
+                             digit.extent);
   }
   return walk;
 }

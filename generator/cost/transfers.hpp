@@ -25,8 +25,6 @@ Walk walk_of(const Geometry& geometry, PortId port, const Distribution& distribu
 /// team's.
 void add_transfer(Work& work, const Geometry& geometry, PortId port, const Extents& tile, const Walk& walk);
 
-/// Lets a few threads sit out, if the others then take whole rows in each round.
-void keep_to_rows(Distribution& distribution, int threads);
 /// Adds the arithmetic that finds a thread's place anew in each round, unless rounds keep to whole rows.
 void add_divisions(Work& work, const Distribution& distribution);
 

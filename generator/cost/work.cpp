@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "generator/cost/pass_work.hpp"
+#include "generator/cost/registers.hpp"
 #include "generator/cost/repeats.hpp"
 #include "generator/cost/row_work.hpp"
 #include "generator/tile/halo.hpp"
@@ -31,7 +32,7 @@ class WorkCounter {
     if (in_loop_) share_among_turns();
     if (program_.transforms) count_transform_registers();
     if (!program_.transforms && kernel_.has_reductions()) count_reduction_registers();
-    if (program_.remap) work_.registers = std::max(remap_registers(), other_registers_);
+    if (program_.patches) work_.registers = std::max(remap_registers(), other_registers_);
     return std::move(work_);
   }
 
@@ -50,7 +51,7 @@ class WorkCounter {
 
   void operator()(const tile::Exchange& exchange) {
     if (exchange.way == tile::Exchange::Way::renaming) return;
-    program_.remap ? add_vector_exchange(exchange) : add_exchange(exchange);
+    program_.patches ? add_vector_exchange(exchange) : add_exchange(exchange);
   }
 
   void operator()(const tile::Compute& compute) {
@@ -75,7 +76,7 @@ class WorkCounter {
       return dimension.stride_bytes[*segment.port] == 0;
     });
     const double live = slots * (repeats ? 1 : kernel_.distinct_share(*segment.port));
-    if (operands > 0) hold(live * (own + operands) * 7 / 8 + 24);
+    if (operands > 0) hold(registers::for_map(live * (own + operands)));
   }
 
   void operator()(const tile::LoadRows& /*rows*/) { add_row_loads(work_, geometry_, *program_.rows); }
@@ -115,7 +116,7 @@ class WorkCounter {
   void operator()(const tile::Meet& /*meet*/) {}
 
  private:
-  void hold(double registers) { other_registers_ = std::max(other_registers_, static_cast<int>(registers)); }
+  void hold(double needed) { other_registers_ = std::max(other_registers_, static_cast<int>(needed)); }
 
   [[nodiscard]] int words_of(size_t reduction) const {
     return bytes_of(kernel_.steps[kernel_.segments[reduction].spine.back()].dtype) / 4;
@@ -142,14 +143,14 @@ class WorkCounter {
       if (!kernel_.waiting_during(segment).empty())
         waiting = std::max(waiting, Placement{&terms.distribution}.slots(work_.threads) * words_of(segment));
     }
-    work_.registers = static_cast<int>(24 + result_words_ + std::max(term_words_, waiting));
+    work_.registers = static_cast<int>(registers::kOverhead + result_words_ + std::max(term_words_, waiting));
   }
 
   void add_steps(Steps steps, double slots) {
     double each = instructions_of(steps);
-    // In a remap, most views cost nothing for each element.
+    constexpr double kFreeInRemap = 0.9;  // There, most views cost nothing for each element.
     for (const Step& step : program_.transforms ? Steps() : steps)
-      each -= instructions_of({&step, 1}) > 0 ? 0.9 : 0;
+      each -= instructions_of({&step, 1}) > 0 ? kFreeInRemap : 0;
     work_.instructions += warps_ * slots * each;
   }
 
@@ -262,13 +263,12 @@ class WorkCounter {
     if (kernel_.has_reductions() && exchange.reads > 1) read = std::min(read, written);
     add_passages(elements * bytes, bytes, passages, written + read,
                  idle_slots(program_, exchange.from) + idle_slots(program_, exchange.to));
-    // Between two passages, a thread also keeps its places.
     if (passages > 1 && program_.transforms &&
         program_.transforms->cascades.front().role != Cascade::Role::plain) {
-      int& registers = is_in_cascade ? pass_registers_ : other_registers_;
-      registers = std::max(registers, static_cast<int>(written * bytes * 3 / 8) + 30);
+      int& needed = is_in_cascade ? pass_registers_ : other_registers_;
+      needed = std::max(needed, registers::for_passages(written * bytes));
     }
-    if (exchange.reads > 1) hold(read * bytes / 4 * 3 / 4 + 24);
+    if (exchange.reads > 1) hold(registers::for_repeated_reads(read * bytes / 4));
     if (exchange.way != tile::Exchange::Way::cluster_memory) return;
     work_.remote_bytes +=
         static_cast<double>(exchange.from.distribution->elements() * bytes * (blocks - 1)) / blocks;
@@ -286,7 +286,7 @@ class WorkCounter {
     const int bytes = bytes_of(kernel_.steps[exchange.step].dtype);
     const double slots = std::max(exchange.from.slots(work_.threads), exchange.to.slots(work_.threads));
     work_.shared_bytes =
-        std::max(work_.shared_bytes, exchange.from.distribution->elements() * bytes * 17 / 16);
+        std::max(work_.shared_bytes, with_usual_padding(exchange.from.distribution->elements() * bytes));
     ++work_.barriers;
     const int64_t most = kWidestAccess / bytes;
     int64_t across = 1;
@@ -330,18 +330,15 @@ class WorkCounter {
 
   void count_transform_registers() {
     const std::vector<Cascade>& cascades = program_.transforms->cascades;
-    int registers = std::max(work_.registers, pass_registers_);
-    // Addresses of the first cascade stay in registers for the next, and so do Rader's places.
+    int needed = std::max(work_.registers, pass_registers_);
     if (cascades.size() > 1)
-      registers += cascades.front().role == Cascade::Role::plain ? 10 : registers / 4 + 4;
-    // Mirrored bins go two ways, and each way has its address and its guard.
+      needed = registers::with_second_cascade(needed, cascades.front().role != Cascade::Role::plain);
     const Cascade& last = cascades.back();
     if (is_real_pass(kernel_, last, 0) && last.passes.size() > 1)
-      hold(static_cast<double>(last.passes.back().run * complex_bytes(kernel_, last) * 13 / 32 + 28));
+      hold(registers::for_mirrored_bins(last.passes.back().run * complex_bytes(kernel_, last)));
     work_.registers =
-        std::max(registers, other_registers_) + address_registers_ + static_cast<int>(total_words_);
-    // The compiler keeps some of what no turn changes, and would spill it under a tight limit.
-    if (in_loop_ && work_.registers <= 80) work_.registers += 16;
+        std::max(needed, other_registers_) + address_registers_ + static_cast<int>(total_words_);
+    if (in_loop_) work_.registers = registers::in_loop(work_.registers);
   }
 
   [[nodiscard]] int remap_registers() const {
@@ -350,7 +347,7 @@ class WorkCounter {
         geometry_.vector_width(tile_, kLoad) * held_bytes >= 4
             ? std::max({held_bytes, geometry_.element_bytes(kLoad), geometry_.element_bytes(kStore)})
             : 4;
-    return 20 + static_cast<int>(leading_slots_ * packed_bytes / 4 + further_words_);
+    return registers::for_moving(leading_slots_ * packed_bytes / 4 + further_words_);
   }
 
   const Geometry& geometry_;

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "generator/builders/dead_slots.hpp"
 #include "generator/builders/exchange.hpp"
 #include "generator/builders/index_code.hpp"
 #include "generator/builders/items.hpp"
@@ -19,7 +20,6 @@ namespace {
 using Layout = spec::Exchange::Layout;
 
 /// What every GPU allows a `__shared__` array, and how much of that leaves room for padding.
-constexpr int kStaticSharedBytes = 48 * 1024;
 constexpr int kRoundBytes = 40 * 1024;
 
 /// The values in a thread's slots, if each is a constant plus the same linear function of the thread's
@@ -119,7 +119,7 @@ std::vector<Element> across_block(KernelBuilder& kernel, const spec::Exchange& e
         exchanger.exchange(space, make_items(in_round(from), values), wanted);
     if (round == 0) results = arrived;
     for (size_t slot = 0; slot < wanted.size(); ++slot)
-      results[slot] = select(emit(kernel, wanted[slot].live), arrived[slot], results[slot]);
+      results[slot] = fill_outside(kernel, wanted[slot].live, arrived[slot], results[slot]);
   }
   return results;
 }

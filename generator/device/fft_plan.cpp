@@ -27,12 +27,11 @@ FftPlan plan_arrays(const spec::BlockFft& fft, const FftShape& shape, const Targ
     return held_array(name, fft.ffts_per_block, row.length, row.dtype, shape.threads);
   };
   // Up to 48 KiB need no opt-in. Real and imaginary parts take turns to stay within that.
-  constexpr int kPortableBytes = 48 * 1024;
   const int64_t part_bytes = room_bytes(fft, shape) / 2;
   return {.input = held("input", spec::input_of(fft)),
           .output = held("output", spec::output_of(fft)),
-          .shared_budget =
-              part_bytes + part_bytes / 8 <= kPortableBytes ? kPortableBytes : target.block_shared_bytes};
+          .shared_budget = part_bytes + part_bytes / 8 <= kStaticSharedBytes ? kStaticSharedBytes
+                                                                             : target.block_shared_bytes};
 }
 
 /// Callers may have set aside no more than the shape's room takes, so a shorter convolution keeps its padding

@@ -11,6 +11,7 @@
 #include "generator/fuse/extract.hpp"
 #include "generator/fuse/fuse.hpp"
 #include "generator/fuse/intermediate.hpp"
+#include "generator/fuse/routes.hpp"
 #include "generator/ir/print/text.hpp"
 #include "generator/layout/division.hpp"
 #include "generator/lower/lower.hpp"
@@ -23,13 +24,8 @@ namespace {
 /// Below every offset, which strides may make negative.
 constexpr int64_t kPaddingOffset = -std::numeric_limits<int64_t>::max();
 
-template <class... Actions>
-bool is_any_of(const spec::Op& op) {
-  return (std::holds_alternative<Actions>(op.action) || ...);
-}
-
 bool splits_or_joins_parts(const spec::Pipeline& pipeline) {
-  return std::ranges::any_of(pipeline.ops, is_any_of<spec::AsReal, spec::AsComplex>);
+  return std::ranges::any_of(pipeline.ops, &spec::Op::is<spec::AsReal, spec::AsComplex>);
 }
 
 void require_views(const std::string& name, const spec::Pipeline& pipeline) {
@@ -40,10 +36,12 @@ void require_views(const std::string& name, const spec::Pipeline& pipeline) {
     const std::string place = op.position == spec::Op::kImplied
                                   ? std::string("the output's dtype (cast)")
                                   : fmt::format("ops[{}] ({})", op.position, op.name);
-    if (is_any_of<spec::Cast, spec::Map, spec::Transform, spec::Cosine, spec::Reduce, spec::OverlapAdd>(op))
+    if (op.is<spec::Take, spec::Windows>()) refuse(place + " reads its indices from memory");
+    if (op.is<spec::Concatenate>()) refuse(place + " joins arrays, which one offset cannot tell apart");
+    if (!op.is<spec::Reshape, spec::Transpose, spec::Rearrange, spec::Repeat, spec::Flip, spec::Roll,
+               spec::Slice, spec::Pick, spec::Pad, spec::Frame, spec::Checkerboard, spec::Uncheckerboard,
+               spec::AsReal, spec::AsComplex>())
       refuse(place + " changes values, and only views can be indexed");
-    if (is_any_of<spec::Take, spec::Windows>(op)) refuse(place + " reads its indices from memory");
-    if (is_any_of<spec::Concatenate>(op)) refuse(place + " joins arrays, which one offset cannot tell apart");
   }
   if (!spec::is_chain(pipeline)) refuse("only a single output that is a view of the input can be indexed");
   if (pipeline.input.planar && splits_or_joins_parts(pipeline))
@@ -171,7 +169,7 @@ Header index_header(const std::string& name, const spec::Pipeline& pipeline, con
     routine.parameters.push_back("long long " + names.unique(parameter.name));
 
   Header header{.routines = {std::move(routine)}};
-  if (std::ranges::any_of(pipeline.ops, is_any_of<spec::Pad>))
+  if (std::ranges::any_of(pipeline.ops, &spec::Op::is<spec::Pad>))
     header.constants = {{name + "_padding", kPaddingOffset}};
   header.contract = {
       fmt::format("{}_index takes a position in the output {}, counted in C order, and gives the offset of "

@@ -51,7 +51,7 @@ Program emit_program(PipelinePlan plan, const std::string& name, const Target& t
   const auto& [kernels, relay] = plan.launched;
   const Size is_relayed = relay ? relay->room.is_used(relay->entries()) : 0;
   for (size_t k = 0; k < kernels.size(); ++k) {
-    const Size is_apart = relay && k >= relay->room.overlap.first_kernel ? 1 - is_relayed : 1;
+    const Size is_apart = relay && k >= relay->room.space.first_kernel ? 1 - is_relayed : 1;
     if (is_apart == 0) break;
     launches.push_back(add_kernel(program, emit_kernel(kernels[k], plan.tables),
                                   kernel_name(name, k, kernels.size()),

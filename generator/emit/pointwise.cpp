@@ -8,6 +8,7 @@
 #include "generator/builders/reducer.hpp"
 #include "generator/builders/twiddle.hpp"
 #include "generator/layout/division.hpp"
+#include "generator/support/check.hpp"
 
 namespace heddle {
 namespace {
@@ -140,7 +141,7 @@ std::vector<Element> apply_pointwise(KernelBuilder& kernel, const Step& step, co
     apply_chirp(kernel, step, sites, values);
   } else if (step.as<Step::RealBins>()) {
     apply_real_bins(kernel, step, sites, values);
-  } else if (const auto* rank = step.as<Step::Rank>()) {
+  } else if (const auto* rank = step.as<Step::Key>()) {
     const ir::Type type = step.dtype == DType::complex64 ? ir::Type::i32 : ir::Type::i64;
     for (size_t i = 0; i < values.size(); ++i)
       values[i] = ranked(values[i].re, inputs.front().dtype,
@@ -148,6 +149,7 @@ std::vector<Element> apply_pointwise(KernelBuilder& kernel, const Step& step, co
   } else if (step.as<Step::Position>()) {
     for (Element& value : values) value = {position_of(value)};
   } else {
+    ensure(step.as<Step::Cast>() || step.as<Step::Land>(), "each pointwise step has its code");
     for (Element& value : values) value = cast(value, inputs.front().dtype, step.dtype);
   }
   return values;

@@ -4,6 +4,7 @@
 
 #include "generator/builders/array.hpp"
 #include "generator/builders/index_code.hpp"
+#include "generator/fuse/routes.hpp"
 #include "generator/layout/division.hpp"
 
 namespace heddle {

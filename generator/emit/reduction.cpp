@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "generator/builders/dead_slots.hpp"
+#include "generator/builders/warp_slots.hpp"
 #include "generator/layout/division.hpp"
 #include "generator/support/check.hpp"
 
@@ -32,14 +33,6 @@ Condition clauses_where(const Condition& all, const std::function<bool(const Con
     if (const Condition clause = Condition::less(value, bound); is_kept(clause)) kept = kept && clause;
   }
   return kept;
-}
-
-ir::Value from_lane(ir::Value value, int lane_mask) {
-  ir::Builder& ir = value.builder();
-  if (ir::bytes_of(value.type()) == 4) return ir.add(ir::Op::shuffle_xor, value.type(), {value}, lane_mask);
-  const ir::Value low = from_lane(ir.add(ir::Op::low_word, ir::Type::i32, {value}), lane_mask);
-  const ir::Value high = from_lane(ir.add(ir::Op::high_word, ir::Type::i32, {value}), lane_mask);
-  return ir.add(ir::Op::join_words, value.type(), {low, high});
 }
 
 Index value_of(ThreadDigit digit, const Team& team) {
@@ -142,8 +135,8 @@ std::vector<Item> ReductionBuilder::combine(std::vector<Item> parts, const Cross
   for (const int mask : crossing.lane_masks) {
     for (Item& part : parts) {
       const Element& own = part.value;
-      part.value =
-          reducer_.combine(own, {from_lane(own.re, mask), own.im ? from_lane(own.im, mask) : ir::Value()});
+      part.value = reducer_.combine(
+          own, {shuffle_xor(own.re, mask), own.im ? shuffle_xor(own.im, mask) : ir::Value()});
     }
     is_first = is_first && Condition::less(value_of({mask, 2}, kernel_.team()), 1);
   }

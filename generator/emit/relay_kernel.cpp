@@ -35,8 +35,8 @@ class RelayBuilder {
     const int64_t cycle_tiles = std::accumulate(tiles_.begin(), tiles_.end(), int64_t{0});
     const Index ticket = Index::variable("ticket", std::numeric_limits<int32_t>::max(), kByBlock);
     builder_.bind(ticket, builder_.ir().add(Op::ticket, Type::i32, {counters_of(builder_)}));
-    const Division turn = divide(ticket, cycle_tiles);
-    build_from(0, turn.quotient, turn.remainder);
+    const Division drawn = divide(ticket, cycle_tiles);
+    build_from(0, drawn.quotient, drawn.remainder);
     return builder_.finish((relay_.entries() + schedule_.lag * (std::ssize(tiles_) - 1)) * cycle_tiles);
   }
 
@@ -51,7 +51,7 @@ class RelayBuilder {
     builder_.ir().branch(
         emit(builder_, is_own),
         [&] {
-          build_turn(kernel, assume_below(entry, cycle.range().most + 1), place);
+          build_tile(kernel, assume_below(entry, cycle.range().most + 1), place);
           return ir::Values();
         },
         [&] {
@@ -60,7 +60,7 @@ class RelayBuilder {
         });
   }
 
-  void build_turn(size_t kernel, const Index& entry, const Index& place) {
+  void build_tile(size_t kernel, const Index& entry, const Index& place) {
     ir::Builder& ir = builder_.ir();
     const Division in_ring = divide(entry, schedule_.ring);
     const auto counter = [&](size_t of) {

@@ -8,14 +8,14 @@
 #include "generator/builders/index_code.hpp"
 #include "generator/builders/reducer.hpp"
 #include "generator/emit/pointwise.hpp"
+#include "generator/fuse/routes.hpp"
 #include "generator/graph/sites.hpp"
 
 namespace heddle {
 namespace {
 
 const View::Pad* constant_pad(const Step& step) {
-  const auto* view = step.as<View>();
-  const auto* pad = view ? std::get_if<View::Pad>(&view->action) : nullptr;
+  const auto* pad = view_in<View::Pad>(step);
   return pad && pad->mode == spec::PadMode::constant ? pad : nullptr;
 }
 
@@ -36,22 +36,13 @@ SegmentCode::SegmentCode(KernelBuilder& builder, const FusedKernel& kernel, size
       is_computed_(wanted_.size()) {
   std::vector<size_t> slots(at_edge.size());
   std::iota(slots.begin(), slots.end(), 0);
-  auto ahead = std::make_shared<const Wanted>(Wanted{std::move(at_edge), std::move(slots)});
-  for (const StepId id : segment_.spine) {
-    if (is_pushed(id) && !is_pointwise(steps_[id]))
-      ahead = std::make_shared<const Wanted>(forwards(steps_[id], *ahead));
-    wanted_[id - segment_.begin] = ahead;
-  }
-  for (StepId id = segment_.end; id-- > segment_.begin;) {
-    for (const StepId input : steps_[id].inputs) {
-      if (input < segment_.begin || wanted_[input - segment_.begin]) continue;
-      const StepId first = steps_[id].inputs.front();
-      const StepId like = steps_[id].as<Step::Scatter>() ? first : id;
-      wanted_[input - segment_.begin] = is_pointwise(steps_[id]) || input != first
-                                            ? wanted_[like - segment_.begin]
-                                            : std::make_shared<const Wanted>(backwards(id));
-    }
-  }
+  using Place = std::shared_ptr<const Wanted>;
+  wanted_ = walk_segment(
+      steps_, segment_, std::make_shared<const Wanted>(Wanted{std::move(at_edge), std::move(slots)}),
+      [&](StepId id, const Place& before) {
+        return is_pushed(id) ? std::make_shared<const Wanted>(forwards(steps_[id], *before)) : before;
+      },
+      [&](StepId id, const Place& after) { return std::make_shared<const Wanted>(backwards(id, *after)); });
 }
 
 bool SegmentCode::is_pushed(StepId step) const {
@@ -81,9 +72,8 @@ SegmentCode::Wanted SegmentCode::forwards(const Step& step, const Wanted& before
   return after;
 }
 
-SegmentCode::Wanted SegmentCode::backwards(StepId id) const {
-  const Wanted& after = wanted_of(id);
-  if (steps_[id].as<Step::Reduce>()) return terms(id);
+SegmentCode::Wanted SegmentCode::backwards(StepId id, const Wanted& after) const {
+  if (steps_[id].as<Step::Reduce>()) return terms(id, after);
   Wanted before;
   for (size_t i = 0; i < after.sites.size(); ++i) {
     if (steps_[id].as<Step::AsReal>() && i > 0 && is_same_element(after.sites[i - 1], after.sites[i]))
@@ -99,8 +89,8 @@ SegmentCode::Wanted SegmentCode::backwards(StepId id) const {
 }
 
 /// Those of each result follow each other.
-SegmentCode::Wanted SegmentCode::terms(StepId reduction) const {
-  Wanted all = wanted_of(reduction);
+SegmentCode::Wanted SegmentCode::terms(StepId reduction, const Wanted& results) const {
+  Wanted all = results;
   for (const int axis : steps_[reduction].as<Step::Reduce>()->axes) {
     const int64_t extent = steps_[steps_[reduction].inputs.front()].shape[axis].constant();
     const Wanted fewer = std::exchange(all, {});
@@ -127,11 +117,11 @@ std::vector<Element> SegmentCode::gather(StepId reduction) const {
 
 void SegmentCode::bind_indices(StepId id) {
   const Step& step = steps_[id];
-  const auto* gather = step.as<Step::Gather>();
+  const auto* take = step.as<Step::Take>();
   for (size_t k = 0; const StepId index : indices_of(step)) {
     compute(index);
-    const Size& extent = gather ? steps_[step.inputs.front()].shape[gather->axis]
-                                : step.shape[step.as<Step::Scatter>()->axis + k];
+    const Size& extent =
+        take ? steps_[step.inputs.front()].shape[take->axis] : step.shape[step.as<Step::Scatter>()->axis + k];
     for (size_t i = 0; i < sites(index).size(); ++i) {
       if (!sites(index)[i].live.is_never())
         bind_taken(builder_, taken_index(step, k, sites(index)[i], extent), values(index)[i].re);
@@ -141,9 +131,9 @@ void SegmentCode::bind_indices(StepId id) {
 }
 
 const std::vector<Site>& SegmentCode::sites_to_load(StepId source) {
-  // The steps of a gather's indices come before those of its first input, and the outermost go first.
+  // The steps of a take's indices come before those of its first input, and the outermost go first.
   for (StepId id = segment_.end; --id > source;) {
-    if (steps_[id].as<Step::Gather>() && steps_[id].inputs.back() < source) bind_indices(id);
+    if (steps_[id].as<Step::Take>() && steps_[id].inputs.back() < source) bind_indices(id);
   }
   return sites(source);
 }

@@ -39,8 +39,8 @@ class SegmentCode {
   [[nodiscard]] const Wanted& wanted_of(StepId step) const { return *wanted_[step - segment_.begin]; }
   [[nodiscard]] bool is_pushed(StepId step) const;
   [[nodiscard]] Wanted forwards(const Step& step, const Wanted& before) const;
-  [[nodiscard]] Wanted backwards(StepId id) const;
-  [[nodiscard]] Wanted terms(StepId reduction) const;
+  [[nodiscard]] Wanted backwards(StepId id, const Wanted& after) const;
+  [[nodiscard]] Wanted terms(StepId reduction, const Wanted& results) const;
   [[nodiscard]] std::vector<Element> gather(StepId reduction) const;
   /// With the steps that it is made of, unless it is known.
   void compute(StepId id);

@@ -85,7 +85,7 @@ class TileEmitter {
       builder_.record({.kind = Stage::Kind::load, .taken = in_domain(sites_of(load.at))});
     }
     if (port.races) exchanger_.note_load();
-    if (load.is_apart) {
+    if (load.is_staged) {
       const std::vector<Site> in_tile = sites_of(load.at);
       held_[port.step] = make_items(in_tile, load_at(code_for(port.segment, in_tile).sites(port.step)));
     } else {
@@ -300,13 +300,13 @@ class TileEmitter {
       values = is_mirrored ? passes_of(*exchange.from.cascade).hand_over(held, sites, dtype)
                            : passes_of(*exchange.to.cascade).fetch_by_digits(held, dtype);
     } else {
-      if (program_.remap)
+      if (program_.patches)
         builder_.ir().comment("Exchange, from the order of the source to that of the destination.");
       std::vector<Site> wanted = sites;
       for (Site& site : wanted) {
         // A slot that a skewed store leaves out reads some other element, which is cheaper than a guard.
         if (exchange.to.cascade == nullptr && sites_.is_skewed(exchange.to.port)) site.live = {};
-        if (!program_.remap)
+        if (!program_.patches)
           site = sites_.in_tile(exchange.step, sites_.at_edge_of(exchange.segment, site), site);
       }
       values = exchanger_.exchange(sites_.space_of(exchange, exchange.step), held, wanted);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "generator/builders/array.hpp"
+#include "generator/fuse/routes.hpp"
 
 namespace heddle {
 namespace {
@@ -17,7 +18,7 @@ Array flattened(KernelBuilder& builder, const FusedKernel& kernel, const RowSche
   array.strides = {1};
   array.offset = 0;
   const bool is_aligned =
-      array.alignment >= std::min<int64_t>(schedule.skew[side] * array.contiguous_bytes(), kWidestAccess);
+      array.alignment >= std::min<int64_t>(schedule.skew[side] * array.plane_bytes(), kWidestAccess);
   return is_aligned ? array : drawn_back(builder, array, side == kStore, schedule.skew[side]);
 }
 
@@ -36,7 +37,7 @@ TileRows::TileRows(KernelBuilder& builder, const FusedKernel& kernel, const RowS
   const Array& array = kernel.ports[side].array;
   Index corner = memory_.phase + offset_of(Coordinates(rank()));
   for (size_t d = 0; d < rank(); ++d) {
-    strides_.push_back(tiling_.dimensions[d].stride(side, array.contiguous_bytes()));
+    strides_.push_back(tiling_.dimensions[d].stride(side, array.plane_bytes()));
     corner = corner - strides_[d] * tiling_.margin_along(d);
   }
   // Left whole, the corner cancels against the drift.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "generator/fuse/routes.hpp"
 #include "generator/layout/division.hpp"
 
 namespace heddle {
@@ -13,7 +14,7 @@ std::vector<Site> TileSites::of_port(PortId port) const {
   if (!is_skewed(port)) return distribution.sites(program_.schedule.team, axes);
   // Each warp's stores start on a sector.
   const Index corner = trace(kernel_, port, locate_({Coordinates(axes), {}}).at).byte_offset;
-  const int64_t run_bytes = distribution.run * kernel_.ports[port].array.contiguous_bytes();
+  const int64_t run_bytes = distribution.run * kernel_.ports[port].array.plane_bytes();
   const Index skew = divide(divide(corner, run_bytes).quotient, kSectorBytes / run_bytes).remainder;
   return distribution.clamped_sites(program_.schedule.team, axes, skew);
 }
@@ -47,7 +48,8 @@ ExchangeSpace TileSites::space_of(const tile::Exchange& exchange, StepId shaped_
   ExchangeSpace space{.dtype = kernel_.steps[exchange.step].dtype,
                       .by_shuffles = exchange.way == tile::Exchange::Way::shuffles};
   std::vector<Digit> digits;
-  if (program_.remap && exchange.use == tile::Exchange::Use::spine) digits = program_.remap->exchange_digits;
+  if (program_.patches && exchange.use == tile::Exchange::Use::spine)
+    digits = program_.patches->exchange_digits;
   const bool has_patches = !digits.empty();
   for (const int64_t extent :
        has_patches ? std::vector<int64_t>() : kernel_.tile_at(tiling_.dimensions, tiling_.tile, shaped_like))

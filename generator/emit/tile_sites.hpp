@@ -3,6 +3,7 @@
 #pragma once
 
 #include "generator/builders/exchange.hpp"
+#include "generator/fuse/routes.hpp"
 #include "generator/tile/program.hpp"
 
 namespace heddle {

@@ -65,8 +65,8 @@ std::optional<std::vector<Size>> strides_as_stored(const FusedKernel& kernel, Po
 
 class Allocator {
  public:
-  Allocator(std::vector<FusedKernel>& kernels, const Graph& graph, const std::optional<Overlap>& overlap)
-      : kernels_(kernels), overlap_(overlap) {
+  Allocator(std::vector<FusedKernel>& kernels, const Graph& graph, const std::optional<RelaySpace>& relay)
+      : kernels_(kernels), relay_(relay) {
     for (const Sink& sink : graph.sinks) {
       if (std::ranges::count_if(
               graph.sinks, [&](const Sink& other) { return other.array.lies_in(sink.array.buffer); }) > 1)
@@ -95,7 +95,7 @@ class Allocator {
         offsets[number] = ceil_div(end, kWorkspaceAlignment) * kWorkspaceAlignment;
         end = offsets[number] + homes_[number].bytes;
       }
-      if (overlap_ && !apart) end = max(end, overlap_->bytes);
+      if (relay_ && !apart) end = max(end, relay_->bytes);
     }
     for (FusedKernel& kernel : kernels_) {
       for (Port& port : kernel.ports) {
@@ -139,8 +139,7 @@ class Allocator {
   }
 
   size_t find_home(const Lifetime& array) {
-    const bool is_apart =
-        overlap_ && array.first < overlap_->first_kernel && array.last >= overlap_->first_kernel;
+    const bool is_apart = relay_ && array.first < relay_->first_kernel && array.last >= relay_->first_kernel;
     for (const bool in_place : {true, false}) {
       for (size_t number = 0; number < homes_.size() && !is_apart; ++number) {
         const Home& home = homes_[number];
@@ -182,14 +181,14 @@ class Allocator {
   }
 
   std::vector<FusedKernel>& kernels_;
-  const std::optional<Overlap>& overlap_;
+  const std::optional<RelaySpace>& relay_;
   std::vector<Home> homes_;
 };
 
 }  // namespace
 
-Size allocate(std::vector<FusedKernel>& kernels, const Graph& graph, const std::optional<Overlap>& overlap) {
-  return Allocator(kernels, graph, overlap).allocate();
+Size allocate(std::vector<FusedKernel>& kernels, const Graph& graph, const std::optional<RelaySpace>& relay) {
+  return Allocator(kernels, graph, relay).allocate();
 }
 
 }  // namespace heddle

@@ -7,7 +7,7 @@
 namespace heddle {
 
 /// The last kernels may also run all at once, as a relay, in the first bytes of the workspace.
-struct Overlap {
+struct RelaySpace {
   size_t first_kernel = 0;
   Size bytes;
 };
@@ -15,6 +15,6 @@ struct Overlap {
 /// A kernel works in place where it can, and an output that is dense and large enough is borrowed until it is
 /// written, so the workspace is seldom more than the arrays that are needed at one time. Returns its bytes.
 Size allocate(std::vector<FusedKernel>& kernels, const Graph& graph,
-              const std::optional<Overlap>& overlap = {});
+              const std::optional<RelaySpace>& relay = {});
 
 }  // namespace heddle

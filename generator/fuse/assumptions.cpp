@@ -4,13 +4,14 @@
 #include <numeric>
 #include <utility>
 
+#include "generator/spec/limits.hpp"
+
 namespace heddle {
 namespace {
 
 /// To round up to a whole one.
 constexpr int64_t kRoomForTile = int64_t{1} << 20;
 constexpr int64_t kLargestFastSize = (int64_t{1} << 31) - kRoomForTile;
-constexpr int64_t kLargestExtent = int64_t{1} << 48;
 
 }  // namespace
 
@@ -45,7 +46,7 @@ Assumptions::Assumptions(const spec::Pipeline& pipeline, Variant variant)
     }
   }
   for (const spec::Array& array : arrays) {
-    const int bytes = bytes_of(array.planar ? component_of(array.dtype) : array.dtype);
+    const int bytes = array.plane_bytes();
     for (size_t axis = array.strides.size(); axis-- > 0;) assume_aligned(array.strides[axis] * bytes);
     assume_aligned(array.offset * bytes);
   }
@@ -111,7 +112,7 @@ Size Assumptions::rewritten(const Size& size) const {
     const bool is_extent = extents_.contains(name);
     const auto found = requirements_.find(name);
     if (found == requirements_.end()) {
-      return Size::named(name, is_extent ? Range{1, kLargestExtent}
+      return Size::named(name, is_extent ? Range{1, spec::kMaxElements}
                                          : Range{.least = naturals_.contains(name) ? 0 : -Range::kLimit});
     }
     const auto& [_, least, most, multiple] = found->second;
@@ -154,7 +155,7 @@ void Assumptions::apply(FusedKernel& kernel) const {
         rewrite(axis.weights);
       }
     }
-    if (auto* rank = std::get_if<Step::Rank>(&step.action)) rewrite(rank->weights);
+    if (auto* rank = std::get_if<Step::Key>(&step.action)) rewrite(rank->weights);
   }
 }
 

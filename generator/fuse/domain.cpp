@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "generator/fuse/routes.hpp"
 #include "generator/graph/sites.hpp"
 
 namespace heddle {
@@ -133,8 +134,8 @@ class DomainFinder {
       Step& step = kernel_.steps[id];
       if (pulls && step.as<Step::Fold>()) return false;
       // Indices lead into memory, and never into a tile.
-      const auto gathers = [&](StepId via) { return kernel_.steps[via].as<Step::Gather>() != nullptr; };
-      if (step.as<Step::Recall>() && std::ranges::any_of(routes[id - segment.begin].pulled, gathers))
+      const auto takes = [&](StepId via) { return kernel_.steps[via].as<Step::Take>() != nullptr; };
+      if (step.as<Step::Recall>() && std::ranges::any_of(routes[id - segment.begin].pulled, takes))
         return false;
       if (auto* recall = std::get_if<Step::Recall>(&step.action))
         recall->moves =

@@ -10,8 +10,8 @@
 namespace heddle {
 
 /// Sets the kernel's domain, its whole and looped axes, its segments' axes, and whether its recalls move.
-/// Returns false if an axis that must be whole is left to the launch, or if a pull meets a step that can only
-/// be pushed.
+/// Returns false if an axis that must be whole is left to the launch, if a pull meets a step that can only
+/// be pushed, or if indices come from the tile or lead into it.
 bool find_domain(FusedKernel& kernel);
 
 }  // namespace heddle

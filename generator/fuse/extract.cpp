@@ -50,7 +50,7 @@ bool hides_rows(const FusedKernel& kernel) {
   return std::ranges::any_of(std::array{kLoad, kStore}, [&](PortId port) {
     const Array& array = kernel.ports[port].array;
     const auto is_near = [&](const Size& stride) {
-      return std::abs(stride.typical()) * array.contiguous_bytes() < kSectorBytes;
+      return std::abs(stride.typical()) * array.plane_bytes() < kSectorBytes;
     };
     return std::ranges::any_of(array.strides, is_near) &&
            nearest_bytes(pattern_of(kernel, port)) >= kSectorBytes;
@@ -350,7 +350,7 @@ class Extractor {
       kernel_.ports.push_back({std::move(*array), false, kernel_.segments.size() - 1, kernel_.steps.size()});
     }
     // Indices are wanted where the result is, and are loaded first.
-    if (step.as<Step::Gather>()) step.inputs.back() = copy(step.inputs.back(), context);
+    if (step.as<Step::Take>()) step.inputs.back() = copy(step.inputs.back(), context);
     for (StepId& input : std::span(step.inputs).first(step.inputs.size() - indices_of(step).size()))
       input = copy(input, context_below(steps_, id, context));
     return copies_[{id, context}] = add(id, std::move(step));

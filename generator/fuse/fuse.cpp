@@ -110,7 +110,7 @@ class Fuser {
   /// The step that is stored if another kernel needs the anchor. Every path from that leads through it.
   [[nodiscard]] StepId cut_after(StepId anchor) const {
     StepId best = anchor;
-    std::optional<StepId> before_turn;
+    std::optional<StepId> before_transpose;
     double instructions = 0;
     for (StepId at = anchor; !is_shared(at);) {
       at = readers_[at].front();
@@ -119,16 +119,15 @@ class Fuser {
       if (!can_push(steps_[at]) || (!must_push && instructions > kMostFusedInstructions) ||
           (steps_[at].inputs.size() > 1 && feeders_of(at).size() > 1))
         break;
-      if (const auto* view = steps_[at].as<View>();
-          view && std::holds_alternative<View::Permute>(view->action))
-        before_turn = before_turn.value_or(best);
+      if (view_in<View::Permute>(steps_[at])) before_transpose = before_transpose.value_or(best);
       if (must_push || sinks_.contains(at) || steps_[at].bytes() <= steps_[best].bytes()) best = at;
     }
-    // A line that needs a cluster has no room for neighbours, so its readers had better turn it themselves.
+    // A line that needs a cluster has no room for neighbours, so its readers had better transpose it
+    // themselves.
     const auto* transform = steps_[anchor].as<Step::Transform>();
     const bool is_long =
         transform && transform->length * bytes_of(steps_[anchor].dtype) > 2 * target_.block_capacity();
-    return is_long && readers_[best].size() > 1 && !is_output(best) ? before_turn.value_or(best) : best;
+    return is_long && readers_[best].size() > 1 && !is_output(best) ? before_transpose.value_or(best) : best;
   }
 
   [[nodiscard]] StepId loaded_for(StepId feeder) const {

@@ -108,9 +108,9 @@ bool FusedKernel::adds(PortId port) const {
   return ports[port].is_store && steps[ports[port].step].as<Step::Scatter>();
 }
 
-bool FusedKernel::is_gathered(PortId port) const {
+bool FusedKernel::is_indexed(PortId port) const {
   return std::ranges::any_of(ports[port].route.pulled,
-                             [&](StepId id) { return steps[id].as<Step::Gather>() != nullptr; });
+                             [&](StepId id) { return steps[id].as<Step::Take>() != nullptr; });
 }
 
 std::set<StepId> FusedKernel::index_steps() const {
@@ -136,55 +136,6 @@ ptrdiff_t ports_in(std::span<const FusedKernel> kernels, const BufferArgument& b
     count +=
         std::ranges::count_if(kernel.ports, [&](const Port& port) { return port.array.lies_in(buffer); });
   return count;
-}
-
-std::vector<Route> routes_of(const FusedKernel& kernel, const Segment& segment) {
-  std::vector<std::optional<Route>> found(segment.end - segment.begin);
-  const bool pulls = segment.kind == Segment::Kind::pull;
-  Route ahead;
-  for (const StepId id : segment.spine) {
-    if (!pulls && id != segment.edge() && !is_pointwise(kernel.steps[id])) ahead.pushed.push_back(id);
-    found[id - segment.begin] = ahead;
-  }
-  std::vector<Route> routes(found.size());
-  for (StepId id = segment.end; id-- > segment.begin;) {
-    const Step& step = kernel.steps[id];
-    routes[id - segment.begin] = *found[id - segment.begin];
-    for (const StepId input : step.inputs) {
-      if (input < segment.begin || found[input - segment.begin]) continue;
-      // A scatter's indices lie as its first input does, and a gather's as its result.
-      const StepId like = step.as<Step::Scatter>() ? step.inputs.front() : id;
-      Route& route = found[input - segment.begin].emplace(*found[like - segment.begin]);
-      if (!is_pointwise(step) && input == step.inputs.front()) route.pulled.push_back(id);
-    }
-  }
-  return routes;
-}
-
-Site at_edge(const FusedKernel& kernel, size_t segment, const Site& in_domain) {
-  const Segment& own = kernel.segments[segment];
-  Site site{{}, in_domain.live};
-  for (const int axis : own.axes)
-    site.at.push_back(own.follows_loop && kernel.looped.contains(axis) ? 0 : in_domain.at[axis]);
-  return site;
-}
-
-Trace trace(const FusedKernel& kernel, PortId port, const Coordinates& at) {
-  const Port& through = kernel.ports[port];
-  Site site = at_edge(kernel, through.segment, {at, {}});
-  for (const StepId id : through.route.pushed) site = step_forward(kernel.steps[id], site);
-  Index part;
-  for (const StepId id : through.route.pulled) {
-    const Step& step = kernel.steps[id];
-    const Index chosen = step.as<Step::AsReal>() ? site.at.back() : Index();
-    site = step_back(kernel.steps, id, site);
-    if (step.as<Step::AsComplex>()) site.at.back() = part;
-    if (regroups(step) && !step.as<Step::Reduce>()) part = chosen;
-  }
-  const Array& array = through.array;
-  const int bytes = array.contiguous_bytes();
-  const Index offset = array.offset_of(site.at) * bytes + (array.planar ? Index() : part * (bytes / 2));
-  return {site, recombine(offset)};
 }
 
 std::string to_string(const FusedKernel& kernel) {

@@ -27,7 +27,7 @@ namespace heddle {
 struct Segment {
   enum class Kind {
     /// Starts from the elements that are wanted, walks back to find what they are made of, and computes
-    /// forwards. Any step but a transform or a fold can be pulled.
+    /// forwards. Any step but an anchor, a fold or a scatter can be pulled.
     pull,
     /// Starts from the elements that are held, and finds where they go. Further inputs are pulled.
     push,
@@ -111,6 +111,10 @@ struct FusedKernel {
   [[nodiscard]] StepId edge_of(PortId port) const { return segments[ports[port].segment].edge(); }
   /// The steps of earlier segments that this one recalls, once each, and that of its spine first.
   [[nodiscard]] std::vector<StepId> recalled_by(size_t segment) const;
+  /// The segment that the first of those steps lies in.
+  [[nodiscard]] size_t predecessor_of(size_t segment) const {
+    return segment_of(recalled_by(segment).front());
+  }
   /// Those that are on the tile before the segment, and are still needed after it.
   [[nodiscard]] std::vector<StepId> waiting_during(size_t segment) const;
   /// The first segment whose spine starts from this one's result.
@@ -130,7 +134,7 @@ struct FusedKernel {
   /// Whether it is a store that adds to memory, at places that indices give.
   [[nodiscard]] bool adds(PortId port) const;
   /// Whether it is a load from such places.
-  [[nodiscard]] bool is_gathered(PortId port) const;
+  [[nodiscard]] bool is_indexed(PortId port) const;
   /// Those that go into any indices.
   [[nodiscard]] std::set<StepId> index_steps() const;
   /// The share of the elements at a port's edge that are neither padding nor repeats.
@@ -139,19 +143,6 @@ struct FusedKernel {
 
 /// How many ports of the kernels load from the buffer or store to it.
 ptrdiff_t ports_in(std::span<const FusedKernel> kernels, const BufferArgument& buffer);
-
-/// For each of the segment's steps.
-std::vector<Route> routes_of(const FusedKernel& kernel, const Segment& segment);
-
-/// From coordinates in the domain to those of the segment's edge.
-Site at_edge(const FusedKernel& kernel, size_t segment, const Site& in_domain);
-
-/// Follows an element of the domain to a port's array, and builds no code.
-struct Trace {
-  Site site;
-  Index byte_offset;
-};
-Trace trace(const FusedKernel& kernel, PortId port, const Coordinates& at);
 
 /// A line for each segment, step and store.
 std::string to_string(const FusedKernel& kernel);

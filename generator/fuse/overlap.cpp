@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "generator/fuse/routes.hpp"
 #include "generator/graph/sites.hpp"
 
 namespace heddle {
@@ -71,7 +72,7 @@ bool tells_tiles_apart(const Index& offset, const Coordinates& at) {
 /// The bytes that follow the traced one: a complex element's other part, if it is loaded or stored as two
 /// reals.
 std::optional<int> reach(const FusedKernel& kernel, const Port& port) {
-  const int bytes = port.array.contiguous_bytes();
+  const int bytes = port.array.plane_bytes();
   const ptrdiff_t count = regroupings(kernel, port.route);
   if (count == 0) return bytes;
   const std::vector<StepId>& steps = port.is_store ? port.route.pushed : port.route.pulled;
@@ -95,7 +96,7 @@ bool tiles_keep_apart(const FusedKernel& kernel, PortId load, PortId store) {
   const Array& source = kernel.ports[load].array;
   const Array& destination = kernel.ports[store].array;
   if (source.is_empty()) return true;
-  if (destination.part_axis >= 0 || kernel.adds(store) || kernel.is_gathered(load)) return false;
+  if (destination.part_axis >= 0 || kernel.adds(store) || kernel.is_indexed(load)) return false;
   if (loads_where_it_stores(kernel, load, store)) return true;
   const std::array reaches{reach(kernel, kernel.ports[load]), reach(kernel, kernel.ports[store])};
   if (!reaches[kLoad] || !reaches[kStore] || source.planar != destination.planar) return false;
@@ -121,7 +122,7 @@ bool loads_where_it_stores(const FusedKernel& kernel, PortId load, PortId store)
 bool swaps_in_pairs(const FusedKernel& kernel) {
   const Port& load = kernel.ports[kLoad];
   const Port& store = kernel.ports[kStore];
-  if (kernel.segments.size() != 2 || kernel.is_gathered(kLoad) || regroupings(kernel, load.route) > 0 ||
+  if (kernel.segments.size() != 2 || kernel.is_indexed(kLoad) || regroupings(kernel, load.route) > 0 ||
       !load.route.pushed.empty() || !store.route.pushed.empty() || !lie_alike(load.array, store.array))
     return false;
   const Coordinates at = any_element(kernel, kLoad);

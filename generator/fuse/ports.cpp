@@ -5,6 +5,7 @@
 #include <numeric>
 #include <utility>
 
+#include "generator/fuse/routes.hpp"
 #include "generator/fuse/strides.hpp"
 #include "generator/graph/graph.hpp"
 
@@ -120,7 +121,7 @@ class PortArranger {
       };
       if (port.is_store) {
         suits(port.segment);
-        const size_t start = kernel_.segment_of(kernel_.recalled_by(port.segment).front());
+        const size_t start = kernel_.predecessor_of(port.segment);
         if (kernel_.segments[start].kind == Segment::Kind::pull) suits(start);
       } else {
         kernel_.steps[port.step].action = Step::Source{number};

@@ -80,10 +80,9 @@ class RoleAssigner {
       const Step& step = steps[below];
       if (below + 1 == steps.size()) continue;
       if (reduction_in(Role::gathered, step)) return false;
-      const auto* view = step.as<View>();
-      overlaps = overlaps || (view && std::holds_alternative<View::Frame>(view->action));
+      overlaps = overlaps || view_in<View::Frame>(step);
       follows_anchor = follows_anchor || is_anchor(step);
-      each += step.inputs.empty() || is_anchor(step) ? 2 : view ? 0 : instructions_of({&step, 1});
+      each += step.inputs.empty() || is_anchor(step) ? 2 : step.as<View>() ? 0 : instructions_of({&step, 1});
     }
     // Results share their loads only within a tile, which needs about half as many frames as it has taps.
     const bool shares = overlaps && inner_elements(id) * terms * bytes_of(steps_[id].dtype) <=

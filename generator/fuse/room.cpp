@@ -121,7 +121,8 @@ std::optional<std::string> obstacle_to_reductions(const FusedKernel& kernel, con
     if (whole_elements(kernel, segment.edge(), kernel.whole) > kMostGrowth * terms) return kSmallValue;
   }
   // Any value may have to cross shared memory, and all are in registers beside as much else.
-  const double room = std::min(target.block_shared_bytes * 0.75, target.processor_registers * 2.0);
+  const double room =
+      static_cast<double>(std::min<int64_t>(target.exchange_bytes(), target.processor_registers * 2));
   if (tile_bytes(kernel, target) * least_columns(kernel) > room) return kNoRoom;
   return std::nullopt;
 }

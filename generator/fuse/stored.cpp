@@ -43,7 +43,7 @@ class StoreChooser {
     bound_depth();
     bound_code();
     store_around_indices();
-    store_turned_filters(spare_bytes);
+    store_transposed_filters(spare_bytes);
     // Sinks of one shape are likely to share a kernel.
     for (const Sink& sink : graph_.sinks)
       uses_[sink.step].emplace(context_of(sink.array.shape), Use{steps_[sink.step].elements()});
@@ -100,15 +100,15 @@ class StoreChooser {
 
   /// A long transform leaves its digits in reverse order, so the neighbours of a filter's elements lie in
   /// other tiles. If many spectra share the filter, it had better be put in their order once.
-  void store_turned_filters(int64_t spare_bytes) {
+  void store_transposed_filters(int64_t spare_bytes) {
     for (StepId id = 0; id < steps_.size(); ++id) {
       if (!steps_[id].as<Step::Map>() || steps_[id].inputs.size() < 2) continue;
       for (StepId input : steps_[id].inputs) {
         if (view_in<View::Broadcast>(steps_[input])) input = steps_[input].inputs.front();
         const Step& filter = steps_[input];
-        const auto* turn = view_in<View::Permute>(filter);
-        if (turn && turn->axes.back() + 1 != std::ssize(turn->axes) && filter.bytes() > kLargestNearBytes &&
-            filter.bytes() <= static_cast<double>(spare_bytes) &&
+        const auto* order = view_in<View::Permute>(filter);
+        if (order && order->axes.back() + 1 != std::ssize(order->axes) &&
+            filter.bytes() > kLargestNearBytes && filter.bytes() <= static_cast<double>(spare_bytes) &&
             steps_[id].elements() >= kLeastSpectraForTurn * filter.elements() &&
             !work_of(input).follows_anchor && work_of(id).follows_anchor)
           stored_.emplace(input, "a filter is put in the order of the spectra once");
@@ -169,8 +169,7 @@ class StoreChooser {
     use = {is_anchor(step) ? all : use.elements * factor, use.fan_in * factor,
            step.as<Step::AsComplex>() || (use.in_pairs && is_pointwise(step)),
            use.is_reduced || step.as<Step::Reduce>()};
-    const auto* view = step.as<View>();
-    if (use.is_reduced && view && std::holds_alternative<View::Frame>(view->action))
+    if (use.is_reduced && view_in<View::Frame>(step))
       use.elements = std::min(use.elements, kSharedRepeats * all);
     return use;
   }

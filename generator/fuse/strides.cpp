@@ -126,7 +126,7 @@ Pattern pattern_of(const FusedKernel& kernel, PortId port, Stretches* gathered) 
   const Array& array = kernel.ports[port].array;
   Pattern pattern;
   for (size_t axis = 0; axis < array.shape.size(); ++axis)
-    pattern.push_back({{array.shape[axis], array.strides[axis] * array.contiguous_bytes()}});
+    pattern.push_back({{array.shape[axis], array.strides[axis] * array.plane_bytes()}});
   Size part_stride = array.planar ? kApartBytes : bytes_of(component_of(array.dtype));
   const auto follow = [&](const std::vector<StepId>& route, bool is_pulled) {
     for (auto id = route.rbegin(); id != route.rend(); ++id) {
@@ -138,10 +138,10 @@ Pattern pattern_of(const FusedKernel& kernel, PortId port, Stretches* gathered) 
         split_axis(pattern, fold->axis, fold->radix, shape);
       } else if (const auto* unpair = step.as<Step::Unpair>()) {
         pattern[unpair->axis] = {{shape[unpair->axis], fastest_stride(pattern[unpair->axis])}};
-      } else if (const auto* gather = step.as<Step::Gather>()) {
+      } else if (const auto* take = step.as<Step::Take>()) {
         // Taken elements are as if they followed each other, and windows as if they were far apart.
-        pattern[gather->axis] = {{shape[gather->axis], fastest_stride(pattern[gather->axis])}};
-        if (gather->along != gather->axis) pattern[gather->along] = {{shape[gather->along], kApartBytes}};
+        pattern[take->axis] = {{shape[take->axis], fastest_stride(pattern[take->axis])}};
+        if (take->along != take->axis) pattern[take->along] = {{shape[take->along], kApartBytes}};
       } else if (const auto* scatter = step.as<Step::Scatter>()) {
         pattern.insert(pattern.begin() + scatter->axis, {{shape[scatter->axis], kApartBytes}});
         for (size_t k = 0, axis = scatter->axis + 1; k < indices_of(step).size(); ++k, ++axis)

@@ -76,17 +76,17 @@ std::string describe_action(const Step::Action& action) {
             return fmt::format("{} along {}", unfold.only_moves ? "spread" : "unfold", unfold.axis);
           },
           [](const Step::Unpair& unpair) { return fmt::format("unpair along {}", unpair.axis); },
-          [](const Step::Gather& gather) {
-            return fmt::format("gather {}along {}", gather.along == gather.axis ? "" : "windows ",
-                               gather.axis);
+          [](const Step::Take& take) {
+            return fmt::format("take {}along {}", take.along == take.axis ? "" : "windows ", take.axis);
           },
           [](const Step::Scatter& scatter) { return fmt::format("add the windows along {}", scatter.axis); },
           [](const Step::Land&) -> Text { return "land"; },
           [](const Step::Transform& transform) { return describe_transform(transform); },
-          [](const Step::Rank& rank) -> Text { return rank.descending ? "rank, descending" : "rank"; },
+          [](const Step::Key& rank) -> Text { return rank.descending ? "rank, descending" : "rank"; },
           [](const Step::Position&) -> Text { return "position"; },
           [](const Step::Reduce& reduction) { return describe_reduction(reduction); },
-          [](const auto&) -> Text { return "cast"; },
+          [](const Step::Cast&) -> Text { return "cast"; },
+          []<OneOf<Step::Source, Step::Map> Action>(const Action&) { return Text(); },
       },
       action);
 }

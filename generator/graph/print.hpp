@@ -5,7 +5,7 @@
 
 namespace heddle {
 
-/// Everything but its shapes.
+/// Everything but its shapes. Views with one text share their loads, so it must leave out no parameter.
 std::string to_string(const View& view);
 
 /// Its name, and where it lies unless that is plain.

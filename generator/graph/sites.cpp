@@ -51,15 +51,15 @@ FoldedBin bin_at(const Step::Fold& fold, const Coordinates& at) {
 
 Index taken_index(const Step& step, size_t k, const Site& site, const Size& extent) {
   if (extent == 1) return 0;
-  const auto* gather = step.as<Step::Gather>();
+  const auto* take = step.as<Step::Take>();
   // An index is loaded under its slot's guard, so it serves no slot that has another.
   uint64_t guard = 0;
   for (const auto& [value, bound] : site.live.clauses())
     guard = mix_hash(mix_hash(guard, value.hash()), bound);
   return make_atom(
       {.kind = Atom::Kind::taken,
-       .operands = {site.at[gather ? gather->along : step.as<Step::Scatter>()->axis]},
-       .name = fmt::format("{} {} {}", gather ? gather->tag : step.as<Step::Scatter>()->tag, k, guard),
+       .operands = {site.at[take ? take->along : step.as<Step::Scatter>()->axis]},
+       .name = fmt::format("{} {} {}", take ? take->tag : step.as<Step::Scatter>()->tag, k, guard),
        .range = {0, std::max<int64_t>(extent.range().most - 1, 0)},
        .variation = kByLaunch});
 }
@@ -72,11 +72,11 @@ Site step_back(Steps steps, StepId id, Site site) {
     Site source = source_of(*view, site.at);
     return {std::move(source.at), site.live && source.live};
   }
-  if (const auto* gather = step.as<Step::Gather>()) {
-    const Size& extent = steps[step.inputs.front()].shape[gather->axis];
+  if (const auto* take = step.as<Step::Take>()) {
+    const Size& extent = steps[step.inputs.front()].shape[take->axis];
     const Index taken = taken_index(step, 0, site, extent);
-    Index& at = site.at[gather->axis];
-    at = gather->along == gather->axis ? taken : divide(taken + at, extent).remainder;
+    Index& at = site.at[take->axis];
+    at = take->along == take->axis ? taken : divide(taken + at, extent).remainder;
   }
   if (const auto* unfold = step.as<Step::Unfold>()) site.at = folded(*unfold, site.at);
   if (const auto* unpair = step.as<Step::Unpair>()) {

@@ -9,7 +9,7 @@ namespace heddle {
 bool is_pointwise(const Step& step) {
   return step.as<Step::Cast>() || step.as<Step::Map>() || step.as<Step::Concatenate>() ||
          step.as<Step::Twiddle>() || step.as<Step::Chirp>() || step.as<Step::RealBins>() ||
-         step.as<Step::Land>() || step.as<Step::Rank>() || step.as<Step::Position>();
+         step.as<Step::Land>() || step.as<Step::Key>() || step.as<Step::Position>();
 }
 
 bool can_push(const Step& step) {
@@ -19,7 +19,7 @@ bool can_push(const Step& step) {
 }
 
 std::span<const StepId> indices_of(const Step& step) {
-  if (!step.as<Step::Gather>() && !step.as<Step::Scatter>()) return {};
+  if (!step.as<Step::Take>() && !step.as<Step::Scatter>()) return {};
   return std::span(step.inputs).subspan(1);
 }
 
@@ -62,8 +62,8 @@ double instructions_of(Steps steps) {
             [](const Step::Concatenate& joined) { return 2.0 * static_cast<double>(joined.ends.size()); },
             [](const Step::Twiddle&) { return 16.0; },
             [](const Step::Chirp&) { return 50.0; },
-            [](const Step::Rank&) { return 6.0; },
-            [](const Step::Gather&) { return 6.0; },
+            [](const Step::Key&) { return 6.0; },
+            [](const Step::Take&) { return 6.0; },
             [](const Step::Scatter&) { return 10.0; },
             [](const Step::Reduce& reduction) { return reduction.instructions; },
             [](const View& view) { return std::holds_alternative<View::Broadcast>(view.action) ? 0.0 : 1.0; },

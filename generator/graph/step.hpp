@@ -95,7 +95,7 @@ struct Step {
 
   /// Takes elements along `axis`. Its second input, of its own shape, has indices that lie within the first
   /// and vary only `along` one axis. If that is another, each is the start of a window, which wraps round.
-  struct Gather {
+  struct Take {
     int axis;
     int along;
     size_t tag;  ///< Tells its indices from those of other steps.
@@ -125,7 +125,7 @@ struct Step {
 
   /// Gives each element a key that orders as it does, with NaN on top, and its position: the sum of its
   /// coordinates times `weights`. They are integers, in the bits of a complex element's two parts.
-  struct Rank {
+  struct Key {
     std::vector<Size> weights;
     bool descending;
   };
@@ -155,7 +155,7 @@ struct Step {
 
   using Action =
       std::variant<Source, Recall, View, AsReal, AsComplex, Cast, Map, Concatenate, Twiddle, Chirp, RealBins,
-                   Fold, Unfold, Unpair, Gather, Scatter, Land, Transform, Rank, Position, Reduce>;
+                   Fold, Unfold, Unpair, Take, Scatter, Land, Transform, Key, Position, Reduce>;
 
   /// The `op` of a step that serves none of the spec's.
   static constexpr int kNoOp = -1;

@@ -3,6 +3,8 @@
 #include <bit>
 #include <functional>
 
+#include "generator/support/hardware.hpp"
+
 namespace heddle::ir {
 namespace {
 
@@ -15,7 +17,6 @@ struct Interval {
 };
 
 constexpr Interval kAnything{Wide{INT64_MIN} - 1, Wide{INT64_MAX} + 1};
-constexpr int kMostThreads = 1024;
 
 /// For a function that is monotonic in each argument.
 template <class Compute>

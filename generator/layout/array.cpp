@@ -32,7 +32,7 @@ Array dense_array(std::string name, const Shape& shape, DType dtype, BufferArgum
 
 bool lie_alike(const Array& a, const Array& b) {
   return a.shape == b.shape && a.strides == b.strides && a.offset == b.offset &&
-         a.contiguous_bytes() == b.contiguous_bytes();
+         a.plane_bytes() == b.plane_bytes();
 }
 
 }  // namespace heddle

@@ -22,8 +22,6 @@ struct Array : spec::Array {
   int part_axis = -1;
   Size gaps = 0;  ///< Of an array between kernels: the elements that its strides leave out.
 
-  /// The bytes of one element that lie together.
-  [[nodiscard]] int contiguous_bytes() const { return bytes_of(planar ? component_of(dtype) : dtype); }
   /// Of its elements, with no gaps.
   [[nodiscard]] Size dense_bytes() const { return element_count(shape) * bytes_of(dtype); }
   [[nodiscard]] Size allocated_bytes() const { return dense_bytes() + gaps * bytes_of(dtype); }

@@ -1,4 +1,4 @@
-// Counts the trips that one warp's access takes through the banks of shared memory.
+// Counts the wavefronts in which the banks of shared memory serve one warp's access.
 #pragma once
 
 #include <algorithm>
@@ -11,8 +11,8 @@
 
 namespace heddle {
 
-/// Wide accesses are served a half or a quarter of a warp at a time, each in as many trips as one bank has
-/// words.
+/// Wide accesses are served a half or a quarter of a warp at a time, each in as many wavefronts as one bank
+/// has words.
 class BankCounter {
  public:
   explicit BankCounter(int access_bytes)

@@ -1,5 +1,7 @@
 #include "generator/layout/distribution.hpp"
 
+#include <numeric>
+
 #include <algorithm>
 
 #include "generator/layout/division.hpp"
@@ -84,7 +86,7 @@ int64_t Distribution::elements() const {
 std::vector<Site> Distribution::sites(const Team& team, size_t axes) const {
   std::vector<Site> slots;
   const int64_t runs = elements() / run;
-  const int64_t step = takers == 0 ? team.threads : takers;
+  const int64_t step = takers_among(team.threads);
   for (int64_t first = 0; first < runs; first += step) {
     const int64_t busy = std::min(runs - first, step);
     add_run(*this, team, axes, assume_below(team.thread(), busy) + first,
@@ -96,13 +98,30 @@ std::vector<Site> Distribution::sites(const Team& team, size_t axes) const {
 std::vector<Site> Distribution::clamped_sites(const Team& team, size_t axes, const Index& skew) const {
   std::vector<Site> slots;
   const int64_t runs = elements() / run;
-  const int64_t step = takers == 0 ? team.threads : takers;
+  const int64_t step = takers_among(team.threads);
   for (int64_t first = 0; first < runs + skew.range().most; first += step) {
     const Index number = min(team.thread(), step - 1) + first - skew;
     const Condition live = Condition::less(team.thread(), step) && Condition::within(number, runs);
     add_run(*this, team, axes, min(max(number, 0), runs - 1), live, slots);
   }
   return slots;
+}
+
+int64_t broken_row(const Distribution& distribution, int threads) {
+  const int64_t round = threads * distribution.run;
+  int64_t elements = 1;
+  for (size_t i = 0; i + 1 < distribution.order.size(); ++i) {
+    elements *= distribution.digits[distribution.order[i]].extent;
+    if (round % elements != 0 && elements % round != 0)
+      return elements / std::gcd(elements, distribution.run);
+  }
+  return 0;
+}
+
+void keep_to_rows(Distribution& distribution, int threads) {
+  const int64_t row = broken_row(distribution, threads);
+  const int64_t takers = row == 0 ? 0 : threads / row * row;
+  distribution.takers = 5 * takers >= 4 * threads ? static_cast<int>(takers) : 0;
 }
 
 }  // namespace heddle

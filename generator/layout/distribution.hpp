@@ -60,8 +60,9 @@ struct Distribution {
   [[nodiscard]] std::vector<Digit> rank_digits() const;
   /// Of one block.
   [[nodiscard]] int64_t elements() const;
+  [[nodiscard]] int takers_among(int threads) const { return takers == 0 ? threads : takers; }
   [[nodiscard]] int64_t rounds(int threads) const {
-    return ceil_div(elements(), run * (takers == 0 ? threads : takers));
+    return ceil_div(elements(), run * takers_among(threads));
   }
   /// For each slot of a thread, its coordinates along the tile's `axes` axes.
   [[nodiscard]] std::vector<Site> sites(const Team& team, size_t axes) const;
@@ -71,5 +72,10 @@ struct Distribution {
 
   friend bool operator==(const Distribution&, const Distribution&) = default;
 };
+
+/// The runs in the distribution's rows, if rounds of so many threads begin anywhere in one; otherwise 0.
+int64_t broken_row(const Distribution& distribution, int threads);
+/// Lets a few threads sit out, if the others then take whole rows in each round.
+void keep_to_rows(Distribution& distribution, int threads);
 
 }  // namespace heddle

@@ -12,8 +12,10 @@ namespace {
 
 constexpr int kSampledWarps = 4;
 constexpr size_t kKeptPatterns = 8;
-/// What issuing one more instruction costs, in trips through the banks.
+/// What issuing one more instruction costs, in wavefronts.
 constexpr double kInstructionCost = 0.3;
+/// Padding that doubles the footprint must save this fraction of the wavefronts.
+constexpr double kPaddingCost = 0.1;
 
 /// One instruction of one warp: for each live lane, its number and then its coordinates or digits.
 using WarpAccess = std::vector<std::vector<int32_t>>;
@@ -179,7 +181,7 @@ Scored best_padding(const std::vector<Digit>& digits, const std::array<Traffic, 
     if (footprint > std::max(most, dense)) return false;
     const double traffic = sides[0].cost(layout.strides) + sides[1].cost(layout.strides);
     const double cost =
-        traffic * (1 + 0.1 * static_cast<double>(footprint - dense) / static_cast<double>(dense));
+        traffic * (1 + kPaddingCost * static_cast<double>(footprint - dense) / static_cast<double>(dense));
     if (cost >= best.cost) return false;
     best = {std::move(layout), cost, traffic <= least};
     return true;

@@ -29,7 +29,7 @@ struct LayoutRequest {
   const SharedLayout* previous = nullptr;
 };
 
-/// Pads each order where that removes conflicts, and takes the one with the fewest trips through the banks.
+/// Pads each order where that removes conflicts, and takes the one with the fewest wavefronts.
 SharedLayout choose_layout(const Team& team, const LayoutRequest& request);
 
 }  // namespace heddle

@@ -28,7 +28,7 @@ Chain starts_along(Axes starts, int k, int count) {
 void gather(Chain& chain, int axis, int along, const Size& taken, const Chain& indices) {
   const Shape shape = chain.shape_with(axis, taken);
   const StepId spread = spread_indices(indices, chain.shape()[axis], shape, along);
-  chain.add(Step::Gather{axis, along, spread}, shape, chain.dtype(), {spread});
+  chain.add(Step::Take{axis, along, spread}, shape, chain.dtype(), {spread});
 }
 
 }  // namespace

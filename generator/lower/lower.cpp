@@ -32,7 +32,7 @@ BufferArgument buffer_of_value(ValueId array) {
 /// Nothing is known of a user's pointers but that they are aligned to an element.
 Array user_array(const spec::Array& array, const BufferArgument& buffer) {
   Array bound{array, buffer};
-  bound.alignment = bound.contiguous_bytes();
+  bound.alignment = bound.plane_bytes();
   return bound;
 }
 

@@ -74,7 +74,7 @@ class ReductionLowerer {
   }
 
   void find_position() {
-    Step::Rank rank{std::vector<Size>(chain_.shape().size()), reduce_.reducer == spec::Reducer::argmin};
+    Step::Key rank{std::vector<Size>(chain_.shape().size()), reduce_.reducer == spec::Reducer::argmin};
     for (const int axis : reduce_.axes) {
       const SpecAxis along = axes_.spec_axis(axis);
       for (size_t digit = 0; digit < rank.weights.size(); ++digit)

@@ -31,7 +31,7 @@ bool has_long_rows(const std::vector<Piece>& pieces, const Array& array) {
       if (shape[axis] != array.shape[axis])
         row = std::min(row, std::abs((shape[axis] * array.strides[axis]).typical()));
     }
-    if (row * array.contiguous_bytes() >= kLineBytes) in_long_rows += element_count(shape).typical();
+    if (row * array.plane_bytes() >= kLineBytes) in_long_rows += element_count(shape).typical();
   }
   return 2 * in_long_rows >= element_count(array.shape).typical();
 }

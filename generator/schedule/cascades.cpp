@@ -57,15 +57,15 @@ std::vector<int> nearest_first(const Geometry& geometry, const std::vector<Facto
 
 /// For each factor, how many blocks share it. The farthest are split first, so that blocks keep long rows.
 std::optional<Extents> share_among_blocks(const Geometry& geometry, const std::vector<Factor>& factors,
-                                          Spread spread, Side end) {
+                                          ClusterCut cut, Side end) {
   Extents shares(factors.size(), 1);
   const std::vector<int> order = nearest_first(geometry, factors, kLoad, end);
-  int64_t left = spread.blocks;
+  int64_t left = cut.blocks;
   for (auto f = order.rbegin(); f != order.rend(); ++f) {
     const Factor& factor = factors[*f];
     const bool is_idle = factor.pass == Factor::kNoPass
                              ? geometry.dimensions()[factor.dimension].whole
-                             : (factor.pass >= static_cast<int>(spread.turning_pass)) == (end == kLoad);
+                             : (factor.pass >= static_cast<int>(cut.delivery_pass)) == (end == kLoad);
     if (!is_idle || factor.halved) continue;
     shares[*f] = std::gcd(left, factor.radix);
     left /= shares[*f];
@@ -90,17 +90,17 @@ std::optional<Extents> share_as(const std::vector<Digit>& rank_digits, const std
 }  // namespace
 
 std::optional<Cascade> build_cascade(const Geometry& geometry, const CascadeOutline& outline,
-                                     const Radices& radices, const Extents& tile, Spread spread) {
+                                     const Radices& radices, const Extents& tile, ClusterCut cut) {
   Cascade cascade{outline.input, outline.result, outline.role,
-                  list_factors(outline, radices, geometry.tile_at(tile, outline.input), spread.leader)};
+                  list_factors(outline, radices, geometry.tile_at(tile, outline.input), cut.leader)};
   for (int pass = 0; pass < std::ssize(radices); ++pass) {
-    const Side end = pass < static_cast<int>(spread.turning_pass) ? kLoad : kStore;
+    const Side end = pass < static_cast<int>(cut.delivery_pass) ? kLoad : kStore;
     const std::optional<Extents> shares =
-        spread.leader ? share_as(Placement::at_end(*spread.leader, near_end(*spread.leader, outline))
-                                     .along_dimensions()
-                                     .rank_digits(),
-                                 cascade.factors)
-                      : share_among_blocks(geometry, cascade.factors, spread, end);
+        cut.leader ? share_as(Placement::at_end(*cut.leader, near_end(*cut.leader, outline))
+                                  .along_dimensions()
+                                  .rank_digits(),
+                              cascade.factors)
+                   : share_among_blocks(geometry, cascade.factors, cut, end);
     if (!shares) return std::nullopt;
     // Lanes follow the inputs while they can, which makes twiddles uniform, and the outputs in the last pass.
     const bool is_last = pass + 1 == std::ssize(radices) && (pass > 0 || outline.feeder);

@@ -7,11 +7,11 @@
 namespace heddle {
 
 /// How a cluster holds a cascade's tile.
-struct Spread {
+struct ClusterCut {
   int blocks = 1;
   /// Before this pass, blocks are told apart by digits that are yet to be transformed, and from it on by ones
   /// that have been. So the cascade needs one exchange between blocks.
-  size_t turning_pass = 0;
+  size_t delivery_pass = 0;
   /// If set, the cascade needs no such exchange: its blocks hold whole lines, the ones that they do in this
   /// cascade next to it. That is how a real cascade, whose bins go two ways, shares a cluster with a complex
   /// one.
@@ -20,6 +20,6 @@ struct Spread {
 
 /// Empty if the digits do not divide among the blocks.
 std::optional<Cascade> build_cascade(const Geometry& geometry, const CascadeOutline& outline,
-                                     const Radices& radices, const Extents& tile, Spread spread);
+                                     const Radices& radices, const Extents& tile, ClusterCut cut);
 
 }  // namespace heddle

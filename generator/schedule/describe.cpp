@@ -65,7 +65,7 @@ void add_radices(Answer& answer, const std::vector<Cascade>& cascades) {
   if (!crossings.empty()) answer.fields["crossings"] = {std::move(crossings)};
 }
 
-Answer describe_kind(const RemapSchedule& schedule) {
+Answer describe_kind(const PatchSchedule& schedule) {
   Answer answer = describe_tiles("patch", schedule);
   const Distribution& load = schedule.distributions[kLoad];
   const Distribution& store = schedule.distributions[kStore];

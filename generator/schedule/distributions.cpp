@@ -35,7 +35,7 @@ void spread_terms(const Geometry& geometry, TileSchedule& schedule, const Spread
       };
       if (std::ranges::any_of(axes, is_along)) terms.dimensions.push_back(d);
     }
-    const bool is_loaded = kernel.is_root(kernel.segment_of(kernel.recalled_by(number).front()));
+    const bool is_loaded = kernel.is_root(kernel.predecessor_of(number));
     const Extents tile = geometry.tile_at(schedule.tiling.tile, segment.edge());
     Spreading own = spreading;
     // A thread that has all of a few terms on the tile keeps fewer totals.

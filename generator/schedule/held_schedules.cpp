@@ -69,7 +69,7 @@ class HeldSearch {
     std::vector<std::set<Radices>> options;
     std::vector<Radices> best;
     for (const CascadeOutline& outline : outlines_) {
-      options.push_back(is_mirror(outline) ? std::set<Radices>() : radices_for(outline));
+      options.push_back(outline.is_mirror ? std::set<Radices>() : radices_for(outline));
       best.push_back(options.back().empty() ? Radices() : *options.back().begin());
     }
     Candidate<TransformSchedule> found = candidate(best);
@@ -87,10 +87,6 @@ class HeldSearch {
   }
 
  private:
-  [[nodiscard]] bool is_mirror(const CascadeOutline& outline) const {
-    return outline.feeder && outline.mirrors(outlines_[*outline.feeder]);
-  }
-
   [[nodiscard]] std::set<Radices> radices_for(const CascadeOutline& outline) const {
     std::set<Radices> all;
     const int64_t length = outline.lines.front().length;
@@ -106,7 +102,7 @@ class HeldSearch {
     TransformSchedule schedule = frame_;
     for (size_t i = 0; i < outlines_.size(); ++i) {
       const CascadeOutline& outline = outlines_[i];
-      if (is_mirror(outline))
+      if (outline.is_mirror)
         radices[i] = mirror_radices(radices[*outline.feeder], outlines_[*outline.feeder], outline);
       Cascade& cascade = schedule.cascades.emplace_back(
           *build_cascade(geometry_, outline, radices[i], frame_.tiling.tile, {}));

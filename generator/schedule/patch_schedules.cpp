@@ -32,7 +32,7 @@ class PatchSearch {
       if (!is_worth_dividing()) continue;
       add_direct();
       if (geometry_.order(kLoad) != geometry_.order(kStore) &&
-          volume(tile) * held_bytes_ <= search_.target().block_shared_bytes * 3 / 4)
+          volume(tile) * held_bytes_ <= search_.target().exchange_bytes())
         add_exchanged();
     }
   }
@@ -62,15 +62,15 @@ class PatchSearch {
     return distribution;
   }
 
-  [[nodiscard]] RemapSchedule schedule_of(const Distribution& load, const Distribution& store) const {
-    RemapSchedule schedule;
+  [[nodiscard]] PatchSchedule schedule_of(const Distribution& load, const Distribution& store) const {
+    PatchSchedule schedule;
     schedule.tiling.tile = tile_;
     schedule.distributions = {load, store};
     return schedule;
   }
 
   /// A port that does not lead is staged if the threads that work on its elements would step across its rows.
-  void place_further_ports(RemapSchedule& schedule) const {
+  void place_further_ports(PatchSchedule& schedule) const {
     const FusedKernel& kernel = geometry_.kernel();
     const bool is_exchanged = !schedule.exchange_digits.empty();
     schedule.staged = {false, is_exchanged};
@@ -84,13 +84,13 @@ class PatchSearch {
           !is_suited && can_stage(kernel, port) &&
           volume(tile_) *
                   bytes_of(kernel.steps[further.is_store ? kernel.edge_of(port) : further.step].dtype) <=
-              search_.target().block_shared_bytes * 3 / 4);
+              search_.target().exchange_bytes());
       schedule.distributions.push_back(in_vectors(tile_, port, geometry_.vector_width(tile_, port)));
     }
   }
 
   /// The leading port in whose order a port is accessed, if it is not staged.
-  [[nodiscard]] Side placed_like(const Port& port, const RemapSchedule& schedule) const {
+  [[nodiscard]] Side placed_like(const Port& port, const PatchSchedule& schedule) const {
     const std::optional<PortId> own = geometry_.kernel().segments[port.segment].port;
     return port.is_store || !(*own < schedule.staged.size() && schedule.staged[*own]) ? kLoad : kStore;
   }
@@ -119,7 +119,7 @@ class PatchSearch {
   void add_exchanged() {
     const std::array plain{in_vectors(tile_, kLoad, widths_[kLoad]),
                            in_vectors(tile_, kStore, widths_[kStore])};
-    RemapSchedule schedule = schedule_of(plain[kLoad], plain[kStore]);
+    PatchSchedule schedule = schedule_of(plain[kLoad], plain[kStore]);
     schedule.exchange_digits = geometry_.distribution(tile_, kLoad).digits;
     add(schedule);
     // A patch on one side is transposed in registers, so that shared memory is accessed in vectors on both.
@@ -127,7 +127,7 @@ class PatchSearch {
       std::array<int64_t, 2> widths = widths_;
       while (widths[1 - side] > 1 && !patch_for(widths)) widths[1 - side] /= 2;
       if (widths[1 - side] == 1) continue;
-      RemapSchedule patched = schedule;
+      PatchSchedule patched = schedule;
       patched.distributions[side] = geometry_.distribution(tile_, side, *patch_for(widths));
       patched.exchange_digits = patched.distributions[side].digits;
       add(std::move(patched));
@@ -135,7 +135,7 @@ class PatchSearch {
   }
 
   /// Once for each number of threads that is worth trying.
-  void add(RemapSchedule schedule) {
+  void add(PatchSchedule schedule) {
     place_further_ports(schedule);
     const int64_t run = std::max(schedule.distributions[kLoad].run, schedule.distributions[kStore].run);
     const int64_t elements = schedule.distributions[kStore].elements();
@@ -151,14 +151,14 @@ class PatchSearch {
       schedule.team.threads = static_cast<int>(threads);
       keep(schedule);
       if (threads == kWarp && !schedule.exchange_digits.empty() && elements % (kWarp * run) == 0) {
-        RemapSchedule shuffled = schedule;
+        PatchSchedule shuffled = schedule;
         shuffled.by_shuffles = true;
         keep(std::move(shuffled));
       }
     }
   }
 
-  void keep(RemapSchedule schedule) {
+  void keep(PatchSchedule schedule) {
     for (Distribution& distribution : schedule.distributions) {
       // Whole vectors take few rounds, and are better off starting on a sector.
       if (!schedule.exchange_digits.empty() && distribution.run * held_bytes_ < kWidestAccess)

@@ -170,6 +170,7 @@ std::vector<CascadeOutline> outline_cascades(const Geometry& geometry) {
         cascades[feeder].feeds = true;
         cascade.feeder = feeder;
       }
+      cascade.is_mirror = cascade.feeder && cascade.mirrors(cascades[*cascade.feeder]);
       feeders = {cascades.size()};
       cascades.push_back(cascade);
     }
@@ -187,7 +188,7 @@ RadixFeatures radix_features(const Geometry& geometry, const std::vector<Cascade
   RadixFeatures features;
   for (size_t i = 0; i < cascades.size(); ++i) {
     const CascadeOutline& outline = outlines[i];
-    if (outline.feeder && outline.mirrors(outlines[*outline.feeder])) continue;
+    if (outline.is_mirror) continue;
     Radices radices(cascades[i].passes.size(), Extents(outline.lines.size(), 1));
     for (const Factor& factor : cascades[i].factors) {
       if (factor.pass == Factor::kNoPass) continue;

@@ -23,6 +23,7 @@ struct CascadeOutline {
   std::vector<Line> lines;
   std::optional<size_t> feeder = {};  ///< The latest cascade whose result it is made from.
   bool feeds = false;                 ///< Whether another is made from its result.
+  bool is_mirror = false;             ///< Whether it `mirrors` its feeder.
 
   /// Whether it can take the other's radices in reverse, and start on the registers where that one ends.
   [[nodiscard]] bool mirrors(const CascadeOutline& other) const;

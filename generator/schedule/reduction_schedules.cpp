@@ -75,7 +75,7 @@ class ReductionSearch {
         for (const int64_t row_threads : {8, kWarp, kMostThreads}) add_tiles({patch, row_threads}, threads);
       }
     }
-    add_turning_tiles();
+    add_transposing_tiles();
   }
 
   [[nodiscard]] bool is_looped(int d) const { return geometry_.dimensions()[d].looped; }
@@ -160,11 +160,12 @@ class ReductionSearch {
   }
 
   /// A large port that lies across the terms needs rows of its own in the tile, as in a remap.
-  void add_turning_tiles() {
+  void add_transposing_tiles() {
     constexpr int64_t kMostTileBytes = 40 * 1024;
-    bool turns = false;
-    for (PortId port = kStore; port < geometry_.ports(); ++port) turns = turns || is_worth_staging(port);
-    if (!turns) return;
+    bool transposes = false;
+    for (PortId port = kStore; port < geometry_.ports(); ++port)
+      transposes = transposes || is_worth_staging(port);
+    if (!transposes) return;
     for (const int64_t load : {64, 128, 256, 512}) {
       for (const int64_t store : {64, 128, 256}) {
         const Extents tile = geometry_.tile_for({load, store});
@@ -259,7 +260,7 @@ class ReductionSearch {
   [[nodiscard]] Candidate<Schedule> candidate_of(ReductionSchedule schedule) const {
     const auto count = [&] {
       Work work = count_work(geometry_, elaborate(kernel_, schedule));
-      work.shared_bytes = work.shared_bytes * 17 / 16;
+      work.shared_bytes = with_usual_padding(work.shared_bytes);
       return work;
     };
     Work work = count();

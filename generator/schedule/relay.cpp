@@ -185,7 +185,7 @@ std::optional<RelayRoom> relay_room(const std::vector<FusedKernel>& kernels, con
       counter_bytes(relayed.size(), room.ring) + room.ring * bytes + kRingAlignment * std::ssize(relayed);
   room.least_entries =
       std::max(ceil_div(needed, largest), ceil_div(target.cache_bytes, std::max<int64_t>(bytes, 1)));
-  room.overlap = {kernels.size() - relayed.size(), room.is_used(first.front()) * needed};
+  room.space = {kernels.size() - relayed.size(), room.is_used(first.front()) * needed};
   if (room.ring < kLeastRing || room.is_used(first.front()) == 0 || !in_place ||
       !keeps_entries(relayed, *in_place))
     return std::nullopt;

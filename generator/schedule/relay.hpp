@@ -24,7 +24,7 @@ inline int64_t counter_count(size_t kernels, int64_t ring) {
 
 /// What a relay would have of the workspace. It follows from the arrays alone, so all variants agree on it.
 struct RelayRoom {
-  Overlap overlap;        ///< Kernels before its first run by themselves.
+  RelaySpace space;       ///< Kernels before its first run by themselves.
   bool in_place = false;  ///< The last kernel overwrites what the first has loaded.
   int64_t ring = 0;       ///< The longest that fits.
   /// With fewer entries L2 holds much of the arrays anyway, and the kernels run apart.

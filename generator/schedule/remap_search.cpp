@@ -1,6 +1,7 @@
 #include "generator/schedule/remap_search.hpp"
 
 #include "generator/cost/features.hpp"
+#include "generator/cost/registers.hpp"
 
 namespace heddle {
 namespace {
@@ -9,6 +10,8 @@ namespace {
 constexpr double kMostThreadInstructions = 6000;
 /// With fewer for each element, the registers that a kernel needs can be foreseen.
 constexpr double kLightInstructions = 40;
+/// A tile's rows may be half as long as the longest on offer, or a little less.
+constexpr double kMostNarrowing = 2.1;
 constexpr int64_t kLeastTileBytes = 1365;
 
 }  // namespace
@@ -29,8 +32,8 @@ RemapSearch::RemapSearch(const Geometry& geometry, const Target& target)
 }
 
 std::set<Extents> RemapSearch::tiles(int64_t largest_bytes) const {
-  const int64_t most = std::min({largest_bytes / widest_bytes_, most_slots_ * kMostThreads,
-                                 int64_t{target_.block_shared_bytes} / held_bytes_ * 3 / 4});
+  const int64_t most = std::min(
+      {largest_bytes / widest_bytes_, most_slots_ * kMostThreads, target_.exchange_bytes() / held_bytes_});
   const int64_t least = std::min(most / 6, kLeastTileBytes / widest_bytes_);
   std::set<Extents> tiles;
   // Where ports lie in many orders, a tile has no room for a sector of each.
@@ -56,16 +59,16 @@ std::set<Extents> RemapSearch::tiles(int64_t largest_bytes) const {
     return bytes;
   };
   const double best = narrower(std::ranges::max(tiles, {}, narrower));
-  std::erase_if(tiles, [&](const Extents& tile) { return narrower(tile) < best / 2.1; });
+  std::erase_if(tiles, [&](const Extents& tile) { return narrower(tile) < best / kMostNarrowing; });
   return tiles;
 }
 
 void RemapSearch::keep(Schedule schedule, const Work& work, uint64_t kind) {
   TileSchedule& tiles = tiles_of(schedule);
   tiles.shared_bytes = std::max(shared_budget(resident_blocks(work, target_), target_),
-                                std::min(work.shared_bytes * 9 / 8, shared_budget(1, target_)));
+                                std::min(with_ample_padding(work.shared_bytes), shared_budget(1, target_)));
   // Left to itself, the compiler saves registers that nobody needs, by waiting for loads in two batches.
-  const Work roomy{.threads = work.threads, .registers = std::max(work.registers * 5 / 4, 56)};
+  const Work roomy{.threads = work.threads, .registers = registers::with_room(work.registers)};
   if (element_instructions_ < kLightInstructions)
     tiles.min_resident_blocks =
         resident_blocks(std::holds_alternative<RowSchedule>(schedule) ? work : roomy, target_);
@@ -74,7 +77,7 @@ void RemapSearch::keep(Schedule schedule, const Work& work, uint64_t kind) {
   for (const Side side : {kLoad, kStore}) family = mix_hash(family, tiles.distributions[side].run);
   for (const int64_t extent : tiles.tiling.tile) family = mix_hash(family, extent);
   KernelFeatures features = kernel_features(work, geometry_, tiles, target_);
-  if (const auto* patches = std::get_if<RemapSchedule>(&schedule))
+  if (const auto* patches = std::get_if<PatchSchedule>(&schedule))
     features.by_shuffles = patches->by_shuffles;
   const auto cost_along = [&](Side side) {
     tiles.tiling.grid_order = side;

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "generator/cost/work.hpp"
+#include "generator/fuse/routes.hpp"
 #include "generator/schedule/row_layout.hpp"
 
 namespace heddle {
@@ -31,7 +32,7 @@ bool has_plain_rows(const Geometry& geometry) {
     const Array& array = kernel.ports[side].array;
     const auto runs_forwards = [](const Size& step) { return step.range().least >= 0; };
     // Two planes may be misaligned in two ways.
-    return array.alignment >= (array.planar ? kWidestAccess : array.contiguous_bytes()) && !array.aliased &&
+    return array.alignment >= (array.planar ? kWidestAccess : array.plane_bytes()) && !array.aliased &&
            runs_forwards(array.offset) && std::ranges::all_of(array.strides, runs_forwards);
   };
   return std::ranges::all_of(kernel.ports[kLoad].route.pulled, keeps_elements) && is_plain(kLoad) &&

@@ -47,8 +47,8 @@ std::optional<ScheduledKernels> schedule(const std::vector<FusedKernel>& kernels
   alternate_directions(scheduled.kernels);
   if (room) {
     scheduled.relay =
-        chooser.choose(list_relays(std::span(kernels).subspan(room->overlap.first_kernel),
-                                   std::span(candidates).subspan(room->overlap.first_kernel), *room, target));
+        chooser.choose(list_relays(std::span(kernels).subspan(room->space.first_kernel),
+                                   std::span(candidates).subspan(room->space.first_kernel), *room, target));
   }
   return scheduled;
 }

@@ -28,6 +28,10 @@ constexpr double kLeastPrefetchRowBytes = 512;
 constexpr int64_t kLeastPrefetchTileBytes = 16 * 1024;
 /// For each multiprocessor: enough to outlast memory's latency, and little enough to stay in L2.
 constexpr double kPrefetchLeadBytes = 36 * 1024;
+/// A tile of up to so many bytes is never worse than one of a quarter the size.
+constexpr int64_t kUsualTileBytes = 64 * 1024;
+/// Smaller exchanges gain no resident block by crossing shared memory in halves.
+constexpr int64_t kLeastHalvedBytes = 24 * 1024;
 constexpr int64_t kLeastBlockBytes = 12 * 1024;
 
 /// For each cascade.
@@ -51,7 +55,7 @@ class TransformSearch {
       for (const Extents& tile : tiles) {
         const int64_t bytes = tile_bytes(tile);
         const auto is_needlessly_narrow = [&](const Extents& wider) {
-          return volume(wider) >= 4 * volume(tile) && tile_bytes(wider) <= 64 * 1024 &&
+          return volume(wider) >= 4 * volume(tile) && tile_bytes(wider) <= kUsualTileBytes &&
                  tile_bytes(wider) <= target_.block_capacity();
         };
         if (std::ranges::any_of(tiles, is_needlessly_narrow)) continue;
@@ -96,12 +100,12 @@ class TransformSearch {
     for (const int64_t thread_bytes : {96, 128, 200, 256, 512}) {
       std::vector<std::vector<Candidate<Radices>>> options;
       for (const CascadeOutline& outline : outlines_) {
-        const bool mirrors = outline.feeder && outline.mirrors(outlines_[*outline.feeder]);
-        options.push_back(
-            mirrors ? options[*outline.feeder]
-                    : factorise(geometry_, outline, thread_bytes / complex_bytes_, kKeptRadices, target_));
+        options.push_back(outline.is_mirror ? options[*outline.feeder]
+                                            : factorise(geometry_, outline, thread_bytes / complex_bytes_,
+                                                        kKeptRadices, target_));
         for (Candidate<Radices>& option : options.back()) {
-          if (mirrors) option.answer = mirror_radices(option.answer, outlines_[*outline.feeder], outline);
+          if (outline.is_mirror)
+            option.answer = mirror_radices(option.answer, outlines_[*outline.feeder], outline);
         }
       }
       for (size_t rank = 0; rank < kKeptRadices; ++rank) {
@@ -137,23 +141,22 @@ class TransformSearch {
 
   /// `spread` is that of the first cascade, or of the leading one.
   [[nodiscard]] std::optional<TransformSchedule> outline_schedule(const AllRadices& radices,
-                                                                  const Extents& tile, Spread spread) const {
+                                                                  const Extents& tile, ClusterCut cut) const {
     TransformSchedule schedule;
     schedule.tiling.tile = tile;
-    schedule.team.blocks = spread.blocks;
+    schedule.team.blocks = cut.blocks;
     schedule.cascades.resize(outlines_.size());
-    const std::optional<size_t> leader = spread.blocks > 1 ? leading_cascade() : std::nullopt;
+    const std::optional<size_t> leader = cut.blocks > 1 ? leading_cascade() : std::nullopt;
     const size_t first = leader.value_or(0);
     for (size_t built = 0; built < outlines_.size(); ++built) {
       const size_t i = (first + built) % outlines_.size();
       const size_t passes = radices[i].size();
       if (built > 0 && leader) {
-        spread.leader = &schedule.cascades[first];
+        cut.leader = &schedule.cascades[first];
       } else if (built > 0) {
-        spread.turning_pass =
-            outlines_[i].mirrors(outlines_[i - 1]) ? passes - spread.turning_pass : passes / 2;
+        cut.delivery_pass = outlines_[i].mirrors(outlines_[i - 1]) ? passes - cut.delivery_pass : passes / 2;
       }
-      std::optional<Cascade> cascade = build_cascade(geometry_, outlines_[i], radices[i], tile, spread);
+      std::optional<Cascade> cascade = build_cascade(geometry_, outlines_[i], radices[i], tile, cut);
       if (!cascade) return std::nullopt;
       schedule.cascades[i] = std::move(*cascade);
     }
@@ -218,8 +221,8 @@ class TransformSearch {
       if (share > target_.block_capacity() ||
           share < std::min(kLeastBlockBytes, target_.block_capacity() / 4))
         continue;
-      for (size_t turn = 0; turn < radices[leading_cascade().value_or(0)].size(); ++turn) {
-        std::optional<TransformSchedule> schedule = outline_schedule(radices, tile, {blocks, turn});
+      for (size_t pass = 0; pass < radices[leading_cascade().value_or(0)].size(); ++pass) {
+        std::optional<TransformSchedule> schedule = outline_schedule(radices, tile, {blocks, pass});
         if (!schedule) continue;
         for (const int64_t registers : register_loads(*schedule)) {
           const auto threads = static_cast<int>(round_up(threads_for(*schedule, registers), kWarp));
@@ -252,9 +255,7 @@ class TransformSearch {
   }
 
   /// The segment that a segment's spine starts from.
-  [[nodiscard]] size_t before(size_t segment) const {
-    return kernel_.segment_of(kernel_.recalled_by(segment).front());
-  }
+  [[nodiscard]] size_t before(size_t segment) const { return kernel_.predecessor_of(segment); }
 
   /// Rader's order suits no memory, and a pull that leads to anything but a transform has no pass to
   /// follow.
@@ -305,8 +306,8 @@ class TransformSearch {
     }
     schedule.skews_store = may_skew_store(schedule);
     double cost = cost_of(schedule);
-    for (PortId turn = 0; turn < geometry_.ports(); ++turn) {
-      const PortId port = turn <= kStore ? 1 - turn : turn;
+    for (PortId number = 0; number < geometry_.ports(); ++number) {
+      const PortId port = number <= kStore ? 1 - number : number;
       if (!may_stage(schedule, port)) continue;
       schedule.staged[port] = true;
       const double staged_cost = cost_of(schedule);
@@ -325,7 +326,7 @@ class TransformSearch {
     Work work = work_of(schedule);
     if (work.shared_bytes > schedule.shared_bytes) return std::nullopt;
     const int64_t padded = work.shared_bytes =
-        std::min(work.shared_bytes * 17 / 16, shared_budget(1, target_));
+        std::min(with_usual_padding(work.shared_bytes), shared_budget(1, target_));
     if (choose_parts(geometry_, schedule.tiling, resident_blocks(work, target_), target_)) {
       work = work_of(schedule);
       work.shared_bytes = padded;
@@ -368,7 +369,8 @@ class TransformSearch {
       if (may_stage(base, port)) vary([&](TransformSchedule& s) { s.staged[port] = !s.staged[port]; });
     }
     const int64_t shared = work_of(base).shared_bytes;
-    if (shared > 24 * 1024) vary([&](TransformSchedule& s) { s.shared_bytes = shared * 5 / 8; });
+    if (shared > kLeastHalvedBytes)
+      vary([&](TransformSchedule& s) { s.shared_bytes = room_for_half(shared); });
     if (TransformSchedule ahead = base; add_prefetch(ahead)) vary([&](TransformSchedule& s) { s = ahead; });
   }
 
@@ -377,7 +379,7 @@ class TransformSearch {
     const Array& array = kernel_.ports[port].array;
     const auto is_shared = [&](const Dimension& dimension) { return dimension.stride_bytes[port] == 0; };
     return !kernel_.ports[port].is_store && !kernel_.segments[kernel_.ports[port].segment].follows_loop &&
-           !kernel_.is_gathered(port) && array.alignment >= kWidestAccess && array.is_packed() &&
+           !kernel_.is_indexed(port) && array.alignment >= kWidestAccess && array.is_packed() &&
            !array.is_empty() &&
            geometry_.contiguous_bytes(geometry_.tile_of(tile, port), port) >= kLeastPrefetchRowBytes &&
            (port == kLoad ||

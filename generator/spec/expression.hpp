@@ -49,8 +49,8 @@ struct Expression {
     conj,
     abs,
     abs2,
-    angle,  // From here to `cos`, the cost model takes them to be transcendental.
     complex,
+    angle,  // From here to `cos`, the cost model takes them to be transcendental.
     atan2,
     cis,
     sqrt,

@@ -75,6 +75,13 @@ const Output* overwriter_of(const Pipeline& pipeline, ValueId array) {
   return found == pipeline.outputs.end() ? nullptr : &*found;
 }
 
+bool repeats_its_bits(const Pipeline& pipeline) {
+  return std::ranges::none_of(pipeline.ops, [](const Op& op) {
+    const auto* sum = std::get_if<OverlapAdd>(&op.action);
+    return sum != nullptr && !sum->hop && !is_integer(op.dtype);
+  });
+}
+
 bool is_chain(const Pipeline& pipeline) {
   const auto is_operand = [&](ValueId value) { return value != kInput && pipeline.is_array(value); };
   ValueId last = kInput;

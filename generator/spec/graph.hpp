@@ -23,6 +23,9 @@ void drop_unneeded_ops(Pipeline& pipeline);
 /// The output that overwrites the input or an operand, or null.
 const Output* overwriter_of(const Pipeline& pipeline, ValueId array);
 
+/// Whether every launch gives the same bits, as all do that add no floats at `starts`.
+bool repeats_its_bits(const Pipeline& pipeline);
+
 /// Whether the first op reads the input, each other one reads the op before it, any further argument is an
 /// operand, and the last result is the only output.
 bool is_chain(const Pipeline& pipeline);

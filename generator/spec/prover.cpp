@@ -34,7 +34,7 @@ bool Prover::is_natural(const Size& size) const {
   }
 }
 
-/// Replaces functions by what bounds it, until ranges decide.
+/// Replaces each function by its bounds, until ranges decide.
 bool Prover::prove(const Size& size, int& budget) const {
   const auto is_below = [&](const Size& natural) { return (size - natural).range().least >= 0; };
   if (is_below(0) || std::ranges::any_of(naturals_, is_below)) return true;

@@ -31,6 +31,11 @@ struct Array {
   std::vector<Size> strides;  ///< In elements, one per axis.
   Size offset;
   bool planar = false;
+
+  [[nodiscard]] int planes() const { return planar ? 2 : 1; }
+  /// What each plane holds of an element.
+  [[nodiscard]] DType plane_type() const { return planar ? component_of(dtype) : dtype; }
+  [[nodiscard]] int plane_bytes() const { return bytes_of(plane_type()); }
 };
 
 struct Output : Array {
@@ -248,8 +253,6 @@ struct Pipeline {
   [[nodiscard]] DType dtype_of(ValueId value) const {
     return is_array(value) ? array(value).dtype : op_of(value).dtype;
   }
-  /// Whether every launch gives the same bits, as all do that add no floats at `starts`.
-  [[nodiscard]] bool repeats_its_bits() const;
   /// Whether the spec says `in_place`, under which the output may differ from the input in shape and layout.
   [[nodiscard]] bool is_in_place() const { return !has_named_outputs && outputs.front().overwrites; }
 };

@@ -135,4 +135,8 @@ std::string suggestion(std::string_view word, std::span<const std::string_view> 
   return choices.empty() ? "none is expected here" : "expected " + listed(choices);
 }
 
+std::string counted(std::int64_t count, const std::string& noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
 }  // namespace heddle::spec

@@ -42,4 +42,7 @@ std::string_view nearest(std::string_view word, std::span<const std::string_view
 std::string suggestion(std::string_view word, std::span<const std::string_view> choices,
                        std::span<const std::string_view> spellings = {});
 
+/// As in `1 kernel` and `3 kernels`.
+std::string counted(std::int64_t count, const std::string& noun);
+
 }  // namespace heddle::spec

@@ -1,4 +1,4 @@
-// Splits the two small languages inside a spec, `map` expressions and `rearrange` patterns, into tokens.
+// Splits the small languages inside a spec, which are expressions, patterns and sizes, into tokens.
 #pragma once
 
 #include <string>

@@ -141,11 +141,4 @@ Action read_take(OpReader& op) {
   return take;
 }
 
-bool Pipeline::repeats_its_bits() const {
-  return std::ranges::none_of(ops, [](const Op& op) {
-    const auto* sum = std::get_if<OverlapAdd>(&op.action);
-    return sum != nullptr && !sum->hop && !is_integer(op.dtype);
-  });
-}
-
 }  // namespace heddle::spec

@@ -6,6 +6,8 @@ namespace heddle {
 inline constexpr int kWarp = 32;
 inline constexpr int kMostThreads = 1024;   ///< In a block.
 inline constexpr int kMostRegisters = 255;  ///< Of a thread.
+/// A block may have so much shared memory without opting in.
+inline constexpr int kStaticSharedBytes = 48 << 10;
 
 inline constexpr int kWidestAccess = 16;  ///< In bytes, by one thread.
 inline constexpr int kSectorBytes = 32;   ///< The least that global memory moves.

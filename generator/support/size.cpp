@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::array kFunctionNames{"", "floor_div", "floor_mod", "min", "max", "multiplier", "shift"};
 
-[[noreturn]] void overflow() { throw Error(ErrorKind::invalid_argument, "a size overflows 64 bits"); }
+[[noreturn]] void overflow() { refuse("a size overflows 64 bits"); }
 
 int64_t checked_sum(int64_t a, int64_t b) {
   int64_t sum = 0;
@@ -222,8 +222,7 @@ int64_t Size::evaluate(const SizeValues& values) const {
                    factor.arguments[1].evaluate(values));
     }
     const auto found = values.find(factor.text);
-    if (found == values.end())
-      throw Error(ErrorKind::invalid_argument, "size '" + factor.text + "' has no value");
+    if (found == values.end()) refuse("size '" + factor.text + "' has no value");
     return found->second;
   };
   int64_t sum = 0;
@@ -233,8 +232,7 @@ int64_t Size::evaluate(const SizeValues& values) const {
     for (const Factor& factor : term.factors)
       overflows |= __builtin_mul_overflow(product, value_of(factor), &product);
     if (overflows || __builtin_add_overflow(sum, product, &sum))
-      throw Error(ErrorKind::invalid_argument,
-                  "the size " + spelling() + " overflows 64 bits" + given(values));
+      refuse("the size " + spelling() + " overflows 64 bits" + given(values));
   }
   return sum;
 }

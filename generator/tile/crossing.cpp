@@ -40,7 +40,7 @@ std::optional<Crossing> find_crossing(const Placement& terms, std::span<const in
   }
 
   const int64_t run = distribution.run;
-  const int64_t round = std::min(run * (distribution.takers == 0 ? threads : distribution.takers), elements);
+  const int64_t round = std::min(run * distribution.takers_among(threads), elements);
   const auto is_clean_cut = [&](int64_t weight) {
     return weight == elements || run % weight == 0 || weight % round == 0 ||
            (weight % run == 0 && round % weight == 0);

@@ -58,7 +58,7 @@ class Elaborator {
     // In a remap, a thread that loads and stores in one placement keeps to its own elements.
     const auto may_race = [&](const tile::Store& store) {
       return std::ranges::any_of(
-          racing_, [&](const Placement& loaded) { return !program_.remap || loaded != store.at; });
+          racing_, [&](const Placement& loaded) { return !program_.patches || loaded != store.at; });
     };
     if (std::ranges::any_of(last_stores_, may_race)) add(tile::Meet{});
     for (const tile::Store& store : std::exchange(last_stores_, {})) add(store);
@@ -83,7 +83,7 @@ class Elaborator {
   }
 
   void add_reduction(size_t segment) {
-    const size_t before = kernel_.segment_of(kernel_.recalled_by(segment).front());
+    const size_t before = kernel_.predecessor_of(segment);
     Placement at = placed_[before];
     if (has_copies_[before] || !crossing_at(segment, at)) at = {&schedule_.terms.at(segment).distribution};
     bring_spine(segment, at);
@@ -237,7 +237,7 @@ class Elaborator {
   }
 
   [[nodiscard]] Exchange::Way way_for(const Step& recall, const Placement& from, const Placement& to) const {
-    if (program_.remap && program_.remap->by_shuffles) return Exchange::Way::shuffles;
+    if (program_.patches && program_.patches->by_shuffles) return Exchange::Way::shuffles;
     // Each thread has the results that its own terms went into, which is where a broadcast wants them.
     const bool is_result = is_reduced_[kernel_.segment_of(recall.inputs.front())];
     const bool stays = is_result || !recall.as<Step::Recall>()->moves;
@@ -288,13 +288,13 @@ bool can_stage(const FusedKernel& kernel, PortId port) {
   const Port& own = kernel.ports[port];
   const auto regroups_at = [&](StepId id) { return regroups(kernel.steps[id]); };
   return own.is_store || kernel.segments[own.segment].port == port ||
-         (!kernel.is_gathered(port) && !kernel.index_steps().contains(own.step) &&
+         (!kernel.is_indexed(port) && !kernel.index_steps().contains(own.step) &&
           std::ranges::none_of(own.route.pushed, regroups_at) &&
           std::ranges::none_of(own.route.pulled, regroups_at));
 }
 
-TileProgram elaborate(const FusedKernel& kernel, const RemapSchedule& schedule) {
-  return Elaborator({.kernel = kernel, .schedule = schedule, .remap = &schedule}).elaborate();
+TileProgram elaborate(const FusedKernel& kernel, const PatchSchedule& schedule) {
+  return Elaborator({.kernel = kernel, .schedule = schedule, .patches = &schedule}).elaborate();
 }
 
 TileProgram elaborate(const FusedKernel& kernel, const RowSchedule& schedule) {

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "generator/builders/access.hpp"
+#include "generator/fuse/routes.hpp"
 #include "generator/tile/dimensions.hpp"
 
 namespace heddle {
@@ -17,7 +18,7 @@ int bytes_in_memory(const FusedKernel& kernel, PortId port) {
   // A complex value may be two reals there, and a real one half of a complex one.
   const Array& array = kernel.ports[port].array;
   const Route& route = kernel.ports[port].route;
-  int bytes = array.contiguous_bytes();
+  int bytes = array.plane_bytes();
   for (const StepId id : route.pushed) bytes *= kernel.steps[id].as<Step::AsReal>() ? 2 : 1;
   for (auto id = route.pulled.rbegin(); id != route.pulled.rend(); ++id) {
     if (kernel.steps[*id].as<Step::AsComplex>()) bytes *= 2;

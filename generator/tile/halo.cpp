@@ -4,18 +4,16 @@
 #include <numeric>
 
 #include "generator/fuse/room.hpp"
+#include "generator/fuse/routes.hpp"
 
 namespace heddle {
 namespace {
 
 bool repeats_elements(const FusedKernel& kernel) {
-  const auto frames = [&](StepId id) {
-    const View* view = kernel.steps[id].as<View>();
-    return view && std::holds_alternative<View::Frame>(view->action);
-  };
+  const auto frames = [&](StepId id) { return view_in<View::Frame>(kernel.steps[id]) != nullptr; };
   const Port& load = kernel.ports[kLoad];
   return (std::ranges::any_of(load.route.pulled, frames) || multiplies_matrices(kernel)) && !load.races &&
-         !kernel.is_gathered(kLoad) &&
+         !kernel.is_indexed(kLoad) &&
          std::ranges::none_of(load.route.pulled, [&](StepId id) { return regroups(kernel.steps[id]); });
 }
 

@@ -21,7 +21,7 @@ namespace tile {
 struct Load {
   PortId port;
   Placement at;
-  bool is_apart = false;  ///< Its segment is placed otherwise, so an exchange follows.
+  bool is_staged = false;  ///< Its segment is placed otherwise, so an exchange follows.
   bool by_halo = false;
 };
 
@@ -112,7 +112,7 @@ struct TileProgram {
   const FusedKernel& kernel;
   const TileSchedule& schedule;
   /// The same schedule, if it is one of these.
-  const RemapSchedule* remap = nullptr;
+  const PatchSchedule* patches = nullptr;
   const RowSchedule* rows = nullptr;
   const TransformSchedule* transforms = nullptr;
   const ReductionSchedule* reductions = nullptr;
@@ -123,7 +123,7 @@ struct TileProgram {
 /// one element for each of the tile's.
 bool can_stage(const FusedKernel& kernel, PortId port);
 
-TileProgram elaborate(const FusedKernel& kernel, const RemapSchedule& schedule);
+TileProgram elaborate(const FusedKernel& kernel, const PatchSchedule& schedule);
 TileProgram elaborate(const FusedKernel& kernel, const RowSchedule& schedule);
 TileProgram elaborate(const FusedKernel& kernel, const TransformSchedule& schedule);
 TileProgram elaborate(const FusedKernel& kernel, const ReductionSchedule& schedule);

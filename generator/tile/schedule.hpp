@@ -36,7 +36,7 @@ struct TileSchedule {
   int min_resident_blocks = 0;  ///< See ir::Function.
 };
 
-struct RemapSchedule : TileSchedule {
+struct PatchSchedule : TileSchedule {
   /// The digits by which the tile is laid out in shared memory; none if both sides use one distribution.
   std::vector<Digit> exchange_digits;
   bool by_shuffles = false;  ///< If every warp keeps its own elements.
@@ -124,7 +124,7 @@ struct TransformSchedule : TileSchedule {
   int prefetch_distance = 0;
 };
 
-using Schedule = std::variant<RemapSchedule, RowSchedule, TransformSchedule, ReductionSchedule>;
+using Schedule = std::variant<PatchSchedule, RowSchedule, TransformSchedule, ReductionSchedule>;
 
 inline const TileSchedule& tiles_of(const Schedule& schedule) {
   return std::visit([](const TileSchedule& common) -> const TileSchedule& { return common; }, schedule);

@@ -85,8 +85,8 @@ def _paths(function: Function, numbers: Numbers, mesh: tuple[int, ...]) -> Itera
     trials: list[tuple[int, tuple[int, ...], Sharding]] = [(0, mesh, tuple(range(len(mesh))))]
     trials += [
         (k, (max(mesh),), (axis,))
-        for k, slot in enumerate(function.arrays)
-        for axis in range(len(slot.shape))
+        for k, declared in enumerate(function.arrays)
+        for axis in range(len(declared.shape))
     ]
     for k, ranks, axes in trials:
         arrays = tuple(axes if own == k else (None,) * len(ranks) for own in range(count))
@@ -191,7 +191,7 @@ def partitioned(function: Function, numbers: Numbers, mesh_shape: tuple[int, ...
         ]
         return mesh, on_shares, ends, tuple(given)
 
-    shapes = [slot.extents(numbers) for slot in function.arrays + function.outputs]
+    shapes = [declared.extents(numbers) for declared in function.arrays + function.outputs]
     links = _linked_axes(_paths(function, numbers, mesh_shape), shapes)
     call = custom_partitioning(whole)
     call.def_partition(partition, sharding_rule=_rule(links, shapes, len(function.arrays)))
@@ -212,4 +212,7 @@ def explicit_shardings(function: Function, arrays: Sequence[Any], numbers: Numbe
         shardings = split_of(
             function, Request(sizes, engine.shape, engine.shardings_of(specs), needs_even_outputs=True)
         ).shardings
-    return [engine.named(own, len(slot.shape)) for own, slot in zip(shardings, function.outputs, strict=True)]
+    return [
+        engine.named(own, len(declared.shape))
+        for own, declared in zip(shardings, function.outputs, strict=True)
+    ]

@@ -139,7 +139,7 @@ void Call::check_device(const spec::Array& array, const View& view) {
 }
 
 void Call::check_kind(const spec::Array& array, const View& view) const {
-  const DType wanted = stored_type(array);
+  const DType wanted = array.plane_type();
   const bool as_bits = on_host_ && view.dtype() == dlpack_type(numpy_type_of(wanted));
   if (view.dtype() != dlpack_type(wanted) && !as_bits) {
     const std::string_view found = dtype_name(view);
@@ -206,7 +206,7 @@ void Call::place(const Bound& bound) {
   const spec::Array& array = *bound.array;
   default_idle_sizes(array);
   runtime::Bindings::Planes first_elements{};
-  for (int plane = 0; plane < (array.planar ? 2 : 1); ++plane) {
+  for (int plane = 0; plane < array.planes(); ++plane) {
     check_layout(array, bound.planes[plane]);
     first_elements[plane] = const_cast<void*>(static_cast<const void*>(bound.planes[plane].data()));
   }

@@ -36,11 +36,6 @@ inline int64_t stride_of(const View& view, size_t axis) {
 }
 std::vector<int64_t> strides_of(const View& view);
 
-/// Of each plane.
-inline DType stored_type(const spec::Array& array) {
-  return array.planar ? component_of(array.dtype) : array.dtype;
-}
-
 class Call {
  public:
   /// `values` holds the operands, the scalars, and any size that no array shows. A planar array is a pair.

@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <iostream>
 
+#include "generator/support/check.hpp"
 #include "heddle/heddle.h"
 #include "heddle/heddle.hpp"
 #include "python/src/call.hpp"
@@ -69,7 +70,7 @@ nb::tuple trace(const std::shared_ptr<Plans>& plans, nb::handle input, const nb:
   for (const spec::Output& output : plans->pipeline().outputs) {
     const std::vector<int64_t> shape = call.new_output_shape(output);
     const nb::object plane =
-        nb::cast(Outline{{shape.begin(), shape.end()}, std::string(name_of(stored_type(output)))});
+        nb::cast(Outline{{shape.begin(), shape.end()}, std::string(name_of(output.plane_type()))});
     call.bind_output(output, output.planar ? nb::object(nb::make_tuple(plane, plane)) : plane);
     shapes.append(tuple_of(shape.data(), shape.size()));
   }
@@ -90,7 +91,7 @@ nb::list outputs_of(const Plans& plans) {
   for (const spec::Output& output : plans.pipeline().outputs) {
     const nb::object overwritten =
         output.overwrites ? nb::cast(plans.pipeline().array(*output.overwrites).name) : nb::none();
-    outputs.append(nb::make_tuple(output.name, name_of(stored_type(output)), output.planar, overwritten));
+    outputs.append(nb::make_tuple(output.name, name_of(output.plane_type()), output.planar, overwritten));
   }
   return outputs;
 }
@@ -105,8 +106,7 @@ std::map<std::string, bool> operands_of(const Plans& plans) {
 
 nb::tuple describe(nb::handle array, const std::string& role) {
   const View view = view_of(array, role);
-  if (dtype_name(view).empty())
-    throw Error(ErrorKind::invalid_argument, role + " has a dtype that Heddle lacks");
+  if (dtype_name(view).empty()) refuse(role + " has a dtype that Heddle lacks");
   return nb::make_tuple(tuple_of(view.shape_ptr(), view.ndim()), dtype_name(view),
                         tuple_of(strides_of(view).data(), view.ndim()));
 }

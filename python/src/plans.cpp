@@ -1,5 +1,7 @@
 #include "python/src/plans.hpp"
 
+#include <tuple>
+
 #include "generator/spec/graph.hpp"
 #include "runtime/api/context_state.hpp"
 #include "runtime/gpu/device.hpp"
@@ -17,9 +19,13 @@ Plans::Plans(Context context, const Spec& spec, const Sizes& sizes, bool simulat
 Plan Plans::on_device(int device, bool prepare_generic) {
   const std::lock_guard lock(mutex_);
   if (const auto found = plans_.find(device); found != plans_.end() && !prepare_generic) return found->second;
-  const PlanOptions options{
-      .sizes = parsed_.fixed_sizes, .prepare_generic = prepare_generic, .device = device};
-  return plans_.insert_or_assign(device, context_.plan(spec_, options)).first->second;
+  if (prepare_generic) prepared_.insert(device);
+  return plans_.insert_or_assign(device, make(device)).first->second;
+}
+
+Plan Plans::make(int device) const {
+  return context_.plan(
+      spec_, {.sizes = parsed_.fixed_sizes, .prepare_generic = prepared_.contains(device), .device = device});
 }
 
 void Plans::simulate(const Arguments& arguments) {
@@ -34,8 +40,7 @@ void Plans::simulate(const Arguments& arguments) {
 int Plans::kernel_count(const Sizes& sizes, int device) {
   if (!simulated_) return on_device(device).kernel_count(sizes);
   if (runtime::check_sizes(pipeline(), sizes).writes_nothing()) return 0;
-  const auto runs = [&](const KernelLaunch& launch) { return launch.blocks.evaluate(sizes) > 0; };
-  return static_cast<int>(std::ranges::count_if(program(Variant::fast).recipe.launches, runs));
+  return program(Variant::fast).recipe.kernel_count(sizes);
 }
 
 int64_t Plans::workspace_bytes(const Sizes& sizes, int device) {
@@ -54,11 +59,11 @@ std::string Plans::explanation(const Sizes& sizes, int device) {
 }
 
 void Plans::tune(const Sizes& sizes, double seconds, int device) {
-  const Plan tuned = context_.plan(
+  std::ignore = context_.plan(
       spec_,
       {.sizes = parsed_.fixed_sizes, .device = device, .tuning_seconds = seconds, .tuning_sizes = sizes});
   const std::lock_guard lock(mutex_);
-  plans_.insert_or_assign(device, tuned);
+  for (auto& [own, plan] : plans_) plan = make(own);
 }
 
 const Program& Plans::program(Variant variant) {
@@ -75,12 +80,11 @@ bool is_required(const spec::Pipeline& pipeline, spec::ValueId operand) {
 
 void point_at(Arguments& arguments, const spec::Array& array, bool is_output,
               runtime::Bindings::Planes first_elements, const SizeValues& sizes) {
-  const int planes = array.planar ? 2 : 1;
   const CUdeviceptr offset = array.offset.evaluate(sizes);
   runtime::Bindings::Planes pointers{};
-  for (int plane = 0; plane < planes; ++plane) {
-    pointers[plane] = runtime::pointer_to(runtime::address_of(first_elements[plane]) -
-                                          offset * (bytes_of(array.dtype) / planes));
+  for (int plane = 0; plane < array.planes(); ++plane) {
+    pointers[plane] =
+        runtime::pointer_to(runtime::address_of(first_elements[plane]) - offset * array.plane_bytes());
   }
   if (is_output) {
     arguments.output(array.name, pointers[0], pointers[1]);

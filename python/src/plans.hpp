@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 
 #include "generator/generate.hpp"
 #include "runtime/api/access.hpp"
@@ -31,6 +32,8 @@ class Plans : public std::enable_shared_from_this<Plans> {
   void tune(const Sizes& sizes, double seconds, int device);
 
  private:
+  /// With the mutex held.
+  [[nodiscard]] Plan make(int device) const;
   const Program& program(Variant variant);
 
   Context context_;
@@ -39,6 +42,7 @@ class Plans : public std::enable_shared_from_this<Plans> {
   bool simulated_;
   std::mutex mutex_;
   std::map<int, Plan> plans_;
+  std::set<int> prepared_;  ///< The devices whose plans have their generic variant too.
   std::map<Variant, Program> programs_;
 };
 

@@ -54,7 +54,7 @@ Arguments decode_call(const xla::CallFrame& frame, const spec::Pipeline& pipelin
   const xla::Buffer* const* buffer = frame.arguments.items;
   const auto bind = [&](const spec::Array& array, bool is_output) {
     point_at(arguments, array, is_output, {buffer[0]->data, array.planar ? buffer[1]->data : nullptr}, sizes);
-    buffer += array.planar ? 2 : 1;
+    buffer += array.planes();
   };
   for (spec::ValueId value = 0; value < pipeline.array_count(); ++value) {
     if (value == spec::kInput || is_required(pipeline, value)) bind(pipeline.array(value), false);
@@ -73,9 +73,8 @@ void* workspace_of(const xla::CallFrame& frame, size_t bytes) {
 xla::Error* execute(const xla::CallFrame& frame, bool on_host) {
   Plans& plans = registry().at(frame.attributes.items[0]->data[0]);
   if (plans.simulated() != on_host) {
-    throw Error(ErrorKind::invalid_argument,
-                on_host ? "the arrays are not on a CUDA device; move them there, or plan with backend=\"sim\""
-                        : "the arrays must be in host memory, since the plan runs on the simulator");
+    refuse(on_host ? "the arrays are not on a CUDA device; move them there, or plan with backend=\"sim\""
+                   : "the arrays must be in host memory, since the plan runs on the simulator");
   }
   const Arguments arguments = decode_call(frame, plans.pipeline());
   if (on_host) {

@@ -5,6 +5,7 @@
 
 #include "generator/spec/graph.hpp"
 #include "generator/spec/text.hpp"
+#include "generator/support/check.hpp"
 #include "heddle/error.hpp"
 #include "runtime/api/access.hpp"
 
@@ -29,12 +30,12 @@ template <class Declared, class Named>
 void refuse_unknown(const Declared& declared, const Named& given, const char* what) {
   for (const auto& member : given) {
     if (std::ranges::any_of(declared, [&](const auto& item) { return item.name == member.first; })) continue;
-    throw Error(ErrorKind::invalid_argument, fmt::format("the spec has no {} '{}'", what, member.first));
+    refuse(fmt::format("the spec has no {} '{}'", what, member.first));
   }
 }
 
 [[noreturn]] void refuse_missing(const char* what, const std::string& name) {
-  throw Error(ErrorKind::invalid_argument, fmt::format("{} '{}' is missing", what, name));
+  refuse(fmt::format("{} '{}' is missing", what, name));
 }
 
 /// Calls `take` with each thing that the spec declares, in order, and the value given for it.
@@ -100,15 +101,12 @@ Arguments& Arguments::workspace(void* data, std::size_t bytes) {
 size_t runtime::output_index(const spec::Pipeline& pipeline, std::string_view name) {
   const auto found = std::ranges::find(pipeline.outputs, name, &spec::Output::name);
   if (found != pipeline.outputs.end()) return found - pipeline.outputs.begin();
-  throw Error(ErrorKind::invalid_argument,
-              fmt::format("the spec has no output '{}', only {}", name, quoted_outputs(pipeline)));
+  refuse(fmt::format("the spec has no output '{}', only {}", name, quoted_outputs(pipeline)));
 }
 
 void runtime::require_one_output(const spec::Pipeline& pipeline) {
   if (pipeline.outputs.size() == 1) return;
-  throw Error(
-      ErrorKind::invalid_argument,
-      fmt::format("the spec has the outputs {}, so say by name which is meant", quoted_outputs(pipeline)));
+  refuse(fmt::format("the spec has the outputs {}, so say by name which is meant", quoted_outputs(pipeline)));
 }
 
 runtime::Bindings runtime::Access::bindings(const Arguments& arguments, const spec::Pipeline& pipeline) {

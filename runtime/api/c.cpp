@@ -5,6 +5,7 @@
 #include <charconv>
 
 #include "generator/spec/limits.hpp"
+#include "generator/support/check.hpp"
 #include "heddle/heddle.h"
 #include "heddle/heddle.hpp"
 #include "runtime/api/plan_state.hpp"
@@ -62,7 +63,7 @@ heddle_status guarded(Action action) {
 
 template <class T>
 T* not_null(T* pointer, const char* name) {
-  if (pointer == nullptr) throw Error(ErrorKind::invalid_argument, fmt::format("`{}` is null", name));
+  if (pointer == nullptr) heddle::refuse(fmt::format("`{}` is null", name));
   return pointer;
 }
 #define GIVEN(pointer) not_null(pointer, #pointer)
@@ -82,8 +83,7 @@ Number number_from(std::string_view name, std::string_view text,
   Number number = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
   if (error == std::errc() && end == text.data() + text.size() && number <= most) return number;
-  throw Error(ErrorKind::invalid_argument,
-              fmt::format("option '{}' takes a whole number up to {}, not '{}'", name, most, text));
+  heddle::refuse(fmt::format("option '{}' takes a whole number up to {}, not '{}'", name, most, text));
 }
 
 void set_option(heddle_options& options, std::string_view name, std::string_view value) {
@@ -109,7 +109,7 @@ void set_option(heddle_options& options, std::string_view name, std::string_view
   } else if (name == "device") {
     options.plan.device = number_from<int>(name, value);
   } else {
-    throw Error(ErrorKind::invalid_argument, fmt::format("there is no option '{}'", name));
+    heddle::refuse(fmt::format("there is no option '{}'", name));
   }
 }
 

@@ -86,9 +86,9 @@ std::shared_ptr<PlanState> ContextState::plan(const Spec& spec, const PlanOption
   std::shared_ptr<PlanState> plan = plans_.find(key.bytes());
   if (!plan) {
     const spec::Spec parsed = parse_pipeline(spec, options.sizes);
-    if (options.tuning_seconds > 0 && catalog_.find(parsed, device->target()).empty()) {
-      tuning::tune_if_new(parsed, options, *compiler_, device);
-    }
+    if (options.tuning_seconds > 0 && catalog_.find(parsed, device->target()).empty() &&
+        tuning::tune_if_new(parsed, options, *compiler_, device))
+      plans_.clear();  // They may hold this spec, in any spelling, with its default schedules.
     plan = std::make_shared<PlanState>(parsed, sources_for(parsed, spec.path(), *device), device, log());
     // Room is set aside for a generic variant of the same size.
     plans_.insert(key.bytes(), plan, kModuleAllowance + 2 * plan->fast().device_bytes() + key.bytes().size());

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "generator/support/check.hpp"
 #include "runtime/api/kernel_state.hpp"
 #include "runtime/gpu/capture.hpp"
 
@@ -42,7 +43,7 @@ KernelState::KernelState(std::string name, const CompiledKernel& compiled, std::
 KernelState::~KernelState() { release_after_captures(); }
 
 void KernelState::refuse(const std::string& cause) const {
-  throw Error(ErrorKind::invalid_argument, fmt::format("{}: {}", name_, cause));
+  heddle::refuse(fmt::format("{}: {}", name_, cause));
 }
 
 void KernelState::check_config(const LaunchConfig& config) const {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cache/finally.hpp"
+#include "generator/support/check.hpp"
 #include "runtime/api/plan_state.hpp"
 #include "runtime/gpu/capture.hpp"
 
@@ -15,7 +16,7 @@ constexpr size_t kRememberedGeometries = 16;
 /// Whether some valid launch could miss the recipe's requirements.
 bool is_choosy(const Recipe& recipe, const spec::Pipeline& pipeline) {
   const auto may_misalign = [&](const spec::Array& array) {
-    return bytes_of(array.planar ? component_of(array.dtype) : array.dtype) < recipe.pointer_alignment;
+    return array.plane_bytes() < recipe.pointer_alignment;
   };
   return !recipe.size_requirements.empty() || may_misalign(pipeline.input) ||
          std::ranges::any_of(pipeline.outputs, may_misalign) ||
@@ -89,8 +90,7 @@ std::shared_ptr<PlanState::Geometry> PlanState::measure(const NamedSizes& given)
     if (fixed == spec_.fixed_sizes.end()) {
       geometry->sizes.emplace(name, value);
     } else if (fixed->second != value) {
-      throw Error(
-          ErrorKind::invalid_argument,
+      refuse(
           fmt::format("size '{}' was fixed at {} in the plan, and cannot be {}", name, fixed->second, value));
     }
   }
@@ -112,7 +112,8 @@ std::shared_ptr<PlanState::Geometry> PlanState::geometry(const NamedSizes& given
 }
 
 PlanState::Work PlanState::work_of(const std::shared_ptr<const Loaded>& loaded, const SizeValues& sizes) {
-  return {loaded, loaded->program.steps(sizes), loaded->program.recipe().workspace_bytes.evaluate(sizes)};
+  return {loaded, loaded->program.launches_for(sizes),
+          loaded->program.recipe().workspace_bytes.evaluate(sizes)};
 }
 
 const PlanState::Work& PlanState::work_for(Geometry& geometry, const Bindings& bindings) {
@@ -134,11 +135,10 @@ void PlanState::launch(const Arguments& arguments, CUstream stream, const Worksp
   const int64_t needed = known->workspace_bytes;
   const size_t offered = Access::workspace_bytes(arguments);
   if (needed > 0 && bindings.workspace == nullptr && offered > 0) {
-    throw Error(ErrorKind::invalid_argument, "the pointer to the workspace is null");
+    refuse("the pointer to the workspace is null");
   }
   if (bindings.workspace != nullptr && offered < static_cast<size_t>(needed)) {
-    throw Error(ErrorKind::invalid_argument,
-                fmt::format("the workspace has {} bytes, and this launch needs {}", offered, needed));
+    refuse(fmt::format("the workspace has {} bytes, and this launch needs {}", offered, needed));
   }
   const int64_t bound_bytes = bindings.workspace != nullptr ? needed : 0;
   check_pointers(pipeline(), known->footprint, bindings, bound_bytes);
@@ -162,7 +162,7 @@ void PlanState::enqueue(Geometry& geometry, Bindings& bindings, int64_t bound_by
   const Finally give_back([&] {
     if (pooled) Pool::free(bindings.workspace, stream);
   });
-  for (const Step& step : work.steps) work.loaded->program.launch(step, bindings, stream);
+  for (const SizedLaunch& sized : work.launches) work.loaded->program.launch(sized, bindings, stream);
 }
 
 }  // namespace runtime
@@ -207,8 +207,7 @@ int Plan::kernel_count() const { return static_cast<int>(state_->fast().recipe()
 int Plan::kernel_count(const Sizes& sizes) const {
   const auto geometry = state_->geometry({sizes.begin(), sizes.end()});
   if (geometry->footprint.writes_nothing()) return 0;
-  const auto runs = [&](const KernelLaunch& step) { return step.blocks.evaluate(geometry->sizes) > 0; };
-  return static_cast<int>(std::ranges::count_if(state_->fast().recipe().launches, runs));
+  return state_->fast().recipe().kernel_count(geometry->sizes);
 }
 
 }  // namespace heddle

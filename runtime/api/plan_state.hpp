@@ -43,7 +43,7 @@ class PlanState {
   /// One variant, evaluated for a launch's sizes.
   struct Work {
     std::shared_ptr<const Loaded> loaded;
-    std::vector<Step> steps;
+    std::vector<SizedLaunch> launches;
     int64_t workspace_bytes = 0;
   };
   /// What follows from a launch's sizes alone. The last few are remembered, which keeps a launch cheap.

@@ -10,6 +10,7 @@
 #include "generator/rewrite/gradient.hpp"
 #include "generator/spec/limits.hpp"
 #include "generator/spec/parse.hpp"
+#include "generator/support/check.hpp"
 #include "runtime/api/access.hpp"
 
 namespace heddle {
@@ -120,7 +121,7 @@ spec::Spec runtime::parse_pipeline(const Spec& spec, const SizeValues& fixed_siz
   }
   for (const auto& given : fixed_sizes) {
     if (parsed.fixed_sizes.contains(given.first)) continue;
-    throw Error(ErrorKind::invalid_argument, fmt::format("'{}' has no size '{}'", parsed.name, given.first));
+    refuse(fmt::format("'{}' has no size '{}'", parsed.name, given.first));
   }
   return parsed;
 }

@@ -3,8 +3,8 @@
 // One element of a 3D convolution depends on a whole volume, which is more than the reference can get
 // through. This asks each op's arguments for just the positions that it reads, down to the arrays. A
 // transform instead computes the whole slab of any position that it is asked for, and keeps it, and a
-// reduction keeps its longer tallies. Views and
-// real functions are the reference's own, so this too shares no index code and no FFT with the generator.
+// reduction keeps its longer tallies. Views and real functions are the reference's own, so this too shares no
+// index code and no FFT with the generator.
 #pragma once
 
 #include <atomic>

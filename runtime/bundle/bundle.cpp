@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "generator/support/check.hpp"
 #include "runtime/compile/encoding.hpp"
 
 namespace heddle::runtime {
@@ -83,8 +84,7 @@ Bundle read_bundle(std::string_view bytes, std::string_view origin) {
     Reader in(payload);
     return {in.list(std::bind_front(read_pipeline, version)), in.list(read_kernel)};
   } catch (const Error& error) {
-    throw Error(ErrorKind::invalid_argument,
-                fmt::format("{} cannot be loaded as a bundle: {}", origin, error.what()));
+    refuse(fmt::format("{} cannot be loaded as a bundle: {}", origin, error.what()));
   }
 }
 

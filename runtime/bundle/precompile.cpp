@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <mutex>
 
+#include "generator/support/check.hpp"
 #include "heddle/error.hpp"
 #include "runtime/api/access.hpp"
 #include "runtime/parallel.hpp"
@@ -55,7 +56,7 @@ std::map<std::string, BundledPipeline> list_pipelines(const PrecompileRequest& r
     }
   }
   if (!unused.empty()) {
-    throw Error(ErrorKind::invalid_argument, fmt::format("no spec has a size '{}'", unused.begin()->first));
+    refuse(fmt::format("no spec has a size '{}'", unused.begin()->first));
   }
   return pipelines;
 }
@@ -63,8 +64,7 @@ std::map<std::string, BundledPipeline> list_pipelines(const PrecompileRequest& r
 /// Drops what the destination will not load, and the log, which may name files of this machine.
 std::shared_ptr<const Binary> trimmed(Binary binary, const Destination& destination, bool keep_ptx) {
   if (!destination.portable && binary.cubin.empty()) {
-    throw Error(ErrorKind::invalid_argument,
-                fmt::format("this NVRTC cannot make cubins for sm_{}", binary.arch));
+    refuse(fmt::format("this NVRTC cannot make cubins for sm_{}", binary.arch));
   }
   if (destination.portable) binary.cubin.clear();
   if (!destination.portable && !keep_ptx) binary.ptx.clear();

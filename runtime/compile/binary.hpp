@@ -22,7 +22,7 @@ struct Source {
 struct Resources {
   int registers = 0;
   int local_bytes = 0;  ///< Of the stack frame, which spills and arrays indexed at run time take.
-  int spill_bytes = 0;
+  int spill_bytes = 0;  ///< Of its stores. Bundles record them.
   int static_shared_bytes = 0;
 };
 

@@ -47,7 +47,8 @@ std::string label_of(const spec::Spec& spec, Variant variant, const Target& targ
 }
 
 std::string stale_notice(const std::string& label) {
-  return fmt::format("tuning: the entry for the {} no longer applies, and is ignored; tune again", label);
+  return fmt::format(
+      "tuning: the entry for the {} no longer applies, and is ignored; heddle tune replaces it", label);
 }
 
 [[noreturn]] void refuse_nvrtc() { throw Error(ErrorKind::no_compiler, "no NVRTC: " + nvrtc_file().failure); }

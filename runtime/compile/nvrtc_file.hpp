@@ -23,7 +23,7 @@ const NvrtcFile& nvrtc_file();
 /// One more place to look, for a host such as Python that knows of one. It counts before the first look only.
 void add_nvrtc_folder(const std::string& folder);
 
-/// The ELF build ID; failing that, the size and time of change. Empty if the file cannot be read.
+/// Its size, and its ELF build ID or else its time of change. Empty if the file cannot be read.
 std::string identify_library(const std::string& path);
 
 }  // namespace heddle::runtime

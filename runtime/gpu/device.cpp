@@ -37,8 +37,7 @@ CUcontext retain_primary(int ordinal) {
   int count = 0;
   check(driver().cuDeviceGetCount(&count), "counting GPUs");
   if (ordinal < 0 || ordinal >= count) {
-    throw Error(ErrorKind::invalid_argument,
-                fmt::format("there is no GPU {}: CUDA finds {}", ordinal, count));
+    refuse(fmt::format("there is no GPU {}: CUDA finds {}", ordinal, count));
   }
   CUdevice handle = 0;
   CUcontext context = nullptr;

@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "generator/support/check.hpp"
 #include "heddle/error.hpp"
 
 namespace heddle::runtime {
@@ -63,8 +64,7 @@ Pool::~Pool() {
 
 void* Pool::allocate(size_t bytes, CUstream stream) const {
   if (pool_ == nullptr) {
-    throw Error(ErrorKind::invalid_argument,
-                fmt::format("this GPU has no memory pools, so pass a workspace of {} bytes", bytes));
+    refuse(fmt::format("this GPU has no memory pools, so pass a workspace of {} bytes", bytes));
   }
   const RelaxedCapture relaxed;  // Or the capture of another stream would forbid it.
   CUdeviceptr address = 0;

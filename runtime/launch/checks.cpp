@@ -15,13 +15,6 @@ namespace {
 using Wide = __int128_t;
 using Planes = Bindings::Planes;
 
-template <class... Values>
-[[noreturn]] void refuse(fmt::format_string<const Values&...> format, const Values&... values) {
-  throw Error(ErrorKind::invalid_argument, fmt::format(format, values...));
-}
-
-int unit_bytes(const spec::Array& array) { return bytes_of(array.dtype) / (array.planar ? 2 : 1); }
-
 std::vector<int64_t> evaluate(const std::vector<Size>& sizes, const SizeValues& values) {
   std::vector<int64_t> numbers(sizes.size());
   std::ranges::transform(sizes, numbers.begin(), [&](const Size& size) { return size.evaluate(values); });
@@ -31,10 +24,11 @@ std::vector<int64_t> evaluate(const std::vector<Size>& sizes, const SizeValues& 
 void check_names(const spec::Pipeline& pipeline, const SizeValues& sizes) {
   for (const auto& given : sizes) {
     if (std::ranges::binary_search(pipeline.launch_sizes, given.first)) continue;
-    refuse("the plan takes no size '{}' at launch", given.first);
+    refuse(fmt::format("the plan takes no size '{}' at launch", given.first));
   }
   for (const std::string& name : pipeline.launch_sizes) {
-    if (!sizes.contains(name)) refuse("size '{}' is missing: give it at launch, or fix it in the plan", name);
+    if (!sizes.contains(name))
+      refuse(fmt::format("size '{}' is missing: give it at launch, or fix it in the plan", name));
   }
 }
 
@@ -42,7 +36,8 @@ void check_factors(const Shape& shape, const SizeValues& sizes) {
   for (const Size& extent : shape) {
     if (!extent.is_monomial()) continue;
     for (const std::string& name : extent.names()) {
-      if (sizes.at(name) < 0) refuse("size '{}' is an extent, and cannot be {}", name, sizes.at(name));
+      if (sizes.at(name) < 0)
+        refuse(fmt::format("size '{}' is an extent, and cannot be {}", name, sizes.at(name)));
     }
   }
 }
@@ -51,7 +46,7 @@ void check_conditions(const spec::Pipeline& pipeline, const SizeValues& sizes) {
   for (spec::ValueId value = 0; value < pipeline.array_count(); ++value)
     check_factors(pipeline.shape_of(value), sizes);
   for (const auto& [size, least, complaint] : pipeline.conditions) {
-    if (size.evaluate(sizes) < least) refuse("{}{}", complaint, size.given(sizes));
+    if (size.evaluate(sizes) < least) refuse(fmt::format("{}{}", complaint, size.given(sizes)));
   }
 }
 
@@ -59,10 +54,12 @@ void check_shape(const Shape& shape, const SizeValues& sizes, const std::string&
   check_factors(shape, sizes);
   Wide count = 1;
   for (const int64_t extent : evaluate(shape, sizes)) {
-    if (extent < 0) refuse("with these sizes {} has a negative extent in {}", owner, to_string(shape));
+    if (extent < 0)
+      refuse(fmt::format("with these sizes {} has a negative extent in {}", owner, to_string(shape)));
     count = std::min<Wide>(count * extent, spec::kMaxElements + 1);
   }
-  if (count > spec::kMaxElements) refuse("with these sizes {} passes the limit of 2^48 elements", owner);
+  if (count > spec::kMaxElements)
+    refuse(fmt::format("with these sizes {} passes the limit of 2^48 elements", owner));
 }
 
 void check_reduced_extents(const spec::Op& op, const SizeValues& sizes) {
@@ -70,10 +67,10 @@ void check_reduced_extents(const spec::Op& op, const SizeValues& sizes) {
   if (reduce == nullptr || reduce->adds()) return;
   for (const int axis : reduce->axes) {
     if (reduce->split[axis].evaluate(sizes) != 0) continue;
-    refuse(
+    refuse(fmt::format(
         "ops[{}] reduces an extent of '{}', which is 0 with these sizes, and no elements have no maximum or "
         "minimum",
-        op.position, reduce->split[axis].spelling());
+        op.position, reduce->split[axis].spelling()));
   }
 }
 
@@ -90,10 +87,11 @@ ByteRange range_of(const Described& array, const SizeValues& sizes) {
     (span < 0 ? lowest : highest) += span;
   }
   if (lowest < -spec::kMaxReach || highest > spec::kMaxReach) {
-    refuse("with these sizes {} reaches more than 2^58 elements from its pointer", describe(array));
+    refuse(
+        fmt::format("with these sizes {} reaches more than 2^58 elements from its pointer", describe(array)));
   }
-  return {static_cast<int64_t>(lowest) * unit_bytes(array),
-          static_cast<int64_t>(highest + 1) * unit_bytes(array)};
+  return {static_cast<int64_t>(lowest) * array.plane_bytes(),
+          static_cast<int64_t>(highest + 1) * array.plane_bytes()};
 }
 
 Wide address(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
@@ -124,15 +122,15 @@ template <class Described>
 void check_array(const Described& array, const Placed& placed) {
   if (placed.range.empty()) return;
   const Planes& planes = placed.planes;
-  if (planes[0] == nullptr) refuse("the pointer to {} is null", describe(array));
+  if (planes[0] == nullptr) refuse(fmt::format("the pointer to {} is null", describe(array)));
   if (array.planar && planes[1] == nullptr) {
-    refuse("{} is planar, and the pointer to its imaginary parts is null", describe(array));
+    refuse(fmt::format("{} is planar, and the pointer to its imaginary parts is null", describe(array)));
   }
   if (!array.planar && planes[1] != nullptr)
-    refuse("{} is not planar, and takes one pointer", describe(array));
-  if (!is_aligned(planes[0], unit_bytes(array)) || !is_aligned(planes[1], unit_bytes(array))) {
-    refuse("the pointer to {} is not aligned to its elements of {} bytes", describe(array),
-           unit_bytes(array));
+    refuse(fmt::format("{} is not planar, and takes one pointer", describe(array)));
+  if (!is_aligned(planes[0], array.plane_bytes()) || !is_aligned(planes[1], array.plane_bytes())) {
+    refuse(fmt::format("the pointer to {} is not aligned to its elements of {} bytes", describe(array),
+                       array.plane_bytes()));
   }
 }
 
@@ -142,8 +140,9 @@ void check_output_planes(const spec::Output& output, const OutputFootprint& foot
   std::vector<int64_t> shape = footprint.shape;
   std::vector<int64_t> strides = footprint.strides;
   shape.push_back(2);
-  strides.push_back(static_cast<int64_t>(address(planes[1]) - address(planes[0])) / unit_bytes(output));
-  if (spec::find_collision(shape, strides)) refuse("{}'s real and imaginary parts overlap", describe(output));
+  strides.push_back(static_cast<int64_t>(address(planes[1]) - address(planes[0])) / output.plane_bytes());
+  if (spec::find_collision(shape, strides))
+    refuse(fmt::format("{}'s real and imaginary parts overlap", describe(output)));
 }
 
 OutputFootprint footprint_of(const spec::Output& output, const SizeValues& sizes) {
@@ -151,7 +150,7 @@ OutputFootprint footprint_of(const spec::Output& output, const SizeValues& sizes
   if (footprint.range.empty()) return footprint;
   footprint.strides = evaluate(output.strides, sizes);
   if (const auto collision = spec::find_collision(footprint.shape, footprint.strides))
-    refuse("{}'s strides are refused: {}", describe(output), collision->describe());
+    refuse(fmt::format("{}'s strides are refused: {}", describe(output), collision->describe()));
   return footprint;
 }
 
@@ -164,7 +163,7 @@ OutputFootprint footprint_of(const spec::Output& output, const SizeValues& sizes
   } else if (!pipeline.has_named_outputs && value == spec::kInput) {
     advice = R"(; if that is meant, put "in_place": true in the spec)";
   }
-  refuse("{} overlaps {}{}", describe(output), describe(array), advice);
+  refuse(fmt::format("{} overlaps {}{}", describe(output), describe(array), advice));
 }
 
 /// Holds the output `k` against the arrays that are read, and the outputs before it.
@@ -178,12 +177,12 @@ void check_overlaps(const spec::Pipeline& pipeline, const Footprint& footprint, 
   }
   for (size_t other = 0; other < k; ++other) {
     if (placed.meets({bindings.outputs[other], footprint.outputs[other].range}))
-      refuse("{} overlaps {}", describe(output), describe(pipeline.outputs[other]));
+      refuse(fmt::format("{} overlaps {}", describe(output), describe(pipeline.outputs[other])));
   }
   if (!output.overwrites || bindings.array(*output.overwrites) == placed.planes) return;
   if (pipeline.is_in_place()) refuse("the plan is in place, so the input and the output must be one pointer");
-  refuse("{} overwrites {}, so they must be one pointer", describe(output),
-         describe(pipeline.array(*output.overwrites)));
+  refuse(fmt::format("{} overwrites {}, so they must be one pointer", describe(output),
+                     describe(pipeline.array(*output.overwrites))));
 }
 
 }  // namespace
@@ -226,12 +225,13 @@ void check_pointers(const spec::Pipeline& pipeline, const Footprint& footprint, 
     const Placed placed{bindings.array(value), footprint.arrays[value]};
     if (placed.planes == Planes{} && !spec::needed_values(pipeline)[value]) continue;
     check_array(pipeline.array(value), placed);
-    if (placed.meets(workspace)) refuse("the workspace overlaps {}", describe(pipeline.array(value)));
+    if (placed.meets(workspace))
+      refuse(fmt::format("the workspace overlaps {}", describe(pipeline.array(value))));
   }
   for (size_t k = 0; k < pipeline.outputs.size(); ++k) {
     check_overlaps(pipeline, footprint, bindings, k);
     if (workspace.meets({bindings.outputs[k], footprint.outputs[k].range}))
-      refuse("the workspace overlaps {}", describe(pipeline.outputs[k]));
+      refuse(fmt::format("the workspace overlaps {}", describe(pipeline.outputs[k])));
   }
   if (workspace_bytes > 0 && !is_aligned(bindings.workspace, 16))
     refuse("the workspace is not aligned to 16 bytes");

@@ -15,23 +15,21 @@ static_assert(std::endian::native == std::endian::little, "a 4-byte argument is 
 /// A kernel's parameters may take 4 KiB, and none of Heddle's takes less than 4 bytes.
 constexpr size_t kMaxArguments = 1024;
 
-Step evaluate(const KernelLaunch& launch, const SizeValues& sizes) {
+SizedLaunch evaluate(const KernelLaunch& launch, const SizeValues& sizes) {
   ensure(launch.arguments.size() <= kMaxArguments, "a kernel's parameters fit");
   const int64_t blocks = launch.blocks.evaluate(sizes);
   if (blocks < 0 || blocks > INT32_MAX) {
-    throw Error(
-        ErrorKind::invalid_argument,
-        fmt::format("with these sizes {} needs {} blocks, more than a grid holds", launch.entry, blocks));
+    refuse(fmt::format("with these sizes {} needs {} blocks, more than a grid holds", launch.entry, blocks));
   }
-  Step step{&launch, static_cast<unsigned>(blocks), {}};
+  SizedLaunch sized{&launch, static_cast<unsigned>(blocks), {}};
   for (const Argument& argument : launch.arguments) {
-    step.values.push_back(std::visit(
+    sized.values.push_back(std::visit(
         Overloaded{[&](const BufferArgument& buffer) { return buffer.byte_offset.evaluate(sizes); },
                    [&](const SizeArgument& size) { return size.value.evaluate(sizes); },
                    [](const ScalarArgument&) { return int64_t{0}; }},
         argument));
   }
-  return step;
+  return sized;
 }
 
 const void* base_of(const BufferArgument& buffer, const Bindings& bindings,
@@ -58,15 +56,15 @@ std::uint64_t bits_of(const ScalarArgument& scalar, const Bindings& bindings) {
 /// Earlier drivers cannot capture an early start in a graph.
 constexpr int kFirstDriverForEarlyStarts = 12030;
 
-CUresult enqueue(CUfunction function, const Step& step, void** arguments, CUstream stream) {
-  const auto threads = static_cast<unsigned>(step.launch->threads);
-  const auto shared_bytes = static_cast<unsigned>(step.launch->shared_bytes);
-  if (!step.launch->starts_early)
-    return driver().cuLaunchKernel(function, step.blocks, 1, 1, threads, 1, 1, shared_bytes, stream,
+CUresult enqueue(CUfunction function, const SizedLaunch& sized, void** arguments, CUstream stream) {
+  const auto threads = static_cast<unsigned>(sized.launch->threads);
+  const auto shared_bytes = static_cast<unsigned>(sized.launch->shared_bytes);
+  if (!sized.launch->starts_early)
+    return driver().cuLaunchKernel(function, sized.blocks, 1, 1, threads, 1, 1, shared_bytes, stream,
                                    arguments, nullptr);
   CUlaunchAttribute early{.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION};
   early.value.programmaticStreamSerializationAllowed = 1;
-  const CUlaunchConfig config{step.blocks, 1, 1, threads, 1, 1, shared_bytes, stream, &early, 1};
+  const CUlaunchConfig config{sized.blocks, 1, 1, threads, 1, 1, shared_bytes, stream, &early, 1};
   return driver().cuLaunchKernelEx(&config, function, arguments, nullptr);
 }
 
@@ -122,19 +120,19 @@ bool LoadedProgram::fits(CUstream stream) const {
          });
 }
 
-std::vector<Step> LoadedProgram::steps(const SizeValues& sizes) const {
-  std::vector<Step> all;
+std::vector<SizedLaunch> LoadedProgram::launches_for(const SizeValues& sizes) const {
+  std::vector<SizedLaunch> all;
   for (const KernelLaunch& launch : recipe_.launches) all.push_back(evaluate(launch, sizes));
   return all;
 }
 
-void LoadedProgram::launch(const Step& step, const Bindings& bindings, CUstream stream) const {
-  if (step.blocks == 0) return;
-  const KernelLaunch& launch = *step.launch;
+void LoadedProgram::launch(const SizedLaunch& sized, const Bindings& bindings, CUstream stream) const {
+  if (sized.blocks == 0) return;
+  const KernelLaunch& launch = *sized.launch;
   std::array<std::uint64_t, kMaxArguments> words;
   std::array<void*, kMaxArguments> pointers;
   for (size_t i = 0; i < launch.arguments.size(); ++i) {
-    words[i] = step.values[i];
+    words[i] = sized.values[i];
     if (const auto* buffer = std::get_if<BufferArgument>(&launch.arguments[i])) {
       words[i] += address_of(base_of(*buffer, bindings, tables_));
     } else if (const auto* scalar = std::get_if<ScalarArgument>(&launch.arguments[i])) {
@@ -142,7 +140,7 @@ void LoadedProgram::launch(const Step& step, const Bindings& bindings, CUstream 
     }
     pointers[i] = &words[i];
   }
-  const CUresult result = enqueue(functions_[launch.kernel].get(), step, pointers.data(), stream);
+  const CUresult result = enqueue(functions_[launch.kernel].get(), sized, pointers.data(), stream);
   if (result != CUDA_SUCCESS) throw_driver_error(result, ("launching " + launch.entry).c_str());
 }
 

@@ -14,7 +14,7 @@
 namespace heddle::runtime {
 
 /// A launch of the recipe, evaluated for one set of sizes.
-struct Step {
+struct SizedLaunch {
   const KernelLaunch* launch = nullptr;
   unsigned blocks = 0;
   std::vector<int64_t> values;  ///< Per argument: a size, or a buffer's byte offset.
@@ -36,9 +36,9 @@ class LoadedProgram {
   [[nodiscard]] bool fits(CUstream stream) const;
 
   /// One for each of `recipe().launches`. They point into this program.
-  [[nodiscard]] std::vector<Step> steps(const SizeValues& sizes) const;
+  [[nodiscard]] std::vector<SizedLaunch> launches_for(const SizeValues& sizes) const;
   /// Enqueues one kernel. The device's scope must be open, and the workspace bound if there is one.
-  void launch(const Step& step, const Bindings& bindings, CUstream stream) const;
+  void launch(const SizedLaunch& sized, const Bindings& bindings, CUstream stream) const;
 
  private:
   void run_setup(const DeviceStream& stream) const;

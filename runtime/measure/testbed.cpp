@@ -100,8 +100,8 @@ std::vector<Work> Testbed::kernels(const runtime::LoadedProgram& program) {
   runtime::Bindings bound = bindings_;
   bound.workspace =
       borrow(Use::workspace, program.recipe().workspace_bytes.evaluate(problem_->sizes())).data();
-  for (const runtime::Step& step : program.steps(problem_->sizes())) {
-    work.emplace_back([&program, step, bound, on = stream()] { program.launch(step, bound, on); });
+  for (const runtime::SizedLaunch& sized : program.launches_for(problem_->sizes())) {
+    work.emplace_back([&program, sized, bound, on = stream()] { program.launch(sized, bound, on); });
   }
   return work;
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "generator/spec/graph.hpp"
 #include "runtime/measure/direct_sum.hpp"
 #include "runtime/measure/sample.hpp"
 #include "runtime/reference/compare.hpp"
@@ -56,7 +57,7 @@ Verdict Verifier::verify(Testbed& testbed, const runtime::LoadedProgram& program
   testbed.run(program, kOtherPoison);
   for (size_t k = 0; k < expected.size(); ++k) {
     const int64_t excess = testbed.difference_from_kept(k).parts - poisoned_parts(testbed.problem(), k);
-    if (excess > 0 && pipeline.repeats_its_bits())
+    if (excess > 0 && spec::repeats_its_bits(pipeline))
       return failed(k, fmt::format("{} values are unwritten, or differ between two runs", excess));
     if (excess < 0) return failed(k, fmt::format("{} values are written outside the output", -excess));
   }

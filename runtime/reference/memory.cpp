@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "generator/spec/graph.hpp"
+#include "generator/support/check.hpp"
 #include "heddle/error.hpp"
 
 namespace heddle::reference {
@@ -48,15 +49,15 @@ Memory::Memory(const spec::Pipeline& pipeline, const SizeValues& sizes, int misa
       buffers_.emplace_back(std::min(a.begin, b.begin), std::max(a.end, b.end),
                             misalignment * std::max(a.unit_bytes, b.unit_bytes));
     }
-    return Slot{array.name, a, first_buffer};
+    return Placed{array.name, a, first_buffer};
   };
   for (spec::ValueId value = 0; value < pipeline.array_count(); ++value) {
     const spec::Array* sharer = spec::overwriter_of(pipeline, value);
     arrays_.push_back(allocate(pipeline.array(value), sharer != nullptr ? *sharer : pipeline.array(value)));
   }
   for (const spec::Output& output : pipeline.outputs) {
-    outputs_.push_back(output.overwrites ? Slot{output.name, Placement(output, sizes),
-                                                arrays_[*output.overwrites].first_buffer}
+    outputs_.push_back(output.overwrites ? Placed{output.name, Placement(output, sizes),
+                                                  arrays_[*output.overwrites].first_buffer}
                                          : allocate(output, output));
   }
 }
@@ -68,10 +69,10 @@ runtime::Bindings Memory::bindings() {
 }
 
 runtime::Bindings Memory::bindings_in(const std::vector<std::byte*>& copies) const {
-  const auto planes_of = [&](const Slot& slot) {
+  const auto planes_of = [&](const Placed& placed) {
     runtime::Bindings::Planes planes{};
-    for (int plane = 0; plane < slot.placement.planes; ++plane) {
-      const size_t buffer = slot.first_buffer + plane;
+    for (int plane = 0; plane < placed.placement.planes; ++plane) {
+      const size_t buffer = placed.first_buffer + plane;
       planes[plane] = copies[buffer] + buffers_[buffer].pointer_offset();
     }
     return planes;
@@ -82,46 +83,45 @@ runtime::Bindings Memory::bindings_in(const std::vector<std::byte*>& copies) con
   return bound;
 }
 
-void Memory::write(const Slot& slot, const HostArray& array) {
-  const Placement& placement = slot.placement;
+void Memory::write(const Placed& placed, const HostArray& array) {
+  const Placement& placement = placed.placement;
   if (array.dtype != placement.dtype || array.shape != placement.shape) {
-    throw Error(ErrorKind::invalid_argument,
-                fmt::format("'{}' is {} in the spec, but the data is {}", slot.name,
-                            describe(placement.dtype, placement.shape), describe(array.dtype, array.shape)));
+    refuse(fmt::format("'{}' is {} in the spec, but the data is {}", placed.name,
+                       describe(placement.dtype, placement.shape), describe(array.dtype, array.shape)));
   }
   for_each_unit(placement, [&](int plane, int64_t offset, int64_t logical) {
-    std::memcpy(buffers_[slot.first_buffer + plane].pointer() + offset, &array.bytes[logical],
+    std::memcpy(buffers_[placed.first_buffer + plane].pointer() + offset, &array.bytes[logical],
                 placement.unit_bytes);
   });
 }
 
-HostArray Memory::read(const Slot& slot) const {
-  HostArray array = HostArray::zeros(slot.placement.dtype, slot.placement.shape);
-  for_each_unit(slot.placement, [&](int plane, int64_t offset, int64_t logical) {
-    std::memcpy(&array.bytes[logical], buffers_[slot.first_buffer + plane].pointer() + offset,
-                slot.placement.unit_bytes);
+HostArray Memory::read(const Placed& placed) const {
+  HostArray array = HostArray::zeros(placed.placement.dtype, placed.placement.shape);
+  for_each_unit(placed.placement, [&](int plane, int64_t offset, int64_t logical) {
+    std::memcpy(&array.bytes[logical], buffers_[placed.first_buffer + plane].pointer() + offset,
+                placed.placement.unit_bytes);
   });
   return array;
 }
 
-std::optional<std::string> Memory::change_in(const Slot& slot, const Memory& allowed) const {
-  for (int plane = 0; plane < slot.placement.planes; ++plane) {
-    const Buffer& buffer = buffers_[slot.first_buffer + plane];
-    const std::byte* wanted = allowed.buffers_[slot.first_buffer + plane].data();
+std::optional<std::string> Memory::change_in(const Placed& placed, const Memory& allowed) const {
+  for (int plane = 0; plane < placed.placement.planes; ++plane) {
+    const Buffer& buffer = buffers_[placed.first_buffer + plane];
+    const std::byte* wanted = allowed.buffers_[placed.first_buffer + plane].data();
     if (std::memcmp(buffer.data(), wanted, buffer.size()) == 0) continue;
     const std::byte* changed = std::mismatch(buffer.data(), buffer.data() + buffer.size(), wanted).first;
     return fmt::format("byte {} from the pointer of '{}'{} changed, and is no part of the output",
-                       changed - buffer.pointer(), slot.name, plane == 1 ? " (imaginary parts)" : "");
+                       changed - buffer.pointer(), placed.name, plane == 1 ? " (imaginary parts)" : "");
   }
   return std::nullopt;
 }
 
 std::optional<std::string> Memory::stray_write(const Memory& before) const {
   Memory allowed = before;
-  for (const Slot& output : outputs_) allowed.write(output, read(output));
-  for (const auto* slots : {&arrays_, &outputs_}) {
-    for (const Slot& slot : *slots) {
-      if (auto change = change_in(slot, allowed)) return change;
+  for (const Placed& output : outputs_) allowed.write(output, read(output));
+  for (const auto* listed : {&arrays_, &outputs_}) {
+    for (const Placed& placed : *listed) {
+      if (auto change = change_in(placed, allowed)) return change;
     }
   }
   return std::nullopt;

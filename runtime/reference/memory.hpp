@@ -39,7 +39,7 @@ class Buffer {
 class Memory {
  public:
   /// One of the pipeline's arrays. Plane p lies in `buffers()[first_buffer + p]`.
-  struct Slot {
+  struct Placed {
     std::string name;
     Placement placement;
     size_t first_buffer;
@@ -49,9 +49,9 @@ class Memory {
   Memory(const spec::Pipeline& pipeline, const SizeValues& sizes, int misalignment = 0);
 
   /// The input, and then the operands.
-  [[nodiscard]] const std::vector<Slot>& arrays() const { return arrays_; }
-  [[nodiscard]] const std::vector<Slot>& outputs() const { return outputs_; }
-  [[nodiscard]] const Slot& input() const { return arrays_.front(); }
+  [[nodiscard]] const std::vector<Placed>& arrays() const { return arrays_; }
+  [[nodiscard]] const std::vector<Placed>& outputs() const { return outputs_; }
+  [[nodiscard]] const Placed& input() const { return arrays_.front(); }
   [[nodiscard]] std::vector<Buffer>& buffers() { return buffers_; }
   /// Of these buffers, with no scalars and no workspace.
   [[nodiscard]] runtime::Bindings bindings();
@@ -59,18 +59,18 @@ class Memory {
   [[nodiscard]] runtime::Bindings bindings_in(const std::vector<std::byte*>& copies) const;
 
   /// Where strides give two elements one address the later one wins, so `read` tells what a launch will see.
-  /// Throws `invalid_argument` if the shape or the type is not the slot's.
-  void write(const Slot& slot, const HostArray& array);
-  [[nodiscard]] HostArray read(const Slot& slot) const;
+  /// Throws `invalid_argument` if the shape or the type is not the placed's.
+  void write(const Placed& placed, const HostArray& array);
+  [[nodiscard]] HostArray read(const Placed& placed) const;
 
   /// Describes the first byte outside the outputs' elements that differs from `before`, if any does.
   [[nodiscard]] std::optional<std::string> stray_write(const Memory& before) const;
 
  private:
-  [[nodiscard]] std::optional<std::string> change_in(const Slot& slot, const Memory& allowed) const;
+  [[nodiscard]] std::optional<std::string> change_in(const Placed& placed, const Memory& allowed) const;
 
-  std::vector<Slot> arrays_;
-  std::vector<Slot> outputs_;
+  std::vector<Placed> arrays_;
+  std::vector<Placed> outputs_;
   std::vector<Buffer> buffers_;
 };
 

@@ -9,7 +9,7 @@ Placement::Placement(const spec::Array& array, const SizeValues& sizes)
       shape(evaluate(array.shape, sizes)),
       strides(evaluate(array.strides, sizes)),
       offset(array.offset.evaluate(sizes)),
-      planes(array.planar ? 2 : 1),
+      planes(array.planes()),
       unit_bytes(bytes_of(dtype) / planes) {
   if (count_of(shape) == 0) return;
   int64_t lowest = offset;

@@ -64,13 +64,13 @@ void Block::start(int64_t index) {
 }
 
 bool Block::can_resume(unsigned completed) const {
-  return !finished() && (code_.steps[next_].op != Op::cluster_wait || timeline_.waits < completed ||
+  return !finished() && (code_.instructions[next_].op != Op::cluster_wait || timeline_.waits < completed ||
                          timeline_.waits == timeline_.arrivals);
 }
 
 void Block::resume(unsigned completed) {
   while (can_resume(completed)) {
-    const Step& step = code_.steps[next_++];
+    const Decoded& step = code_.instructions[next_++];
     if (step.counted) counters_.instructions += active_warps_;
     try {
       execute(step);
@@ -80,7 +80,7 @@ void Block::resume(unsigned completed) {
   }
 }
 
-void Block::execute(const Step& step) {
+void Block::execute(const Decoded& step) {
   if (step.compute != nullptr) return compute(step.compute, step, step.immediate);
   switch (step.op) {
     case Op::block: return compute(column_function(Op::constant, Type::i32, {}), step, timeline_.block);
@@ -102,12 +102,12 @@ void Block::execute(const Step& step) {
     case Op::end_if: return branch(step);
     case Op::begin_loop: return enter_loop(step);
     case Op::carry: return carry(step);
-    case Op::end_loop: ++turns_[depth_]; return begin_turn(code_.steps[step.immediate]);
+    case Op::end_loop: ++turns_[depth_]; return begin_turn(code_.instructions[step.immediate]);
     default: return barrier(step.op);
   }
 }
 
-void Block::compute(ColumnFunction function, const Step& step, std::int64_t immediate) {
+void Block::compute(ColumnFunction function, const Decoded& step, std::int64_t immediate) {
   function({column<void>(step.results[0]), column<void>(step.operands[0]), column<void>(step.operands[1]),
             column<void>(step.operands[2]), immediate, warps_});
   if (memory_.is_checked())
@@ -125,7 +125,7 @@ std::uint32_t Block::lanes_where(int boolean_column, int warp) {
   return lanes & active()[warp];
 }
 
-void Block::branch(const Step& step) {
+void Block::branch(const Decoded& step) {
   for (int warp = 0; warp < warps_; ++warp) {
     if (step.op == Op::begin_if) masks_[depth_ + 1][warp] = lanes_where(step.operands[0], warp);
     if (step.op == Op::begin_else) masks_[depth_][warp] ^= masks_[depth_ - 1][warp];
@@ -139,12 +139,12 @@ void Block::count_active_warps() {
   active_warps_ = kWarp - static_cast<int>(std::count(active().begin(), active().end(), 0U));
 }
 
-int64_t Block::turns_of(const Step& loop, int thread) {
+int64_t Block::turns_of(const Decoded& loop, int thread) {
   return is_wide(kernel_.body[loop.id].type) ? column<int64_t>(loop.operands[0])[thread]
                                              : column<std::int32_t>(loop.operands[0])[thread];
 }
 
-void Block::enter_loop(const Step& step) {
+void Block::enter_loop(const Decoded& step) {
   std::optional<int64_t> agreed;
   for (int warp = 0; warp < warps_; ++warp) {
     for (std::uint32_t lanes = active()[warp]; lanes != 0; lanes &= lanes - 1) {
@@ -168,7 +168,7 @@ void Block::enter_loop(const Step& step) {
 }
 
 /// Goes on with the threads that have this turn to take, or after the loop if none has.
-void Block::begin_turn(const Step& loop) {
+void Block::begin_turn(const Decoded& loop) {
   const int64_t turn = turns_[depth_];
   for (int t = 0; t < warps_ * kWarp; ++t) {
     if (turn >= turns_of(loop, t)) masks_[depth_][t / kWarp] &= ~(1U << t % kWarp);
@@ -183,11 +183,11 @@ void Block::begin_turn(const Step& loop) {
   column_function(Op::constant, kernel_.body[loop.id].type,
                   {})({.result = column<void>(loop.results[0]), .immediate = turn, .warps = warps_});
   dead_.revive(loop.results[0]);
-  next_ = code_.steps[loop.immediate].immediate + 1;
+  next_ = code_.instructions[loop.immediate].immediate + 1;
 }
 
 /// Threads that have left the loop keep what they have.
-void Block::carry(const Step& step) {
+void Block::carry(const Decoded& step) {
   const int to = step.operands[0];
   const int from = step.operands[1];
   const int bytes = is_wide(kernel_.body[kernel_.body[step.id].operands[0]].type) ? 8 : 4;
@@ -232,13 +232,13 @@ void Block::barrier(Op op) {
   }
 }
 
-void Block::arrive(const Step& step) {
+void Block::arrive(const Decoded& step) {
   if (std::exchange(reached_out_, false) && step.immediate == ir::kSharedOnly)
     throw ThreadFault{Cause::race, 0, "does not cover the accesses to other blocks before it"};
   barrier(step.op);
 }
 
-void Block::shuffle(const Step& step) {
+void Block::shuffle(const Decoded& step) {
   auto* results = column<std::uint32_t>(step.results[0]);
   const auto* values = column<std::uint32_t>(step.operands[0]);
   const auto* sources = column<std::uint32_t>(step.operands[1]);
@@ -260,7 +260,7 @@ void Block::shuffle(const Step& step) {
   }
 }
 
-void Block::point_at_remote(const Step& step) {
+void Block::point_at_remote(const Decoded& step) {
   const auto* pointers = column<std::uint64_t>(step.operands[0]);
   const auto* ranks = column<std::uint32_t>(step.operands[1]);
   dead_.revive(step.results[0]);
@@ -272,7 +272,7 @@ void Block::point_at_remote(const Step& step) {
   }
 }
 
-void Block::prefetch(const Step& step) {
+void Block::prefetch(const Decoded& step) {
   for (int warp = 0; warp < warps_; ++warp) {
     for (std::uint32_t lanes = lanes_where(step.operands[1], warp); lanes != 0; lanes &= lanes - 1) {
       const int thread = first_thread(warp, lanes);
@@ -282,13 +282,13 @@ void Block::prefetch(const Step& step) {
   }
 }
 
-void Block::draw_ticket(const Step& step) {
+void Block::draw_ticket(const Decoded& step) {
   barrier(Op::block_barrier);
   std::uint32_t* counter = memory_.counter(0, column<std::uint64_t>(step.operands[0])[0]);
   compute(column_function(Op::constant, Type::i32, {}), step, counter ? (*counter)++ : timeline_.block);
 }
 
-void Block::use_counter(const Step& step) {
+void Block::use_counter(const Decoded& step) {
   for (int warp = 0; warp < warps_; ++warp) {
     const std::uint32_t users = lanes_where(step.operands[1], warp);
     if (const std::uint32_t others = users ^ masks_[0][warp];
@@ -315,7 +315,7 @@ void Block::use_counter(const Step& step) {
 
 /// Moves each lane as `kBytes` bytes of memory and one `Word` of a column.
 template <class Word, int kBytes>
-void Block::move(const Step& step, std::span<const int> threads, std::byte* const* hosts) {
+void Block::move(const Decoded& step, std::span<const int> threads, std::byte* const* hosts) {
   for (int lane = 0; lane < step.lanes; ++lane) {
     if (step.op == Op::load) {
       Word* words = column<Word>(step.results[lane]);
@@ -333,7 +333,7 @@ void Block::move(const Step& step, std::span<const int> threads, std::byte* cons
   }
 }
 
-void Block::move_dead_values(const Step& step, int warp, const Request& request) {
+void Block::move_dead_values(const Decoded& step, int warp, const Request& request) {
   if (!memory_.is_checked()) return;
   const int lane_bytes = request.instruction->bytes / step.lanes;
   const bool loads = step.op == Op::load;
@@ -356,7 +356,7 @@ void Block::move_dead_values(const Step& step, int warp, const Request& request)
   }
 }
 
-void Block::access(const Step& step) {
+void Block::access(const Decoded& step) {
   const ir::Instruction& in = kernel_.body[step.id];
   const int lane_bytes = in.bytes / step.lanes;
   for (int lane = 0; step.op == Op::load && lane < step.lanes; ++lane) {
@@ -396,7 +396,7 @@ void Block::access(const Step& step) {
   }
 }
 
-Fault Block::locate(const ThreadFault& fault, const Step& step) const {
+Fault Block::locate(const ThreadFault& fault, const Decoded& step) const {
   const ir::Instruction& in = kernel_.body[step.id];
   const bool shuffles = in.op == Op::shuffle || in.op == Op::shuffle_xor;
   std::string action = shuffles ? "shuffle" : in.op == Op::prefetch ? "prefetch" : "barrier";

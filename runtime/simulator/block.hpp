@@ -15,11 +15,10 @@ class Block {
   Block(const ir::Function& kernel, const Code& code, AddressSpace& memory, Counters& counters);
 
   void start(int64_t index);
-  /// Runs until it ends, or comes to wait for a cluster barrier beyond the first
-  /// `completed`.
+  /// Runs until it ends, or comes to wait for a cluster barrier beyond the first `completed`.
   void resume(unsigned completed);
 
-  [[nodiscard]] bool finished() const { return next_ == code_.steps.size(); }
+  [[nodiscard]] bool finished() const { return next_ == code_.instructions.size(); }
   [[nodiscard]] bool can_resume(unsigned completed) const;
   [[nodiscard]] const Timeline& timeline() const { return timeline_; }
 
@@ -34,26 +33,26 @@ class Block {
   [[nodiscard]] const Mask& active() const { return masks_[depth_]; }
   std::uint32_t lanes_where(int boolean_column, int warp);
 
-  void execute(const Step& step);
-  void compute(ColumnFunction function, const Step& step, std::int64_t immediate);
-  void branch(const Step& step);
-  void enter_loop(const Step& step);
-  void begin_turn(const Step& loop);
-  [[nodiscard]] int64_t turns_of(const Step& loop, int thread);
-  void carry(const Step& step);
+  void execute(const Decoded& step);
+  void compute(ColumnFunction function, const Decoded& step, std::int64_t immediate);
+  void branch(const Decoded& step);
+  void enter_loop(const Decoded& step);
+  void begin_turn(const Decoded& loop);
+  [[nodiscard]] int64_t turns_of(const Decoded& loop, int thread);
+  void carry(const Decoded& step);
   void count_active_warps();
   void barrier(ir::Op op);
-  void arrive(const Step& step);
-  void shuffle(const Step& step);
-  void point_at_remote(const Step& step);
-  void prefetch(const Step& step);
-  void draw_ticket(const Step& step);
-  void use_counter(const Step& step);
-  void access(const Step& step);
+  void arrive(const Decoded& step);
+  void shuffle(const Decoded& step);
+  void point_at_remote(const Decoded& step);
+  void prefetch(const Decoded& step);
+  void draw_ticket(const Decoded& step);
+  void use_counter(const Decoded& step);
+  void access(const Decoded& step);
   template <class Word, int kBytes>
-  void move(const Step& step, std::span<const int> threads, std::byte* const* hosts);
-  void move_dead_values(const Step& step, int warp, const Request& request);
-  [[nodiscard]] Fault locate(const ThreadFault& fault, const Step& step) const;
+  void move(const Decoded& step, std::span<const int> threads, std::byte* const* hosts);
+  void move_dead_values(const Decoded& step, int warp, const Request& request);
+  [[nodiscard]] Fault locate(const ThreadFault& fault, const Decoded& step) const;
 
   const ir::Function& kernel_;
   const Code& code_;

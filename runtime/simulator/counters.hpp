@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
 
 #include "generator/support/hardware.hpp"
 
@@ -30,7 +29,6 @@ struct SharedTraffic {
 /// Totals over the blocks of one launch that were run. Shuffles and instructions count once per warp,
 /// and everything counts in each turn of a loop.
 struct Counters {
-  std::string kernel;
   int64_t blocks = 0;
   int64_t grid_blocks = 0;  ///< More than `blocks` after a sample.
   GlobalTraffic loads;      ///< Of arrays and the workspace, like `stores`.

@@ -17,7 +17,7 @@ void DeadValues::replace(int column, int thread, Bytes bytes) {
   kill(column, thread, bytes);
 }
 
-void DeadValues::follow(const Step& step, const std::uint32_t* condition) {
+void DeadValues::follow(const Decoded& step, const std::uint32_t* condition) {
   const int result = step.results[0];
   revive(result);
   const auto operands = std::span(step.operands).first<3>();

@@ -25,7 +25,7 @@ class DeadValues {
   void replace(int column, int thread, Bytes bytes);
 
   /// Marks the result of an arithmetic step. `condition` holds its boolean operand, if it has one.
-  void follow(const Step& step, const std::uint32_t* condition);
+  void follow(const Decoded& step, const std::uint32_t* condition);
 
  private:
   [[nodiscard]] const Bytes* row(int column) const {

@@ -16,7 +16,6 @@ using ir::Op;
 using ir::Type;
 
 constexpr int kMostLanes = 4;
-constexpr int kWidestAccess = 16;
 
 std::int64_t constant_bits(const Instruction& in) {
   if (in.type == Type::boolean) return in.immediate != 0 ? 1 : 0;
@@ -30,7 +29,7 @@ class Decoder {
   Decoder(const ir::Function& function, const std::vector<std::uint64_t>& arguments)
       : function_(function), body_(function.body), arguments_(arguments), unit_bytes_(body_.size()) {
     code_.narrowest_access.assign(function.parameters.size() + 1, kWidestAccess);
-    code_.steps.reserve(body_.size());
+    code_.instructions.reserve(body_.size());
   }
 
   Code run() {
@@ -57,8 +56,8 @@ class Decoder {
     return in.op == Op::lane ? kMostLanes * in.operands[0] + static_cast<int>(in.immediate) : kMostLanes * id;
   }
 
-  static Step step_of(Id id, Op op, std::initializer_list<int> operands = {}) {
-    Step step{.id = id, .op = op};
+  static Decoded step_of(Id id, Op op, std::initializer_list<int> operands = {}) {
+    Decoded step{.id = id, .op = op};
     step.operands.fill(kUnused);
     step.results.fill(kUnused);
     std::ranges::copy(operands, step.operands.begin());
@@ -67,15 +66,15 @@ class Decoder {
 
   /// A select with no condition copies its last operand.
   void add_copy(Id id, Id source) {
-    Step step = step_of(id, Op::select, {kUnused, kUnused, value_of(source)});
+    Decoded step = step_of(id, Op::select, {kUnused, kUnused, value_of(source)});
     step.results[0] = kMostLanes * id;
     name_value(step, Op::select, body_[source].type);
-    code_.steps.push_back(step);
+    code_.instructions.push_back(step);
   }
 
   void add_step(Id id, const Instruction& in) {
     if (in.op == Op::carried) return add_copy(id, in.operands[0]);
-    Step step = step_of(id, in.op);
+    Decoded step = step_of(id, in.op);
     step.immediate = in.immediate;
     auto* operand = step.operands.data();
     if (in.op == Op::phi) *operand++ = last_condition_;
@@ -86,7 +85,7 @@ class Decoder {
     if (in.type != Type::none && in.op != Op::store) {
       for (int lane = 0; lane < step.lanes; ++lane) step.results[lane] = kMostLanes * id + lane;
     }
-    code_.steps.push_back(step);
+    code_.instructions.push_back(step);
   }
 
   [[nodiscard]] int unit_of(const Instruction& in) const {
@@ -95,7 +94,7 @@ class Decoder {
     return unit_bytes_[in.operands[in.op == Op::select ? 1 : 0]];
   }
 
-  void specialise(Step& step, const Instruction& in) {
+  void specialise(Decoded& step, const Instruction& in) {
     const Type last = in.operands.empty() ? Type::none : body_[in.operands.back()].type;
     switch (in.op) {
       case Op::constant: step.immediate = constant_bits(in); return name_value(step, Op::constant, in.type);
@@ -112,7 +111,7 @@ class Decoder {
       case Op::begin_if:
       case Op::begin_else:
       case Op::end_if: return link_branch(step);
-      case Op::begin_loop: loops_.push_back(static_cast<int>(code_.steps.size())); return note_depth();
+      case Op::begin_loop: loops_.push_back(static_cast<int>(code_.instructions.size())); return note_depth();
       case Op::advance: step.immediate = unit_bytes_[step.id]; break;
       case Op::shared:
       case Op::confine:
@@ -125,19 +124,19 @@ class Decoder {
     step.compute = column_function(in.op, in.type, last);
   }
 
-  static void name_value(Step& step, Op like, Type type) {
+  static void name_value(Decoded& step, Op like, Type type) {
     step.compute = column_function(like, type, type);
     step.counted = false;
   }
 
-  void link_branch(Step& step) {
-    const auto here = static_cast<int>(code_.steps.size());
+  void link_branch(Decoded& step) {
+    const auto here = static_cast<int>(code_.instructions.size());
     step.counted = false;
     if (step.op == Op::begin_if) {
       branches_.push_back({here, step.operands[0]});
       return note_depth();
     }
-    code_.steps[branches_.back().start].immediate = here;
+    code_.instructions[branches_.back().start].immediate = here;
     branches_.back().start = here;
     if (step.op == Op::begin_else) return;
     last_condition_ = branches_.back().condition;
@@ -158,7 +157,7 @@ class Decoder {
   }
 
   void close_loop(Id id) {
-    std::vector<Step>& steps = code_.steps;
+    std::vector<Decoded>& steps = code_.instructions;
     steps.insert(steps.end(), carries_.begin(), carries_.end());
     carries_.clear();
     const int start = loops_.back();
@@ -166,7 +165,7 @@ class Decoder {
     steps.push_back(step_of(id, Op::end_loop, {steps[start].operands[0], steps[start].results[0]}));
     steps.back().immediate = start;
     steps[start].immediate = std::ssize(steps) - 1;
-    for (const Step& step : std::span(steps).subspan(start + 1)) {
+    for (const Decoded& step : std::span(steps).subspan(start + 1)) {
       steps[start].in_unison |= step.op >= Op::shuffle && step.op <= Op::cluster_wait;
       for (const int value : step.operands) {
         if (value != kUnused && value < steps[start].results[0]) held_until_[id].push_back(value);
@@ -191,7 +190,7 @@ class Decoder {
 
   void assign_columns() {
     std::vector<int> uses(kMostLanes * body_.size());
-    for (const Step& step : code_.steps) {
+    for (const Decoded& step : code_.instructions) {
       for (const int value : step.operands) {
         if (value != kUnused) ++uses[value];
       }
@@ -204,7 +203,7 @@ class Decoder {
     const auto release = [&](int value) {
       if (value != kUnused && --uses[value] == 0) spare.push_back(column_of[value]);
     };
-    for (Step& step : code_.steps) {
+    for (Decoded& step : code_.instructions) {
       // Results get their columns before the operands give theirs up, so that no step works in place.
       for (const int value : step.results) {
         if (value == kUnused) break;
@@ -235,7 +234,7 @@ class Decoder {
   std::vector<int> unit_bytes_;
   std::vector<Branch> branches_;
   std::vector<int> loops_;  ///< The first step of each that is open.
-  std::vector<Step> carries_;
+  std::vector<Decoded> carries_;
   /// For each `end_loop`, the values from before the loop that every turn needs again.
   std::map<Id, std::vector<int>> held_until_;
   int last_condition_ = kUnused;

@@ -1,5 +1,6 @@
 // Prepares a function for execution: picks each instruction's function, resolves jumps and pointer units, and
-// gives each value a column of storage, reusing those of dead values so that a block's state stays in cache.
+// gives each value a column of storage, which is reused after its last reader so that a block's state stays
+// in cache.
 #pragma once
 
 #include <array>
@@ -11,7 +12,7 @@
 
 namespace heddle::sim {
 
-struct Step {
+struct Decoded {
   ir::Id id = 0;  ///< Of its instruction.
   ir::Op op = ir::Op::constant;
   ColumnFunction compute = nullptr;  ///< Of the steps that are plain arithmetic.
@@ -26,7 +27,7 @@ struct Step {
 };
 
 struct Code {
-  std::vector<Step> steps;
+  std::vector<Decoded> instructions;
   int columns = 1;
   int depth = 0;  ///< Of branches and loops within each other.
   /// Per parameter, and last for shared memory: the size of its narrowest access.

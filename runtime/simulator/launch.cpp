@@ -82,7 +82,7 @@ Counters launch(const ir::Function& kernel, int64_t blocks, const std::vector<Ke
   const int size = kernel.cluster_blocks;
   const int64_t clusters = blocks / size;
   const int64_t wanted = sampled ? std::min(clusters, (options.sample_blocks + size - 1) / size) : clusters;
-  Counters counters{.kernel = kernel.name, .blocks = wanted * size, .grid_blocks = blocks};
+  Counters counters{.blocks = wanted * size, .grid_blocks = blocks};
   std::vector<Block> cluster(size, Block(kernel, code, memory, counters));
   Random random(options.seed);
   for (const int64_t index : pick_clusters(clusters, wanted, random)) {

@@ -22,7 +22,7 @@ using Use = Allocation::Use;
 class Footprint {
  public:
   Footprint(const spec::Array& array, const SizeValues& sizes) {
-    const int unit = bytes_of(array.planar ? component_of(array.dtype) : array.dtype);
+    const int unit = array.plane_bytes();
     begin_ = array.offset.evaluate(sizes) * unit;
     run_ = unit;
     for (std::size_t k = 0; k < array.shape.size(); ++k) {
@@ -129,7 +129,7 @@ class Arrays {
         arrays_(pipeline.array_count()),
         outputs_(pipeline.outputs.size()) {
     for (size_t k = 0; k < outputs_.size(); ++k) {
-      for (int plane = 0; plane < planes(pipeline.outputs[k]); ++plane) add_output(k, plane);
+      for (int plane = 0; plane < pipeline.outputs[k].planes(); ++plane) add_output(k, plane);
     }
     for (spec::ValueId value = 0; value < pipeline.array_count(); ++value) {
       if (spec::overwriter_of(pipeline, value) == nullptr) add_input(value);
@@ -145,7 +145,7 @@ class Arrays {
   void check_outputs_are_written() const {
     for (size_t k = 0; k < outputs_.size(); ++k) {
       const Footprint footprint(pipeline_.outputs[k], sizes_);
-      for (int plane = 0; plane < planes(pipeline_.outputs[k]) && !footprint.empty(); ++plane) {
+      for (int plane = 0; plane < pipeline_.outputs[k].planes() && !footprint.empty(); ++plane) {
         const Allocation& memory = *outputs_[k][plane].allocation;
         footprint.for_each_run(bindings_.outputs[k][plane], [&](const std::byte* first, int64_t bytes) {
           if (const std::byte* missed = memory.find_without(Allocation::kDefined, first, bytes)) {
@@ -159,8 +159,6 @@ class Arrays {
 
  private:
   using Planes = std::array<KernelArgument, 2>;
-
-  static int planes(const spec::Array& array) { return array.planar ? 2 : 1; }
 
   /// Spans the footprints that are not empty. An array that is not bound gets no bytes.
   Allocation& allocate(const spec::Array& array, int plane, Use use, const std::byte* base,
@@ -176,7 +174,7 @@ class Arrays {
   void add_input(spec::ValueId value) {
     const spec::Array& array = pipeline_.array(value);
     const Footprint footprint(array, sizes_);
-    for (int plane = 0; plane < planes(array); ++plane) {
+    for (int plane = 0; plane < array.planes(); ++plane) {
       const auto* base = static_cast<const std::byte*>(bindings_.array(value)[plane]);
       arrays_[value][plane] =
           KernelArgument::pointer(allocate(array, plane, Use::input, base, footprint, footprint), base);

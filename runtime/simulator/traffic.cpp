@@ -9,8 +9,7 @@
 namespace heddle::sim {
 namespace {
 
-constexpr int kBanks = 32;
-constexpr int kBankBytes = 4;
+constexpr int kBanks = kLineBytes / kBankBytes;
 
 /// The most distinct units that share a group of banks, where a unit is 2^shift bytes and spans one group.
 int wavefronts(std::span<const std::uint64_t> addresses, int shift) {

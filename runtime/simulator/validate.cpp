@@ -7,6 +7,7 @@
 #include <initializer_list>
 #include <set>
 
+#include "generator/support/hardware.hpp"
 #include "runtime/simulator/arithmetic.hpp"
 #include "runtime/simulator/fault.hpp"
 
@@ -27,7 +28,7 @@ class Validator {
       : function_(function), body_(function.body), ended_by_(body_.size(), kVisible) {}
 
   void run() {
-    require(function_.threads >= 1 && function_.threads <= 1024, "a block has 1 to 1024 threads");
+    require(function_.threads >= 1 && function_.threads <= kMostThreads, "a block has 1 to 1024 threads");
     require(function_.cluster_blocks >= 1 && function_.cluster_blocks <= 16, "a cluster has 1 to 16 blocks");
     for (; id_ < std::ssize(body_); ++id_) {
       check_visibility(body_[id_]);

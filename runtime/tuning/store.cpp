@@ -7,6 +7,7 @@
 
 #include "cache/disk_store.hpp"
 #include "cache/files.hpp"
+#include "generator/support/check.hpp"
 
 namespace heddle::tuning {
 namespace {
@@ -67,8 +68,7 @@ void Store::remember(const TuningFile& entries) {
   contents().merge(entries);
   if (memory_only_) return;
   if (path_.empty()) {
-    throw Error(ErrorKind::invalid_argument,
-                "there is no home folder for the tuning file; set HEDDLE_TUNING_FILE");
+    refuse("there is no home folder for the tuning file; set HEDDLE_TUNING_FILE");
   }
   if (const std::string folder = std::filesystem::path(path_).parent_path(); !folder.empty())
     cache::make_folder(folder);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "generator/support/check.hpp"
 #include "runtime/tuning/store.hpp"
 
 namespace heddle::tuning {
@@ -16,7 +17,7 @@ constexpr double kLongestSeconds = 86400;
 }  // namespace
 
 Tuned tune(const measure::Problem& problem, runtime::Compiler& compiler, double seconds) {
-  if (!(seconds > 0)) throw Error(ErrorKind::invalid_argument, "the time for tuning must be above 0 seconds");
+  if (!(seconds > 0)) refuse("the time for tuning must be above 0 seconds");
   const std::shared_ptr<runtime::Device> device = runtime::Device::current();
   measure::Testbed testbed(compiler);
   Search search(problem, device->target(), Build::of(problem, device->target(), {}, compiler),
@@ -40,10 +41,10 @@ Tuned tune(const measure::Problem& problem, runtime::Compiler& compiler, double 
           search.attempts()};
 }
 
-void tune_if_new(const spec::Spec& spec, const PlanOptions& options, runtime::Compiler& compiler,
+bool tune_if_new(const spec::Spec& spec, const PlanOptions& options, runtime::Compiler& compiler,
                  const std::shared_ptr<runtime::Device>& device) {
   const measure::Problem problem(spec, options.tuning_sizes);
-  if (compiler.tunings().has(spec, device->arch(), device->name())) return;
+  if (compiler.tunings().has(spec, device->arch(), device->name())) return false;
   const runtime::Device::Scope scope(*device);
   const runtime::RelaxedCapture relaxed;
   try {
@@ -57,6 +58,7 @@ void tune_if_new(const spec::Spec& spec, const PlanOptions& options, runtime::Co
     if (!harmless) throw;
     compiler.log(fmt::format("tuning: {}: {}", spec.name, error.what()));
   }
+  return true;
 }
 
 }  // namespace heddle::tuning

@@ -17,8 +17,8 @@ struct Tuned {
 Tuned tune(const measure::Problem& problem, runtime::Compiler& compiler, double seconds);
 
 /// For a plan's option: tunes and remembers, unless the store has an entry. A GPU without the room for it, or
-/// a file that cannot be written, only reaches the log.
-void tune_if_new(const spec::Spec& spec, const PlanOptions& options, runtime::Compiler& compiler,
+/// a file that cannot be written, only reaches the log. Returns whether it had to tune.
+bool tune_if_new(const spec::Spec& spec, const PlanOptions& options, runtime::Compiler& compiler,
                  const std::shared_ptr<runtime::Device>& device);
 
 }  // namespace heddle::tuning

@@ -61,7 +61,7 @@ TEST_SUITE("bundle") {
     tool.write("gather.cu", kernel.code);
     check_exits(tool("precompile specs --set n=2,4.0 --arch sm_80,sm_90 -j 2 --kernel gather.cu=gather "
                      "--kernel-option=-DA=1 -o app.bundle --embed app.cpp"),
-                0, "2 pipelines and 1 kernels");
+                0, "2 pipelines and 1 kernel ");
     CHECK((tool.read("app.cpp") == runtime::embedding_source(tool.read("app.bundle"))));
 
     cuda.arch = 80;

@@ -160,6 +160,19 @@ END_TO_END_TEST("complex functions, on their cuts and at every size") {
   check_all(trials, backend);
 }
 
+END_TO_END_TEST("a complex exponential overflows only where its parts do") {
+  const auto add_large = [](HostArray& array) {
+    const long double largest = array.dtype == DType::complex64 ? 88 : 709;
+    for (int64_t i = 0; i < 64; ++i) array.set_value(i, {largest + 0.15L * (i / 4), 0.5L * (i % 4)});
+  };
+  std::vector<Trial> trials;
+  for (const char* dtype : {"complex64", "complex128"}) {
+    trials.push_back(binary_map(dtype, dtype, "exp(x)"));
+    trials.back().edit_input = add_large;
+  }
+  check_all(trials, backend);
+}
+
 END_TO_END_TEST("the narrow types move, pad and transform as the others do") {
   std::vector<Trial> trials;
   for (const char* dtype : {"bool", "float8_e4m3fn", "float8_e5m2", "complex32"}) {

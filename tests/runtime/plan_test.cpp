@@ -229,7 +229,8 @@ TEST_SUITE("runtime") {
     const DeviceStream stream;
     const auto graph = test::captured_graph(stream.get(), [&] {
       const LoadedProgram program(test::hand_program(Variant::fast));
-      program.launch(program.steps({{"n", 8}}).back(), {.outputs = {Bindings::Planes{}}}, stream.get());
+      program.launch(program.launches_for({{"n", 8}}).back(), {.outputs = {Bindings::Planes{}}},
+                     stream.get());
     });
     CHECK(driver().cuGraphLaunch(graph.get(), stream.get()) != CUDA_SUCCESS);
     cuda.misuses.clear();

@@ -46,8 +46,8 @@ class GpuLauncher {
     bindings.scalars = launch_.scalars;
     bindings.workspace = workspace_.data() + kGuardBytes;
     if (!runtime::check_sizes(std::get<spec::Pipeline>(launch_.spec.body), launch_.sizes).writes_nothing()) {
-      for (const runtime::Step& step : program_.steps(launch_.sizes)) {
-        program_.launch(step, bindings, stream_.get());
+      for (const runtime::SizedLaunch& sized : program_.launches_for(launch_.sizes)) {
+        program_.launch(sized, bindings, stream_.get());
       }
     }
     stream_.synchronize();

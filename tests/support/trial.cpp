@@ -9,6 +9,7 @@
 #include <random>
 
 #include "generator/choice/weights.hpp"
+#include "generator/spec/graph.hpp"
 #include "generator/spec/parse.hpp"
 #include "generator/support/check.hpp"
 #include "runtime/parallel.hpp"
@@ -28,12 +29,12 @@ struct Data {
       : memory(pipeline, trial.sizes, trial.misalignment) {
     const auto fill = trial.any_bits ? reference::Fill::any_bits : reference::Fill::moderate;
     for (size_t i = 0; i < memory.arrays().size(); ++i) {
-      const Memory::Slot& slot = memory.arrays()[i];
-      HostArray array = reference::random_array(slot.placement.dtype, slot.placement.shape,
+      const Memory::Placed& placed = memory.arrays()[i];
+      HostArray array = reference::random_array(placed.placement.dtype, placed.placement.shape,
                                                 reference::random_word(trial.seed, i), fill);
       if (i == 0 && trial.edit_input) trial.edit_input(array);
-      memory.write(slot, array);
-      arrays.push_back(memory.read(slot));
+      memory.write(placed, array);
+      arrays.push_back(memory.read(placed));
     }
     inputs = {.input = reference::source_of(arrays[0]), .sizes = trial.sizes};
     for (size_t i = 1; i < arrays.size(); ++i) inputs.operands.push_back(reference::source_of(arrays[i]));
@@ -89,13 +90,14 @@ std::string judge_outputs(const Trial& trial, const spec::Pipeline& pipeline, co
 /// The outputs start as zeros this time, so one that is left unwritten cannot pass for a NaN twice.
 bool repeats(const Launcher& launcher, const spec::Pipeline& pipeline, Memory second, const Memory& first) {
   for (size_t k = 0; k < pipeline.outputs.size(); ++k) {
-    const Memory::Slot& slot = first.outputs()[k];
+    const Memory::Placed& placed = first.outputs()[k];
     if (!pipeline.outputs[k].overwrites)
-      second.write(slot, HostArray::zeros(slot.placement.dtype, slot.placement.shape));
+      second.write(placed, HostArray::zeros(placed.placement.dtype, placed.placement.shape));
   }
   launcher(second);
-  return std::ranges::all_of(first.outputs(),
-                             [&](const Memory::Slot& slot) { return second.read(slot) == first.read(slot); });
+  return std::ranges::all_of(first.outputs(), [&](const Memory::Placed& placed) {
+    return second.read(placed) == first.read(placed);
+  });
 }
 
 void judge(const Trial& trial, const Launcher& launcher, const spec::Pipeline& pipeline, const Data& data,
@@ -104,7 +106,7 @@ void judge(const Trial& trial, const Launcher& launcher, const spec::Pipeline& p
   launcher(first);
   outcome.failure = judge_outputs(trial, pipeline, data, first, outcome.comparison);
   if (outcome.failure.empty()) outcome.failure = first.stray_write(data.memory).value_or("");
-  if (outcome.failure.empty() && pipeline.repeats_its_bits() &&
+  if (outcome.failure.empty() && spec::repeats_its_bits(pipeline) &&
       !repeats(launcher, pipeline, data.memory, first))
     outcome.failure = "a second launch gave other bits";
 }

@@ -76,8 +76,8 @@ cufftType type_of(const spec::Transform& transform, DType precision) {
 
 }  // namespace
 
-struct CufftPlans::Step {
-  Step(const spec::Transform& transform, Geometry geometry, DType working_precision)
+struct CufftPlans::Transform {
+  Transform(const spec::Transform& transform, Geometry geometry, DType working_precision)
       : precision(working_precision),
         type(type_of(transform, precision)),
         direction(transform.inverse ? CUFFT_INVERSE : CUFFT_FORWARD) {
@@ -101,9 +101,9 @@ struct CufftPlans::Step {
                                       &workspace_bytes),
           "making a plan");
   }
-  ~Step() { cufft().cufftDestroy(handle); }
-  Step(const Step&) = delete;
-  Step& operator=(const Step&) = delete;
+  ~Transform() { cufft().cufftDestroy(handle); }
+  Transform(const Transform&) = delete;
+  Transform& operator=(const Transform&) = delete;
 
   [[nodiscard]] cufftResult execute(void* in, void* out) const {
     const auto call = [&]<class In, class Out, class... Direction>(
@@ -138,28 +138,29 @@ std::optional<CufftPlans> CufftPlans::make(const measure::Problem& problem) {
     const std::optional<Geometry> geometry =
         geometry_of(*transform, reference::evaluate(op.shape, problem.sizes()));
     if (!geometry) return std::nullopt;
-    plans.steps_.push_back(std::make_shared<Step>(*transform, *geometry, problem.pipeline().precision));
+    plans.transforms_.push_back(
+        std::make_shared<Transform>(*transform, *geometry, problem.pipeline().precision));
   }
-  return plans.steps_.empty() ? std::nullopt : std::optional(plans);
+  return plans.transforms_.empty() ? std::nullopt : std::optional(plans);
 }
 
 measure::Work CufftPlans::work(measure::Testbed& testbed) const {
   int64_t bytes = 0;
   int64_t workspace_bytes = 0;
-  for (const auto& step : steps_) {
-    bytes = std::max(bytes, step->bytes);
-    workspace_bytes = std::max(workspace_bytes, static_cast<int64_t>(step->workspace_bytes));
+  for (const auto& transform : transforms_) {
+    bytes = std::max(bytes, transform->bytes);
+    workspace_bytes = std::max(workspace_bytes, static_cast<int64_t>(transform->workspace_bytes));
   }
   std::byte* in = testbed.borrow(Use::spare, bytes).data();
   std::byte* out = testbed.borrow(Use::other_spare, bytes).data();
-  testbed.fill(in, bytes, steps_.front()->precision, 1);
-  for (const auto& step : steps_) {
-    check(cufft().cufftSetWorkArea(step->handle, testbed.borrow(Use::workspace, workspace_bytes).data()),
+  testbed.fill(in, bytes, transforms_.front()->precision, 1);
+  for (const auto& transform : transforms_) {
+    check(cufft().cufftSetWorkArea(transform->handle, testbed.borrow(Use::workspace, workspace_bytes).data()),
           "setting its workspace");
-    check(cufft().cufftSetStream(step->handle, testbed.stream()), "setting its stream");
+    check(cufft().cufftSetStream(transform->handle, testbed.stream()), "setting its stream");
   }
-  return [steps = steps_, in, out] {
-    for (const auto& step : steps) check(step->execute(in, out), "transforming");
+  return [transforms = transforms_, in, out] {
+    for (const auto& transform : transforms) check(transform->execute(in, out), "transforming");
   };
 }
 

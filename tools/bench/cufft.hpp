@@ -19,10 +19,10 @@ class CufftPlans {
   /// Fills the testbed's spare buffers, and works on them.
   measure::Work work(measure::Testbed& testbed) const;
 
-  struct Step;
+  struct Transform;
 
  private:
-  std::vector<std::shared_ptr<const Step>> steps_;
+  std::vector<std::shared_ptr<const Transform>> transforms_;
 };
 
 }  // namespace heddle::bench

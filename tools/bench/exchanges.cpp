@@ -11,12 +11,14 @@
 
 #include "generator/device/header.hpp"
 #include "generator/spec/parse.hpp"
+#include "generator/support/check.hpp"
 #include "runtime/compile/nvrtc.hpp"
 #include "runtime/compile/nvrtc_file.hpp"
 #include "runtime/gpu/function.hpp"
 #include "runtime/measure/stopwatch.hpp"
 #include "runtime/reference/compare.hpp"
 #include "runtime/reference/random.hpp"
+#include "tools/bench/report.hpp"
 #include "tools/bench/supervisor.hpp"
 
 namespace heddle::bench {
@@ -91,7 +93,7 @@ std::vector<ExchangeShape> selected_shapes(const Options& options) {
       return shape.group() == filter || shape.name().find(filter) != std::string::npos;
     });
   });
-  if (shapes.empty()) throw Error(ErrorKind::invalid_argument, "no exchange matches");
+  if (shapes.empty()) refuse("no exchange matches");
   return shapes;
 }
 
@@ -211,11 +213,9 @@ void print_exchange(const Json& result) {
 bool compare_exchanges(const Options& options) {
   const std::vector<ExchangeShape> shapes = selected_shapes(options);
   const bool uses_gpu = !options.latency || runtime::has_gpu();
-  const Target target = uses_gpu ? runtime::Device::current()->target() : Target::for_arch(90);
+  const Target target = uses_gpu ? runtime::Device::current()->target() : Target::for_arch(kDefaultArch);
   const std::string device = uses_gpu ? runtime::Device::current()->name() : "no GPU";
-  std::ofstream file(options.json_file);
-  if (!options.json_file.empty() && !file)
-    throw Error(ErrorKind::invalid_argument, fmt::format("cannot write '{}'", options.json_file));
+  check_writable(options);
   const Comparer comparer = options.latency ? compile_times(target) : run_times(shapes, target, options.runs);
 
   fmt::print("{}: ms to {}\n{:<28}{:<8}{:>10}{:>10}{:>7}\n", device, options.latency ? "compile" : "run",
@@ -226,7 +226,8 @@ bool compare_exchanges(const Options& options) {
     results.back().update(comparer(shape));
     print_exchange(results.back());
   }
-  if (file.is_open()) file << Json{{"device", device}, {"cases", results}}.dump(1) << '\n';
+  if (!options.json_file.empty())
+    std::ofstream(options.json_file) << Json{{"device", device}, {"cases", results}}.dump(1) << '\n';
   return std::ranges::none_of(results, [](const Json& result) { return result.contains("failure"); });
 }
 

@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "cache/finally.hpp"
+#include "generator/support/check.hpp"
 #include "heddle/error.hpp"
 #include "tools/bench/exchanges.hpp"
 #include "tools/bench/report.hpp"
@@ -20,7 +21,7 @@ constexpr const char* kFooter = R"(Built-in suites:
   extra    small transforms timed by graph replay, and odd sizes given at launch
   everyday jobs one step outside the main suite: other layouts, sizes given at launch, convolutions
   jobs     whole jobs from applications, with several inputs or outputs
-  sample   200 random FFT lengths up to 2^20 and 100 random permutations
+  sample   500 random cases: FFT lengths, permutations, chains of views, transforms and whole jobs
   sweep    accuracy alone: all four transforms at every length to 1024, and 160 random lengths up to 2^24
 
 Examples:
@@ -103,10 +104,10 @@ int run(int count, char** arguments) {
     return 0;
   }
   if (std::error_code ignored; std::filesystem::equivalent(options.json_file, weights_file, ignored))
-    throw Error(ErrorKind::invalid_argument, "--json would replace the weights in " + weights_file);
+    refuse("--json would replace the weights in " + weights_file);
   if (options.exchanges) return compare_exchanges(options) ? 0 : 1;
   const measure::Suite suite = select_cases(options);
-  if (list) print_suite(suite);
+  if (list) fmt::print("{}", to_text(suite));
   return list || run(suite, options) ? 0 : 1;
 }
 

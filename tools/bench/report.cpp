@@ -6,6 +6,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "generator/support/check.hpp"
 #include "heddle/error.hpp"
 #include "runtime/measure/stopwatch.hpp"
 
@@ -60,11 +61,13 @@ std::string remarks(const Json& result, double peer_ratio) {
 
 }  // namespace
 
+void check_writable(const Options& options) {
+  if (!options.json_file.empty() && !std::ofstream(options.json_file, std::ios::app))
+    refuse("cannot write " + options.json_file);
+}
+
 Report::Report(const measure::Suite& suite, const Options& options) : suite_(suite), options_(options) {
-  // Appending changes nothing, so earlier results survive a run that cannot start.
-  if (!options.json_file.empty() && !std::ofstream(options.json_file, std::ios::app)) {
-    throw Error(ErrorKind::invalid_argument, "cannot write " + options.json_file);
-  }
+  check_writable(options);
 }
 
 void Report::append_to_file(const std::string& text) {
@@ -117,8 +120,8 @@ void Report::add_throughput(const measure::Case& entry, const Json& result, Colu
   const bool partial = result.value("cufft_covers", "the case") != "the case";
   fmt::print("{:<26} {:>7} {:>5} {:>5} {:>5}{} {:>5} {:>7.1e} {}{}\n", entry.name,
              cell(number(result, "ms"), 4), ratio("ms"), ratio("tuned_ms"), ratio("cufft_ms"),
-             partial ? '*' : ' ', cell(entry.best_peer), number(result, "error"), number(result, "kernels"),
-             remarks(result, entry.best_peer));
+             partial ? '*' : ' ', cell(entry.best_peer()), number(result, "error"), number(result, "kernels"),
+             remarks(result, entry.best_peer()));
 }
 
 void Report::add_latency(const measure::Case& entry, const Json& result) {
@@ -171,21 +174,6 @@ bool Report::finish() {
   }
   fmt::print("{} cases, {} failed\n", results_, failures_);
   return failures_ == 0;
-}
-
-void print_suite(const measure::Suite& suite) {
-  fmt::print(R"({{"targets": {}, "cases": [)", Json(suite.targets).dump());
-  for (const measure::Case& entry : suite.cases) {
-    Json json{{"name", entry.name},
-              {"group", entry.group},
-              {"spec", Json::parse(entry.spec)},
-              {"sizes", entry.sizes}};
-    if (!entry.answers.empty()) json["answers"] = lines_of(entry.answers);
-    if (entry.graph) json["graph"] = true;
-    if (entry.error_bound > 0) json["error_bound"] = entry.error_bound;
-    fmt::print("{}\n{}", &entry == suite.cases.data() ? "" : ",", json.dump());
-  }
-  fmt::print("{}", kFileEnd);
 }
 
 }  // namespace heddle::bench

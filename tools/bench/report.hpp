@@ -45,7 +45,7 @@ class Report {
   std::multimap<double, std::string, std::greater<>> by_slowness_;
 };
 
-/// Prints the cases as a suite file.
-void print_suite(const measure::Suite& suite);
+/// Refuses a `--json` file that cannot be written. Earlier results in it survive a run that cannot start.
+void check_writable(const Options& options);
 
 }  // namespace heddle::bench

@@ -7,6 +7,8 @@
 #include <array>
 #include <filesystem>
 
+#include "cache/files.hpp"
+#include "generator/support/check.hpp"
 #include "heddle/error.hpp"
 #include "heddle/spec.hpp"
 #include "runtime/reference/compare.hpp"
@@ -77,11 +79,11 @@ Suite load_suite(const std::string& name, const Options& options) {
   if (name == "sample") return sample_suite(options.seed);
   if (name == "sweep") return sweep_suite(options.seed);
   if (std::error_code ignored; std::filesystem::equivalent(options.json_file, name, ignored)) {
-    throw Error(ErrorKind::invalid_argument, fmt::format("--json would replace the suite '{}'", name));
+    refuse(fmt::format("--json would replace the suite '{}'", name));
   }
-  const Spec file = Spec::from_file(name);
+  const std::string text = cache::read_file(name);
   try {
-    return measure::parse_suite(file.text());
+    return measure::parse_suite(text);
   } catch (const Error& error) {
     throw Error(error.kind(), fmt::format("{}: {}", name, error.what()));
   }
@@ -112,7 +114,7 @@ Suite select_cases(const Options& options) {
       continue;
     if (matched++ % options.every == 0) selection.cases.push_back(entry);
   }
-  if (selection.cases.empty()) throw Error(ErrorKind::invalid_argument, "no case matches");
+  if (selection.cases.empty()) refuse("no case matches");
   return selection;
 }
 

@@ -7,6 +7,7 @@
 
 #include "generator/choice/answer_json.hpp"
 #include "generator/spec/parse.hpp"
+#include "generator/support/check.hpp"
 #include "runtime/measure/verify.hpp"
 #include "runtime/parallel.hpp"
 #include "runtime/tuning/search.hpp"
@@ -143,12 +144,10 @@ class Bench {
     });
     job.result["answers"] = lines_of(job.build.answers());
     job.result["answer_values"] = job.build.answers();
-    job.result["kernels"] = std::ranges::count_if(
-        job.build.compiled.recipe.launches,
-        [&](const KernelLaunch& launch) { return launch.blocks.evaluate(job.entry->sizes) > 0; });
+    job.result["kernels"] = job.build.compiled.recipe.kernel_count(job.entry->sizes);
     job.result["workspace_bytes"] = job.build.compiled.recipe.workspace_bytes.evaluate(job.entry->sizes);
     if (!took_answers(job.build.choices, job.entry->answers)) {
-      throw Error(ErrorKind::invalid_argument, "one of its answers is no candidate");
+      refuse("one of its answers is no candidate");
     }
     job.verifier.emplace(*job.problem, options_.check_effort);
     if (options_.skip_cufft || job.entry->error_bound > 0) return;

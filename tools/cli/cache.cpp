@@ -50,12 +50,15 @@ std::uint64_t read_limit(const std::string& text) {
 struct Inspection {
   std::string text;
   bool sound = true;
+  bool is_damaged = false;  ///< One that could not be read may be whole.
 };
 
 Inspection inspect(const DiskStore& store, const FileInfo& file) {
   try {
     const auto entry = store.load_file(file.name);
     return {entry ? entry->label : "(just removed)"};
+  } catch (const cache::Damaged& damage) {
+    return {damage.what(), false, true};
   } catch (const Error& error) {
     return {error.what(), false};
   }
@@ -77,7 +80,7 @@ Status list_entries(const DiskStore& store, const Console& console) {
   for (const FileInfo& file : store.entries()) {
     const Inspection found = inspect(store, file);
     console.result(fmt::format("{:.12}  {:>10}  {:>7}  {}{}", file.name, shown_bytes(file.bytes),
-                               shown_age(file.modified), found.sound ? "" : "damaged: ", found.text));
+                               shown_age(file.modified), found.is_damaged ? "damaged: " : "", found.text));
   }
   return kDone;
 }
@@ -103,7 +106,7 @@ Status report_removal(const cache::Usage& removed, const Console& console) {
 Status prune_entries(const DiskStore& store, std::uint64_t limit, const Console& console) {
   cache::Usage damaged;
   for (const FileInfo& file : store.entries()) {
-    if (inspect(store, file).sound) continue;
+    if (!inspect(store, file).is_damaged) continue;
     store.remove(file.name);
     damaged = {damaged.files + 1, damaged.bytes + file.bytes};
   }

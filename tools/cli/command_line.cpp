@@ -13,7 +13,7 @@ namespace {
 
 Command tool() {
   return {.name = "heddle",
-          .summary = "Heddle turns a JSON spec of remaps and FFTs into CUDA kernels.",
+          .summary = "Heddle turns a JSON spec of array operations into CUDA kernels.",
           .examples = {"heddle check spec.json", "heddle run spec.json --verify", "heddle run --help"},
           .subcommands = {
               check_command(),

@@ -8,6 +8,7 @@
 #include <iterator>
 #include <memory>
 
+#include "generator/spec/text.hpp"
 #include "runtime/api/access.hpp"
 #include "tools/cli/files.hpp"
 #include "tools/cli/options.hpp"
@@ -26,30 +27,14 @@ struct PrecompileOptions {
   int threads = 0;
 };
 
-std::vector<std::string> split_at_commas(std::string_view list) {
-  std::vector<std::string> items(1);
-  for (const char c : list) {
-    if (c == ',') {
-      items.emplace_back();
-    } else if (c != ' ' || !items.back().empty()) {
-      items.back() += c;
-    }
-  }
-  for (std::string& item : items) item.erase(item.find_last_not_of(' ') + 1);
-  return items;
-}
-
 runtime::SizeLists read_size_lists(const std::vector<std::string>& assignments) {
   runtime::SizeLists lists;
   for (const std::string& assignment : assignments) {
-    const size_t equals = assignment.find('=');
-    if (equals == 0 || equals == std::string::npos) {
-      refuse(fmt::format("--set {}: expected NAME=VALUE,VALUE,...", assignment));
-    }
-    for (const std::string& item : split_at_commas(assignment.substr(equals + 1))) {
+    const auto [name, list] = read_assignment("--set", assignment, "VALUE,VALUE,...");
+    for (const std::string& item : split_at_commas(list)) {
       const std::optional<int64_t> value = read_integer(item);
       if (!value) refuse(fmt::format("--set {}: '{}' is no 64-bit integer", assignment, item));
-      lists[assignment.substr(0, equals)].push_back(*value);
+      lists[name].push_back(*value);
     }
   }
   return lists;
@@ -145,8 +130,9 @@ Status make_bundle(const PrecompileOptions& options, const Console& console) {
   const std::string bytes = runtime::write_bundle(bundle);
   if (!options.embedding.empty()) write_file(options.embedding, runtime::embedding_source(bytes), console);
   write_file(options.output, bytes, console);
-  console.message(fmt::format("{}: {} pipelines and {} kernels in {} bytes", options.output,
-                              bundle.pipelines.size(), bundle.kernels.size(), bytes.size()));
+  console.message(fmt::format("{}: {} and {} in {} bytes", options.output,
+                              spec::counted(std::ssize(bundle.pipelines), "pipeline"),
+                              spec::counted(std::ssize(bundle.kernels), "kernel"), bytes.size()));
   return kDone;
 }
 

@@ -4,7 +4,6 @@
 #include <fmt/core.h>
 
 #include <memory>
-#include <sstream>
 
 #include "tools/cli/files.hpp"
 #include "tools/cli/options.hpp"
@@ -26,8 +25,7 @@ struct SplitCommand {
 /// As in `2,4`, or `0,none`.
 rewrite::Sharding read_list(const std::string& text, std::string_view option, bool takes_none) {
   rewrite::Sharding numbers;
-  std::istringstream parts(text + ",");
-  for (std::string part; std::getline(parts, part, ',');) {
+  for (const std::string& part : split_at_commas(text)) {
     const std::optional<int64_t> number = read_integer(part);
     if (number ? !std::in_range<int>(*number) : !takes_none || part != "none")
       refuse(fmt::format("{} takes small integers{}, with commas between, and not '{}'", option,
@@ -41,10 +39,9 @@ std::map<std::string, rewrite::Sharding> read_shardings(const std::vector<std::s
                                                         std::string_view option) {
   std::map<std::string, rewrite::Sharding> shardings;
   for (const std::string& text : given) {
-    const size_t sign = text.find('=');
-    if (sign == std::string::npos) refuse(fmt::format("{} takes NAME=AXES, and not '{}'", option, text));
-    if (!shardings.emplace(text.substr(0, sign), read_list(text.substr(sign + 1), option, true)).second)
-      refuse(fmt::format("{} names '{}' twice", option, text.substr(0, sign)));
+    const auto [name, axes] = read_assignment(option, text, "AXES");
+    if (!shardings.emplace(name, read_list(axes, option, true)).second)
+      refuse(fmt::format("{} names '{}' twice", option, name));
   }
   return shardings;
 }

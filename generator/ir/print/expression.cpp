@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "generator/ir/bounds.hpp"
+#include "generator/support/check.hpp"
 
 namespace heddle::ir::print {
 namespace {
@@ -202,6 +203,7 @@ Text Expressions::integer_arithmetic(const Instruction& in) {
     case Op::floor_divide: return signed_call(primitive("floored", "floor_divide"));
     case Op::floor_modulo: return signed_call(primitive("floored", "floor_modulo"));
     default: {
+      ensure(in.op == Op::permute_bytes, "each integer instruction has its text");
       const bool copies_sign = (in.immediate & 0x8888) != 0;
       return {fmt::format("{}({}, {}, {:#06x})",
                           copies_sign ? primitive("permute_bytes", "permute_bytes") : "__byte_perm",
@@ -243,6 +245,7 @@ Text Expressions::float_arithmetic(const Instruction& in) {
     case Op::hypot: return call(in.type == Type::f32 ? primitive("polar", "modulus") : "hypot", in);
     default: break;
   }
+  ensure(in.op == Op::divide, "each float instruction has its text");
   // The compiler warns of dividing by a literal 0.
   const Instruction& divisor = body_[in.operands[1]];
   const auto value = std::bit_cast<double>(divisor.immediate);

@@ -12,7 +12,8 @@ constexpr std::string_view kReserved =
     // Macros of the host's headers, which nvcc includes.
     " errno linux math_errhandling stderr stdin stdout unix"
     // What printed code refers to.
-    " shared atan2 atan2f ceil ceilf copysign copysignf erf erff erfc erfcf exp expf expm1 expm1f fabs fabsf"
+    " atomicAdd await_kernel_before shared"
+    " atan2 atan2f ceil ceilf copysign copysignf erf erff erfc erfcf exp expf expm1 expm1f fabs fabsf"
     " floor floorf fma fmaf hypot hypotf log logf log10 log10f log1p log1pf log2 log2f max min pow powf rint"
     " rintf sqrt sqrtf tanh tanhf ";
 

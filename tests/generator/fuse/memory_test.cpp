@@ -148,7 +148,7 @@ TEST_SUITE("passes") {
     const Planned large(convolution(512));
     const std::optional<Relay>& relay = large.plan().launched.relay;
     REQUIRE(relay.has_value());
-    CHECK(relay->room.overlap.first_kernel > 0);
+    CHECK(relay->room.space.first_kernel > 0);
     CHECK(relay->kernels.size() == 3);
 
     std::vector<Trial> trials;

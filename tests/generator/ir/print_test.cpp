@@ -2,8 +2,10 @@
 
 #include <doctest/doctest.h>
 
+#include "generator/generate.hpp"
 #include "generator/ir/bounds.hpp"
 #include "generator/ir/sink.hpp"
+#include "generator/spec/parse.hpp"
 #include "generator/support/integer.hpp"
 #include "runtime/compile/compiler.hpp"
 #include "tests/support/raw_ir.hpp"
@@ -65,6 +67,15 @@ TEST_SUITE("printer") {
   if (inside) heddle::store((uint2*)(data + 8), uint2{a, in1.y});
 }
 )");
+  }
+
+  TEST_CASE("no name hides a function that printed code calls") {
+    const std::string text = R"({"input": {"shape": [6, 4], "dtype": "float32"},
+      "operands": {"atomicAdd": {"shape": [6], "dtype": "int32"}}, "scalars": {"await_kernel_before": "float32"},
+      "ops": [{"op": "map", "expr": "x * await_kernel_before"},
+              {"op": "overlap_add", "axis": 0, "starts": "atomicAdd", "n": 40}]})";
+    for (const Function& kernel : generate(spec::parse(text), Target::for_arch(90)).kernels)
+      CHECK(compile_printed(kernel, Notation::cpp)->warnings.empty());
   }
 
   TEST_CASE("users' names and text cannot become code") {

@@ -32,10 +32,10 @@ HostArray simulated_result(const measure::Problem& problem) {
   const reference::Inputs inputs = problem.inputs();
   reference::Memory memory(problem.pipeline(), problem.sizes());
   for (spec::ValueId value = 0; value < problem.pipeline().array_count(); ++value) {
-    const reference::Memory::Slot& slot = memory.arrays()[value];
-    HostArray array = HostArray::zeros(slot.placement.dtype, slot.placement.shape);
+    const reference::Memory::Placed& placed = memory.arrays()[value];
+    HostArray array = HostArray::zeros(placed.placement.dtype, placed.placement.shape);
     for (int64_t i = 0; i < array.count(); ++i) array.set_bits(i, inputs.array(value)(i));
-    memory.write(slot, array);
+    memory.write(placed, array);
   }
   const Program program = generate(problem.spec(), Target::for_arch(90), {.variant = Variant::generic});
   const test::Launch launch{problem.spec(), program, problem.sizes(), inputs.scalars, ir::Notation::ptx};

@@ -5,6 +5,7 @@
 #include "cache/files.hpp"
 #include "generator/spec/parse.hpp"
 #include "heddle/heddle.hpp"
+#include "runtime/api/access.hpp"
 #include "runtime/bundle/precompile.hpp"
 #include "runtime/parallel.hpp"
 #include "runtime/tuning/store.hpp"
@@ -252,7 +253,10 @@ GPU_TEST_CASE("the search times candidates that all agree, and a plan remembers 
   CHECK(tuned.entry.ms > 0);
 
   const PlanOptions options{.tuning_seconds = 0.5, .tuning_sizes = {{"batch", 4096}}};
-  CHECK(Context(place.options()).plan(spec, options).kernel_count() == 1);
+  const Context context(place.options());
+  const Plan untuned = context.plan(spec);
+  CHECK(context.plan(spec, options).kernel_count() == 1);
+  CHECK(&runtime::Access::state(context.plan(spec)) != &runtime::Access::state(untuned));
   CHECK(read_tuning_file(place.path).value().entries().size() == 1);
   const Context later(place.options());
   CHECK(later.plan(spec, options).kernel_count() == 1);

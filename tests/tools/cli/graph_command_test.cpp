@@ -66,7 +66,7 @@ TEST_SUITE("cli") {
       before = after;
       passes += pass + " ";
     }
-    CHECK(passes == "lower precompute share fuse overwrite allocate assume schedule ");
+    CHECK(passes == "lower precompute assign fuse overwrite allocate assume schedule ");
     for (const char* part : {"rfft of 20 along 1", "power, in place <-", "store     port"})
       check_prints(text, part);
     CHECK(explain("").find("After lower") == std::string::npos);

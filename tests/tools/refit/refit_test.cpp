@@ -5,12 +5,14 @@
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
+#include <numeric>
 #include <set>
 
 #include "cache/files.hpp"
 #include "generator/generate.hpp"
 #include "generator/spec/parse.hpp"
 #include "runtime/reference/dice.hpp"
+#include "runtime/reference/random.hpp"
 #include "tests/support/cases.hpp"
 #include "tests/support/scratch.hpp"
 #include "tools/refit/feature_json.hpp"
@@ -43,11 +45,14 @@ const std::vector<std::vector<Choice>>& drawn_choices() {
   return cases;
 }
 
+/// Each by its name, so that a new weight changes no other.
 Weights perturbed_weights() {
-  reference::Dice dice(2);
   Weights weights = shipped_weights(90);
-  for (const NamedWeight& weight : named_weights(weights))
+  for (const NamedWeight& weight : named_weights(weights)) {
+    reference::Dice dice(
+        std::accumulate(weight.name.begin(), weight.name.end(), uint64_t{2}, reference::random_word));
     *weight.value *= static_cast<double>(dice.spread_between(500, 2000)) / 1000;
+  }
   return weights;
 }
 

@@ -21,10 +21,6 @@ std::string in_columns(const Rows& rows, int indent) {
   return text;
 }
 
-std::string counted(std::int64_t count, const std::string& noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 std::string describe(const sim::GlobalTraffic& traffic) {
   return fmt::format("{:.3g}% sector efficiency, sectors per request {:.3g}", 100 * traffic.efficiency(),
                      static_cast<double>(traffic.sectors) / static_cast<double>(traffic.requests));

@@ -5,17 +5,17 @@
 #include <string>
 #include <vector>
 
+#include "generator/spec/text.hpp"
 #include "runtime/simulator/counters.hpp"
 
 namespace heddle::explain {
+
+using spec::counted;
 
 using Rows = std::vector<std::vector<std::string>>;
 
 /// Each column but a row's last is as wide as its widest cell.
 std::string in_columns(const Rows& rows, int indent);
-
-/// As in `1 kernel` and `3 kernels`.
-std::string counted(std::int64_t count, const std::string& noun);
 
 /// As in `50% sector efficiency, sectors per request 16`.
 std::string describe(const sim::GlobalTraffic& traffic);

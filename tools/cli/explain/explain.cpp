@@ -64,12 +64,12 @@ std::string explain_formula(const ExplainRequest& request) {
     refuse("--html, --passes, --registers and --summary are for a SPEC, and not for --index");
   const auto given = [](const std::string& text, const char* usual) { return text.empty() ? usual : text; };
   const explain::IndexedAccess access{
-      request.formula, read_extents("--block", given(request.block, "32"), {1024, 1024, 64}),
+      request.formula, read_extents("--block", given(request.block, "32"), {kMostThreads, kMostThreads, 64}),
       read_extents("--grid", given(request.grid, "1"), {INT32_MAX, 65535, 65535}),
       static_cast<int>(read_extents("--bytes", given(request.bytes, "4"), {kLargestElement})[0]),
       Settings(request.assignments).integers()};
-  if (access.block[0] * access.block[1] * access.block[2] > 1024)
-    refuse(fmt::format("--block {}: a block has at most 1024 threads", request.block));
+  if (access.block[0] * access.block[1] * access.block[2] > kMostThreads)
+    refuse(fmt::format("--block {}: a block has at most {} threads", request.block, kMostThreads));
   for (const std::string& assignment : request.assignments) {
     if (!access.constants.contains(assignment.substr(0, assignment.find('='))))
       refuse(fmt::format("--set {}: a formula takes integers", assignment));

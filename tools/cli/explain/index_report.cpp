@@ -17,7 +17,6 @@ namespace {
 constexpr int64_t kMostExaminedThreads = int64_t{1} << 24;
 constexpr int64_t kMostCountedBlocks = 4099;
 constexpr int64_t kFarthestIndex = int64_t{1} << 52;
-constexpr int kVectorBytes = 16;
 
 int64_t volume(const Triple& extents) { return extents[0] * extents[1] * extents[2]; }
 
@@ -66,7 +65,7 @@ std::vector<int64_t> all_indices(const IndexedAccess& access, const Triple& corn
 
 /// An element that no single instruction can move is accessed in the widest pieces that its size allows.
 void count_requests(const std::vector<int64_t>& indices, IndexReport& report) {
-  const int piece = std::gcd(report.access.bytes, kVectorBytes);
+  const int piece = std::gcd(report.access.bytes, kWidestAccess);
   const int64_t block_threads = volume(report.access.block);
   const int64_t blocks = volume(report.examined);
   const int64_t counted_blocks = std::min(blocks, kMostCountedBlocks);
@@ -128,8 +127,9 @@ std::string to_text(const IndexReport& report) {
   const auto extents = [&](const Triple& triple) {
     return fmt::format("{}", fmt::join(std::span(triple).first(rank), "x"));
   };
-  std::string threads = fmt::format("{}, in {} block{} of {}", report.threads, extents(report.examined),
-                                    volume(report.examined) == 1 ? "" : "s", extents(report.access.block));
+  std::string threads =
+      fmt::format("{}, in {} {} of {}", report.threads, extents(report.examined),
+                  volume(report.examined) == 1 ? "block" : "blocks", extents(report.access.block));
   if (!is_whole(report))
     threads += fmt::format(": only a corner of the {} grid", extents(report.access.grid));
   const bool fits_int = report.least >= INT32_MIN && report.most <= INT32_MAX;

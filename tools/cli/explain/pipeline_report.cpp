@@ -3,7 +3,9 @@
 #include <future>
 
 #include "generator/emit/emit.hpp"
+#include "generator/fuse/routes.hpp"
 #include "generator/fuse/strides.hpp"
+#include "generator/support/check.hpp"
 #include "runtime/simulator/simulator.hpp"
 #include "tools/cli/explain/digit_formula.hpp"
 #include "tools/cli/explain/forecast.hpp"
@@ -79,7 +81,7 @@ KernelReport report_kernel(const ScheduledKernel& scheduled, const BuiltKernel& 
                       .cut = kernel.cut,
                       .program = lines_of(scheduled.program()),
                       .tiled_shape = reference::evaluate(kernel.domain, sizes),
-                      .dimensions = dimensions_of(scheduled, sizes, is_relayed ? "turn" : "blockIdx.x"),
+                      .dimensions = dimensions_of(scheduled, sizes, is_relayed ? "ticket" : "blockIdx.x"),
                       .transforms = transforms_of(scheduled),
                       .team = scheduled.tiles().team};
   for (const Port& port : kernel.ports)
@@ -123,8 +125,7 @@ void report_kernels(const std::vector<ScheduledKernel>& kernels, size_t first_re
     BuiltKernel built = emit_kernel(kernel, plan.tables);
     built.launch.blocks = built.launch.blocks * kernel.kernel.is_launched;
     if (const int64_t blocks = built.launch.blocks.evaluate(report.sizes); blocks > INT32_MAX) {
-      throw Error(ErrorKind::invalid_argument,
-                  fmt::format("these arrays need {} blocks, and a grid has at most {}", blocks, INT32_MAX));
+      refuse(fmt::format("these arrays need {} blocks, and a grid has at most {}", blocks, INT32_MAX));
     }
     report.kernels.push_back(report_kernel(kernel, built, report.sizes, number >= first_relayed));
     built.launch.kernel = static_cast<int>(number);
@@ -156,9 +157,9 @@ void note_relay(const Relay& relay, Report& report) {
           ? fmt::format(
                 "Kernels {} to {} run as one, a relay, after another that resets its counters. Each "
                 "block "
-                "draws a ticket for a turn in one of them. Each follows the one before by {} entries of "
+                "draws a ticket for a tile of one of them. Each follows the one before by {} entries of "
                 "axis 0, through a ring of {} entries that stays in L2.",
-                relay.room.overlap.first_kernel + 1, relay.room.overlap.first_kernel + relay.kernels.size(),
+                relay.room.space.first_kernel + 1, relay.room.space.first_kernel + relay.kernels.size(),
                 relay.schedule.lag, relay.schedule.ring)
           : fmt::format("With {} or more entries along axis 0, the kernels would run as one, through L2.",
                         relay.room.least_entries));
@@ -179,7 +180,7 @@ std::vector<int> report_program(const spec::Pipeline& pipeline, const Program& p
   if (relay) note_relay(*relay, report);
   std::vector<KernelLaunch> launches = recipe.launches;
   if (!relay) drop_idle_kernels(plan, launches, report.sizes);
-  const size_t first_relayed = report.is_relay ? relay->room.overlap.first_kernel : kernels.size();
+  const size_t first_relayed = report.is_relay ? relay->room.space.first_kernel : kernels.size();
   if (report.is_relay) std::ranges::copy(relay->kernels, kernels.begin() + first_relayed);
   report_kernels(kernels, first_relayed, plan, report);
 

@@ -17,6 +17,9 @@ struct InputFile {
   reference::HostArray array;
 };
 
+/// As in `[8, 1024] complex64`.
+std::string describe(const reference::Extents& shape, DType dtype);
+
 struct Job {
   const Console& console;
   SpecFile file;

@@ -89,8 +89,8 @@ class PipelineRun {
       case Backend::reference: run_reference(); break;
     }
     Outcome outcome{.in_float64 = pipeline_.precision == DType::float64};
-    for (const Memory::Slot& slot : memory_.outputs())
-      outcome.results.push_back({slot.name, memory_.read(slot)});
+    for (const Memory::Placed& placed : memory_.outputs())
+      outcome.results.push_back({placed.name, memory_.read(placed)});
     if (before) verify(outcome, *before);
     return outcome;
   }
@@ -109,17 +109,17 @@ class PipelineRun {
     outcome.stray_write = memory_.stray_write(before);
   }
 
-  reference::Source fill(const Memory::Slot& slot, bool is_needed) {
-    const reference::Placement& place = slot.placement;
-    const HostArray data = is_needed || job_.inputs.contains(slot.name)
-                               ? job_.data(slot.name, place.dtype, place.shape)
+  reference::Source fill(const Memory::Placed& placed, bool is_needed) {
+    const reference::Placement& place = placed.placement;
+    const HostArray data = is_needed || job_.inputs.contains(placed.name)
+                               ? job_.data(placed.name, place.dtype, place.shape)
                                : HostArray::zeros(place.dtype, place.shape);
-    memory_.write(slot, data);
-    arrays_.push_back(memory_.read(slot));
-    if (job_.inputs.contains(slot.name) && arrays_.back() != data) {
+    memory_.write(placed, data);
+    arrays_.push_back(memory_.read(placed));
+    if (job_.inputs.contains(placed.name) && arrays_.back() != data) {
       refuse(
           fmt::format("cannot use '{}': the strides of '{}' give one address to elements that differ in it",
-                      job_.inputs.at(slot.name).path, slot.name));
+                      job_.inputs.at(placed.name).path, placed.name));
     }
     return reference::source_of(arrays_.back());
   }
