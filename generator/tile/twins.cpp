@@ -15,13 +15,17 @@ struct ShortRows {
   int64_t guess;
 };
 constexpr std::array<ShortRows, 3> kShortTerms{{{8, 4}, {64, 16}, {1024, 128}}};
-/// Each side of a transpose has these, so they are few.
+/// One side of a transpose has these where the other is long. Where both are short, their cases multiply, so
+/// they are fewer.
+constexpr std::array<ShortRows, 3> kShortSide{{{4, 4}, {8, 8}, {20, 16}}};
 constexpr std::array<ShortRows, 2> kShortSides{{{4, 4}, {20, 16}}};
 /// What both sides leave empty multiplies, so the ends of those ranges get a twin each for both together.
 constexpr ShortRows kBothShortest{2, 2};
 constexpr ShortRows kEitherMiddling{144, 32};
-/// Rows that move whole fill a tile alone, so even long ones may leave most of it empty.
-constexpr std::array<ShortRows, 4> kShortWholeRows{{{4, 4}, {20, 16}, {144, 32}, {2048, 256}}};
+/// Rows that move whole fill a tile alone, so even long ones may leave most of it empty. Short ones are never
+/// cut, or two blocks would write parts of most sectors.
+constexpr std::array<ShortRows, 7> kShortWholeRows{
+    {{4, 4}, {8, 8}, {16, 16}, {32, 32}, {64, 64}, {128, 128}, {2048, 256}}};
 constexpr int64_t kFewRows = 256;
 
 /// The launches at which some rows are short.
@@ -88,6 +92,26 @@ std::vector<ShortCase> cases_of(const std::optional<Size>& row, std::span<const 
   return cases;
 }
 
+/// Each case of the loaded rows with each of the stored ones, from the shortest to the longest.
+std::vector<ShortCase> cases_of_sides(const std::optional<Size>& loaded, const std::optional<Size>& stored) {
+  std::vector<ShortCase> cases;
+  const auto add_pairs = [&](std::span<const ShortCase> loads, std::span<const ShortCase> stores) {
+    for (const ShortCase& load : loads) {
+      for (ShortCase both : stores) {
+        both.guesses.insert(load.guesses.begin(), load.guesses.end());
+        cases.push_back({load.applies * both.applies, std::move(both.guesses)});
+      }
+    }
+  };
+  const auto short_of = [](std::span<const ShortCase> all) { return all.first(all.size() - 1); };
+  const std::vector<ShortCase> loads = cases_of(loaded, kShortSide);
+  const std::vector<ShortCase> stores = cases_of(stored, kShortSide);
+  add_pairs(short_of(cases_of(loaded, kShortSides)), short_of(cases_of(stored, kShortSides)));
+  add_pairs(short_of(loads), std::span(stores).last(1));
+  add_pairs(std::span(loads).last(1), stores);
+  return cases;
+}
+
 /// The first case is that of the shortest rows on both sides, and the last that of the longest.
 void split_ends(std::vector<ShortCase>& cases, const Size& loaded, const Size& stored) {
   const auto split_off = [&](ShortCase& from, const Size& deciding, const ShortRows& rows) {
@@ -124,13 +148,7 @@ std::vector<ShortCase> short_cases(const FusedKernel& kernel) {
   if (geometry.order(kLoad) == geometry.order(kStore)) return {{}};
   if (stored == loaded && geometry.order(kLoad).front() == geometry.order(kStore).front())
     return cases_of(loaded, kShortWholeRows);
-  std::vector<ShortCase> cases;
-  for (const ShortCase& load : cases_of(loaded, kShortSides)) {
-    for (ShortCase both : cases_of(stored == loaded ? std::nullopt : stored, kShortSides)) {
-      both.guesses.insert(load.guesses.begin(), load.guesses.end());
-      cases.push_back({load.applies * both.applies, std::move(both.guesses)});
-    }
-  }
+  std::vector<ShortCase> cases = cases_of_sides(loaded, stored == loaded ? std::nullopt : stored);
   if (!loaded || !stored || stored == loaded || loaded->content() > 1 || stored->content() > 1) return cases;
   split_ends(cases, *loaded, *stored);
   if (geometry.dimensions().size() == 2) drop_small_matrices(cases);
