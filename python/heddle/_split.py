@@ -14,7 +14,7 @@ Sharding = tuple[int | None, ...]
 class Request(NamedTuple):
     sizes: tuple[tuple[str, int], ...]
     mesh: tuple[int, ...]
-    arrays: tuple[Sharding, ...]
+    arrays: tuple[Sharding | None, ...]  # None shards an operand as its first reader needs.
     outputs: tuple[Sharding, ...] | None = None  # None leaves them as the last op does.
     needs_even_outputs: bool = False
 
@@ -38,11 +38,12 @@ class Split:
 
     def __init__(self, function: Function, request: Request) -> None:
         def by_name(
-            declarations: Sequence[Any], shardings: Sequence[Sharding]
+            declarations: Sequence[Any], shardings: Sequence[Sharding | None]
         ) -> dict[str, list[int | None]]:
             return {
                 declared.name: list(sharding)
                 for declared, sharding in zip(declarations, shardings, strict=True)
+                if sharding is not None
             }
 
         self._plan = function.plan
@@ -58,6 +59,9 @@ class Split:
         )
         self._outputs = [self._written["outputs"][declared.name] for declared in function.outputs]
         self.shares = [tuple(self._written["arrays"][name]["share"]) for name in self._names]
+        self.array_shardings: list[Sharding] = [
+            tuple(self._written["arrays"][name]["axes"]) for name in self._names
+        ]
         self.shardings: list[Sharding] = [tuple(output["axes"]) for output in self._outputs]
         """Of the outputs."""
 

@@ -1,6 +1,7 @@
 """Has XLA's partitioner run a function on sharded arrays, by the tasks of `heddle split`."""
 
 import functools
+import json
 import math
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -80,25 +81,43 @@ class _Path(NamedTuple):
     ends: list[Place]
 
 
+def _likeliest_axes(function: Function, numbers: Numbers, mesh: tuple[int, ...]) -> Sharding:
+    """An input has its first axes sharded, unless a forward transform has left each sharding on the next."""
+    names = (op["op"] for op in json.loads(function.plan._native.canonical)["ops"])
+    is_inverse = next((name for name in names if name.endswith(("fft", "dct", "dst"))), "").startswith("i")
+    later = function.arrays[0].extents(numbers)[1 : len(mesh) + 1]
+    divide = len(later) == len(mesh) and all(n % ranks == 0 for n, ranks in zip(later, mesh, strict=True))
+    first = int(is_inverse and divide)
+    return tuple(range(first, first + len(mesh)))
+
+
 def _paths(function: Function, numbers: Numbers, mesh: tuple[int, ...]) -> Iterator[_Path]:
+    """Of the likeliest sharding, with the operands as it needs them, and then of each axis alone."""
     count = len(function.arrays)
-    trials: list[tuple[int, tuple[int, ...], Sharding]] = [(0, mesh, tuple(range(len(mesh))))]
+    trials: list[tuple[tuple[int, ...], tuple[Sharding | None, ...]]] = [
+        (mesh, (_likeliest_axes(function, numbers, mesh), *[None] * (count - 1)))
+    ]
     trials += [
-        (k, (max(mesh),), (axis,))
+        ((max(mesh),), tuple((axis if own == k else None,) for own in range(count)))
         for k, declared in enumerate(function.arrays)
         for axis in range(len(declared.shape))
     ]
-    for k, ranks, axes in trials:
-        arrays = tuple(axes if own == k else (None,) * len(ranks) for own in range(count))
+    for ranks, arrays in trials:
         try:
             split = split_of(
                 function, Request(sizes_in(function, numbers), ranks, arrays, needs_even_outputs=True)
             )
         except ArgumentError:
             continue  # If the arrays do come like that, the partitioner passes on the refusal.
-        for d, axis in enumerate(axes):
+        for d in range(len(ranks)):
             ends = [(count + j, end) for j, own in enumerate(split.shardings) if (end := own[d]) is not None]
-            yield _Path(split.exchanges_along(d), (k, axis or 0), ends)
+            for k, sharding in enumerate(split.array_shardings):
+                axis = sharding[d]
+                # JAX could not give an operand in uneven shares.
+                if axis is not None and (
+                    arrays[k] or function.arrays[k].extents(numbers)[axis] % ranks[d] == 0
+                ):
+                    yield _Path(split.exchanges_along(d), (k, axis), ends)
 
 
 def _linked_axes(paths: Iterator[_Path], shapes: Sequence[tuple[int, ...]]) -> list[dict[int, int]]:

@@ -55,6 +55,7 @@ def check_job(name, job):
             check_close(jax.jit(jax.grad(loss_of(run), 1))(*given), expected[1])
     check_close(gradient, expected[0])
     assert count("all-gather", compiled) == 0
+    assert is_uneven or count("all-to-all", compiled) == 2 * job.exchanges * len(shape)
     assert gradient.sharding.is_equivalent_to(given[0].sharding, 3)
 
 

@@ -22,6 +22,7 @@ def run(library, *arguments):
         ("4", "auto"),
         ("8", "explicit"),
         ("2,2", "explicit"),
+        ("2,2", "auto"),
         ("2,4", "auto"),
     ],
 )
