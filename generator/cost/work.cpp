@@ -43,7 +43,12 @@ class WorkCounter {
   }
 
   void operator()(const tile::Store& store) { add_port(store.port, store.at); }
-  void operator()(const tile::Prefetch& /*prefetch*/) { work_.prefetched = true; }
+  /// What a prefetch gains has been fitted for transforms alone, so any other is left to the tuner.
+  void operator()(const tile::Prefetch& /*prefetch*/) {
+    constexpr double kInstructions = 32;
+    work_.prefetched = program_.transforms != nullptr;
+    if (!work_.prefetched) work_.instructions += warps_ * kInstructions;
+  }
 
   void operator()(const tile::Pass& pass) {
     pass_registers_ = std::max(pass_registers_, add_pass(work_, program_, pass));

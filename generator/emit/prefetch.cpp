@@ -23,7 +23,7 @@ Rows rows_of(const FusedKernel& kernel, const Tiling& tiling, PortId port) {
   Rows rows;
   for (const int d : memory_order(tiling.dimensions, port)) {
     const auto distance = static_cast<int64_t>(tiling.dimensions[d].distance[port]);
-    if (tile[d] == 1) continue;
+    if (tile[d] == 1 || tiling.dimensions[d].stride_bytes[port] == 0) continue;
     if (rows.digits.empty() && distance <= std::max<int64_t>(rows.bytes, kWidestAccess)) {
       rows.bytes = distance * tile[d];
     } else {
@@ -38,14 +38,15 @@ Rows rows_of(const FusedKernel& kernel, const Tiling& tiling, PortId port) {
 
 }  // namespace
 
-void prefetch(KernelBuilder& builder, const FusedKernel& kernel, const TransformSchedule& schedule,
-              PortId port, int distance) {
+void prefetch(KernelBuilder& builder, const FusedKernel& kernel, const TileSchedule& schedule, PortId port,
+              int distance) {
   const Array& array = kernel.ports[port].array;
   ir::Builder& ir = builder.ir();
   ir.comment("Start a later load on its way into L2.");
   const Team& team = schedule.team;
-  // Bulk requests hold up the writes between a cluster's blocks. Single lines hold up a block's own loads.
-  const bool by_lines = team.blocks > 1;
+  // Bulk requests hold up the writes between a cluster's blocks. Single lines hold up a block's own loads,
+  // unless they are as few as a product takes in a turn.
+  const bool by_lines = team.blocks > 1 || !kernel.has_transforms();
   const int64_t piece_bytes = by_lines ? kLineBytes : kBulkBytes;
   const Rows rows = rows_of(kernel, schedule.tiling, port);
   const int64_t row_bytes = round_up(std::max<int64_t>(rows.bytes, 1), kWidestAccess);
@@ -65,7 +66,7 @@ void prefetch(KernelBuilder& builder, const FusedKernel& kernel, const Transform
     const Index start = divide(offset, kWidestAccess).quotient * kWidestAccess + place.back() * piece_bytes;
     const Index bytes = min(row_bytes - place.back() * piece_bytes, piece_bytes);
     const Condition wanted = Condition::less(piece, pieces) &&
-                             Condition::less(start + bytes - 1, array.dense_bytes()) && locate.exists();
+                             Condition::less(start + bytes - 1, array.allocated_bytes()) && locate.exists();
     const ir::Value pointer = advance(builder, source.pointer, divide(start, source.unit_bytes).quotient);
     ir.add(ir::Op::prefetch, ir::Type::none,
            {pointer, emit(builder, wanted), emit(builder, bytes, ir::Type::i32)},

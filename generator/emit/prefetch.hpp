@@ -7,9 +7,9 @@
 
 namespace heddle {
 
-/// Asks for each contiguous row that the port loads for the tile `distance` ahead. Its array is
-/// packed and aligned.
-void prefetch(KernelBuilder& builder, const FusedKernel& kernel, const TransformSchedule& schedule,
-              PortId port, int distance);
+/// Asks for each contiguous row that the port loads for the tile `distance` ahead. Its array
+/// `takes_prefetches`.
+void prefetch(KernelBuilder& builder, const FusedKernel& kernel, const TileSchedule& schedule, PortId port,
+              int distance);
 
 }  // namespace heddle

@@ -99,7 +99,7 @@ class TileEmitter {
   }
 
   void operator()(const tile::Prefetch& ahead) {
-    prefetch(builder_, kernel_, *program_.transforms, ahead.port, ahead.distance);
+    prefetch(builder_, kernel_, program_.schedule, ahead.port, ahead.distance);
   }
 
   void operator()(const tile::Exchange& exchange) {

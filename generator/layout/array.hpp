@@ -28,6 +28,10 @@ struct Array : spec::Array {
   [[nodiscard]] bool is_dense() const { return strides == dense_strides(shape) && offset == 0 && !planar; }
   /// Whether it would be dense with its axes in some order.
   [[nodiscard]] bool is_packed() const;
+  /// Whether any stretch of its `allocated_bytes` may be asked for.
+  [[nodiscard]] bool takes_prefetches() const {
+    return alignment >= kWidestAccess && (is_packed() || gaps != 0) && !is_empty();
+  }
   [[nodiscard]] bool is_empty() const { return element_count(shape) == 0; }
   /// Whether it has any elements in that buffer.
   [[nodiscard]] bool lies_in(const BufferArgument& other) const {

@@ -30,6 +30,8 @@ Answer describe_tiles(const std::string& kind, const TileSchedule& schedule) {
   if (schedule.team.blocks > 1) answer.fields["blocks"] = {schedule.team.blocks};
   if (tiling.grid_order == kLoad) answer.fields["grid_along"] = {"source"};
   if (tiling.parts.is_constant() && tiling.parts != 1) answer.figures["parts"] = tiling.parts.constant();
+  answer.flag("prefetch", schedule.prefetch_distance > 0);
+  if (schedule.prefetch_distance > 0) answer.figures["prefetch_tiles"] = schedule.prefetch_distance;
   list_ports(answer, "streaming", schedule.hints.size(),
              [&](size_t port) { return schedule.hints[port] == ir::CacheHint::streaming; });
   return answer;
@@ -107,8 +109,6 @@ Answer describe_kind(const TransformSchedule& schedule) {
   add_radices(answer, schedule.cascades);
   answer.fields["twiddles"] = {kTwiddleNames.at(static_cast<size_t>(schedule.twiddles))};
   list_ports(answer, "staged", schedule.staged.size(), [&](size_t port) { return schedule.staged[port]; });
-  answer.flag("prefetch", schedule.prefetch_distance > 0);
-  if (schedule.prefetch_distance > 0) answer.figures["prefetch_tiles"] = schedule.prefetch_distance;
   answer.figures["resident"] = schedule.min_resident_blocks;
   answer.figures["shared_kib"] = schedule.shared_bytes / 1024;
   return answer;

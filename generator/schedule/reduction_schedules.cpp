@@ -23,6 +23,8 @@ constexpr size_t kKeptReductions = 32;
 constexpr int64_t kShortExtent = 16;
 constexpr int64_t kMostResults = 32;  ///< Of a patch.
 constexpr int64_t kLeastProductRows = 1024;
+/// A short turn may be over before what it asked for has come.
+constexpr int kPrefetchedTurns = 2;
 /// These bound a thread's code, which is repeated for each of its slots.
 constexpr double kMostTurnInstructions = 6000;
 constexpr double kMostSharingSlots = 1100;
@@ -54,8 +56,10 @@ class ReductionSearch {
     const bool multiplies = multiplies_matrices(kernel_);
     // With long rows of results side by side in memory, nothing beats large blocks of them and short turns.
     if (multiplies && !is_looped(geometry_.order(kLoad).front()) &&
-        extents_[geometry_.order(kLoad).front()] >= kLeastProductRows)
+        extents_[geometry_.order(kLoad).front()] >= kLeastProductRows) {
       add_product_tiles({4}, {{8, 10}, {8, 8}}, {2, 4});
+      add_prefetching_tiles();
+    }
     if (found_.empty()) {
       add_plain_tiles();
       if (multiplies) add_product_tiles({8, 16}, {{8, 8}, {8, 4}, {4, 8}, {4, 4}}, {4, 6, 10});
@@ -209,6 +213,20 @@ class ReductionSearch {
     }
   }
 
+  /// Large blocks of results leave room for few warps, and each turn of those would wait for memory.
+  void add_prefetching_tiles() {
+    if (!target_.bulk_prefetch || kernel_.looped.empty() || kernel_.is_indexed(kLoad) ||
+        !kernel_.ports[kLoad].array.takes_prefetches())
+      return;
+    for (const Candidate<Schedule>& plain : std::vector(found_)) {
+      auto schedule = std::get<ReductionSchedule>(plain.answer);
+      if (schedule.by_halo) continue;
+      schedule.prefetched = {kLoad};
+      schedule.prefetch_distance = kPrefetchedTurns;
+      found_.push_back(candidate_of(std::move(schedule)));
+    }
+  }
+
   /// Whether the port's order and the terms' part ways within a sector.
   [[nodiscard]] bool lies_across_terms(PortId port) const {
     int64_t bytes = geometry_.element_bytes(port);
@@ -271,6 +289,7 @@ class ReductionSearch {
     schedule.shared_bytes = shared_budget(features.resident, target_);
     const double cost = cost_of(features, target_.weights());
     uint64_t family = mix_hash(schedule.team.threads, schedule.by_halo ? 1 : 0);
+    family = mix_hash(family, schedule.prefetch_distance);
     for (const int64_t extent : schedule.spreading.patch) family = mix_hash(family, extent);
     return {std::move(schedule), cost, family, share_features({std::move(features)})};
   }

@@ -374,13 +374,12 @@ class TransformSearch {
     if (TransformSchedule ahead = base; add_prefetch(ahead)) vary([&](TransformSchedule& s) { s = ahead; });
   }
 
-  /// Any stretch of a packed and aligned array may be asked for. One that tiles share is in L2 anyway.
+  /// An array that tiles share is in L2 anyway.
   [[nodiscard]] bool may_prefetch(const Extents& tile, PortId port) const {
     const Array& array = kernel_.ports[port].array;
     const auto is_shared = [&](const Dimension& dimension) { return dimension.stride_bytes[port] == 0; };
     return !kernel_.ports[port].is_store && !kernel_.segments[kernel_.ports[port].segment].follows_loop &&
-           !kernel_.is_indexed(port) && array.alignment >= kWidestAccess && array.is_packed() &&
-           !array.is_empty() &&
+           !kernel_.is_indexed(port) && array.takes_prefetches() &&
            geometry_.contiguous_bytes(geometry_.tile_of(tile, port), port) >= kLeastPrefetchRowBytes &&
            (port == kLoad ||
             (array.buffer.role != BufferArgument::Role::table &&

@@ -104,7 +104,7 @@ class Elaborator {
     compute(segment, gives_terms  ? placement_for_terms(*next)
                      : feeds_pass ? Placement::at_end(*first_cascade(*next), kLoad)
                                   : Placement::of_port(schedule_, *port));
-    if (program_.transforms) add_prefetches(segment);
+    add_prefetches(segment);
     // A thread of one tile of a pair may store where a thread of the other has loaded.
     if (kernel_.swaps && is_staged(kStore)) {
       add(tile::Meet{});
@@ -115,10 +115,10 @@ class Elaborator {
   /// A root asks for a later tile of its own ports, as it gets this one. The ports of other segments are not
   /// needed for a while, so the first root asks for this very tile of those.
   void add_prefetches(size_t segment) {
-    for (const PortId port : program_.transforms->prefetched) {
+    for (const PortId port : schedule_.prefetched) {
       const size_t own = kernel_.ports[port].segment;
       if (kernel_.is_root(own) ? own == segment : segment == 0)
-        add(tile::Prefetch{port, own == segment ? program_.transforms->prefetch_distance : 0});
+        add(tile::Prefetch{port, own == segment ? schedule_.prefetch_distance : 0});
     }
   }
 

@@ -34,6 +34,10 @@ struct TileSchedule {
   std::array<ir::CacheHint, 2> hints{ir::CacheHint::read_only, ir::CacheHint::normal};
   int64_t shared_bytes = 0;     ///< The most that an exchange may use.
   int min_resident_blocks = 0;  ///< See ir::Function.
+  /// While blocks compute, too few loads are under way to keep memory busy. So a team asks L2 for what
+  /// these ports will load, up to `prefetch_distance` tiles ahead.
+  std::vector<PortId> prefetched;
+  int prefetch_distance = 0;
 };
 
 struct PatchSchedule : TileSchedule {
@@ -118,10 +122,6 @@ struct TransformSchedule : TileSchedule {
   /// For a staged store of a tile that is contiguous but starts anywhere: warps start on a sector instead.
   bool skews_store = false;
   TwiddleSource twiddles = TwiddleSource::table;
-  /// While blocks compute, too few loads are under way to keep memory busy. So a team asks L2 for what
-  /// these ports will load, up to `prefetch_distance` tiles ahead.
-  std::vector<PortId> prefetched;
-  int prefetch_distance = 0;
 };
 
 using Schedule = std::variant<PatchSchedule, RowSchedule, TransformSchedule, ReductionSchedule>;

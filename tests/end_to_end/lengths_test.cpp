@@ -6,6 +6,7 @@
 #include "tests/support/cases.hpp"
 #include "tests/support/end_to_end.hpp"
 #include "tests/support/files.hpp"
+#include "tests/support/planned.hpp"
 #include "tests/support/random_trial.hpp"
 
 namespace heddle::test {
@@ -87,6 +88,21 @@ END_TO_END_TEST("short rows that a launch gives are reversed under any schedule"
   std::vector<Trial> trials;
   for (uint64_t seed = 0; seed < 40; ++seed)
     trials.push_back({.spec = spec, .sizes = {{"m", 4}, {"n", 2}}, .seed = seed, .random_schedule = true});
+  check_all(trials, backend);
+}
+
+END_TO_END_TEST("permutations are right on both sides of the limits between their twins (slow)") {
+  std::vector<Trial> trials;
+  for (const int64_t row : {5, 8, 9, 32, 33, 128, 129}) {
+    const char* dtype = row % 2 == 0 ? "uint8" : "float32";
+    const auto permuted = [&](const char* axes) {
+      return quoted_spec("'a', 'b', 'c'", dtype, fmt::format("{{'op': 'transpose', 'axes': [{}]}}", axes));
+    };
+    trials.push_back({permuted("1, 0, 2"), {{"a", 19}, {"b", 11}, {"c", row}}});
+    if (row > 9) continue;
+    trials.push_back({permuted("2, 1, 0"), {{"a", 150}, {"b", 3}, {"c", row}}});
+    trials.push_back({permuted("2, 1, 0"), {{"a", row}, {"b", 3}, {"c", 150}}});
+  }
   check_all(trials, backend);
 }
 

@@ -1,6 +1,7 @@
 // Reductions, alone and around transforms.
 #include <fmt/core.h>
 
+#include "generator/spec/parse.hpp"
 #include "tests/support/cases.hpp"
 #include "tests/support/end_to_end.hpp"
 #include "tests/support/planned.hpp"
@@ -119,6 +120,26 @@ END_TO_END_TEST("products of matrices, of any sizes") {
   }
   CHECK((halos > 0 || trials.size() < 4));
   check_all(trials, backend);
+}
+
+END_TO_END_TEST("a product that asks for its later turns asks for nothing beyond its factor (slow)") {
+  const std::string text = quoted_spec("1, 'n', 64", "float32",
+                                       "{'op': 'rfft'}, {'op': 'rearrange', 'pattern': 'b t f -> b 1 t f'},"
+                                       "{'op': 'map', 'expr': 'abs2(x) * w'}, {'op': 'sum', 'axis': 3}",
+                                       "'operands': {'w': {'shape': [80, 1, 33], 'dtype': 'float32'}}");
+  GenerateOptions options;
+  int asking = 0;
+  for (const Choice& choice : program_of(text).choices) {
+    const auto found = std::ranges::find_if(choice.candidates, [](const Answer& answer) {
+      return answer.kind == "reduction" && answer.fields.contains("prefetch");
+    });
+    asking += found != choice.candidates.end() ? 1 : 0;
+    options.answers.push_back(found != choice.candidates.end() ? *found : choice.chosen);
+  }
+  REQUIRE(asking == 1);
+  const Program asks = generate(spec::parse(text), target_named("sm_90"), options);
+  for (const int64_t rows : {4, 260})
+    CHECK(run({text, {{"n", rows}}}, backend, [&](Program& program) { program = asks; }).failure == "");
 }
 
 END_TO_END_TEST("random graphs with reductions") {

@@ -33,7 +33,7 @@ void check_tiles_are_filled(const Variants& variants, const SizeValues& sizes) {
 TEST_SUITE("passes") {
   TEST_CASE("a transpose of any extents runs one twin, whose threads mostly have work") {
     const Variants variants = variants_of(quoted_spec("'m', 'n'", "uint8", "{'op': 'transpose'}"));
-    for (const int64_t few : {1, 2, 3, 5, 20, 21, 144, 145, 4096}) {
+    for (const int64_t few : {1, 2, 3, 5, 8, 9, 20, 21, 144, 145, 4096}) {
       INFO(few);
       check_tiles_are_filled(variants, {{"m", few}, {"n", 1 << 18}});
       check_tiles_are_filled(variants, {{"m", 1 << 18}, {"n", few}});
@@ -46,6 +46,18 @@ TEST_SUITE("passes") {
     for (const int64_t n : {2, 5, 21, 40, 145, 2049}) {
       INFO(n);
       check_tiles_are_filled(variants, {{"a", 512}, {"b", 512}, {"n", n}});
+    }
+  }
+
+  TEST_CASE("no tile cuts a short row that moves whole") {
+    const Planned planned(quoted_spec("'a', 'b', 'n'", "uint8", "{'op': 'transpose', 'axes': [1, 0, 2]}"));
+    for (const int64_t n : {16, 32, 48, 112}) {
+      const auto& kernels = planned.plan().launched.kernels;
+      const auto launched = std::ranges::find_if(kernels, [&](const ScheduledKernel& own) {
+        return own.kernel.is_launched.evaluate({{"a", 512}, {"b", 512}, {"n", n}}) != 0;
+      });
+      REQUIRE(launched != kernels.end());
+      CHECK(launched->tiles().tiling.tile.back() >= n);
     }
   }
 
