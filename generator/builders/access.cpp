@@ -5,6 +5,7 @@
 
 #include "generator/builders/element.hpp"
 #include "generator/builders/index_code.hpp"
+#include "generator/builders/spare_guards.hpp"
 
 namespace heddle {
 namespace {
@@ -232,7 +233,10 @@ bool is_multiple(const Index& index, int64_t factor) {
 }
 
 Values load(KernelBuilder& kernel, const Buffer& buffer, const std::vector<Access>& accesses) {
-  return Transfer(kernel, buffer, accesses).load();
+  std::vector<Access> loads;
+  loads.reserve(accesses.size());
+  for (const Access& access : accesses) loads.push_back(with_idle_threads(access, kernel.team(), buffer));
+  return Transfer(kernel, buffer, loads).load();
 }
 
 void store(KernelBuilder& kernel, const Buffer& buffer, const std::vector<Access>& accesses,

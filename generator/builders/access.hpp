@@ -23,7 +23,7 @@ struct Access {
   Condition live;
 };
 
-/// One value for each access; dead where it is not live.
+/// One value for each access, which means nothing where that is not live.
 ir::Values load(KernelBuilder& kernel, const Buffer& buffer, const std::vector<Access>& accesses);
 void store(KernelBuilder& kernel, const Buffer& buffer, const std::vector<Access>& accesses,
            const ir::Values& values);

@@ -2,6 +2,7 @@
 
 #include "generator/builders/index_code.hpp"
 #include "generator/builders/interior.hpp"
+#include "generator/builders/spare_guards.hpp"
 #include "generator/layout/division.hpp"
 
 namespace heddle {
@@ -69,7 +70,10 @@ std::vector<Element> load_array(KernelBuilder& kernel, const Array& array, const
     return std::vector<Element>(sites.size(), nothing);
   }
   std::vector<Access> accesses;
-  for (const Site& site : sites) append_accesses(array, site.at, site.live, accesses);
+  for (const Site& site : sites) {
+    const bool needs_guard = site.live.is_never() || !is_always_readable(array, site.at);
+    append_accesses(array, site.at, needs_guard ? site.live : Condition(), accesses);
+  }
   const auto load_plane = [&](int plane) {
     const Buffer buffer = buffer_of(kernel, array, plane, false, hint);
     return array.has_length ? load_by_interior(kernel, buffer, accesses) : load(kernel, buffer, accesses);

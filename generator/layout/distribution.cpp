@@ -1,8 +1,7 @@
 #include "generator/layout/distribution.hpp"
 
-#include <numeric>
-
 #include <algorithm>
+#include <numeric>
 
 #include "generator/layout/division.hpp"
 #include "generator/support/check.hpp"
@@ -89,8 +88,7 @@ std::vector<Site> Distribution::sites(const Team& team, size_t axes) const {
   const int64_t step = takers_among(team.threads);
   for (int64_t first = 0; first < runs; first += step) {
     const int64_t busy = std::min(runs - first, step);
-    add_run(*this, team, axes, assume_below(team.thread(), busy) + first,
-            Condition::less(team.thread(), busy), slots);
+    add_run(*this, team, axes, team.thread_among(busy) + first, Condition::less(team.thread(), busy), slots);
   }
   return slots;
 }

@@ -23,6 +23,8 @@ struct Team {
   int blocks = 1;
 
   [[nodiscard]] Index thread() const { return Index::variable("thread", threads, kByThread); }
+  /// Where only so many threads have work, the others take the place of the last of those.
+  [[nodiscard]] Index thread_among(int64_t busy) const { return min(thread(), busy - 1); }
   /// Of the block within its cluster. To a tile, that is one more digit of the thread's number.
   [[nodiscard]] Index rank() const { return Index::variable("rank", blocks, kByThread); }
   /// Has a point for each thread of the first `ranks` blocks.
