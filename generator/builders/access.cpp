@@ -233,9 +233,11 @@ bool is_multiple(const Index& index, int64_t factor) {
 }
 
 Values load(KernelBuilder& kernel, const Buffer& buffer, const std::vector<Access>& accesses) {
-  std::vector<Access> loads;
-  loads.reserve(accesses.size());
-  for (const Access& access : accesses) loads.push_back(with_idle_threads(access, kernel.team(), buffer));
+  std::vector<Access> loads = accesses;
+  // In place, no barrier lies between one thread's load and another's store.
+  if (!buffer.aliased) {
+    for (Access& access : loads) access = with_idle_threads(access, kernel.team());
+  }
   return Transfer(kernel, buffer, loads).load();
 }
 

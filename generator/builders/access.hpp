@@ -15,7 +15,8 @@ struct Buffer {
   ir::Type type = ir::Type::f32;  ///< Of a unit in a register.
   int alignment = kWidestAccess;  ///< Of the pointer, in bytes.
   ir::CacheHint hint = ir::CacheHint::normal;
-  ir::Value rank = {};  ///< If set, the shared memory is that of this block of the cluster.
+  bool aliased = false;  ///< It is global memory that the kernel both reads and writes.
+  ir::Value rank = {};   ///< If set, the shared memory is that of this block of the cluster.
 };
 
 struct Access {

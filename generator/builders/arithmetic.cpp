@@ -121,7 +121,7 @@ void promote(const spec::Expression& node, Type precision, Arguments& arguments)
   const auto promoted = std::span(arguments).subspan(node.kind == Kind::where ? 1 : 0);
   const bool any_float =
       std::ranges::any_of(promoted, [](const Element& a) { return is_float(a.re.type()); });
-  if (!any_float && node.domain == spec::Domain::integer) return;
+  if (!any_float && node.number_kind == spec::NumberKind::integer) return;
   for (Element& argument : promoted) {
     Value& part = argument.re;
     part = is_float(part.type()) ? convert(part, precision) : integer_to_float(part, precision);
@@ -131,15 +131,15 @@ void promote(const spec::Expression& node, Type precision, Arguments& arguments)
 }  // namespace
 
 Element literal(ir::Builder& ir, const spec::Expression& node, Type precision) {
-  if (node.domain == spec::Domain::integer) return {ir.integer(Type::i64, node.integer)};
+  if (node.number_kind == spec::NumberKind::integer) return {ir.integer(Type::i64, node.integer)};
   const Value number = ir.real(precision, node.number);
-  return node.domain == spec::Domain::real ? Element{number} : Element{number.like(0), number};
+  return node.number_kind == spec::NumberKind::real ? Element{number} : Element{number.like(0), number};
 }
 
 Element apply_operator(const spec::Expression& node, Arguments arguments, Type precision) {
   promote(node, precision, arguments);
   const Element result = operate(node.kind, arguments);
-  return node.domain == spec::Domain::complex ? as_complex(result) : result;
+  return node.number_kind == spec::NumberKind::complex ? as_complex(result) : result;
 }
 
 }  // namespace heddle

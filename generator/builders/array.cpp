@@ -2,7 +2,6 @@
 
 #include "generator/builders/index_code.hpp"
 #include "generator/builders/interior.hpp"
-#include "generator/builders/spare_guards.hpp"
 #include "generator/layout/division.hpp"
 
 namespace heddle {
@@ -47,7 +46,7 @@ Buffer buffer_of(KernelBuilder& kernel, const Array& array, int plane, bool writ
   if (array.aliased && hint != ir::CacheHint::streaming) hint = ir::CacheHint::normal;
   const ir::Value pointer =
       advance(kernel, kernel.pointer(argument, parameter), -array.phase * parts_per_plane(array));
-  return {pointer, parameter.unit_bytes, type, array.alignment, hint};
+  return {pointer, parameter.unit_bytes, type, array.alignment, hint, array.aliased};
 }
 
 Array drawn_back(KernelBuilder& kernel, Array array, bool written, int64_t elements) {
@@ -70,10 +69,7 @@ std::vector<Element> load_array(KernelBuilder& kernel, const Array& array, const
     return std::vector<Element>(sites.size(), nothing);
   }
   std::vector<Access> accesses;
-  for (const Site& site : sites) {
-    const bool needs_guard = site.live.is_never() || !is_always_readable(array, site.at);
-    append_accesses(array, site.at, needs_guard ? site.live : Condition(), accesses);
-  }
+  for (const Site& site : sites) append_accesses(array, site.at, site.live, accesses);
   const auto load_plane = [&](int plane) {
     const Buffer buffer = buffer_of(kernel, array, plane, false, hint);
     return array.has_length ? load_by_interior(kernel, buffer, accesses) : load(kernel, buffer, accesses);

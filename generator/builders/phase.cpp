@@ -98,13 +98,13 @@ Element cis_of(const std::optional<Polynomial>& phase, Value value) {
 /// Arrays may still add to the real part.
 bool has_known_imaginary_part(const spec::Expression& root) {
   const auto is_sum = [](const spec::Expression& node) {
-    return node.domain == spec::Domain::complex &&
+    return node.number_kind == spec::NumberKind::complex &&
            (node.kind == Kind::add || node.kind == Kind::subtract || node.kind == Kind::negate);
   };
   const auto visit = [&](const spec::Expression& node, const std::vector<int>& terms) {
     if (is_sum(node)) return std::ranges::min(terms);
     const spec::Expression& source = node.kind == Kind::complex ? node.arguments.back() : node;
-    return node.domain != spec::Domain::complex || spec::is_known_at_launch(source) ? 1 : 0;
+    return node.number_kind != spec::NumberKind::complex || spec::is_known_at_launch(source) ? 1 : 0;
   };
   return spec::fold<int>(root, visit, std::not_fn(is_sum)) != 0;
 }
@@ -113,7 +113,7 @@ bool has_known_imaginary_part(const spec::Expression& root) {
 
 bool takes_phase(const spec::Expression& node) {
   if (node.kind == Kind::exp)
-    return node.domain == spec::Domain::complex && has_known_imaginary_part(node.arguments.front());
+    return node.number_kind == spec::NumberKind::complex && has_known_imaginary_part(node.arguments.front());
   return (node.kind == Kind::cis || node.kind == Kind::sin || node.kind == Kind::cos) &&
          spec::is_known_at_launch(node.arguments.front());
 }

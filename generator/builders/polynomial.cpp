@@ -145,9 +145,9 @@ Subexpression expand_node(const spec::Expression& node, const std::vector<Subexp
                                             : apply_operator(node, arguments, Type::f64);
   result.varies = x.empty() ? node.kind == Kind::coordinate || !spec::is_known_at_launch(node)
                             : std::ranges::any_of(x, &Subexpression::varies);
-  if (node.domain != spec::Domain::complex) result.imaginary.emplace();
+  if (node.number_kind != spec::NumberKind::complex) result.imaginary.emplace();
 
-  const bool is_integer = node.domain == spec::Domain::integer;
+  const bool is_integer = node.number_kind == spec::NumberKind::integer;
   const double bound = is_integer ? integer_bound(node, x, leaves.shape) : 0;
   if (is_integer) {
     const Range range = result.value.re.range();

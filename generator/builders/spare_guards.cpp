@@ -1,39 +1,57 @@
 #include "generator/builders/spare_guards.hpp"
 
 #include <algorithm>
+#include <unordered_set>
 
 namespace heddle {
 namespace {
 
+/// Atoms may be shared many times over, so each is visited once. Those that `is_opaque` are not looked into.
+template <class Holds, class IsOpaque>
+bool any_atom(const Index& root, const Holds& holds, const IsOpaque& is_opaque) {
+  std::vector<const Index*> waiting{&root};
+  std::unordered_set<uint64_t> seen;
+  while (!waiting.empty()) {
+    const Index& index = *waiting.back();
+    waiting.pop_back();
+    for (const Index::Term& term : index.terms()) {
+      if (is_opaque(term.atom) || !seen.insert(term.atom->hash).second) continue;
+      if (holds(*term.atom)) return true;
+      for (const Index& operand : term.atom->operands) waiting.push_back(&operand);
+    }
+  }
+  return false;
+}
+
 /// Whether the index knows the thread only by way of `stand_in`, which is one atom or a constant.
 bool varies_only_with(const Index& stand_in, const Index& index) {
-  return std::ranges::all_of(index.terms(), [&](const Index::Term& term) {
-    const Atom& atom = *term.atom;
-    if ((atom.variation & kByThread) == 0 || Index(term.atom) == stand_in) return true;
-    return atom.kind != Atom::Kind::variable && atom.kind != Atom::Kind::taken &&
-           std::ranges::all_of(atom.operands,
-                               [&](const Index& operand) { return varies_only_with(stand_in, operand); });
-  });
+  return !any_atom(
+      index,
+      [](const Atom& atom) { return atom.kind == Atom::Kind::variable || atom.kind == Atom::Kind::taken; },
+      [&](const AtomRef& atom) { return (atom->variation & kByThread) == 0 || Index(atom) == stand_in; });
 }
 
 /// Whether its range holds only under some guard.
 bool is_assumed(const Index& index) {
-  return std::ranges::any_of(index.terms(), [](const Index::Term& term) {
-    return term.atom->kind == Atom::Kind::assumed || term.atom->kind == Atom::Kind::taken ||
-           std::ranges::any_of(term.atom->operands, is_assumed);
-  });
+  return any_atom(
+      index,
+      [](const Atom& atom) { return atom.kind == Atom::Kind::assumed || atom.kind == Atom::Kind::taken; },
+      [](const AtomRef&) { return false; });
+}
+
+bool always_lies_within(const Index& coordinate, const Size& extent) {
+  return (coordinate.variation() & ~kByThread) == 0 && !is_assumed(coordinate) && extent.is_constant() &&
+         coordinate.range().least >= 0 && coordinate.range().most < extent.constant();
 }
 
 }  // namespace
 
-Access with_idle_threads(const Access& load, const Team& team, const Buffer& buffer) {
+Access with_idle_threads(const Access& load, const Team& team) {
   const std::vector<Condition::Clause>& clauses = load.live.clauses();
   const auto is_busy = std::ranges::find(clauses, team.thread(), &Condition::Clause::value);
-  if (is_busy == clauses.end()) return load;
-  const bool idles_a_warp = round_up(is_busy->bound, kWarp) < team.threads;
+  if (is_busy == clauses.end() || round_up(is_busy->bound, kWarp) < team.threads) return load;
   const Index stand_in = team.thread_among(is_busy->bound);
-  if ((idles_a_warp && buffer.hint != ir::CacheHint::read_only) || !varies_only_with(stand_in, load.offset))
-    return load;
+  if (!varies_only_with(stand_in, load.offset)) return load;
   Condition rest;
   for (const Condition::Clause& clause : clauses) {
     if (clause == *is_busy) continue;
@@ -43,15 +61,15 @@ Access with_idle_threads(const Access& load, const Team& team, const Buffer& buf
   return {load.offset, rest};
 }
 
-bool is_always_readable(const Array& array, const Coordinates& at) {
+std::vector<Site> with_dead_slots(std::vector<Site> sites, const Array& array) {
   // A workspace may have elements that nothing has written.
   if (array.aliased || array.buffer.role == BufferArgument::Role::workspace ||
       array.buffer.role == BufferArgument::Role::output)
-    return false;
-  return std::ranges::equal(at, array.shape, [](const Index& coordinate, const Size& extent) {
-    return (coordinate.variation() & ~kByThread) == 0 && !is_assumed(coordinate) && extent.is_constant() &&
-           coordinate.range().least >= 0 && coordinate.range().most < extent.constant();
-  });
+    return sites;
+  for (Site& site : sites) {
+    if (!site.live.is_never() && std::ranges::equal(site.at, array.shape, always_lies_within)) site.live = {};
+  }
+  return sites;
 }
 
 }  // namespace heddle

@@ -9,12 +9,12 @@
 
 namespace heddle {
 
-/// An idle thread has the coordinates of the last busy one, and may repeat that one's load. Barriers are
-/// placed by warps, so a warp that is idle as a whole repeats only loads of what nothing writes.
-Access with_idle_threads(const Access& load, const Team& team, const Buffer& buffer);
+/// An idle thread has the coordinates of the last busy one, and may repeat that one's load if both are of one
+/// warp. Barriers are placed by warps, so they order both alike.
+Access with_idle_threads(const Access& load, const Team& team);
 
-/// Whether every thread's coordinates lie in an array that the kernel only reads, whatever its guard says.
-/// That is so for a filter or a window that all tiles share.
-bool is_always_readable(const Array& array, const Coordinates& at);
+/// The sites of a load from a port or a table, unguarded where every thread's coordinates lie in an array
+/// that the kernel only reads. That is so for a filter or a window that all tiles share.
+std::vector<Site> with_dead_slots(std::vector<Site> sites, const Array& array);
 
 }  // namespace heddle

@@ -6,6 +6,7 @@
 
 #include "generator/builders/array.hpp"
 #include "generator/builders/index_code.hpp"
+#include "generator/builders/spare_guards.hpp"
 #include "generator/layout/division.hpp"
 
 namespace heddle {
@@ -118,8 +119,8 @@ std::vector<Element> PassTwiddles::fetch(const Index& k, const Condition& live) 
   for (int64_t row = 0; row < std::ssize(powers_); ++row)
     sites.push_back({{row / group, k, row % group}, live});
   const Shape shape{ceil_div(std::ssize(powers_), group), period_, group};
-  return load_array(kernel_, dense_array("twiddles", shape, dtype_, {BufferArgument::Role::table, table_}),
-                    sites);
+  const Array table = dense_array("twiddles", shape, dtype_, {BufferArgument::Role::table, table_});
+  return load_array(kernel_, table, with_dead_slots(std::move(sites), table));
 }
 
 void PassTwiddles::apply(std::vector<Element>& inputs, const Index& k, const Condition& live, bool inverse) {

@@ -141,11 +141,11 @@ std::vector<Element> apply_pointwise(KernelBuilder& kernel, const Step& step, co
     apply_chirp(kernel, step, sites, values);
   } else if (step.as<Step::RealBins>()) {
     apply_real_bins(kernel, step, sites, values);
-  } else if (const auto* rank = step.as<Step::Key>()) {
+  } else if (const auto* key = step.as<Step::Key>()) {
     const ir::Type type = step.dtype == DType::complex64 ? ir::Type::i32 : ir::Type::i64;
     for (size_t i = 0; i < values.size(); ++i)
       values[i] = ranked(values[i].re, inputs.front().dtype,
-                         emit(kernel, dot(sites[i].at, rank->weights), type), rank->descending);
+                         emit(kernel, dot(sites[i].at, key->weights), type), key->descending);
   } else if (step.as<Step::Position>()) {
     for (Element& value : values) value = {position_of(value)};
   } else {

@@ -7,6 +7,7 @@
 #include "generator/builders/array.hpp"
 #include "generator/builders/index_code.hpp"
 #include "generator/builders/items.hpp"
+#include "generator/builders/spare_guards.hpp"
 #include "generator/emit/halo_load.hpp"
 #include "generator/emit/prefetch.hpp"
 #include "generator/emit/rader.hpp"
@@ -77,7 +78,7 @@ class TileEmitter {
       if (load.by_halo)
         return load_by_halo(builder_, exchanger_, port.array,
                             find_halo(kernel_, program_.schedule.tiling).value(), sites);
-      return load_array(builder_, port.array, sites,
+      return load_array(builder_, port.array, with_dead_slots(sites, port.array),
                         load.port == kLoad ? program_.schedule.hints[kLoad] : ir::CacheHint::read_only);
     };
     if (load.port == kLoad && callers_values_.empty()) {
@@ -352,7 +353,7 @@ class TileEmitter {
   std::vector<bool> leads_;
   TileHooks hooks_;
   bool owes_meeting_ = false;  ///< The hooks need one.
-  HeldItems held_;
+  TileItems held_;
   std::map<size_t, OpenSegment> open_;
   std::vector<Item> in_cascade_;  ///< Between the passes of the cascade at hand.
   TileLoop loop_{builder_, program_};

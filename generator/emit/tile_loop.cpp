@@ -9,7 +9,7 @@
 
 namespace heddle {
 
-void TileLoop::build(const Index& part, HeldItems& held, const std::function<void()>& build_turn) {
+void TileLoop::build(const Index& part, TileItems& held, const std::function<void()>& build_turn) {
   const Tiling& tiling = program_.schedule.tiling;
   start_totals();
   const Index turns = divide(tiling.looped_tiles() + tiling.parts - 1 - part, tiling.parts).quotient;

@@ -10,14 +10,14 @@
 namespace heddle {
 
 /// What is on the tile, by step, and by coordinates within it.
-using HeldItems = std::map<StepId, std::vector<Item>>;
+using TileItems = std::map<StepId, std::vector<Item>>;
 
 class TileLoop {
  public:
   TileLoop(KernelBuilder& builder, const TileProgram& program) : builder_(builder), program_(program) {}
 
   /// `build_turn` leaves each reduction's new totals in `held`, which has the last ones after the loop.
-  void build(const Index& part, HeldItems& held, const std::function<void()>& build_turn);
+  void build(const Index& part, TileItems& held, const std::function<void()>& build_turn);
   /// During a turn, at least one for each of a thread's results. Empty if the reduction stays on the tile.
   [[nodiscard]] std::span<const Element> totals_of(StepId reduction) const;
 

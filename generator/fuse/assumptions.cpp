@@ -155,7 +155,7 @@ void Assumptions::apply(FusedKernel& kernel) const {
         rewrite(axis.weights);
       }
     }
-    if (auto* rank = std::get_if<Step::Key>(&step.action)) rewrite(rank->weights);
+    if (auto* key = std::get_if<Step::Key>(&step.action)) rewrite(key->weights);
   }
 }
 

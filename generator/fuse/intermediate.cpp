@@ -8,8 +8,8 @@ namespace {
 /// Of each element, for a product's loads to matter more than the factor's store.
 constexpr double kLeastRepeats = 16;
 /// The kernel that stores the factor needs room for a sector's worth of such rows.
-constexpr double kLongestTurnedRowBytes = 8 << 10;
-constexpr double kFewestTurnedRows = 128;
+constexpr double kLongestTransposedRowBytes = 8 << 10;
+constexpr double kFewestTransposedRows = 128;
 
 /// Null unless the step is broadcast for a map, whose results are only reduced.
 const Step* product_of(Steps steps, const std::vector<std::vector<StepId>>& readers, StepId factor) {
@@ -53,8 +53,8 @@ Array intermediate(const Graph& graph, const std::vector<std::vector<StepId>>& r
   const size_t results = axes.end()[-2];
   const int bytes = bytes_of(array.dtype);
   if (!is_reduced(terms) || is_reduced(results) ||
-      array.shape[terms].typical() * bytes > kLongestTurnedRowBytes ||
-      array.shape[results].typical() < kFewestTurnedRows)
+      array.shape[terms].typical() * bytes > kLongestTransposedRowBytes ||
+      array.shape[results].typical() < kFewestTransposedRows)
     return array;
   Shape padded = array.shape;
   padded[results] = ceil_div(padded[results], kLineBytes / bytes) * (kLineBytes / bytes);

@@ -19,8 +19,8 @@ std::string describe_expression(const Step& step, const Step::Map& map) {
   const auto print = [&](const spec::Expression& node, const std::vector<std::string>& arguments) {
     switch (node.kind) {
       case literal:
-        if (node.domain == spec::Domain::integer) return std::to_string(node.integer);
-        return fmt::format("{:#}{}", node.number, node.domain == spec::Domain::complex ? "j" : "");
+        if (node.number_kind == spec::NumberKind::integer) return std::to_string(node.integer);
+        return fmt::format("{:#}{}", node.number, node.number_kind == spec::NumberKind::complex ? "j" : "");
       case operand: return name_of_step(step.inputs[node.index]);
       case scalar: return map.scalars[node.index].name;
       case coordinate: return fmt::format("i{}", node.index);
@@ -82,7 +82,7 @@ std::string describe_action(const Step::Action& action) {
           [](const Step::Scatter& scatter) { return fmt::format("add the windows along {}", scatter.axis); },
           [](const Step::Land&) -> Text { return "land"; },
           [](const Step::Transform& transform) { return describe_transform(transform); },
-          [](const Step::Key& rank) -> Text { return rank.descending ? "rank, descending" : "rank"; },
+          [](const Step::Key& key) -> Text { return key.descending ? "key, descending" : "key"; },
           [](const Step::Position&) -> Text { return "position"; },
           [](const Step::Reduce& reduction) { return describe_reduction(reduction); },
           [](const Step::Cast&) -> Text { return "cast"; },

@@ -44,7 +44,7 @@ double terms_of(Steps steps, StepId reduction) {
 double own_instructions(const spec::Expression& node) {
   const bool is_transcendental =
       node.kind >= spec::Expression::Kind::angle && node.kind <= spec::Expression::Kind::cos;
-  return is_transcendental ? 20 : node.domain == spec::Domain::real ? 1 : 2;
+  return is_transcendental ? 20 : node.number_kind == spec::NumberKind::real ? 1 : 2;
 }
 
 double instructions_of(const spec::Expression& expression) {

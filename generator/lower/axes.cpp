@@ -107,7 +107,7 @@ void Axes::transpose(const std::vector<int>& axes) {
 void Axes::reverse_digits(int axis) { std::ranges::reverse(digits_[axis]); }
 
 /// Digits come from splitting one axis, so they are adjacent and need only be put in order.
-void Axes::gather(int axis) {
+void Axes::order_digits(int axis) {
   std::vector<int>& digits = digits_[axis];
   std::vector<int> moved(chain_.step().shape.size());
   std::iota(moved.begin(), moved.end(), 0);
@@ -131,7 +131,7 @@ void Axes::note_digits(int axis, int count) {
 }
 
 void Axes::regroup(int axis, const Shape& extents) {
-  gather(axis);
+  order_digits(axis);
   Shape shape = chain_.shape();
   const auto first = shape.begin() + digits_[axis].front();
   shape.insert(shape.erase(first, first + std::ssize(digits_[axis])), extents.begin(), extents.end());

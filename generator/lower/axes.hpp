@@ -57,7 +57,7 @@ class Axes {
  private:
   /// The chain's axes, in the spec's order.
   [[nodiscard]] std::vector<int> order() const;
-  void gather(int axis);
+  void order_digits(int axis);
   void renumber(int first, int change);
 
   Chain chain_;

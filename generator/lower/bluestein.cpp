@@ -4,6 +4,7 @@
 
 #include <bit>
 
+#include "generator/lower/symbolic.hpp"
 #include "generator/support/check.hpp"
 
 namespace heddle {
@@ -20,18 +21,13 @@ Precise chirp_at(int64_t m, const Step::Transform& transform) {
 
 /// Multiplies by a dense table that lies along some adjacent axes of the chain.
 void multiply_by_table(Chain& chain, const std::string& name, int table, const std::vector<int>& axes) {
-  using Expression = spec::Expression;
-  constexpr auto kComplex = spec::Domain::complex;
+  constexpr auto kComplex = spec::NumberKind::complex;
   Shape shape(chain.shape().size(), 1);
   for (const int axis : axes) shape[axis] = chain.shape()[axis];
   Chain factors = chain.from(dense_array(name, shape, chain.dtype(), {BufferArgument::Role::table, table}));
   factors.broadcast(chain.shape());
-  const Expression product{Expression::Kind::multiply,
-                           kComplex,
-                           {{.kind = Expression::Kind::operand, .domain = kComplex, .index = 0},
-                            {.kind = Expression::Kind::operand, .domain = kComplex, .index = 1}}};
-  chain.add(Step::Map{std::make_shared<const Expression>(product), component_of(chain.dtype())},
-            chain.shape(), chain.dtype(), {factors.head()});
+  const Symbolic product = Symbolic::operand(0, kComplex) * Symbolic::operand(1, kComplex);
+  chain.add(product.as_map(component_of(chain.dtype())), chain.shape(), chain.dtype(), {factors.head()});
 }
 
 void multiply_by_chirp(Chain& chain, const Step::Transform& transform, TablePool& tables) {

@@ -91,7 +91,7 @@ class CosineLowerer {
     const StepId mirrored = chain().head();
     axes_ = whole;
     chain().resize(position(), length_ / 2 + 1);
-    map(complex(x(), -Symbolic::operand(1, spec::Domain::real)) *
+    map(complex(x(), -Symbolic::operand(1, spec::NumberKind::real)) *
             (weight_of_ends(i(), scale(), std::numbers::sqrt2) * w(-1, 0)),
         {mirrored});
     transform({.lengths = {length_}, .inverse = true, .real = true});
@@ -105,7 +105,7 @@ class CosineLowerer {
     const StepId odd = chain().head();
     axes_ = whole;
     stride(0, 2, length_ / 2);
-    map(complex(x(), Symbolic::operand(1, spec::Domain::real)) * w(2, 0.5), {odd});
+    map(complex(x(), Symbolic::operand(1, spec::NumberKind::real)) * w(2, 0.5), {odd});
     transform({.lengths = {length_ / 2}});
     map(conj(x() * (2 * scale() * w(2, 0))));
 
@@ -133,8 +133,8 @@ class CosineLowerer {
   // Expressions.
 
   [[nodiscard]] Symbolic x() const {
-    return Symbolic::operand(0,
-                             is_complex(axes_.chain().dtype()) ? spec::Domain::complex : spec::Domain::real);
+    return Symbolic::operand(
+        0, is_complex(axes_.chain().dtype()) ? spec::NumberKind::complex : spec::NumberKind::real);
   }
   [[nodiscard]] Symbolic i() const { return Symbolic::coordinate(axis_); }
   /// To the power of `step` times the coordinate, plus `start`.

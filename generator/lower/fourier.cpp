@@ -9,6 +9,7 @@
 
 #include "generator/lower/bluestein.hpp"
 #include "generator/lower/primes.hpp"
+#include "generator/lower/symbolic.hpp"
 #include "generator/lower/unfolding.hpp"
 #include "generator/support/check.hpp"
 
@@ -49,11 +50,9 @@ double elements_inside(const Shape& shape, int axis) {
 }
 
 void take_real_part(Chain& chain) {
-  using Expression = spec::Expression;
   const DType precision = component_of(chain.dtype());
-  const Expression real{
-      Expression::Kind::real, spec::Domain::real, {{Expression::Kind::operand, spec::Domain::complex}}};
-  chain.add(Step::Map{std::make_shared<const Expression>(real), precision}, chain.shape(), precision);
+  chain.add(real(Symbolic::operand(0, spec::NumberKind::complex)).as_map(precision), chain.shape(),
+            precision);
 }
 
 }  // namespace
@@ -129,6 +128,7 @@ void Fourier::add_by(const spec::Transform& transform, const Legs& legs) {
 }
 
 void Fourier::add_legs(const spec::Transform& transform, const Legs& legs, long double scale) {
+  ensure(!legs.empty() || scale == 1, "a transform that scales has a leg to do it");
   for (size_t i = 0; i < legs.size(); ++i) {
     // Views between two transforms would cost an exchange or a cut, so a trip's axes are all prepared at its
     // start.

@@ -9,12 +9,9 @@ namespace heddle {
 namespace {
 
 bool reads_coordinate(const Step::Map& map, int axis) {
-  const auto reads = [&](const spec::Expression& node, const std::vector<int>& below) {
-    const bool own =
-        node.kind == spec::Expression::Kind::coordinate && map.axes[node.index].weights[axis] != 0;
-    return own || std::ranges::count(below, 1) > 0 ? 1 : 0;
-  };
-  return spec::fold<int>(*map.expression, reads) == 1;
+  return any_node(*map.expression, [&](const spec::Expression& node) {
+    return node.kind == spec::Expression::Kind::coordinate && map.axes[node.index].weights[axis] != 0;
+  });
 }
 
 /// Where the axis lies in the step's inputs, if the step treats all its entries alike.

@@ -7,7 +7,7 @@ namespace {
 
 /// Wraps a list of indices into `extent`, and lays it `along` an axis of `shape`.
 StepId spread_indices(Chain indices, const Size& extent, const Shape& shape, int along) {
-  const Symbolic wrapped = Symbolic::operand(0, spec::Domain::integer) % Symbolic::extent(0);
+  const Symbolic wrapped = Symbolic::operand(0, spec::NumberKind::integer) % Symbolic::extent(0);
   indices.reshape({shape[along]});
   indices.add(wrapped.as_map(DType::float32, {{{0}, extent}}), indices.shape(), DType::int64);
   Shape placed(shape.size(), 1);
@@ -25,7 +25,7 @@ Chain starts_along(Axes starts, int k, int count) {
   return chain;
 }
 
-void gather(Chain& chain, int axis, int along, const Size& taken, const Chain& indices) {
+void add_indexed(Chain& chain, int axis, int along, const Size& taken, const Chain& indices) {
   const Shape shape = chain.shape_with(axis, taken);
   const StepId spread = spread_indices(indices, chain.shape()[axis], shape, along);
   chain.add(Step::Take{axis, along, spread}, shape, chain.dtype(), {spread});
@@ -39,14 +39,14 @@ void add_take(Axes& axes, const spec::Op& op, std::optional<Axes> indices, Table
   Chain chain = axes.chain();
   if (indices) {
     indices->settle();
-    gather(chain, axis, axis, element_count(indices->shape()), indices->chain());
+    add_indexed(chain, axis, axis, element_count(indices->shape()), indices->chain());
   } else if (listed.size() == 1) {
     chain.add_view(View::Stride{axis, floor_mod(Size(listed.front()), chain.shape()[axis]), 1},
                    chain.shape_with(axis, 1));
   } else {
     const BufferArgument table{BufferArgument::Role::table, tables.add(std::as_bytes(std::span(listed)))};
-    gather(chain, axis, axis, std::ssize(listed),
-           chain.from(dense_array("indices", {std::ssize(listed)}, DType::int64, table)));
+    add_indexed(chain, axis, axis, std::ssize(listed),
+                chain.from(dense_array("indices", {std::ssize(listed)}, DType::int64, table)));
   }
   chain.reshape(op.shape);
   axes = Axes(chain);
@@ -61,7 +61,7 @@ void add_windows(Axes& axes, const spec::Op& op, const Axes& starts) {
   chain.reshape(shape);
   chain.broadcast(chain.shape_with(first, op.shape[first]));
   for (int k = 0, axis = first + 1; k < count; ++k, ++axis)
-    gather(chain, axis, first, op.shape[axis], starts_along(starts, k, count));
+    add_indexed(chain, axis, first, op.shape[axis], starts_along(starts, k, count));
   axes = Axes(chain);
 }
 

@@ -88,8 +88,9 @@ class PipelineLowerer {
     return std::visit([&](const auto& action) { return lower_op(action); }, op().action);
   }
 
-  template <class ViewOp>
-  LoweredValue lower_op(const ViewOp& /*view*/) {
+  LoweredValue lower_op(const ViewOp auto& /*view*/) { return lower_view(); }
+
+  LoweredValue lower_view() {
     LoweredValue value = whole_argument(0);
     add_view_op(value, op(), every_axis);
     return value;
@@ -143,7 +144,7 @@ class PipelineLowerer {
 
   /// A pad that the last transform's tile has no room for is written apart from what it surrounds.
   LoweredValue lower_op(const spec::Pad& pad) {
-    LoweredValue padded = lower_op<spec::Pad>(pad);
+    LoweredValue padded = lower_view();
     const LoweredValue inner = argument(0);
     if (pad.mode != spec::PadMode::constant || !inner.follows_transform ||
         element_count(inner.axes.shape()) == 0 || (inner.pieces.empty() && fits_last_tile(inner, pad.axis)))
@@ -181,6 +182,11 @@ class PipelineLowerer {
 
     LoweredValue leader = whole_argument(leading_argument(readings, shape));
     leader.widen(shape.size());
+    for (int axis = 0; axis < std::ssize(shape); ++axis) {
+      // An extent of 1 may have been left as several digits, and only one can be stretched.
+      if (leader.axes.digits(axis).size() > 1 && leader.axes.shape()[axis] != shape[axis])
+        leader.axes.merge(axis);
+    }
     MapScope scope{pipeline_, leader.axes, std::vector<StepId>(readings.size()), hoisted_};
     Shape stretched = leader.axes.chain().shape();
     for (int axis = 0; axis < std::ssize(shape); ++axis) {
@@ -231,7 +237,7 @@ class PipelineLowerer {
 
   void conjugate(Axes& axes) {
     if (!is_complex(axes.chain().dtype())) return;
-    axes = add_map(conj(Symbolic::operand(0, spec::Domain::complex)),
+    axes = add_map(conj(Symbolic::operand(0, spec::NumberKind::complex)),
                    {pipeline_, axes, {axes.chain().head()}, hoisted_});
   }
 

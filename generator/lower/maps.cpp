@@ -52,13 +52,13 @@ class MapLowerer {
     const bool saves_bytes =
         part.narrows && element_count(shape).typical() >= kManyRepeats * element_count(part.shape).typical();
     if (part.shape == shape || (part.instructions < kLeastHoistedInstructions && !saves_bytes) ||
-        part.expression.domain == spec::Domain::integer || element_count(part.shape) == 1)
+        part.expression.number_kind == spec::NumberKind::integer || element_count(part.shape) == 1)
       return false;
     return ++scope_.hoisted <= kMostHoisted;
   }
 
   Subtree join(const spec::Expression& node, std::vector<Subtree> below, bool may_hoist) {
-    Subtree tree{{node.kind, node.domain, {}, node.integer, node.number, node.index},
+    Subtree tree{{node.kind, node.number_kind, {}, node.integer, node.number, node.index},
                  Shape(shape_.size(), 1),
                  own_instructions(node)};
     if (const std::optional<size_t> position = argument_of(node)) {
@@ -76,8 +76,9 @@ class MapLowerer {
     for (Subtree& part : below) {
       if (may_hoist && claim_step(part, tree.shape)) part = hoist(std::move(part));
       tree.instructions += part.instructions;
-      tree.narrows = node.domain == spec::Domain::real &&
-                     (tree.narrows || part.narrows || part.expression.domain == spec::Domain::complex);
+      tree.narrows =
+          node.number_kind == spec::NumberKind::real &&
+          (tree.narrows || part.narrows || part.expression.number_kind == spec::NumberKind::complex);
       tree.expression.arguments.push_back(std::move(part.expression));
     }
     return tree;
@@ -85,7 +86,7 @@ class MapLowerer {
 
   Subtree hoist(Subtree tree) {
     Subtree leaf{{.kind = ExpressionKind::operand,
-                  .domain = tree.expression.domain,
+                  .number_kind = tree.expression.number_kind,
                   .index = static_cast<int>(scope_.arguments.size())},
                  tree.shape};
     scope_.arguments.push_back(add_step(std::move(tree)).head());
@@ -93,7 +94,7 @@ class MapLowerer {
   }
 
   /// Lets the operands count among just those that are read, and returns these in the tree's shape.
-  std::vector<StepId> gather_inputs(Subtree& tree) const {
+  std::vector<StepId> collect_inputs(Subtree& tree) const {
     std::vector<int> positions;
     std::vector<StepId> inputs;
     for (std::vector<spec::Expression*> waiting{&tree.expression}; !waiting.empty();) {
@@ -115,11 +116,11 @@ class MapLowerer {
 
   Chain add_step(Subtree tree) {
     const DType precision = scope_.pipeline.precision;
-    const spec::Domain domain = tree.expression.domain;
-    const DType dtype = domain == spec::Domain::integer ? DType::int64
-                        : domain == spec::Domain::real  ? precision
-                                                        : complex_of(precision);
-    std::vector<StepId> inputs = gather_inputs(tree);
+    const spec::NumberKind number_kind = tree.expression.number_kind;
+    const DType dtype = number_kind == spec::NumberKind::integer ? DType::int64
+                        : number_kind == spec::NumberKind::real  ? precision
+                                                                 : complex_of(precision);
+    std::vector<StepId> inputs = collect_inputs(tree);
     const Chain& any = scope_.result.chain();
     // Every step but a source has an input, whether it reads it or not.
     if (inputs.empty()) inputs.push_back(any.filled(tree.shape, dtype).head());

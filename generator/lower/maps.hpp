@@ -27,7 +27,7 @@ struct MapScope {
   int& hoisted;  ///< So far.
 };
 
-/// Its type is that of the expression's domain.
+/// Its type is that of the expression's kind of number.
 Axes add_map(const spec::Expression& expression, MapScope scope);
 
 }  // namespace heddle

@@ -14,13 +14,10 @@ constexpr double kLeastTableReuse = 4;
 constexpr size_t kMostTables = 64;
 
 bool reads_launch(const Step::Map& map) {
-  const auto reads = [&](const spec::Expression& node, const std::vector<int>& below) {
-    const bool own =
-        node.kind == spec::Expression::Kind::scalar ||
-        (node.kind == spec::Expression::Kind::extent && !map.axes[node.index].extent.is_constant());
-    return own || std::ranges::count(below, 1) > 0 ? 1 : 0;
-  };
-  return spec::fold<int>(*map.expression, reads) == 1;
+  return any_node(*map.expression, [&](const spec::Expression& node) {
+    return node.kind == spec::Expression::Kind::scalar ||
+           (node.kind == spec::Expression::Kind::extent && !map.axes[node.index].extent.is_constant());
+  });
 }
 
 /// For each step, whether it gives the same array at every launch.

@@ -10,9 +10,11 @@ namespace {
 constexpr double kMostComplexFraction = 0.76;
 constexpr double kMostRealFraction = 0.5;
 
-bool exceeds_block(const spec::Transform& transform, DType precision, const Target& target) {
-  return transform.axes.size() > 1 && !target.fits_block({transform.lengths.begin(), transform.lengths.end()},
-                                                         transform.real ? precision : complex_of(precision));
+/// An axis of length 1 takes no trip, so it does not count among the several.
+bool is_large_plane(const spec::Transform& transform, DType precision, const Target& target) {
+  return std::ssize(transform.lengths) - std::ranges::count(transform.lengths, 1) > 1 &&
+         !target.fits_block({transform.lengths.begin(), transform.lengths.end()},
+                            transform.real ? precision : complex_of(precision));
 }
 
 LoneAxis with_lone_axis(const spec::Transform& transform, size_t listed) {
@@ -38,7 +40,7 @@ bool only_crops_end(const spec::Op* view, int axis) {
 std::optional<LoneAxis> lone_axis_for_crop(const spec::Op& op, const std::vector<const spec::Op*>& views,
                                            DType precision, const Target& target) {
   const auto& transform = std::get<spec::Transform>(op.action);
-  if (views.empty() || !exceeds_block(transform, precision, target)) return std::nullopt;
+  if (views.empty() || !is_large_plane(transform, precision, target)) return std::nullopt;
   const auto kept_of = [&](int axis) {
     return views.back()->shape[axis].typical() / op.shape[axis].typical();
   };
@@ -57,7 +59,7 @@ std::optional<LoneAxis> lone_axis_for_crop(const spec::Op& op, const std::vector
 
 std::optional<LoneAxis> lone_axis_for_pad(const spec::Transform& transform, const Shape& given,
                                           DType precision, const Target& target) {
-  if (!transform.real || !transform.inverse || !exceeds_block(transform, precision, target) ||
+  if (!transform.real || !transform.inverse || !is_large_plane(transform, precision, target) ||
       given[transform.axes.back()].typical() >
           kMostRealFraction * static_cast<double>(transform.lengths.back() / 2 + 1))
     return std::nullopt;

@@ -122,7 +122,7 @@ class Halver {
       if (!std::ranges::any_of(map.arguments,
                                [&](ValueId value) { return reads(map, leaf, value) && applies(value); }))
         return std::nullopt;
-      return Symbolic(leaf.kind, spec::Domain::real, {}, leaf.index);
+      return Symbolic(leaf.kind, spec::NumberKind::real, {}, leaf.index);
     });
   }
 
@@ -159,13 +159,12 @@ class Halver {
       const spec::Op& op = old_.op_of(reader);
       const auto* map = std::get_if<spec::Map>(&op.action);
       if (map == nullptr) return only_moves_elements(op) && is_read_as_real(reader);
-      const auto complex_reads = [&](const spec::Expression& node, const std::vector<int>& below) {
-        return std::accumulate(below.begin(), below.end(),
-                               reads(op, node, value) && node.domain == spec::Domain::complex ? 1 : 0);
+      const auto reads_whole = [&](const spec::Expression& node) {
+        return reads(op, node, value) && node.number_kind == spec::NumberKind::complex;
       };
-      return std::ranges::all_of(map->expressions, [&](const spec::Expression& expression) {
-        return spec::fold<int>(without_real(op, expression, [&](ValueId read) { return read == value; }),
-                               complex_reads) == 0;
+      return std::ranges::none_of(map->expressions, [&](const spec::Expression& expression) {
+        return any_node(without_real(op, expression, [&](ValueId read) { return read == value; }),
+                        reads_whole);
       });
     };
     return std::ranges::count(old_.outputs, value, &spec::Output::value) == 0 &&
@@ -257,7 +256,7 @@ class Halver {
       return add(real_transform(op, op.shape.size(), false), {renamed_[op.arguments.front()]},
                  halved(op.shape, plane), op.dtype);
     // Unlike `conj`, this leaves an imaginary part of +0 to the bins that are their own mirror images.
-    const Symbolic bin = Symbolic::operand(0, spec::Domain::complex);
+    const Symbolic bin = Symbolic::operand(0, spec::NumberKind::complex);
     return add_map(complex(real(bin), Symbolic(0.0) - imag(bin)), {half(value, plane, !mirrored)});
   }
 
@@ -301,9 +300,9 @@ class Halver {
     const bool is_forward = !complex_transform(op)->inverse;
     const ValueId kept = half(op.arguments.front(), plane_of(op), is_forward);
     const ValueId conjugated = half(op.arguments.front(), plane_of(op), !is_forward);
-    const Symbolic mean =
-        (Symbolic::operand(0, spec::Domain::complex) + conj(Symbolic::operand(1, spec::Domain::complex))) *
-        0.5;
+    const Symbolic mean = (Symbolic::operand(0, spec::NumberKind::complex) +
+                           conj(Symbolic::operand(1, spec::NumberKind::complex))) *
+                          0.5;
     return add(real_transform(op, op.shape.size(), true), {add_map(mean, {kept, conjugated})}, op.shape,
                old_.precision);
   }

@@ -65,25 +65,24 @@ class ReductionLowerer {
   }
 
   void divide_by_count(DType result) {
-    using enum spec::Expression::Kind;
-    const spec::Domain domain = is_complex(result) ? spec::Domain::complex : spec::Domain::real;
     chain_.cast(result);
-    const spec::Expression quotient{divide, domain, {{operand, domain}, {extent, spec::Domain::integer}}};
-    const SpecAxis terms{std::vector<Size>(chain_.shape().size()), count_};
-    chain_.add_pointwise(Step::Map{std::make_shared<const spec::Expression>(quotient), precision_, {terms}});
+    const Symbolic quotient =
+        Symbolic::operand(0, is_complex(result) ? spec::NumberKind::complex : spec::NumberKind::real) /
+        Symbolic::extent(0);
+    chain_.add_pointwise(quotient.as_map(precision_, {{std::vector<Size>(chain_.shape().size()), count_}}));
   }
 
   void find_position() {
-    Step::Key rank{std::vector<Size>(chain_.shape().size()), reduce_.reducer == spec::Reducer::argmin};
+    Step::Key key{std::vector<Size>(chain_.shape().size()), reduce_.reducer == spec::Reducer::argmin};
     for (const int axis : reduce_.axes) {
       const SpecAxis along = axes_.spec_axis(axis);
-      for (size_t digit = 0; digit < rank.weights.size(); ++digit)
-        rank.weights[digit] = rank.weights[digit] * along.extent + along.weights[digit];
+      for (size_t digit = 0; digit < key.weights.size(); ++digit)
+        key.weights[digit] = key.weights[digit] * along.extent + along.weights[digit];
     }
     chain_.cast(comparable(chain_.dtype()));
     const bool fits_words = bytes_of(chain_.dtype()) == 4 && count_.is_constant() &&
                             count_.constant() < std::numeric_limits<int32_t>::max();
-    chain_.add(std::move(rank), chain_.shape(), fits_words ? DType::complex64 : DType::complex128);
+    chain_.add(std::move(key), chain_.shape(), fits_words ? DType::complex64 : DType::complex128);
     combine(Operator::best, chain_.dtype());
     chain_.add(Step::Position{}, chain_.shape(), DType::int64);
   }
@@ -100,20 +99,20 @@ class ReductionLowerer {
 
 void wrap_to_signed(Chain& terms) {
   if (terms.dtype() == DType::uint64)
-    terms.add(Symbolic::operand(0, spec::Domain::integer).as_map(DType::float32), terms.shape(),
+    terms.add(Symbolic::operand(0, spec::NumberKind::integer).as_map(DType::float32), terms.shape(),
               DType::int64);
 }
 
 void cut_digits_ahead(Axes& axes, const spec::Op& transform, const std::vector<const spec::Op*>& later) {
   const auto reduces = [](const spec::Op* op) { return std::holds_alternative<spec::Reduce>(op->action); };
-  const auto keeps_axes = [](const spec::Op* op) {
+  const auto passes_digits_on = [](const spec::Op* op) {
     const auto* map = std::get_if<spec::Map>(&op->action);
     return (map && !map->axis) || keeps_to_axes(*op) || std::holds_alternative<spec::Cast>(op->action);
   };
-  const auto splitting = std::ranges::find_if_not(later, keeps_axes);
+  const auto splitting = std::ranges::find_if_not(later, passes_digits_on);
   if (splitting == later.end()) return;
   const auto reducing =
-      reduces(*splitting) ? splitting : std::find_if_not(splitting + 1, later.end(), keeps_axes);
+      reduces(*splitting) ? splitting : std::find_if_not(splitting + 1, later.end(), passes_digits_on);
   const Shape& before = splitting == later.begin() ? transform.shape : splitting[-1]->shape;
   if (reducing == later.end() || !reduces(*reducing) || before.size() != transform.shape.size()) return;
   const Shape finer = std::visit(Overloaded{[](const spec::Reduce& op) { return op.split; },

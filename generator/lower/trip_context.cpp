@@ -44,15 +44,17 @@ std::optional<int> nearest_axis(const spec::Pipeline& pipeline, ValueId value) {
   const spec::Op& op = pipeline.op_of(value);
   const ValueId first = op.arguments.front();
   const auto* transpose = made_by<spec::Transpose>(pipeline, value);
-  const bool keeps_axes = keeps_to_axes(op) || made_by<spec::Pad>(pipeline, value) ||
-                          made_by<spec::Cast>(pipeline, value) ||
-                          (made_by<spec::Map>(pipeline, value) && pipeline.shape_of(first) == op.shape);
-  const std::optional<int> before = transpose || keeps_axes ? nearest_axis(pipeline, first) : std::nullopt;
+  const bool stays_in_order = keeps_to_axes(op) || made_by<spec::Pad>(pipeline, value) ||
+                              made_by<spec::Cast>(pipeline, value) ||
+                              (made_by<spec::Map>(pipeline, value) && pipeline.shape_of(first) == op.shape);
+  const std::optional<int> before =
+      transpose || stays_in_order ? nearest_axis(pipeline, first) : std::nullopt;
   if (!before || !transpose) return before;
   return static_cast<int>(std::ranges::find(transpose->axes, *before) - transpose->axes.begin());
 }
 
-/// Whether an output that is too large for the workspace is made from the value, and overwrites its source.
+/// Whether an output that is too large for the workspace comes no earlier than the value, and overwrites its
+/// source.
 bool must_work_in_place(const spec::Pipeline& pipeline, ValueId value) {
   ValueId source = value;
   while (!pipeline.is_array(source)) source = pipeline.op_of(source).arguments.front();

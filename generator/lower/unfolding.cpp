@@ -76,7 +76,7 @@ class FoldRemover {
   }
 
   [[nodiscard]] Chain conjugated_where_mirrored(Chain bins) const {
-    const Symbolic bin = Symbolic::operand(0, spec::Domain::complex);
+    const Symbolic bin = Symbolic::operand(0, spec::NumberKind::complex);
     const Symbolic is_mirrored = Symbolic(fold_.length / 2) < Symbolic::coordinate(0);
     bins.add_pointwise(where(is_mirrored, conj(bin), bin).as_map(component_of(bins.dtype()), {bin_}));
     return bins;

@@ -120,13 +120,13 @@ class ViewLowerer {
       pairs.insert(pairs.begin() + parity, 2);
       chain_.reshape(pairs);
       turn_by_parity(op.axes);
-      chain_.permute(moving(parity, 0));
+      chain_.permute(moving_axis(chain_.shape().size(), parity, 0));
     });
   }
 
   void operator()(const spec::Uncheckerboard& op) {
     in_order([&] {
-      chain_.permute(moving(0, op.axes.back() + 1));
+      chain_.permute(moving_axis(chain_.shape().size(), 0, op.axes.back() + 1));
       turn_by_parity(op.axes);
       chain_.reshape(op_.shape);
     });
@@ -144,8 +144,8 @@ class ViewLowerer {
   }
 
   template <class Other>
-  void operator()(const Other& /*op*/) {
-    ensure(false, "every op is lowered");
+  requires(!ViewOp<Other>) void operator()(const Other& /*op*/) {
+    ensure(false, "only a view is lowered as one");
   }
 
  private:
@@ -179,15 +179,6 @@ class ViewLowerer {
     chain_.reshape(merged);
     if (padded_rows * row != extent)
       chain_.add_view(View::Stride{pad.axis, excess, 1}, chain_.shape_with(pad.axis, extent));
-  }
-
-  /// The permutation that moves one axis.
-  [[nodiscard]] std::vector<int> moving(int from, int to) const {
-    std::vector<int> axes(chain_.shape().size());
-    std::iota(axes.begin(), axes.end(), 0);
-    axes.erase(axes.begin() + from);
-    axes.insert(axes.begin() + to, from);
-    return axes;
   }
 
   /// With the last of `axes` split into pairs, swaps those where the other coordinates have an odd sum.
@@ -232,9 +223,7 @@ void add_transpose(LoweredValue& value, const std::vector<int>& axes) {
 }
 
 bool keeps_to_axes(const spec::Op& op) {
-  return element_count(op.shape) != 0 &&
-         (std::holds_alternative<spec::Slice>(op.action) || std::holds_alternative<spec::Roll>(op.action) ||
-          std::holds_alternative<spec::Flip>(op.action));
+  return element_count(op.shape) != 0 && op.is<spec::Slice, spec::Roll, spec::Flip>();
 }
 
 void add_view_op(LoweredValue& value, const spec::Op& op, const std::function<bool(int axis)>& due) {

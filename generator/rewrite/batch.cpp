@@ -40,7 +40,7 @@ class Batcher {
       const spec::Array& array = pipeline_.array(id);
       const Shape shape = arrays.contains(array.name) ? batched(array.shape) : array.shape;
       (id == spec::kInput ? spec["input"] : spec["operands"][array.name]) = json_of(shape, array.dtype);
-      values_.emplace_back(draft_, array.name, shape, spec::domain_of(array.dtype));
+      values_.emplace_back(draft_, array.name, shape, spec::number_kind_of(array.dtype));
     }
     if (!pipeline_.scalars.empty()) spec["scalars"] = restater_.written()["scalars"];
     restater_.copy_options(spec);
@@ -106,7 +106,7 @@ class Batcher {
     const bool follows_parity = gets_axis && std::holds_alternative<spec::Checkerboard>(op.action);
     if (follows_parity) std::swap(shape[0], shape[1]);
     values_.emplace_back(draft_, restater_.add(op, arguments.front(), restated), shape,
-                         spec::domain_of(op.dtype));
+                         spec::number_kind_of(op.dtype));
     if (follows_parity) values_.back().move_axis(0, 1);
     return true;
   }

@@ -33,11 +33,11 @@ std::string text_of(Formula::Kind kind, const std::vector<Formula>& arguments) {
 }  // namespace
 
 Formula::Formula(double value)
-    : text(value == std::numbers::pi ? "pi" : fmt::format("{}", value)), domain(spec::Domain::real) {
+    : text(value == std::numbers::pi ? "pi" : fmt::format("{}", value)), number_kind(spec::NumberKind::real) {
   if (text.find_first_not_of("0123456789") == std::string::npos) text += ".0";
 }
 
-Formula Formula::named(const std::string& name, spec::Domain own) {
+Formula Formula::named(const std::string& name, spec::NumberKind own) {
   Formula formula(name, own);
   formula.reads = {name};
   return formula;
@@ -47,7 +47,8 @@ Formula apply(Formula::Kind kind, const std::vector<Formula>& arguments) {
   // The condition of `where` has no part in its result.
   const auto promoted = std::span(arguments).subspan(kind == Formula::Kind::where ? 1 : 0);
   Formula result(text_of(kind, arguments),
-                 spec::result_domain(kind, std::ranges::max_element(promoted, {}, &Formula::domain)->domain));
+                 spec::result_number_kind(
+                     kind, std::ranges::max_element(promoted, {}, &Formula::number_kind)->number_kind));
   result.precedence = spec::precedence_of(kind);
   for (const Formula& argument : arguments) result.reads.insert(argument.reads.begin(), argument.reads.end());
   return result;
@@ -58,13 +59,13 @@ Formula formula_of(const spec::Expression& node, const std::vector<Formula>& arg
   using Kind = Formula::Kind;
   switch (node.kind) {
     case Kind::literal:
-      if (node.domain == spec::Domain::real) return node.number;
-      return {node.domain == spec::Domain::integer ? std::to_string(node.integer)
-                                                   : fmt::format("{}j", node.number),
-              node.domain};
+      if (node.number_kind == spec::NumberKind::real) return node.number;
+      return {node.number_kind == spec::NumberKind::integer ? std::to_string(node.integer)
+                                                            : fmt::format("{}j", node.number),
+              node.number_kind};
     case Kind::current:
     case Kind::operand: return values[node.index];
-    case Kind::scalar: return Formula::named(scalars[node.index].name, node.domain);
+    case Kind::scalar: return Formula::named(scalars[node.index].name, node.number_kind);
     case Kind::coordinate: return Formula::coordinate(node.index);
     case Kind::extent: return Formula::extent(node.index);
     default: return apply(node.kind, arguments);

@@ -11,21 +11,21 @@ struct Formula {
   using Kind = spec::Expression::Kind;
 
   // These two are implicit, since numbers are formulas. Neither is negative.
-  Formula(int value) : Formula(std::to_string(value), spec::Domain::integer) {}
+  Formula(int value) : Formula(std::to_string(value), spec::NumberKind::integer) {}
   Formula(double value);
   /// A number, or a name that the language itself gives a meaning.
-  Formula(std::string word, spec::Domain own) : text(std::move(word)), domain(own) {}
+  Formula(std::string word, spec::NumberKind own) : text(std::move(word)), number_kind(own) {}
   /// A value or a scalar of the spec.
-  static Formula named(const std::string& name, spec::Domain own);
-  static Formula integer(int64_t value) { return {std::to_string(value), spec::Domain::integer}; }
-  static Formula current(spec::Domain own) { return {"x", own}; }
-  static Formula coordinate(int axis) { return {"i" + std::to_string(axis), spec::Domain::integer}; }
-  static Formula extent(int axis) { return {"n" + std::to_string(axis), spec::Domain::integer}; }
+  static Formula named(const std::string& name, spec::NumberKind own);
+  static Formula integer(int64_t value) { return {std::to_string(value), spec::NumberKind::integer}; }
+  static Formula current(spec::NumberKind own) { return {"x", own}; }
+  static Formula coordinate(int axis) { return {"i" + std::to_string(axis), spec::NumberKind::integer}; }
+  static Formula extent(int axis) { return {"n" + std::to_string(axis), spec::NumberKind::integer}; }
 
-  [[nodiscard]] bool is_complex() const { return domain == spec::Domain::complex; }
+  [[nodiscard]] bool is_complex() const { return number_kind == spec::NumberKind::complex; }
 
   std::string text;
-  spec::Domain domain;
+  spec::NumberKind number_kind;
   spec::Precedence precedence = spec::kCall;
   std::set<std::string> reads;
 };

@@ -97,7 +97,8 @@ class Differentiator {
       } else if (id != spec::kInput) {
         name = pipeline_.array(id).name;
       }
-      values_.emplace_back(draft_, name, pipeline_.shape_of(id), spec::domain_of(pipeline_.dtype_of(id)));
+      values_.emplace_back(draft_, name, pipeline_.shape_of(id),
+                           spec::number_kind_of(pipeline_.dtype_of(id)));
     }
   }
 
@@ -117,7 +118,7 @@ class Differentiator {
     for (const std::string& name : request_.through) {
       const spec::Output& output = pipeline_.outputs[find_name(name, outputs, "output")];
       gradient_.seeds.push_back(seeds.empty() ? "input" : draft_.claim("seed_" + name));
-      seeds.emplace_back(draft_, gradient_.seeds.back(), output.shape, spec::domain_of(output.dtype));
+      seeds.emplace_back(draft_, gradient_.seeds.back(), output.shape, spec::number_kind_of(output.dtype));
       seed_arrays_[gradient_.seeds.back()] = json_of(output.shape, output.dtype);
       add_part(output.value, in_convention(seeds.back()));
     }

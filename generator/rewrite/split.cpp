@@ -84,7 +84,7 @@ class Splitter {
   Sharded array_in(spec::ValueId id, const Sharding& sharding) {
     const spec::Array& array = pipeline_.array(id);
     const Value share(draft_, array.name, mesh_.share_of(array.shape, sharding),
-                      spec::domain_of(array.dtype));
+                      spec::number_kind_of(array.dtype));
     Sharded made{{share, array.dtype}, array.shape, sharding};
     tasks_.declare(made);
     return made;
@@ -156,7 +156,7 @@ class Splitter {
                               const Sharding& sharding) const {
     const Shape share = mesh_.share_of(shape, sharding);
     Value zeros = beside.value.zeros(share);
-    zeros.apply({{"op", "cast"}, {"dtype", name_of(dtype)}}, share).becomes(spec::domain_of(dtype));
+    zeros.apply({{"op", "cast"}, {"dtype", name_of(dtype)}}, share).becomes(spec::number_kind_of(dtype));
     return {{zeros, dtype, beside.level}, shape, sharding};
   }
 
@@ -240,7 +240,7 @@ class Splitter {
                                            : mesh_.in_whole(Formula::coordinate(own), *d, share[axis]);
     });
     restated.op.erase("as");
-    result.value.apply(restated.op, share, restated.reads).becomes(spec::domain_of(op.dtype));
+    result.value.apply(restated.op, share, restated.reads).becomes(spec::number_kind_of(op.dtype));
     return result;
   }
 

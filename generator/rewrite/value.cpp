@@ -13,14 +13,14 @@ namespace heddle::rewrite {
 Value& Value::apply(Json op, Shape shape, std::set<std::string> reads) {
   name_ = draft_->add(name_, std::move(op), std::move(reads));
   shape_ = std::move(shape);
-  filled_.clear();
+  nonzero_extents_.clear();
   return *this;
 }
 
 Value& Value::apply_along(const std::vector<int>& axes, Json op, Shape shape) {
-  std::map<int, Size> others = filled_;
+  std::map<int, Size> others = nonzero_extents_;
   for (const int axis : axes) others.erase(axis);
-  apply(std::move(op), std::move(shape)).filled_ = std::move(others);
+  apply(std::move(op), std::move(shape)).nonzero_extents_ = std::move(others);
   return *this;
 }
 
@@ -30,14 +30,14 @@ Shape Value::shape_with(int axis, const Size& extent) const {
   return shape;
 }
 
-Value& Value::becomes(spec::Domain domain) {
-  domain_ = domain;
+Value& Value::becomes(spec::NumberKind number_kind) {
+  number_kind_ = number_kind;
   return *this;
 }
 
 Value& Value::map(const Formula& formula) {
   if (formula.text == "x") return *this;
-  return apply({{"op", "map"}, {"expr", formula.text}}, shape_, formula.reads).becomes(formula.domain);
+  return apply({{"op", "map"}, {"expr", formula.text}}, shape_, formula.reads).becomes(formula.number_kind);
 }
 
 Value& Value::stack(const std::vector<Formula>& formulas, int axis) {
@@ -50,7 +50,7 @@ Value& Value::stack(const std::vector<Formula>& formulas, int axis) {
   Shape shape = shape_;
   shape.insert(shape.begin() + axis, std::ssize(formulas));
   return apply({{"op", "map"}, {"expr", texts}, {"axis", axis}}, shape, reads)
-      .becomes(std::ranges::max_element(formulas, {}, &Formula::domain)->domain);
+      .becomes(std::ranges::max_element(formulas, {}, &Formula::number_kind)->number_kind);
 }
 
 std::vector<Value> Value::unstacked(int axis) const {
@@ -60,7 +60,7 @@ std::vector<Value> Value::unstacked(int axis) const {
   std::vector<std::string> names;
   for (int64_t k = 0; k < shape_[axis].constant(); ++k) {
     names.push_back(draft_->claim(fmt::format("{}_{}", name_, k)));
-    slices.emplace_back(*draft_, names.back(), shape, domain_);
+    slices.emplace_back(*draft_, names.back(), shape, number_kind_);
   }
   draft_->add(name_, {{"op", "unstack"}, {"axis", axis}, {"as", names}});
   return slices;
@@ -86,13 +86,7 @@ Value& Value::transpose(const std::vector<int>& axes) {
   return apply({{"op", "transpose"}, {"axes", axes}}, shape);
 }
 
-Value& Value::move_axis(int from, int to) {
-  std::vector<int> axes(shape_.size());
-  std::iota(axes.begin(), axes.end(), 0);
-  axes.erase(axes.begin() + from);
-  axes.insert(axes.begin() + to, from);
-  return transpose(axes);
-}
+Value& Value::move_axis(int from, int to) { return transpose(moving_axis(shape_.size(), from, to)); }
 
 Value& Value::untranspose(const Shape& shape, const std::vector<int>& axes) {
   if (std::ranges::is_sorted(axes)) return reshape(shape);
@@ -145,7 +139,7 @@ Value& Value::pad(int axis, const Size& before, const Size& after) {
   if (before != 0) op["before"] = json_of(before);
   if (after != 0) op["after"] = json_of(after);
   const Size end = before + shape_[axis];
-  apply_along({axis}, std::move(op), shape_with(axis, end + after)).filled_[axis] = end;
+  apply_along({axis}, std::move(op), shape_with(axis, end + after)).nonzero_extents_[axis] = end;
   return *this;
 }
 
@@ -157,23 +151,6 @@ Value& Value::place(int axis, const Size& before, const Size& extent) {
 Value Value::zeros(const Shape& shape) const {
   Value one = Value(*this).apply({{"op", "reduce"}, {"fn", "sum"}}, Shape()).map(0);
   return one.reshape(Shape(shape.size(), 1)).broadcast(shape);
-}
-
-Value Value::list(const std::vector<int64_t>& integers) const {
-  const Value seed = zeros({});
-  std::vector<Value> pieces;
-  for (size_t first = 0; first < integers.size(); first += spec::kMaxListLength) {
-    std::vector<Formula> numbers;
-    for (size_t k = first; k < std::min(first + spec::kMaxListLength, integers.size()); ++k)
-      numbers.push_back(Formula::integer(integers[k]));
-    pieces.push_back(Value(seed).stack(numbers, 0));
-  }
-  Value whole = pieces.front();
-  for (const Value& piece : std::span(pieces).subspan(1)) {
-    whole.apply({{"op", "concatenate"}, {"axis", 0}, {"with", {piece.name_}}},
-                {whole.shape_[0] + piece.shape_[0]}, {piece.name_});
-  }
-  return whole;
 }
 
 }  // namespace heddle::rewrite

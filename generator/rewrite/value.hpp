@@ -7,18 +7,18 @@ namespace heddle::rewrite {
 
 class Value {
  public:
-  Value(Draft& draft, std::string name, Shape shape, spec::Domain domain)
-      : draft_(&draft), name_(std::move(name)), shape_(std::move(shape)), domain_(domain) {}
+  Value(Draft& draft, std::string name, Shape shape, spec::NumberKind number_kind)
+      : draft_(&draft), name_(std::move(name)), shape_(std::move(shape)), number_kind_(number_kind) {}
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const Shape& shape() const { return shape_; }
   /// How its own map reads it, and how any other does.
-  [[nodiscard]] Formula x() const { return Formula::current(domain_); }
-  [[nodiscard]] Formula by_name() const { return Formula::named(name_, domain_); }
+  [[nodiscard]] Formula x() const { return Formula::current(number_kind_); }
+  [[nodiscard]] Formula by_name() const { return Formula::named(name_, number_kind_); }
 
   /// Beyond this extent, the axis is known to hold only zeros.
-  [[nodiscard]] Size filled(int axis) const {
-    return filled_.contains(axis) ? filled_.at(axis) : shape_[axis];
+  [[nodiscard]] Size nonzero_extent(int axis) const {
+    return nonzero_extents_.contains(axis) ? nonzero_extents_.at(axis) : shape_[axis];
   }
 
   /// Any op that gives this shape. `reads` are the names in it.
@@ -26,12 +26,14 @@ class Value {
   /// The same for a view that keeps to some axes.
   Value& apply_along(const std::vector<int>& axes, Json op, Shape shape);
   /// For an op that has just made it real or complex.
-  Value& becomes(spec::Domain domain);
+  Value& becomes(spec::NumberKind number_kind);
 
   /// Whatever it names must broadcast to this value's shape.
   Value& map(const Formula& formula);
-  /// Makes it real or complex, as the gradient of a value in that domain must be.
-  Value& fit(spec::Domain domain) { return map(domain == spec::Domain::complex ? complex(x()) : real(x())); }
+  /// Makes it real or complex, as the gradient of a value of that kind must be.
+  Value& fit(spec::NumberKind number_kind) {
+    return map(number_kind == spec::NumberKind::complex ? complex(x()) : real(x()));
+  }
   Value& stack(const std::vector<Formula>& formulas, int axis);
   [[nodiscard]] std::vector<Value> unstacked(int axis) const;
   Value& add(const std::vector<Value>& others);
@@ -54,8 +56,6 @@ class Value {
 
   /// They cost nothing, since they read none of this value's elements.
   [[nodiscard]] Value zeros(const Shape& shape) const;
-  /// Integers along one axis.
-  [[nodiscard]] Value list(const std::vector<int64_t>& integers) const;
 
  private:
   [[nodiscard]] Shape shape_with(int axis, const Size& extent) const;
@@ -63,8 +63,8 @@ class Value {
   Draft* draft_;
   std::string name_;
   Shape shape_;
-  spec::Domain domain_;
-  std::map<int, Size> filled_;
+  spec::NumberKind number_kind_;
+  std::map<int, Size> nonzero_extents_;
 };
 
 }  // namespace heddle::rewrite

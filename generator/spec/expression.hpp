@@ -11,12 +11,12 @@
 namespace heddle::spec {
 
 /// Ordered by promotion. Integers are int64; the others are in the working precision.
-enum class Domain { integer, real, complex };
+enum class NumberKind { integer, real, complex };
 
 struct Expression {
   enum class Kind {
     // Leaves.
-    literal,     ///< `integer` in that domain; `number` if real (`pi` too); `number` times i if complex.
+    literal,     ///< `integer` if it is one; `number` if real (`pi` too); `number` times i if complex.
     current,     ///< `x`
     operand,     ///< A named value: `index`, which is never 0, into the op's arguments.
     scalar,      ///< `index` into the pipeline's scalars.
@@ -78,8 +78,8 @@ struct Expression {
   };
 
   Kind kind = Kind::literal;
-  Domain domain = Domain::integer;    ///< Of the result.
-  std::vector<Expression> arguments;  ///< Each in its own domain: promotion is left to the evaluator.
+  NumberKind number_kind = NumberKind::integer;  ///< Of the result.
+  std::vector<Expression> arguments;  ///< Each of its own kind: promotion is left to the evaluator.
   std::int64_t integer = 0;
   double number = 0;
   int index = 0;
@@ -119,12 +119,15 @@ inline std::optional<std::size_t> argument_of(const Expression& node) {
   return node.kind == Expression::Kind::operand ? std::optional<std::size_t>(node.index) : std::nullopt;
 }
 
-/// Whether it is made only of literals, `pi`, coordinates, extents and scalars, and so reads no array.
-inline bool is_known_at_launch(const Expression& expression) {
-  const auto count_reads = [](const Expression& node, const std::vector<int>& below) {
-    return std::accumulate(below.begin(), below.end(), argument_of(node) ? 1 : 0);
+template <class Predicate>
+bool any_node(const Expression& root, const Predicate& holds) {
+  const auto count = [&](const Expression& node, const std::vector<int>& below) {
+    return std::accumulate(below.begin(), below.end(), holds(node) ? 1 : 0);
   };
-  return fold<int>(expression, count_reads) == 0;
+  return fold<int>(root, count) > 0;
 }
+
+/// Whether it is made only of literals, `pi`, coordinates, extents and scalars, and so reads no array.
+inline bool is_known_at_launch(const Expression& expression) { return !any_node(expression, argument_of); }
 
 }  // namespace heddle::spec

@@ -22,15 +22,15 @@ struct Operation {
   Kind kind;
   Precedence precedence;
   size_t arity;
-  Domain widest_argument;
-  /// The result is in the widest of the arguments' domains, clamped to these.
-  Domain least;
-  Domain most;
+  NumberKind widest_argument;
+  /// The result is in the widest of the arguments' kinds of number, clamped to these.
+  NumberKind least;
+  NumberKind most;
 };
 
-constexpr Domain kInteger = Domain::integer;
-constexpr Domain kReal = Domain::real;
-constexpr Domain kComplex = Domain::complex;
+constexpr NumberKind kInteger = NumberKind::integer;
+constexpr NumberKind kReal = NumberKind::real;
+constexpr NumberKind kComplex = NumberKind::complex;
 
 constexpr Operation kOperations[] = {
     {"<", Kind::less, kComparison, 2, kReal, kInteger, kInteger},
@@ -104,7 +104,10 @@ const Operation* find_operation(std::string_view text, Precedence precedence) {
 const Operation& operation_of(Kind kind) { return *std::ranges::find(kOperations, kind, &Operation::kind); }
 
 Expression leaf_of(Kind kind, DType dtype, int index = 0) {
-  return {.kind = kind, .domain = domain_of(dtype), .index = index, .is_truth = dtype == DType::boolean};
+  return {.kind = kind,
+          .number_kind = number_kind_of(dtype),
+          .index = index,
+          .is_truth = dtype == DType::boolean};
 }
 
 bool gives_truth(const Operation& operation, const std::vector<Expression>& arguments) {
@@ -113,7 +116,7 @@ bool gives_truth(const Operation& operation, const std::vector<Expression>& argu
                     : operation.precedence == kComparison || operation.kind == Kind::isnan;
 }
 
-/// Why an operation cannot take an argument of a wider domain.
+/// Why an operation cannot take an argument of a wider kind of number.
 std::string mismatch(const Operation& operation) {
   if (operation.widest_argument != kInteger)
     return "cannot take a complex value; take its real, imag or abs first";
@@ -252,14 +255,14 @@ class Parser {
 
   [[nodiscard]] Expression apply(const Operation& operation, const Token& token,
                                  std::vector<Expression> arguments) const {
-    Domain widest = kInteger;
+    NumberKind widest = kInteger;
     for (size_t i = 0; i < arguments.size(); ++i) {
       const bool condition = operation.kind == Kind::where && i == 0;
-      if (arguments[i].domain > (condition ? kReal : operation.widest_argument)) {
+      if (arguments[i].number_kind > (condition ? kReal : operation.widest_argument)) {
         tokens_.fail(token, fmt::format("{}{} {}", condition ? "the condition of " : "", token.describe(),
                                         mismatch(operation)));
       }
-      if (!condition) widest = std::max(widest, arguments[i].domain);
+      if (!condition) widest = std::max(widest, arguments[i].number_kind);
     }
     if (operation.kind == Kind::invert && arguments[0].is_truth) {
       tokens_.fail(
@@ -268,7 +271,7 @@ class Parser {
     }
     const bool is_truth = gives_truth(operation, arguments);
     return {.kind = operation.kind,
-            .domain = result_domain(operation.kind, widest),
+            .number_kind = result_number_kind(operation.kind, widest),
             .arguments = std::move(arguments),
             .is_truth = is_truth};
   }
@@ -282,14 +285,17 @@ class Parser {
                                               : 10;
     Expression result;
     if (base == 10)
-      result.domain = text.ends_with('j') ? kComplex : std::ranges::all_of(text, is_digit) ? kInteger : kReal;
+      result.number_kind = text.ends_with('j')                   ? kComplex
+                           : std::ranges::all_of(text, is_digit) ? kInteger
+                                                                 : kReal;
     const char* first = text.data() + (base == 10 ? 0 : 2);
-    const char* last = text.data() + text.size() - (result.domain == kComplex ? 1 : 0);
-    const auto [end, error] = result.domain == kInteger ? std::from_chars(first, last, result.integer, base)
-                                                        : std::from_chars(first, last, result.number);
+    const char* last = text.data() + text.size() - (result.number_kind == kComplex ? 1 : 0);
+    const auto [end, error] = result.number_kind == kInteger
+                                  ? std::from_chars(first, last, result.integer, base)
+                                  : std::from_chars(first, last, result.number);
     if (error == std::errc::result_out_of_range) {
       tokens_.fail(token, fmt::format("{} does not fit {}", token.describe(),
-                                      result.domain == kInteger ? "int64" : "float64"));
+                                      result.number_kind == kInteger ? "int64" : "float64"));
     }
     const bool looks_octal = base == 10 && text[0] == '0' && result.integer != 0;
     if (error != std::errc() || end != last || looks_octal || token.text.ends_with('_')) {
@@ -301,7 +307,7 @@ class Parser {
   Expression variable(const Token& token) {
     const std::string_view name = token.text;
     if (name == "x") return argument(name, map_.arguments.front());
-    if (name == "pi") return {.kind = Kind::literal, .domain = kReal, .number = std::numbers::pi};
+    if (name == "pi") return {.kind = Kind::literal, .number_kind = kReal, .number = std::numbers::pi};
     if (is_numbered(name, 'i') || is_numbered(name, 'n')) {
       int axis = kMaxRank;  // Stays so if the number is too long.
       std::from_chars(name.data() + 1, name.data() + name.size(), axis);
@@ -370,7 +376,7 @@ std::string_view spelling_of(Kind kind) { return operation_of(kind).text; }
 
 Precedence precedence_of(Kind kind) { return operation_of(kind).precedence; }
 
-Domain result_domain(Kind kind, Domain widest_argument) {
+NumberKind result_number_kind(Kind kind, NumberKind widest_argument) {
   return std::clamp(widest_argument, operation_of(kind).least, operation_of(kind).most);
 }
 

@@ -22,10 +22,10 @@ std::string_view spelling_of(Expression::Kind kind);
 enum Precedence { kComparison, kOr, kXor, kAnd, kShift, kSum, kProduct, kUnary, kPower, kCall };
 
 Precedence precedence_of(Expression::Kind kind);
-Domain result_domain(Expression::Kind kind, Domain widest_argument);
+NumberKind result_number_kind(Expression::Kind kind, NumberKind widest_argument);
 
-inline Domain domain_of(DType dtype) {
-  return is_integer(dtype) ? Domain::integer : is_complex(dtype) ? Domain::complex : Domain::real;
+inline NumberKind number_kind_of(DType dtype) {
+  return is_integer(dtype) ? NumberKind::integer : is_complex(dtype) ? NumberKind::complex : NumberKind::real;
 }
 
 }  // namespace heddle::spec

@@ -152,7 +152,7 @@ struct Cast {};
 
 /// The op's arguments broadcast against each other. The first is `x`, and counts even if it is not read.
 struct Map {
-  /// Each is in its own domain, and is promoted to the type of the result.
+  /// Each is of its own kind of number, and is promoted to the type of the result.
   std::vector<Expression> expressions;
   /// For a list, even of one, the axis of the result along which they are stacked. Their coordinates and
   /// extents are those before stacking.

@@ -110,10 +110,10 @@ Action read_map(OpReader& op) {
   ParsedMap parsed = parse_expressions(sources, op.arguments.front(), op.pipeline, op.names);
   op.arguments = std::move(parsed.arguments);
   op.shape = std::move(parsed.shape);
-  switch (std::ranges::max_element(parsed.expressions, {}, &Expression::domain)->domain) {
-    case Domain::integer: op.dtype = DType::int64; break;
-    case Domain::real: op.dtype = op.pipeline.precision; break;
-    case Domain::complex: op.dtype = complex_of(op.pipeline.precision); break;
+  switch (std::ranges::max_element(parsed.expressions, {}, &Expression::number_kind)->number_kind) {
+    case NumberKind::integer: op.dtype = DType::int64; break;
+    case NumberKind::real: op.dtype = op.pipeline.precision; break;
+    case NumberKind::complex: op.dtype = complex_of(op.pipeline.precision); break;
   }
   std::vector<std::string> texts;
   // No two tokens of a valid expression can run together.

@@ -295,6 +295,14 @@ Size element_count(const Shape& shape) {
   return count;
 }
 
+std::vector<int> moving_axis(size_t rank, int from, int to) {
+  std::vector<int> axes(rank);
+  std::iota(axes.begin(), axes.end(), 0);
+  axes.erase(axes.begin() + from);
+  axes.insert(axes.begin() + to, from);
+  return axes;
+}
+
 bool is_much_smaller(const Shape& small, const Shape& large) {
   constexpr double kFactor = 16;
   return kFactor * element_count(small).typical() <= element_count(large).typical();

@@ -110,6 +110,9 @@ bool solve(const Size& size, int64_t value, SizeValues& known);
 /// Extents in C order: the last axis varies fastest.
 using Shape = std::vector<Size>;
 
+/// The permutation of so many axes that moves one, as `np.moveaxis` does.
+std::vector<int> moving_axis(size_t rank, int from, int to);
+
 Size element_count(const Shape& shape);
 /// Whether the first has typically so few elements that its traffic does not count beside the second's.
 bool is_much_smaller(const Shape& small, const Shape& large);

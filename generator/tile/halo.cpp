@@ -13,7 +13,7 @@ bool repeats_elements(const FusedKernel& kernel) {
   const auto frames = [&](StepId id) { return view_in<View::Frame>(kernel.steps[id]) != nullptr; };
   const Port& load = kernel.ports[kLoad];
   return (std::ranges::any_of(load.route.pulled, frames) || multiplies_matrices(kernel)) && !load.races &&
-         !kernel.is_indexed(kLoad) &&
+         !kernel.is_indexed(kLoad) && !load.array.shape.empty() &&
          std::ranges::none_of(load.route.pulled, [&](StepId id) { return regroups(kernel.steps[id]); });
 }
 

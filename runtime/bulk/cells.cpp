@@ -7,7 +7,7 @@
 namespace heddle::bulk {
 namespace {
 
-using spec::Domain;
+using spec::NumberKind;
 using Kind = spec::Expression::Kind;
 
 /// Integers below this are doubles, and need no slow arithmetic in long double.
@@ -48,21 +48,22 @@ Cells combined(std::vector<Cells>& arguments, Function function) {
   return std::move(a);
 }
 
-/// Promotes the arguments, and returns the domain that they then have.
-Domain promote(const spec::Expression& node, std::vector<Cells>& arguments) {
+/// Promotes the arguments, and returns the kind of number that they then have.
+NumberKind promote(const spec::Expression& node, std::vector<Cells>& arguments) {
   const size_t first = node.kind == Kind::where ? 1 : 0;
-  Domain domain = node.domain;
-  for (size_t i = first; i < arguments.size(); ++i) domain = std::max(domain, node.arguments[i].domain);
+  NumberKind number_kind = node.number_kind;
+  for (size_t i = first; i < arguments.size(); ++i)
+    number_kind = std::max(number_kind, node.arguments[i].number_kind);
   for (size_t i = first; i < arguments.size(); ++i) {
-    if (domain != Domain::integer && node.arguments[i].domain == Domain::integer)
+    if (number_kind != NumberKind::integer && node.arguments[i].number_kind == NumberKind::integer)
       drop_remainders(arguments[i]);
   }
-  return domain;
+  return number_kind;
 }
 
 Cells operate(const spec::Expression& node, std::vector<Cells>& x) {
   const Kind kind = node.kind;
-  const Domain domain = promote(node, x);
+  const NumberKind number_kind = promote(node, x);
   switch (kind) {
     case Kind::where: return combined(x, [](Cell a, Cell b, Cell c) { return a != 0.0 ? b : c; });
     case Kind::equal: return combined(x, [](Cell a, Cell b, Cell) { return a == b ? 1 : 0; });
@@ -76,10 +77,10 @@ Cells operate(const spec::Expression& node, std::vector<Cells>& x) {
     case Kind::atan2: return combined(x, [](Cell a, Cell b, Cell) { return std::atan2(a.real(), b.real()); });
     default: break;
   }
-  if (domain == Domain::complex)
+  if (number_kind == NumberKind::complex)
     return combined(x, [&](Cell a, Cell b, Cell) { return complex_function(kind, a, b); });
   if (kind == Kind::conj) return std::move(x.front());
-  if (domain == Domain::real) {
+  if (number_kind == NumberKind::real) {
     return combined(x, [&](Cell a, Cell b, Cell c) {
       return reference::real_function(kind, a.real(), b.real(), c.real());
     });
@@ -125,7 +126,8 @@ Cells evaluate(const spec::Expression& expression,
     if (!arguments.empty()) return operate(node, arguments);
     Cells cells = leaves(node);
     for (Cell& cell : cells) {
-      if (node.domain == Domain::integer && cell.real() >= 0x1p63) cell = cell_of_integer(integer_in(cell));
+      if (node.number_kind == NumberKind::integer && cell.real() >= 0x1p63)
+        cell = cell_of_integer(integer_in(cell));
     }
     return cells;
   });

@@ -61,7 +61,7 @@ double slab_radius(const Values::Transformed& transform, std::span<const Estimat
 
 bool is_whole(const spec::Expression& expression) {
   const auto count_floats = [](const spec::Expression& node, const std::vector<int>& below) {
-    return std::accumulate(below.begin(), below.end(), node.domain == spec::Domain::integer ? 0 : 1);
+    return std::accumulate(below.begin(), below.end(), node.number_kind == spec::NumberKind::integer ? 0 : 1);
   };
   return spec::fold<int>(expression, count_floats) == 0;
 }

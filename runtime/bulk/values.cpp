@@ -25,9 +25,9 @@ void fill_from(const Positions& sources, Cells& cells, Compute compute) {
 }
 
 Cell literal_of(const spec::Expression& node) {
-  if (node.domain == spec::Domain::integer)
+  if (node.number_kind == spec::NumberKind::integer)
     return cell_of(DType::int64, static_cast<reference::Real>(node.integer));
-  return node.domain == spec::Domain::real ? Cell(node.number) : Cell(0, node.number);
+  return node.number_kind == spec::NumberKind::real ? Cell(node.number) : Cell(0, node.number);
 }
 
 }  // namespace
@@ -174,7 +174,7 @@ Cells Values::computed(const spec::Op& op, const spec::Expression& expression, c
       }
     }
   });
-  if (expression.domain == spec::Domain::integer && !is_integer(op.dtype)) drop_remainders(cells);
+  if (expression.number_kind == spec::NumberKind::integer && !is_integer(op.dtype)) drop_remainders(cells);
   return cells;
 }
 

@@ -13,7 +13,7 @@
 namespace heddle::reference {
 namespace {
 
-using spec::Domain;
+using spec::NumberKind;
 using Kind = spec::Expression::Kind;
 using Arguments = std::span<const Estimate>;
 
@@ -246,19 +246,19 @@ Estimate choose(const Estimate& condition, const Estimate& a, const Estimate& b)
 
 Estimate apply(const spec::Expression& node, std::span<Estimate> arguments, const Precision& precision) {
   const size_t first_promoted = node.kind == Kind::where ? 1 : 0;
-  Domain domain = node.domain;
+  NumberKind number_kind = node.number_kind;
   for (size_t i = first_promoted; i < arguments.size(); ++i) {
-    domain = std::max(domain, node.arguments[i].domain);
+    number_kind = std::max(number_kind, node.arguments[i].number_kind);
   }
   for (size_t i = first_promoted; i < arguments.size(); ++i) {
-    if (domain != Domain::integer && node.arguments[i].domain == Domain::integer) {
+    if (number_kind != NumberKind::integer && node.arguments[i].number_kind == NumberKind::integer) {
       arguments[i] = precision.converted(arguments[i]);
     }
   }
-  return apply_promoted(node.kind, domain, arguments, precision);
+  return apply_promoted(node.kind, number_kind, arguments, precision);
 }
 
-Estimate apply_promoted(Kind kind, Domain domain, Arguments arguments, const Precision& precision) {
+Estimate apply_promoted(Kind kind, NumberKind number_kind, Arguments arguments, const Precision& precision) {
   switch (kind) {
     case Kind::where: return choose(arguments[0], arguments[1], arguments[2]);
     case Kind::equal: return equality(true, arguments[0], arguments[1]);
@@ -266,8 +266,8 @@ Estimate apply_promoted(Kind kind, Domain domain, Arguments arguments, const Pre
     case Kind::real: return part_of(arguments[0], 0);
     case Kind::imag: return part_of(arguments[0], 1);
     case Kind::conj:
-      return domain == Domain::complex ? Estimate{std::conj(arguments[0].value), arguments[0].radius}
-                                       : part_of(arguments[0], 0);
+      return number_kind == NumberKind::complex ? Estimate{std::conj(arguments[0].value), arguments[0].radius}
+                                                : part_of(arguments[0], 0);
     case Kind::angle: return angle(arguments[0], precision);
     case Kind::atan2: return angle(joined(arguments[1], arguments[0]), precision);
     case Kind::isnan: {
@@ -278,9 +278,9 @@ Estimate apply_promoted(Kind kind, Domain domain, Arguments arguments, const Pre
     case Kind::complex: return joined(arguments[0], arguments[1]);
     default: break;
   }
-  if (domain == Domain::complex) return apply_to_complex(kind, arguments, precision);
-  Estimate result = domain == Domain::integer ? apply_to_integers(kind, arguments)
-                                              : apply_to_reals(kind, arguments, precision);
+  if (number_kind == NumberKind::complex) return apply_to_complex(kind, arguments, precision);
+  Estimate result = number_kind == NumberKind::integer ? apply_to_integers(kind, arguments)
+                                                       : apply_to_reals(kind, arguments, precision);
   // An argument that may be anything may also be NaN, which no corner shows.
   for (const Estimate& argument : arguments) {
     if (std::isinf(argument.radius)) result.radius = HUGE_VAL;

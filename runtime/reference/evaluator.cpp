@@ -265,7 +265,7 @@ class Evaluator {
       const Estimate own =
           formulas[entry].evaluate([&](const spec::Expression& leaf) { return leaf_of(leaf, point); });
       const bool is_promoted =
-          map.expressions[entry].domain == spec::Domain::integer && !is_integer(op.dtype);
+          map.expressions[entry].number_kind == spec::NumberKind::integer && !is_integer(op.dtype);
       elements.push_back(is_promoted ? precision_.converted(own) : own);
     }
     return elements;
@@ -283,8 +283,8 @@ class Evaluator {
       case Kind::scalar: return {round_to(pipeline_.scalars[node.index].dtype, inputs_.scalars[node.index])};
       default: break;
     }
-    if (node.domain == spec::Domain::integer) return {static_cast<Real>(node.integer)};
-    return {node.domain == spec::Domain::real ? Complex(node.number) : Complex(0, node.number)};
+    if (node.number_kind == spec::NumberKind::integer) return {static_cast<Real>(node.integer)};
+    return {node.number_kind == spec::NumberKind::real ? Complex(node.number) : Complex(0, node.number)};
   }
 
   const spec::Pipeline& pipeline_;

@@ -8,13 +8,13 @@
 namespace heddle::reference {
 namespace {
 
-using spec::Domain;
 using spec::Expression;
+using spec::NumberKind;
 using Kind = Expression::Kind;
 
 bool takes_phase(const Expression& node) {
   const bool periodic = node.kind == Kind::cis || node.kind == Kind::sin || node.kind == Kind::cos ||
-                        (node.kind == Kind::exp && node.domain == Domain::complex);
+                        (node.kind == Kind::exp && node.number_kind == NumberKind::complex);
   return periodic && spec::is_known_at_launch(node.arguments[0]);
 }
 
@@ -29,7 +29,7 @@ Estimate as_int64(const Estimate& element) {
 Estimate evaluate_node(const Expression& node, std::span<Estimate> arguments, const Formula::Leaves& leaves,
                        const Precision& precision) {
   if (!arguments.empty()) return apply(node, arguments, precision);
-  return node.domain == Domain::integer ? as_int64(leaves(node)) : precision.converted(leaves(node));
+  return node.number_kind == NumberKind::integer ? as_int64(leaves(node)) : precision.converted(leaves(node));
 }
 
 /// A complex value with a radius for each part, so that a large imaginary part does not blur the real one.
@@ -44,16 +44,17 @@ Parts evaluate_parts(const Expression& node, std::vector<Parts> arguments, const
   std::vector<Estimate> wholes;
   for (size_t i = 0; i < arguments.size(); ++i) {
     wholes.push_back(joined(arguments[i].real, arguments[i].imag));
-    if (node.arguments[i].domain == Domain::integer) arguments[i].real = precision.converted(wholes.back());
+    if (node.arguments[i].number_kind == NumberKind::integer)
+      arguments[i].real = precision.converted(wholes.back());
   }
   const Estimate whole = evaluate_node(node, wholes, leaves, precision);
-  if (node.domain != Domain::complex) return {whole, {}};
+  if (node.number_kind != NumberKind::complex) return {whole, {}};
   if (node.kind == Kind::literal) return {{}, part_of(whole, 1)};
   const Parts blurred{part_of(whole, 0), part_of(whole, 1)};
   if (arguments.empty()) return blurred;
 
   const auto combine = [&](Kind kind, const Estimate& x, const Estimate& y) {
-    return apply_promoted(kind, Domain::real, std::array{x, y}, precision);
+    return apply_promoted(kind, NumberKind::real, std::array{x, y}, precision);
   };
   const auto times = [&](const Estimate& x, const Estimate& y) { return combine(Kind::multiply, x, y); };
   const auto minus = [](const Estimate& x) { return Estimate::around(-x.value, x.radius); };
@@ -69,7 +70,7 @@ Parts evaluate_parts(const Expression& node, std::vector<Parts> arguments, const
       return {combine(Kind::subtract, times(a.real, b.real), times(a.imag, b.imag)),
               combine(Kind::add, times(a.real, b.imag), times(a.imag, b.real))};
     case Kind::divide:
-      if (node.arguments[1].domain == Domain::complex) return blurred;
+      if (node.arguments[1].number_kind == NumberKind::complex) return blurred;
       return {combine(node.kind, a.real, b.real), combine(node.kind, a.imag, b.real)};
     default: return blurred;
   }
@@ -87,7 +88,8 @@ Formula::Formula(const Expression& root, const Precision& working) : root_(root)
 Estimate Formula::evaluate(const Leaves& leaves) const {
   return spec::fold<Estimate>(root_, [&](const Expression& node, std::vector<Estimate> arguments) {
     if (!phase_functions_.contains(&node)) return evaluate_node(node, arguments, leaves, working_);
-    return apply_promoted(node.kind, node.domain, std::array{phase_of(node, arguments[0], leaves)}, working_);
+    return apply_promoted(node.kind, node.number_kind, std::array{phase_of(node, arguments[0], leaves)},
+                          working_);
   });
 }
 
@@ -97,12 +99,12 @@ Estimate Formula::phase_of(const Expression& function, const Estimate& rough, co
       spec::fold<Estimate>(argument, [&](const Expression& node, std::vector<Estimate> arguments) {
         return evaluate_node(node, arguments, leaves, float64_);
       });
-  if (argument.domain == Domain::integer) {
+  if (argument.number_kind == NumberKind::integer) {
     // A phase is promised the accuracy of float64, and no more where it happens to be a whole number.
     const Estimate whole = float64_.converted(fine);
     return Estimate::around(whole.value, whole.radius + static_cast<double>(std::abs(whole.value)) * 0x1p-53);
   }
-  if (argument.domain == Domain::real) return fine;
+  if (argument.number_kind == NumberKind::real) return fine;
 
   const auto parts = spec::fold<Parts>(argument, [&](const Expression& node, std::vector<Parts> arguments) {
     return evaluate_parts(node, std::move(arguments), leaves, working_);

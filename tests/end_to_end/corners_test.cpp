@@ -27,6 +27,25 @@ void check_specs(const std::vector<std::string>& specs, Backend backend, const c
 
 }  // namespace
 
+END_TO_END_TEST("a cropped or padded transform keeps its scale though its other axes have a length of 1") {
+  const std::string crop = "{'op': 'slice', 'axis': 1, 'stop': 20}";
+  check_specs({quoted_spec("1, 2048", "complex64", "{'op': 'ifft2'}, " + crop),
+               quoted_spec("1, 4096", "float32", "{'op': 'rfft2', 'norm': 'ortho'}, " + crop),
+               quoted_spec("1, 20", "complex64", "{'op': 'irfft2', 'n': [1, 4096]}")},
+              backend, "tiny");
+}
+
+END_TO_END_TEST("a lone element is repeated for a sum, and a summed spectrum for a map") {
+  check_specs(
+      {quoted_spec("", "float32", "{'op': 'repeat', 'pattern': '-> 12'}, {'op': 'sum', 'axis': 0}"),
+       quoted_spec("", "float32", "{'op': 'repeat', 'pattern': '-> 30 20'}, {'op': 'sum', 'axis': 0}"),
+       quoted_spec("8, 4, 1", "complex64",
+                   "{'op': 'fft', 'axis': 0}, {'op': 'sum', 'axis': 1},"
+                   "{'op': 'sum', 'axis': 0, 'keepdims': true}, {'op': 'map', 'expr': 'x * w'}",
+                   "'operands': {'w': {'shape': [5], 'dtype': 'float32'}}")},
+      backend);
+}
+
 END_TO_END_TEST("maps that are too costly to share a transform's kernel") {
   const std::string map = costly_map(20);
   const std::string fft = "{'op': 'fft'}";

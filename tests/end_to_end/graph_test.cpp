@@ -22,6 +22,20 @@ END_TO_END_TEST("random graphs with transforms") {
   check_all(random_graphs(trial_count(backend, 200, 100), mix), backend);
 }
 
+END_TO_END_TEST("random graphs with many extents of 1") {
+  for (const int transforms : {0, 3}) {
+    const Mix mix{.most_ops = 7,
+                  .arithmetic_percent = 30,
+                  .transforms = transforms,
+                  .most_elements = 1 << 11,
+                  .reduction_percent = 25,
+                  .cosine_percent = 15,
+                  .indexing_percent = 5,
+                  .unit_percent = 50};
+    check_all(random_graphs(trial_count(backend, 75, 40), mix), backend);
+  }
+}
+
 END_TO_END_TEST("random graphs of the shapes of real jobs") {
   check_all(random_jobs(trial_count(backend, 200, 100)), backend);
 }

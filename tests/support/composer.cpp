@@ -96,6 +96,7 @@ Extents Composer::random_extents() {
   const int64_t rank =
       mix_.length > 0 ? dice_.between(0, 2) : dice_.one_of({1, 2, 2, 2, 3, 3, 3, 4, 4, 5, 6});
   if (mix_.transforms == 0 && dice_.percent(1)) return {};
+  if (mix_.unit_percent > 0 && dice_.percent(mix_.unit_percent / 5)) return {};
   Extents extents;
   for (int64_t left = rank; left > 0; --left) {
     room = std::max<int64_t>(room, 1);
@@ -106,6 +107,7 @@ Extents Composer::random_extents() {
       const int64_t unit = dice_.one_of({2, 4, 8, 16, 32, 64});
       if (extent >= unit) extent -= extent % unit;
     }
+    if (mix_.unit_percent > 0 && dice_.percent(mix_.unit_percent)) extent = 1;
     room /= extent;
     const bool empty = mix_.length == 0 && dice_.between(0, 299) == 0;
     extents.insert(extents.begin() + dice_.between(0, static_cast<int64_t>(extents.size())),

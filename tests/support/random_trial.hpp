@@ -18,6 +18,8 @@ struct Mix {
   int indexing_percent =
       0;  ///< Of the ops of a graph, the share of `take`, `overlap_add` and frames at starts.
   int launch_percent = 0;  ///< Raises the share of extents, shifts, bounds and margins that are named.
+  int unit_percent =
+      0;  ///< Of the input's extents, the share that are 1. A fifth as many inputs have no axes.
 };
 
 /// Shapes, types, layouts, named sizes, the target and the pointers' alignment are all left to chance.

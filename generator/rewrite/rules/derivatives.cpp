@@ -41,7 +41,7 @@ std::optional<Formula> pull_back(Kind kind, const std::vector<Formula>& argument
   const Formula& b = arguments.back();
   const Formula& own = arguments[k];
   const Formula& other = k == 0 ? b : a;
-  const Formula i("1j", spec::Domain::complex);
+  const Formula i("1j", spec::NumberKind::complex);
   const auto if_complex = [&](const Formula& rule) {
     return a.is_complex() ? std::optional(rule) : std::nullopt;
   };

@@ -15,14 +15,14 @@ constexpr size_t kLongestFormula = 300;
 
 /// One shape in which gradients are worked out. A part of an expression that is broadcast has a smaller one,
 /// so that its gradient is summed first, and its own rule costs little.
-struct Level {
-  Value base;                           ///< What the level's maps read as `x`.
+struct Layer {
+  Value base;                           ///< What the layer's maps read as `x`.
   std::map<size_t, Formula> sums = {};  ///< By argument or scalar.
 };
 
 class MapRule {
  public:
-  MapRule(const Forward& op, Value base) : op_(op), shape_(base.shape()), levels_{{std::move(base)}} {
+  MapRule(const Forward& op, Value base) : op_(op), shape_(base.shape()), layers_{{std::move(base)}} {
     for (const Value& argument : op.arguments) values_.push_back(argument.by_name());
   }
 
@@ -32,10 +32,10 @@ class MapRule {
       const Shape shape = shape_of(node);
       // A phase would lose digits as a value of its own.
       if (own.text.size() > kLongestFormula && !spec::is_known_at_launch(node))
-        own = levels_.front().base.zeros(shape).map(own).by_name();
+        own = layers_.front().base.zeros(shape).map(own).by_name();
       return nodes_.emplace(&node, Node{own, shape}).first->second.formula;
     });
-    waiting_.push_back({&root, &levels_.front(), g});
+    waiting_.push_back({&root, &layers_.front(), g});
     while (!waiting_.empty()) {
       Visit next = std::move(waiting_.back());
       waiting_.pop_back();
@@ -45,13 +45,16 @@ class MapRule {
 
   [[nodiscard]] std::multimap<size_t, Value> results() const {
     std::multimap<size_t, Value> all;
-    for (const Level& level : levels_) {
-      for (const auto& [k, sum] : level.sums) {
+    for (const Layer& layer : layers_) {
+      for (const auto& [k, sum] : layer.sums) {
         const bool is_array = k < values_.size();
-        const spec::Domain domain =
-            is_array ? values_[k].domain : spec::domain_of(op_.pipeline.scalars[k - values_.size()].dtype);
-        all.emplace(
-            k, Value(level.base).map(sum).sum_to(is_array ? op_.arguments[k].shape() : Shape()).fit(domain));
+        const spec::NumberKind number_kind =
+            is_array ? values_[k].number_kind
+                     : spec::number_kind_of(op_.pipeline.scalars[k - values_.size()].dtype);
+        all.emplace(k, Value(layer.base)
+                           .map(sum)
+                           .sum_to(is_array ? op_.arguments[k].shape() : Shape())
+                           .fit(number_kind));
       }
     }
     return all;
@@ -65,7 +68,7 @@ class MapRule {
 
   struct Visit {
     const spec::Expression* node;
-    Level* level;
+    Layer* layer;
     Formula g;
   };
 
@@ -81,30 +84,30 @@ class MapRule {
     return shape;
   }
 
-  static Formula shortened(const Formula& formula, const Level& level) {
-    return formula.text.size() > kLongestFormula ? Value(level.base).map(formula).by_name() : formula;
+  static Formula shortened(const Formula& formula, const Layer& layer) {
+    return formula.text.size() > kLongestFormula ? Value(layer.base).map(formula).by_name() : formula;
   }
 
   void visit(Visit at) {
     const spec::Expression& node = *at.node;
-    if (node.domain == spec::Domain::integer) return;
-    if (node.domain == spec::Domain::real) at.g = real(at.g);
+    if (node.number_kind == spec::NumberKind::integer) return;
+    if (node.number_kind == spec::NumberKind::real) at.g = real(at.g);
     if (node.kind == Kind::current || node.kind == Kind::operand || node.kind == Kind::scalar) {
       const size_t k = node.index + (node.kind == Kind::scalar ? values_.size() : 0);
-      const auto [sum, is_first] = at.level->sums.emplace(k, at.g);
-      if (!is_first) sum->second = shortened(sum->second, *at.level) + at.g;
+      const auto [sum, is_first] = at.layer->sums.emplace(k, at.g);
+      if (!is_first) sum->second = shortened(sum->second, *at.layer) + at.g;
       return;
     }
     const Node& own = nodes_.at(&node);
-    if (!node.arguments.empty() && own.shape != at.level->base.shape()) {
-      levels_.push_back({Value(at.level->base).map(at.g).sum_to(own.shape)});
-      at = {&node, &levels_.back(), levels_.back().base.x()};
+    if (!node.arguments.empty() && own.shape != at.layer->base.shape()) {
+      layers_.push_back({Value(at.layer->base).map(at.g).sum_to(own.shape)});
+      at = {&node, &layers_.back(), layers_.back().base.x()};
     }
     std::vector<Formula> arguments;
     for (const spec::Expression& argument : node.arguments) arguments.push_back(nodes_.at(&argument).formula);
     for (size_t k = arguments.size(); k-- > 0;) {
       if (const auto part = pull_back(node.kind, arguments, k, own.formula, at.g))
-        waiting_.push_back({&node.arguments[k], at.level, shortened(*part, *at.level)});
+        waiting_.push_back({&node.arguments[k], at.layer, shortened(*part, *at.layer)});
     }
   }
 
@@ -112,7 +115,7 @@ class MapRule {
   Shape shape_;  ///< In which the expressions are worked out.
   std::vector<Formula> values_;
   std::map<const spec::Expression*, Node> nodes_;
-  std::deque<Level> levels_;
+  std::deque<Layer> layers_;
   std::vector<Visit> waiting_;
 };
 

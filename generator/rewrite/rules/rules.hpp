@@ -15,7 +15,7 @@ struct Forward {
 
   /// Of the first argument.
   [[nodiscard]] const Shape& shape() const { return arguments.front().shape(); }
-  [[nodiscard]] spec::Domain domain() const { return arguments.front().x().domain; }
+  [[nodiscard]] spec::NumberKind number_kind() const { return arguments.front().x().number_kind; }
 };
 
 // Each of these turns `g` into the gradient of the first argument. They are in views.cpp,

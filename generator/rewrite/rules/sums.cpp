@@ -23,7 +23,7 @@ Shape with_lengths(Shape shape, const std::vector<int>& axes, const std::vector<
 
 /// Undoes the cropping or padding of the argument.
 void restore(const Forward& op, const std::vector<int>& axes, Value& g) {
-  g.fit(op.domain());
+  g.fit(op.number_kind());
   for (const int axis : axes) g.place(axis, 0, op.shape()[axis]);
 }
 
@@ -42,20 +42,21 @@ void pull_back(const spec::Transform& transform, const Forward& op, Value& g) {
   const int64_t length = transform.lengths.back();
   // An inverse real transform counts each bin twice, for its mirror image, but for those that are their own.
   const Formula bin = Formula::coordinate(axis);
-  const Formula is_end =
-      length % 2 == 0 ? equal(bin, 0) | equal(bin, {std::to_string(length / 2), bin.domain}) : equal(bin, 0);
+  const Formula is_end = length % 2 == 0
+                             ? equal(bin, 0) | equal(bin, {std::to_string(length / 2), bin.number_kind})
+                             : equal(bin, 0);
   // Bins are weighed where they are fewest, which also lets the transform skip the others.
   if (!transform.real) {
     transform_back(op, shape, g);
   } else if (transform.inverse) {
     shape[axis] = length / 2 + 1;
     transform_back(op, shape, g);
-    g.becomes(spec::Domain::complex).place(axis, 0, min(op.shape()[axis], shape[axis]));
+    g.becomes(spec::NumberKind::complex).place(axis, 0, min(op.shape()[axis], shape[axis]));
     g.map(g.x() * where(is_end, 1.0, 2.0));
   } else {
-    g.slice(axis, 0, g.filled(axis));
+    g.slice(axis, 0, g.nonzero_extent(axis));
     transform_back(op, shape, g.map(g.x() * where(is_end, 1.0, 0.5)));
-    g.becomes(spec::Domain::real);
+    g.becomes(spec::NumberKind::real);
   }
   restore(op, transform.axes, g);
 }

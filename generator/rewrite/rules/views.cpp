@@ -8,13 +8,13 @@ namespace heddle::rewrite {
 namespace {
 
 /// Adds up the elements that lie whole periods apart.
-void fold(Value& g, int axis, const Size& period) {
+void sum_periods(Value& g, int axis, const Size& period) {
   const Size periods = floor_div(g.shape()[axis] - 1, period) + 1;
   Shape split = g.pad(axis, 0, periods * period - g.shape()[axis]).shape();
   split[axis] = period;
-  const Shape folded = split;
+  const Shape summed = split;
   split.insert(split.begin() + axis, periods);
-  g.reshape(split).apply({{"op", "reduce"}, {"fn", "sum"}, {"axis", axis}}, folded);
+  g.reshape(split).apply({{"op", "reduce"}, {"fn", "sum"}, {"axis", axis}}, summed);
 }
 
 /// For a margin that runs away from its end of the array, and may go round that many times.
@@ -22,11 +22,11 @@ void add_rounds(Value& margin, const spec::Pad& pad, const Size& extent) {
   const int axis = pad.axis;
   const Size reached = min(extent, margin.shape()[axis]);
   if (pad.mode == spec::PadMode::wrap) {
-    fold(margin, axis, max(reached, 1));
+    sum_periods(margin, axis, max(reached, 1));
     margin.slice(axis, 0, reached);
     return;
   }
-  fold(margin, axis, max(2 * reached - 2, 1));
+  sum_periods(margin, axis, max(2 * reached - 2, 1));
   const Value way_back =
       Value(margin).slice(axis, reached, max(reached - 2, 0)).flip(axis).place(axis, 1, reached);
   margin.slice(axis, 0, reached).add({way_back});
@@ -152,7 +152,11 @@ void pull_back(const spec::Take& view, const Forward& op, Value& g) {
     g.pad(axis, 0, count == extent ? 0 : 1)
         .apply({{"op", "take"}, {"axis", axis}, {"indices", inverse}}, op.shape());
   } else {
-    const Value starts = is_listed ? g.list(view.listed) : Value(op.arguments.back()).reshape({count});
+    const Value starts = is_listed
+                             ? g.zeros({extent})
+                                   .map(Formula::coordinate(0))
+                                   .apply({{"op", "take"}, {"axis", 0}, {"indices", view.listed}}, {count})
+                             : Value(op.arguments.back()).reshape({count});
     flat.insert(flat.begin() + axis + 1, 1);
     add_at_starts(g.reshape(flat), {axis}, starts, op.shape());
   }
@@ -187,14 +191,14 @@ void pull_back(const spec::Uncheckerboard& view, const Forward& op, Value& g) {
 }
 
 void pull_back(const spec::AsReal& /*view*/, const Forward& op, Value& g) {
-  g.apply({{"op", "as_complex"}}, op.shape()).becomes(spec::Domain::complex);
+  g.apply({{"op", "as_complex"}}, op.shape()).becomes(spec::NumberKind::complex);
 }
 
 void pull_back(const spec::AsComplex& /*view*/, const Forward& op, Value& g) {
-  g.apply({{"op", "as_real"}}, op.shape()).becomes(spec::Domain::real);
+  g.apply({{"op", "as_real"}}, op.shape()).becomes(spec::NumberKind::real);
 }
 
 /// Rounding to another float type counts as no change.
-void pull_back(const spec::Cast& /*cast*/, const Forward& op, Value& g) { g.fit(op.domain()); }
+void pull_back(const spec::Cast& /*cast*/, const Forward& op, Value& g) { g.fit(op.number_kind()); }
 
 }  // namespace heddle::rewrite

@@ -75,7 +75,7 @@ class AxisWalk {
       std::erase(left_, axis);
     }
     value_.value.apply(op, mesh_.share_of(value_.shape, value_.sharding))
-        .becomes(spec::domain_of(value_.dtype));
+        .becomes(spec::number_kind_of(value_.dtype));
   }
 
   Mesh& mesh_;
@@ -120,7 +120,7 @@ void reduce_across(Mesh& mesh, Tasks& tasks, Sharded& value, const spec::Op& op,
     if (d) crossed.emplace_back(*d, axis);
     if (!d || mesh.divides(*d, value.shape[axis])) continue;
     if (is_mean && is_integer(value.dtype))
-      own.apply({{"op", "cast"}, {"dtype", name_of(op.dtype)}}, share).becomes(spec::Domain::real);
+      own.apply({{"op", "cast"}, {"dtype", name_of(op.dtype)}}, share).becomes(spec::NumberKind::real);
     own.map(where(mesh.in_whole(Formula::coordinate(axis), *d, share[axis]) <
                       Formula::integer(value.shape[axis].constant()),
                   own.x(), 0));
@@ -129,7 +129,7 @@ void reduce_across(Mesh& mesh, Tasks& tasks, Sharded& value, const spec::Op& op,
   Shape kept = share;
   for (const int axis : reduce.axes) kept[axis] = 1;
   own.apply({{"op", "reduce"}, {"fn", function}, {"axes", reduce.axes}, {"keepdims", true}}, kept)
-      .becomes(spec::domain_of(op.dtype));
+      .becomes(spec::number_kind_of(op.dtype));
   value.dtype = op.dtype;
   for (const auto& [d, axis] : crossed) {
     if (is_mean && value.shape[axis] != 0)

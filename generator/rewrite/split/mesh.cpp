@@ -28,10 +28,11 @@ std::optional<size_t> Sharded::dimension_on(int axis) const {
 }
 
 void refuse_to_gather(int axis) {
-  refuse(fmt::format(
-      "it needs the whole of axis {}, which is sharded, and no other axis can be sharded in its place; "
-      "Heddle gathers nothing",
-      axis));
+  refuse(
+      fmt::format("it needs the whole of axis {}, which is sharded, and no other axis of fixed extent can be "
+                  "sharded in its place; "
+                  "Heddle gathers nothing",
+                  axis));
 }
 
 Mesh::Mesh(std::vector<int64_t> ranks, Tasks& tasks) : ranks_(std::move(ranks)), tasks_(tasks) {
@@ -63,7 +64,7 @@ Shape Mesh::share_of(Shape shape, const Sharding& sharding) const {
 }
 
 Formula Mesh::in_whole(const Formula& coordinate, size_t dimension, const Size& share) const {
-  Formula place = Formula::named(tasks_.rank_scalar(), spec::Domain::integer);
+  Formula place = Formula::named(tasks_.rank_scalar(), spec::NumberKind::integer);
   for (size_t later = dimension + 1; later < dimensions(); ++later)
     place = apply(Formula::Kind::floor_divide, {place, Formula::integer(ranks_[later])});
   if (dimension > 0) place = apply(Formula::Kind::modulo, {place, Formula::integer(ranks_[dimension])});

@@ -33,8 +33,9 @@ std::string Tasks::store(const Share& share, const std::string& name) {
 }
 
 Share Tasks::add_collective(std::string_view kind, size_t dimension, const Share& sent) {
-  Share received{Value(draft_, draft_.claim("received"), sent.value.shape(), spec::domain_of(sent.dtype)),
-                 sent.dtype, sent.level + 1};
+  Share received{
+      Value(draft_, draft_.claim("received"), sent.value.shape(), spec::number_kind_of(sent.dtype)),
+      sent.dtype, sent.level + 1};
   Json task{{"collective", kind},
             {"dimension", dimension},
             {"from", store(sent, draft_.claim("sent"))},

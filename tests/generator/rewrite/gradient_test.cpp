@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <nlohmann/json.hpp>
+
 #include "generator/spec/parse.hpp"
 #include "tests/support/cases.hpp"
 #include "tests/support/end_to_end.hpp"
@@ -42,6 +44,22 @@ std::string gradient_text(const std::string& spec, const rewrite::GradientReques
 END_TO_END_TEST("the kernels of gradients give right results") {
   std::vector<Trial> trials;
   for (const Trial& trial : graphs_of_every_op(std::max(8, trial_count(backend, 80, 80)))) {
+    if (const Verdict verdict = judge_gradient(in_float64(trial)); verdict.is_judged)
+      trials.push_back(verdict.gradient);
+  }
+  check_all(trials, backend);
+}
+
+END_TO_END_TEST("the kernels of a scalar loss's gradient give right results") {
+  std::vector<Trial> trials;
+  for (Trial trial : graphs_of_every_op(std::max(8, trial_count(backend, 40, 40)))) {
+    auto spec = nlohmann::ordered_json::parse(trial.spec);
+    for (const char* key : {"output", "outputs", "in_place"}) spec.erase(key);
+    spec["ops"].push_back({{"op", "sum"}});
+    trial.spec = spec.dump();
+    const std::vector<std::string> names =
+        std::get<spec::Pipeline>(spec::parse(trial.spec).body).launch_sizes;
+    std::erase_if(trial.sizes, [&](const auto& size) { return std::ranges::count(names, size.first) == 0; });
     if (const Verdict verdict = judge_gradient(in_float64(trial)); verdict.is_judged)
       trials.push_back(verdict.gradient);
   }
@@ -111,6 +129,16 @@ TEST_SUITE("rewrite") {
       trials.push_back({quoted_spec("'n', 3", "float64", op), {{"n", 5}}});
     }
     check_adjoints(trials);
+  }
+
+  TEST_CASE("the adjoint of a take does not grow with its list") {
+    const auto ops_for = [](int count) {
+      std::string indices = "0";
+      for (int i = 1; i < count; ++i) indices += fmt::format(", {}", i * 7 % 100);
+      const std::string take = fmt::format("{{'op': 'take', 'axis': 0, 'indices': [{}]}}", indices);
+      return occurrences(gradient_text(quoted_spec("100", "float64", take)), "\"op\"");
+    };
+    CHECK(ops_for(9000) == ops_for(200));
   }
 
   TEST_CASE("every operator and function has its rule, for real and complex arguments") {

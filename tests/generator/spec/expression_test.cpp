@@ -57,9 +57,9 @@ TEST_SUITE("spec") {
     CHECK(structure_of("0xe-1") == "(- 14 1)");
     CHECK(expression_of("1e-3").number == 0.001);
     CHECK(expression_of(".5").number == 0.5);
-    CHECK(expression_of("2.").domain == Domain::real);
+    CHECK(expression_of("2.").number_kind == NumberKind::real);
     CHECK(expression_of("2.5J").number == 2.5);
-    CHECK(expression_of("2j").domain == Domain::complex);
+    CHECK(expression_of("2j").number_kind == NumberKind::complex);
     CHECK(expression_of("pi").number == 3.141592653589793);
   }
 
@@ -67,16 +67,16 @@ TEST_SUITE("spec") {
     for (const char* text :
          {"-x + i0 * n1 // 2 % 3", "abs(x)", "clip(x, 0, min(x, max(x, 1)))", "r < 1", "c == 1",
           "where(r, x, 0)", "~x >> sign", "sign(sign)", "round(x)", "isnan(c)", "~((r < 1) + 1)"}) {
-      CHECK_MESSAGE(expression_of(text).domain == Domain::integer, std::string(text));
+      CHECK_MESSAGE(expression_of(text).number_kind == NumberKind::integer, std::string(text));
     }
     for (const char* text :
          {"x / 2", "x ** 2", "floor(x)", "real(x)", "conj(x)", "abs2(x)", "abs(c)", "angle(c)", "x // r",
           "exp(x)", "where(x, x, gain)", "abs(abs)", "ceil(x)", "sign(r)", "atan2(x, x)"}) {
-      CHECK_MESSAGE(expression_of(text).domain == Domain::real, std::string(text));
+      CHECK_MESSAGE(expression_of(text).number_kind == NumberKind::real, std::string(text));
     }
     for (const char* text : {"-c", "x / c", "conj(c)", "exp(c)", "cis(x)", "complex(x, r)", "where(x, 0, 1j)",
                              "sqrt(c)", "log(c)", "c ** 2", "x ** c"}) {
-      CHECK_MESSAGE(expression_of(text).domain == Domain::complex, std::string(text));
+      CHECK_MESSAGE(expression_of(text).number_kind == NumberKind::complex, std::string(text));
     }
   }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "tests/support/planned.hpp"
+#include "tests/support/trial.hpp"
 
 namespace heddle::test {
 namespace {
@@ -62,6 +63,24 @@ TEST_SUITE("passes") {
         "'operands': {'row': {'shape': [256], 'dtype': 'float32'}, " + cube("across", "float32", 0) + "}"));
     CHECK(steering_arrays(planned.kernel()) == std::vector<std::string>{"across", "output", "input"});
     CHECK(planned.kernel().ports.size() == 4);
+  }
+
+  TEST_CASE("no load is guarded against idle threads, nor a shared filter's against dead rows") {
+    const auto guarded_loads = [](const std::string& spec) {
+      const ir::Function kernel = program_of(spec).kernels.at(0);
+      return std::ranges::count_if(kernel.body, [&](const ir::Instruction& in) {
+        return in.op == ir::Op::load && !is_unguarded(kernel, in);
+      });
+    };
+    CHECK(guarded_loads(quoted_spec("8192, 1000", "complex64", "{'op': 'fft'}")) == 0);
+    const auto rows = [](const char* expression) {
+      return quoted_spec(
+          "'batch', 256", "complex64",
+          fmt::format("{{'op': 'fft'}}, {{'op': 'map', 'expr': '{}'}}, {{'op': 'ifft'}}", expression),
+          "'operands': {'h': {'shape': [256], 'dtype': 'complex64'}}");
+    };
+    CHECK(guarded_loads(rows("x * x")) > 0);  // The last tile may overhang the batch.
+    CHECK(guarded_loads(rows("x * h")) == guarded_loads(rows("x * x")));
   }
 
   TEST_CASE("a remap uses all of every sector, whatever the orders of its operands") {
