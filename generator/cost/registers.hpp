@@ -10,7 +10,7 @@ namespace heddle::registers {
 /// For addresses, guards and the arithmetic at hand, beside whatever a thread holds.
 inline constexpr int kOverhead = 24;
 
-/// Of a remap.
+/// Of a remap that holds so many words.
 inline int for_moving(double words) { return 20 + static_cast<int>(words); }
 
 /// Of a pass that holds so many words of elements of that size. A butterfly's temporaries are not all alive

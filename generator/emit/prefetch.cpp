@@ -44,8 +44,8 @@ void prefetch(KernelBuilder& builder, const FusedKernel& kernel, const TileSched
   ir::Builder& ir = builder.ir();
   ir.comment("Start a later load on its way into L2.");
   const Team& team = schedule.team;
-  // Bulk requests hold up the writes between a cluster's blocks. Single lines hold up a block's own loads,
-  // unless they are as few as a product takes in a turn.
+  // Bulk requests hold up the writes between a cluster's blocks. Single lines hold up a transform's own
+  // loads.
   const bool by_lines = team.blocks > 1 || !kernel.has_transforms();
   const int64_t piece_bytes = by_lines ? kLineBytes : kBulkBytes;
   const Rows rows = rows_of(kernel, schedule.tiling, port);

@@ -10,7 +10,7 @@ namespace {
 constexpr double kMostComplexFraction = 0.76;
 constexpr double kMostRealFraction = 0.5;
 
-/// An axis of length 1 takes no trip, so it does not count among the several.
+/// An axis of length 1 takes no trip, so it does not count among a plane's axes.
 bool is_large_plane(const spec::Transform& transform, DType precision, const Target& target) {
   return std::ssize(transform.lengths) - std::ranges::count(transform.lengths, 1) > 1 &&
          !target.fits_block({transform.lengths.begin(), transform.lengths.end()},

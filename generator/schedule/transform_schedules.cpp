@@ -28,9 +28,9 @@ constexpr double kLeastPrefetchRowBytes = 512;
 constexpr int64_t kLeastPrefetchTileBytes = 16 * 1024;
 /// For each multiprocessor: enough to outlast memory's latency, and little enough to stay in L2.
 constexpr double kPrefetchLeadBytes = 36 * 1024;
-/// A tile of up to so many bytes is never worse than one of a quarter the size.
+/// Where a tile of up to so many bytes is on offer, one of a quarter the size is not tried.
 constexpr int64_t kUsualTileBytes = 64 * 1024;
-/// Smaller exchanges gain no resident block by crossing shared memory in halves.
+/// Only larger exchanges are also tried in halves.
 constexpr int64_t kLeastHalvedBytes = 24 * 1024;
 constexpr int64_t kLeastBlockBytes = 12 * 1024;
 

@@ -59,7 +59,7 @@ class Memory {
   [[nodiscard]] runtime::Bindings bindings_in(const std::vector<std::byte*>& copies) const;
 
   /// Where strides give two elements one address the later one wins, so `read` tells what a launch will see.
-  /// Throws `invalid_argument` if the shape or the type is not the placed's.
+  /// Throws `invalid_argument` if the shape or the type is not that of its place.
   void write(const Placed& placed, const HostArray& array);
   [[nodiscard]] HostArray read(const Placed& placed) const;
 

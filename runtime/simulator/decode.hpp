@@ -15,9 +15,9 @@ namespace heddle::sim {
 struct Decoded {
   ir::Id id = 0;  ///< Of its instruction.
   ir::Op op = ir::Op::constant;
-  ColumnFunction compute = nullptr;  ///< Of the steps that are plain arithmetic.
+  ColumnFunction compute = nullptr;  ///< Of those that are plain arithmetic.
   /// Bits for a constant or a parameter, a byte offset for an access, for `begin_if` and `begin_else` the
-  /// step that ends the branch, and for either end of a loop the other.
+  /// place that ends the branch, and for either end of a loop the other.
   std::int64_t immediate = 0;
   bool counted = true;     ///< Whether a GPU would issue an instruction for it.
   bool in_unison = false;  ///< Of a `begin_loop`: whether the loop has a barrier or a shuffle.
