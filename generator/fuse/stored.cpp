@@ -22,7 +22,7 @@ constexpr double kMostInstructions = 8000;
 /// often.
 constexpr double kSharedRepeats = 2;
 constexpr double kProductRepeats = 16;
-constexpr double kLeastSpectraForTurn = 4;
+constexpr double kLeastSpectraToReorder = 4;
 
 ViewContext context_of(const Shape& shape) { return std::hash<std::string>()(to_string(shape)); }
 
@@ -109,7 +109,7 @@ class StoreChooser {
         const auto* order = view_in<View::Permute>(filter);
         if (order && order->axes.back() + 1 != std::ssize(order->axes) &&
             filter.bytes() > kLargestNearBytes && filter.bytes() <= static_cast<double>(spare_bytes) &&
-            steps_[id].elements() >= kLeastSpectraForTurn * filter.elements() &&
+            steps_[id].elements() >= kLeastSpectraToReorder * filter.elements() &&
             !work_of(input).follows_anchor && work_of(id).follows_anchor)
           stored_.emplace(input, "a filter is put in the order of the spectra once");
       }

@@ -2,6 +2,7 @@
 
 #include "generator/lower/grouping.hpp"
 #include "generator/lower/symbolic.hpp"
+#include "generator/spec/expression_parser.hpp"
 
 namespace heddle {
 namespace {
@@ -24,8 +25,7 @@ void clear_padding(Chain& groups, int axis, int64_t step, int64_t before, const 
   padded.weights[axis] = step;
   padded.weights[axis + 1] = 1;
   const Symbolic frame = Symbolic::coordinate(0);
-  const Symbolic own =
-      Symbolic::operand(0, is_complex(groups.dtype()) ? spec::NumberKind::complex : spec::NumberKind::real);
+  const Symbolic own = Symbolic::operand(0, spec::number_kind_of(groups.dtype()));
   const Symbolic kept = where((Symbolic(before - 1) < frame) & (frame < Symbolic::extent(0)), own, 0.0);
   groups.add_pointwise(kept.as_map(component_of(groups.dtype()), {padded}));
 }

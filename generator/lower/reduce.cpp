@@ -5,6 +5,7 @@
 
 #include "generator/lower/symbolic.hpp"
 #include "generator/lower/views.hpp"
+#include "generator/spec/expression_parser.hpp"
 #include "generator/support/check.hpp"
 
 namespace heddle {
@@ -66,9 +67,7 @@ class ReductionLowerer {
 
   void divide_by_count(DType result) {
     chain_.cast(result);
-    const Symbolic quotient =
-        Symbolic::operand(0, is_complex(result) ? spec::NumberKind::complex : spec::NumberKind::real) /
-        Symbolic::extent(0);
+    const Symbolic quotient = Symbolic::operand(0, spec::number_kind_of(result)) / Symbolic::extent(0);
     chain_.add_pointwise(quotient.as_map(precision_, {{std::vector<Size>(chain_.shape().size()), count_}}));
   }
 

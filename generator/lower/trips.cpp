@@ -139,7 +139,7 @@ class TripPlanner {
     if (is_real_plane) points /= radix;
     const auto capacity = static_cast<double>(target_.block_capacity());
     TripFeatures features{capacity, splits, transposes, turns_back, is_real && radix < left ? kept - 0.5 : 0};
-    if (context_.is_mirrored ? first == 0 && left == along.length : is_last)
+    if (context_.is_mirrored ? is_first : is_last)
       features.components = static_cast<double>(context_.components);
     const int64_t most_points = kPassBytes / static_cast<int64_t>(element_bytes_);
     features.is_double = element_bytes_ == kWidestAccess;

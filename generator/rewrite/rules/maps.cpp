@@ -74,8 +74,7 @@ class MapRule {
 
   [[nodiscard]] Shape shape_of(const spec::Expression& node) const {
     Shape shape(shape_.size(), 1);
-    if (node.kind == Kind::current || node.kind == Kind::operand)
-      std::ranges::copy_backward(op_.arguments[node.index].shape(), shape.end());
+    if (argument_of(node)) std::ranges::copy_backward(op_.arguments[node.index].shape(), shape.end());
     if (node.kind == Kind::coordinate || node.kind == Kind::extent) shape[node.index] = shape_[node.index];
     for (const spec::Expression& argument : node.arguments) {
       std::ranges::transform(shape, nodes_.at(&argument).shape, shape.begin(),
@@ -92,7 +91,7 @@ class MapRule {
     const spec::Expression& node = *at.node;
     if (node.number_kind == spec::NumberKind::integer) return;
     if (node.number_kind == spec::NumberKind::real) at.g = real(at.g);
-    if (node.kind == Kind::current || node.kind == Kind::operand || node.kind == Kind::scalar) {
+    if (argument_of(node) || node.kind == Kind::scalar) {
       const size_t k = node.index + (node.kind == Kind::scalar ? values_.size() : 0);
       const auto [sum, is_first] = at.layer->sums.emplace(k, at.g);
       if (!is_first) sum->second = shortened(sum->second, *at.layer) + at.g;
