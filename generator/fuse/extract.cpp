@@ -90,7 +90,8 @@ class Extractor {
     }
     add_stores(stores);
     std::optional<FusedKernel> kernel = finish();
-    if (stores.size() > 1) return kernel;
+    const Path& own = stores.front().second;
+    if (stores.size() > 1 || (own.size() > 1 && steps_[own[1]].as<Step::Fold>())) return kernel;
     const std::vector<StepId> led = leading_steps(kernel.value());
     const auto taken_at = [&](size_t first) {
       Extractor again(group_, around_);
@@ -115,11 +116,17 @@ class Extractor {
   }
 
  private:
-  /// A scatter cannot be pulled.
+  /// Scatters and folds cannot be pulled.
   [[nodiscard]] Path least_path(const Sink& sink) const {
-    const Step& step = steps_[sink.step];
-    const bool is_added = step.as<Step::Scatter>() && !around_.memory(sink.step);
-    return is_added ? Path{step.inputs.front(), sink.step} : Path{sink.step};
+    Path path{sink.step};
+    while (!around_.memory(path.front()) && !is_own_anchor(path.front())) {
+      const Step& step = steps_[path.front()];
+      const bool must_push = step.as<Step::Scatter>() || step.as<Step::Fold>();
+      if (!must_push && (step.inputs.size() != 1 || !can_push(step))) break;
+      path.insert(path.begin(), step.inputs.front());
+      if (must_push) return path;
+    }
+    return {sink.step};
   }
 
   /// Back from the sink, through the steps that only change where or how elements are stored.

@@ -43,6 +43,7 @@ class StoreChooser {
     bound_depth();
     bound_code();
     store_around_indices();
+    store_late_folds();
     store_transposed_filters(spare_bytes);
     // Sinks of one shape are likely to share a kernel.
     for (const Sink& sink : graph_.sinks)
@@ -95,6 +96,27 @@ class StoreChooser {
         if (!is_leaf(index) && work_of(index).follows_anchor)
           stored_.emplace(index, "its indices come from memory");
       }
+    }
+  }
+
+  /// A fold can only be pushed. If its bins have other readers, no cut pushes it, so it needs a store of its
+  /// own unless it is on the way to one output.
+  void store_late_folds() {
+    const std::vector<std::vector<StepId>> readers = graph_.readers();
+    const auto is_output = [&](StepId id) { return std::ranges::count(graph_.sinks, id, &Sink::step) > 0; };
+    const auto is_shared = [&](StepId id) { return readers[id].size() + (is_output(id) ? 1 : 0) > 1; };
+    const auto leads_on = [&](StepId id) {
+      return !is_shared(id) && !is_output(id) && steps_[readers[id].front()].inputs.size() == 1 &&
+             can_push(steps_[readers[id].front()]);
+    };
+    for (StepId id = 0; id < steps_.size(); ++id) {
+      if (!steps_[id].as<Step::Fold>()) continue;
+      StepId bins = steps_[id].inputs.front();
+      while (!is_shared(bins) && !is_anchor(steps_[bins])) bins = steps_[bins].inputs.front();
+      if (!is_shared(bins)) continue;
+      StepId end = id;
+      while (leads_on(end)) end = readers[end].front();
+      if (!readers[end].empty()) stored_.emplace(is_output(end) ? end : id, "its bins are folded in memory");
     }
   }
 

@@ -29,6 +29,8 @@ class SpectralJob {
   void add(const Json& op) { spec_["ops"].push_back(op); }
   void map(const std::string& expression) { add({{"op", "map"}, {"expr", expression}}); }
 
+  void output(const std::string& name) { spec_["outputs"][name] = Json::object(); }
+
   void transform(std::string_view name, const Json& more = Json::object()) {
     Json op{{"op", name},
             {"axes", axes_},
@@ -128,6 +130,35 @@ std::vector<Trial> long_real_filters(int count) {
   return trials;
 }
 
+/// Two long spectra are each filtered on their digits, and wanted in order too, as in the gradient of a
+/// filter.
+std::vector<Trial> shared_long_spectra(int count) {
+  reference::Dice dice(test_seed());
+  std::vector<Trial> trials;
+  for (int i = 0; i < count; ++i) {
+    SpectralJob job(dice, {dice.one_of({2048, 3000, 2205, 5000, 16384})},
+                    dice.one_of({"float32", "float64"}));
+    for (const std::string name : {"a", "b"}) {
+      job.add({{"op", "map"}, {"from", "input"}, {"expr", name == "a" ? "x" : "x * i0 + i1 % 5"}});
+      job.transform("rfft", {{"as", name}});
+      job.edit_bins();
+      job.transform("irfft", {{"as", "filtered_" + name}});
+      job.output("filtered_" + name);
+    }
+    if (dice.percent(25)) job.output("a");
+    job.add({{"op", "map"},
+             {"from", "a"},
+             {"expr", dice.one_of({"x * conj(b)", "x * conj(b)", "abs2(x)", "x + i1"})}});
+    if (dice.percent(50)) job.add({{"op", "sum"}, {"axis", 0}, {"keepdims", true}});
+    if (dice.percent(25)) job.add({{"op", "flip"}, {"axis", 1}});
+    dice.percent(50) ? job.transform("irfft", {{"as", "last"}})
+                     : job.add({{"op", "map"}, {"expr", "2 * x"}, {"as", "last"}});
+    job.output("last");
+    trials.push_back(job.on(dice.one_of({"tiny", "tiny", "tiny_clusters"})));
+  }
+  return trials;
+}
+
 }  // namespace
 
 END_TO_END_TEST("complex transforms of real data, and real parts of complex transforms") {
@@ -138,10 +169,21 @@ END_TO_END_TEST("real filters that take several trips") {
   check_all(long_real_filters(trial_count(backend, 40, 40)), backend);
 }
 
+END_TO_END_TEST("long real spectra that are filtered, and have other readers too") {
+  check_all(shared_long_spectra(trial_count(backend, 24, 24)), backend);
+}
+
 TEST_SUITE("passes") {
   TEST_CASE("most of those trials reach the real transforms, and the digits of a spectrum") {
     CHECK(count_lowered_to(complex_transforms_of_real_data(30), "rfft") >= 18);
     CHECK(count_lowered_to(long_real_filters(12), "fold") == 0);
+    const auto stores_a_fold = [](const Trial& trial) {
+      const Planned planned(trial.spec, trial.target);
+      return std::ranges::any_of(planned.plan().launched.kernels, [](const ScheduledKernel& own) {
+        return own.kernel.cut == "its bins are folded in memory";
+      });
+    };
+    CHECK(std::ranges::count_if(shared_long_spectra(12), stores_a_fold) >= 3);
   }
 
   TEST_CASE("a complex transform stays if its imaginary part, or the whole of its spectrum, is wanted") {
