@@ -8,8 +8,20 @@
 namespace heddle {
 namespace {
 
-/// Rader's order is as good as random, and the fullest bank of a random access holds about this many words.
-constexpr double kRandomConflicts = 2.6;
+/// Rader's order is as good as random along a line. Lanes that take different lines share out the banks
+/// evenly, and the fullest bank holds about so many words of the others'.
+double random_conflicts(const Cascade& cascade) {
+  constexpr double kForEachDoubling = 0.4;
+  constexpr double kLanesAtOnce = kWarp / 2.0;
+  const Distribution& first = cascade.passes.front();
+  double lines = 1;
+  for (const Digit& digit : first.thread_digits()) {
+    const int pass = cascade.factors[digit.axis].pass;
+    if (pass > 0) break;
+    if (pass == Factor::kNoPass) lines *= static_cast<double>(digit.extent);
+  }
+  return 1 + kForEachDoubling * std::log2(std::max(kLanesAtOnce / lines, 1.0));
+}
 
 /// How many different twiddles of one factor the lanes of a warp need at once.
 double lanes_apart(const Cascade& cascade, const Distribution& distribution, const Factor& factor) {
@@ -74,16 +86,16 @@ int add_pass(Work& work, const TileProgram& program, const tile::Pass& instructi
                               : radix;
     work.instructions +=
         arithmetic * slots / points * butterfly_instructions(factor.radix) * (factor.halved ? 0.5 : 1);
-    // The compiler loads a pass's twiddles early, all at once.
-    if (factor.output_weight > 1 && schedule.twiddles == TwiddleSource::table) loaded = radix * bytes / 16;
     temporaries = std::max(temporaries, static_cast<double>(prime_factors(factor.radix).back() - 2) * bytes /
                                             (factor.halved ? 8 : 4));
     if (factor.output_weight == 1) continue;
 
     const double butterflies = slots / static_cast<double>(distribution.run);
-    const auto fetched =
-        static_cast<double>(PassTwiddles::fetched(factor.radix, schedule.twiddles)) * points / radix;
-    work.instructions += arithmetic * 4 * (slots * (1 - 1 / points) + butterflies * (points - 1 - fetched));
+    const TwiddledPass twiddled{factor.radix, schedule.twiddles, factor.halved};
+    const auto fetched = static_cast<double>(twiddled.fetched());
+    // The compiler loads a pass's twiddles early, all at once.
+    if (schedule.twiddles == TwiddleSource::table) loaded = fetched * bytes / 16;
+    work.instructions += arithmetic * slots / points * twiddled.instructions();
     if (schedule.twiddles == TwiddleSource::computed) {
       work.instructions += arithmetic * butterflies * fetched * 24;
     } else {
@@ -98,7 +110,8 @@ int add_pass(Work& work, const TileProgram& program, const tile::Pass& instructi
   }
   if (pass == 0 && cascade.role != Cascade::Role::plain)
     add_shared_access(
-        work, (slots - idle_slots(program, Placement::at_end(cascade, kLoad))) * kRandomConflicts, bytes, 1);
+        work, (slots - idle_slots(program, Placement::at_end(cascade, kLoad))) * random_conflicts(cascade),
+        bytes, 1);
   const double held = static_cast<double>(butterfly_registers(kernel, cascade, pass)) * slots /
                       static_cast<double>(butterfly_points(cascade, pass));
   return registers::for_pass(held, temporaries, loaded, instruction.waiting_words, bytes);

@@ -10,7 +10,6 @@
 #include <cmath>
 
 #include "generator/builders/butterfly.hpp"
-#include "generator/builders/twiddle.hpp"
 #include "generator/support/hardware.hpp"
 #include "heddle/error.hpp"
 
@@ -28,6 +27,13 @@ constexpr double kComputedRoot = 25;
 /// Values beyond these bytes take registers from the caller, and so many more count as twice the time.
 constexpr double kFreeThreadBytes = 128;
 constexpr double kDoublingThreadBytes = 256;
+
+/// How many twiddles a pass computes. Programs rely on the default `items` that follow from these guesses, so
+/// they must not follow the builders.
+double guessed_roots(int64_t radix) {
+  const int64_t spacing = radix <= 9 ? 3 : radix <= 36 ? 4 : 8;
+  return static_cast<double>(std::min(radix, spacing) - 1 + (radix - 1) / spacing);
+}
 
 struct Effort {
   double instructions = HUGE_VAL;
@@ -70,8 +76,7 @@ class EffortCounter {
   }
 
   [[nodiscard]] Effort pass(int64_t radix, bool twiddled) const {
-    const double twiddles =
-        kComputedRoot * PassTwiddles::fetched(radix, TwiddleSource::computed) + kComplexProduct * radix;
+    const double twiddles = kComputedRoot * guessed_roots(radix) + kComplexProduct * radix;
     const int64_t butterflies = slots(radix) / radix;
     return {butterflies * (butterfly_instructions(radix) + (twiddled ? twiddles : 0) + radix * kSlotExchange),
             slots(radix)};

@@ -8,7 +8,6 @@
 
 #include <algorithm>
 
-#include "generator/builders/butterfly.hpp"
 #include "generator/builders/items.hpp"
 #include "generator/layout/division.hpp"
 
@@ -146,7 +145,9 @@ std::vector<Item> PassBuilder::butterflies_along(int axis, const std::vector<Ite
                                                              : cascade_.role == Cascade::Role::rader_inverse;
   const long double scale =
       factor.input_weight == 1 && cascade_.role == Cascade::Role::plain ? transform.scale : 1;
-  PassTwiddles twiddles(kernel_, factor.radix, factor.output_weight, dtype_, twiddles_);
+  const bool to_real = factor.halved && transform.kind == TransformKind::to_real;
+  TwiddledButterfly butterfly(kernel_, {factor.radix, twiddles_, to_real}, factor.output_weight, dtype_,
+                              inverse, scale);
 
   std::vector<Item> results;
   for (const std::vector<const Item*>& line : lines_along(axis, items)) {
@@ -159,14 +160,8 @@ std::vector<Item> PassBuilder::butterflies_along(int axis, const std::vector<Ite
       if (earlier.dimension == factor.dimension && earlier.pass < factor.pass)
         settled = settled + site.at[f] * earlier.output_weight;
     }
-    twiddles.apply(values, recombine(settled), site.live, inverse);
-
-    if (factor.halved && transform.kind == TransformKind::to_real) {
-      values = real_inverse_butterfly(values, factor.radix, scale);
-    } else {
-      values = butterfly(values, inverse, scale);
-      if (factor.halved) values.resize(factor.radix / 2 + 1);
-    }
+    values = butterfly(std::move(values), recombine(settled), site.live);
+    if (factor.halved && !to_real) values.resize(factor.radix / 2 + 1);
     for (int64_t k = 0; k < std::ssize(values); ++k) {
       site.at[axis] = k;
       results.push_back({site, values[k], {}});

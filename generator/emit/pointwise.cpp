@@ -1,7 +1,10 @@
 #include "generator/emit/pointwise.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <map>
+#include <numeric>
 
 #include "generator/builders/evaluate.hpp"
 #include "generator/builders/index_code.hpp"
@@ -95,16 +98,48 @@ void apply_twiddle(KernelBuilder& kernel, const Step& step, const std::vector<Si
   }
 }
 
+/// The squares of the sites' positions modulo `order`, if those lie some strides after the first, m. Only m
+/// then takes wide multiplications, since (m + j s)^2 is m^2 + j (2 m s) + (j s)^2. Otherwise it is empty.
+std::vector<Index> squares_by_strides(KernelBuilder& kernel, const std::vector<Site>& sites, int axis,
+                                      int64_t extent, int64_t order) {
+  std::vector<int64_t> distances;
+  int64_t stride = 0;
+  for (const Site& site : sites) {
+    const Index distance = site.live.is_never() ? Index() : site.at[axis] - sites.front().at[axis];
+    if (!distance.is_constant() || distance.constant() < 0) return {};
+    stride = std::gcd(stride, distances.emplace_back(distance.constant()));
+  }
+  if (stride == 0 || sites.front().at[axis].range().least < 0) return {};
+  // As variables, the two remainders are safe from being merged into the last.
+  const auto reduced = [&](const Index& wide) {
+    const Index remainder = divide(wide, order).remainder;
+    const Index own = Index::variable(fmt::format("square_{:x}", remainder.hash()), order, kByThread);
+    kernel.bind(own, emit(kernel, remainder, type_for(own)));
+    return own;
+  };
+  const Index first = assume_below(sites.front().at[axis], extent);
+  const Index square = reduced(first * first);
+  const Index slope = reduced(first * (2 * stride));
+  std::vector<Index> squares;
+  for (const int64_t distance : distances)
+    squares.push_back(
+        divide(square + slope * (distance / stride) + distance * distance % order, order).remainder);
+  return squares;
+}
+
 void apply_chirp(KernelBuilder& kernel, const Step& step, const std::vector<Site>& sites,
                  std::vector<Element>& values) {
   const Step::Chirp& chirp = *step.as<Step::Chirp>();
   const int64_t extent = step.shape[chirp.axis].constant();
+  const int64_t order = 2 * chirp.length;
+  const std::vector<Index> squares =
+      chirp.mirrored ? std::vector<Index>() : squares_by_strides(kernel, sites, chirp.axis, extent, order);
   for (size_t i = 0; i < values.size(); ++i) {
     const Index position = assume_below(sites[i].at[chirp.axis], extent);
     const Index m =
         chirp.mirrored ? assume_below(min(position, extent - position), extent / 2 + 1) : position;
-    const Index exponent = divide(m * m, 2 * chirp.length).remainder;
-    const Element w = unit_root(kernel, exponent, 2 * chirp.length, register_type(step.dtype));
+    const Index exponent = squares.empty() ? divide(m * m, order).remainder : squares[i];
+    const Element w = unit_root(kernel, exponent, order, register_type(step.dtype));
     values[i] = values[i] * (chirp.inverse ? w : conj(w));
   }
 }

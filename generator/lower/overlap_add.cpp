@@ -9,7 +9,8 @@ namespace {
 
 /// How many frames make a group, if that pays. Each group works out `shared` frames of the one before again.
 std::optional<int64_t> group_frames(const Chain& frames, int axis, int64_t shared, const Target& target) {
-  constexpr int64_t kLeastFrames = 16;
+  // A real transform has a branch more than a power of two, so this many lines of it fill a team.
+  constexpr int64_t kLeastFrames = 15;
   constexpr double kMostFullness = 0.6;
   const std::optional<int64_t> bytes = transformed_bytes(frames, axis);
   if (!bytes || shared == 0 || axis + 2 < std::ssize(frames.shape())) return std::nullopt;

@@ -108,7 +108,13 @@ std::optional<Cascade> build_cascade(const Geometry& geometry, const CascadeOutl
         nearest_first(geometry, cascade.factors,
                       is_last && !outline.feeds && !geometry.kernel().is_result(kStore) ? kStore : kLoad,
                       is_last ? kStore : kLoad);
-    std::stable_partition(order.begin(), order.end(), [&](int f) { return cascade.factors[f].pass == pass; });
+    const auto put_first = [&](int its_pass) {
+      std::stable_partition(order.begin(), order.end(),
+                            [&](int f) { return cascade.factors[f].pass == its_pass; });
+    };
+    // Rader's order suits no memory anyway. Lanes that take different lines share it, and meet in no bank.
+    if (outline.role != Cascade::Role::plain) put_first(Factor::kNoPass);
+    put_first(pass);
 
     Distribution& distribution = cascade.passes.emplace_back();
     for (const int f : order) {

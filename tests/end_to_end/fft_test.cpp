@@ -3,6 +3,7 @@
 
 #include "tests/support/cases.hpp"
 #include "tests/support/end_to_end.hpp"
+#include "tests/support/planned.hpp"
 #include "tests/support/random_trial.hpp"
 
 namespace heddle::test {
@@ -93,6 +94,25 @@ END_TO_END_TEST("long multiples of primes, by Rader's algorithm and by Bluestein
     }
   }
   check_all(trials, backend);
+}
+
+END_TO_END_TEST("primes whose chirps are computed, under views that start a thread's slots anywhere (slow)") {
+  std::vector<Trial> trials;
+  for (const char* ops :
+       {"{'op': 'fft'}", "{'op': 'roll', 'axis': 1, 'shift': 77}, {'op': 'ifft'}, {'op': 'flip', 'axis': 1}",
+        "{'op': 'fft'}, {'op': 'pad', 'axis': 1, 'before': 3001}, {'op': 'fft', 'n': 20480}"}) {
+    for (const char* target : {"sm_90", "tiny"}) {
+      trials.push_back({.spec = quoted_spec("2, 16487", "complex64", ops), .target = target});
+      CHECK(occurrences(Planned(trials.back().spec, target).after("lower"), " chirp ") == 2);
+    }
+  }
+  check_all(trials, backend);
+}
+
+TEST_CASE("lanes take different lines through Rader's reordering, and meet in no bank" *
+          doctest::test_suite("passes")) {
+  const Planned planned(quoted_spec("'batch', 257", "complex64", "{'op': 'fft'}"));
+  CHECK(planned.sample({{"batch", 65536}}).at(0).bank_conflicts() == 0);
 }
 
 END_TO_END_TEST("random lengths on any axis, in any layout") {
