@@ -36,7 +36,8 @@ struct RadixWeights {
 };
 
 struct RelayWeights {
-  HEDDLE_WEIGHTS(share, tile, tile_power, resident, resident_power, lag, lag_power, longest_ring)
+  HEDDLE_WEIGHTS(share, tile, tile_power, resident, resident_power, lag, lag_power, longest_ring,
+                 overlap_power, most_resident, cached_instructions, code_power)
 };
 
 /// They say what a port's bytes cost over the same bytes in one aligned stream.
@@ -60,7 +61,7 @@ struct KernelWeights {
                  uncrowded_bytes, instruction, cached_instructions, wavefront, line, convoy, issues_per_cycle,
                  shuffles, spilling, warp_instruction, latency, barrier, delivery, memory_wait,
                  prefetched_wait, overlap_power, sharpness, cluster, cluster_block, cluster_warp_cycles,
-                 cluster_wait_cycles, odd_cluster, tail, haste_power, remap_caution)
+                 cluster_wait_cycles, odd_cluster, few_lone_warps, tail, haste_power, remap_caution)
   /// A remap does little but move data, so it feels every flaw in that more sharply than a transform does.
   MemoryWeights remap;
   MemoryWeights transform;

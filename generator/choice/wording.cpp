@@ -25,6 +25,7 @@ const std::vector<Phrase>& phrases() {
       {"bluestein", " by Bluestein in {}"},
 
       {"ring", "relay with a ring of {}"},
+      {"no_ring", "relay with no ring"},
       {"lag", " and a lag of {}"},
 
       {"tile", "tile {}", {"x"}},
@@ -32,6 +33,7 @@ const std::vector<Phrase>& phrases() {
       {"row_threads", " in rows of {}"},
       {"patch", ", patches of {}", {"x"}},
       {"halo", " from a halo"},
+      {"factor_halo", " with the second factor from a halo"},
       {"parts", ", {} parts"},
       {"rows_joined", ", rows joined"},
       {"blocks", " in each of {} blocks"},

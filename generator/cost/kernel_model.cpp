@@ -52,6 +52,13 @@ class KernelModel {
            weights_.remap_caution * (work_.wavefronts + work_.lines()) * kLineBytes / work_.loaded_bytes();
   }
 
+  /// With nothing else to run, every load that comes late stalls a large share of such a block.
+  [[nodiscard]] double lone_block_handicap() const {
+    constexpr int kEnoughThreads = 16 * kWarp;
+    const bool is_alone = kernel_.resident == 1 && kernel_.cluster_blocks == 1 && !work_.prefetched;
+    return is_alone && work_.threads < kEnoughThreads ? weights_.few_lone_warps : 1;
+  }
+
   [[nodiscard]] double lone_row_handicap() const {
     constexpr int kManyResident = 8;
     const LoneRowFeatures& rows = kernel_.lone_rows;
@@ -155,7 +162,8 @@ double Work::loaded_bytes() const {
 
 double cost_of(const KernelFeatures& kernel, const Weights& weights) {
   const KernelModel model(kernel, weights.kernel);
-  return model.cycles() * (kernel.has_transforms ? model.lone_row_handicap() : model.remap_caution());
+  return model.cycles() * (kernel.has_transforms ? model.lone_row_handicap() * model.lone_block_handicap()
+                                                 : model.remap_caution());
 }
 
 }  // namespace heddle

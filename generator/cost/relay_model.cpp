@@ -22,7 +22,10 @@ double relayed_share(const RelayFeatures& relay, const RelayWeights& weights) {
   // Unless the lag outlasts the blocks that are under way, later kernels stand and wait.
   const double waiting =
       shortfall(relay.lag_tiles, weights.lag * relay.resident * relay.processors, weights.lag_power);
-  return weights.share * sum / static_cast<double>(relay.tile_bytes.size()) * waiting *
+  const double thousands = std::max(relay.instructions - weights.cached_instructions, 0.0) / 1000;
+  const double crowding = std::pow(std::min(relay.resident, weights.most_resident) / 2,
+                                   weights.code_power * thousands - weights.overlap_power);
+  return weights.share * sum / static_cast<double>(relay.tile_bytes.size()) * waiting * crowding *
          (relay.has_longest_ring ? weights.longest_ring : 1);
 }
 

@@ -103,20 +103,20 @@ double add_repeating_transfer(Work& work, const Geometry& geometry, PortId port,
   return elements;
 }
 
-double add_halo_transfer(Work& work, const Geometry& geometry, const Extents& tile,
+double add_halo_transfer(Work& work, const Geometry& geometry, PortId port, const Extents& tile,
                          const Distribution& distribution, int64_t halo_elements) {
   // Each element of the halo has an address, a guard, a load and a store of its own.
   constexpr double kInstructionsForEach = 10;
   Work direct = work;
-  const double elements = add_repeating_transfer(direct, geometry, kLoad, tile, distribution);
-  work.transfers[kLoad] = direct.transfers[kLoad];
-  const int bytes = geometry.element_bytes(kLoad);
+  const double elements = add_repeating_transfer(direct, geometry, port, tile, distribution);
+  work.transfers[port] = direct.transfers[port];
+  const int bytes = geometry.element_bytes(port);
   const double rounds = static_cast<double>(halo_elements) / kWarp;
   work.instructions += rounds * kInstructionsForEach;
   work.wavefronts += rounds * 3 * std::max(bytes / kBankBytes, 1);
   int64_t width = 1;
   for (const Digit& digit : distribution.thread_digits()) {
-    if (geometry.dimensions()[digit.axis].stride_bytes[kLoad] == bytes &&
+    if (geometry.dimensions()[digit.axis].stride_bytes[port] == bytes &&
         !geometry.dimensions()[digit.axis].looped) {
       width = digit.weight == 1 && distribution.run % digit.extent == 0 ? digit.extent : 1;
       break;

@@ -13,8 +13,8 @@ namespace heddle {
 double add_repeating_transfer(Work& work, const Geometry& geometry, PortId port, const Extents& tile,
                               const Distribution& distribution);
 
-/// The same for the leading load by way of a halo of so many elements.
-double add_halo_transfer(Work& work, const Geometry& geometry, const Extents& tile,
+/// The same for a load by way of a halo of so many elements.
+double add_halo_transfer(Work& work, const Geometry& geometry, PortId port, const Extents& tile,
                          const Distribution& distribution, int64_t halo_elements);
 
 }  // namespace heddle

@@ -48,8 +48,9 @@ double cost_of(const TripFeatures& trip, const TripWeights& weights) {
   for (const TripFeatures::Tile& tile : trip.tiles) {
     const bool is_spread = !tile.clusters.empty();
     // An inverse transform hides best behind small tiles.
-    const double turn =
-        tile.bytes / trip.capacity > weights.large_turn_share ? weights.large_turn : weights.small_turn;
+    const double turn = tile.bytes * trip.components / trip.capacity > weights.large_turn_share
+                            ? weights.large_turn
+                            : weights.small_turn;
     const double saved = trip.turns_back && !is_spread ? turn : 0;
     const double accesses = (is_spread ? weights.cluster_narrowness : 1) * narrowness(tile, weights) *
                             (trip.transposes ? weights.transposing_narrowness : 1);

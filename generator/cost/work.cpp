@@ -38,12 +38,12 @@ class WorkCounter {
 
   void operator()(const tile::Load& load) {
     loaded_words_ += std::max(bytes_of(kernel_.ports[load.port].array.dtype) / 4, 1);
-    if (load.by_halo) return add_halo(load.at);
+    if (load.by_halo) return add_halo(load.port, load.at);
     if (load.port < kernel_.steering) add_port(load.port, load.at);
   }
 
   void operator()(const tile::Store& store) { add_port(store.port, store.at); }
-  /// What a prefetch gains has been fitted for transforms alone, so any other is left to the tuner.
+  /// What a prefetch gains has been fitted for transforms alone.
   void operator()(const tile::Prefetch& /*prefetch*/) {
     constexpr double kInstructions = 32;
     work_.prefetched = program_.transforms != nullptr;
@@ -198,17 +198,20 @@ class WorkCounter {
            (!program_.transforms && kernel_.distinct_share(port) < 1);
   }
 
-  void add_halo(const Placement& at) {
+  void add_halo(PortId port, const Placement& at) {
     // Reads of shared memory are quick, so the compiler keeps only a few ahead.
     constexpr double kMostReadAhead = 32;
-    const Halo halo = find_halo(kernel_, geometry_.tiling(tile_)).value();
-    lead_elements_ = add_halo_transfer(work_, geometry_, geometry_.tile_of(tile_, kLoad),
-                                       at.along_dimensions(), volume(halo.extents));
+    const Halo halo = find_halo(kernel_, geometry_.tiling(tile_), port).value();
+    const double elements = add_halo_transfer(work_, geometry_, port, geometry_.tile_of(tile_, port),
+                                              at.along_dimensions(), volume(halo.extents));
+    // A second factor is used up as it is read.
+    if (port != kLoad) return;
+    lead_elements_ = elements;
     // In a product of matrices, each is needed again for the next column.
     bool all_wait = false;
     for (size_t d = 0; d < tile_.size(); ++d)
       all_wait = all_wait || (tile_[d] > 1 && geometry_.dimensions()[d].stride_bytes[kLoad] == 0);
-    const double words = lead_elements_ * std::max(geometry_.element_bytes(kLoad) / 4, 1);
+    const double words = elements * std::max(geometry_.element_bytes(kLoad) / 4, 1);
     term_words_ += all_wait ? words : std::min(words, kMostReadAhead);
   }
 

@@ -45,6 +45,14 @@ std::vector<Item> load_box(KernelBuilder& kernel, const Array& array, const Halo
   return make_items(local, values);
 }
 
+/// A transposed halo is used row by row, and would fill the registers if it were read in any other order.
+std::vector<Coordinates> in_order_of_use(std::vector<Coordinates> places, const Halo& halo) {
+  if (halo.shared_order != halo.order)
+    std::ranges::stable_sort(places, {},
+                             [&](const Coordinates& at) { return at[halo.order.front()].constant(); });
+  return places;
+}
+
 }  // namespace
 
 std::vector<Element> load_by_halo(KernelBuilder& kernel, Exchanger& exchanger, const Array& array,
@@ -66,25 +74,29 @@ std::vector<Element> load_by_halo(KernelBuilder& kernel, Exchanger& exchanger, c
     wanted.push_back({at, live});
     return wanted.size() - 1;
   };
-  std::vector<size_t> places;
+  std::vector<Coordinates> in_halo;
   for (const Site& site : sites) {
-    Coordinates at = site.at;
+    Coordinates& at = in_halo.emplace_back(site.at);
     std::ranges::transform(at, halo.origin, at.begin(), std::minus());
-    places.push_back(place_of(at));
+  }
+  for (Coordinates at : in_order_of_use(in_halo, halo)) {
+    place_of(at);
     // The layout is made for vectors only if they are read whole.
-    Index& column = at[halo.order.front()];
+    Index& column = at[halo.shared_order.front()];
     int64_t width = std::max(kWidestAccess / bytes_of(array.dtype), 1);
     while (!is_multiple(column.without_constant(), width)) width /= 2;
     column = column - floor_mod(column.constant(), width);
     for (int64_t k = 0; k < width; ++k, column = column + 1) place_of(at);
   }
+  std::vector<Digit> shared_digits;
+  for (const int axis : halo.shared_order) shared_digits.push_back({axis, halo.extents[axis], 1});
   exchanger.set_recording(false);
-  const std::vector<Element> read = exchanger.exchange({array.dtype, {distribution.digits}},
-                                                       load_box(kernel, array, halo, distribution), wanted);
+  const std::vector<Element> read =
+      exchanger.exchange({array.dtype, {shared_digits}}, load_box(kernel, array, halo, distribution), wanted);
   std::vector<Element> values;
   for (size_t slot = 0; slot < sites.size(); ++slot) {
     // So a pad with zeros needs no select.
-    const Element& value = values.emplace_back(read[places[slot]]);
+    const Element& value = values.emplace_back(read[place_of(in_halo[slot])]);
     for (const ir::Value part : {value.re, value.im}) {
       if (part) kernel.note_guard(part, lies_inside(sites[slot].at, array.shape));
     }

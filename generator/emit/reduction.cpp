@@ -88,11 +88,9 @@ Element ReductionBuilder::add_up(std::span<const Term* const> terms, const Eleme
 }
 
 std::vector<Item> ReductionBuilder::accumulate(const std::vector<Term>& terms,
-                                               std::span<const Element> totals) {
-  // Results take turns, so that what neighbours share is used up together, and its registers are free again.
-  constexpr size_t kTermsAtOnce = 16;
+                                               std::span<const Element> totals, size_t at_once) {
   const std::vector<std::vector<const Term*>> sorted = sort_by_result(terms);
-  const size_t batch = sorted.size() > 1 ? kTermsAtOnce : terms.size();
+  const size_t batch = sorted.size() > 1 ? at_once : terms.size();
   std::vector<Item> parts;
   for (const std::vector<const Term*>& own : sorted)
     parts.push_back({result_of(own.front()->site), totals.empty() ? Element() : totals[parts.size()], {}});

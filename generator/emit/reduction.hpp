@@ -21,8 +21,10 @@ class ReductionBuilder {
       : kernel_(kernel), reducer_(step), dtype_(step.dtype), dimensions_(dimensions) {}
 
   /// A thread's part of each result that it has terms of. That is alive wherever it lies, since a term that
-  /// does not count is the identity. `totals` is empty, or has at least an element to add to each.
-  std::vector<Item> accumulate(const std::vector<Term>& terms, std::span<const Element> totals);
+  /// does not count is the identity. `totals` is empty, or has at least an element to add to each. Results
+  /// take turns with `at_once` terms each.
+  std::vector<Item> accumulate(const std::vector<Term>& terms, std::span<const Element> totals,
+                               size_t at_once);
   /// The results, from those parts. Of the threads that then hold each, one is `unique`.
   std::vector<Item> combine(std::vector<Item> parts, const Crossing& crossing, Exchanger& exchanger);
 

@@ -62,10 +62,11 @@ class RelayBuilder {
 
   void build_tile(size_t kernel, const Index& entry, const Index& place) {
     ir::Builder& ir = builder_.ir();
-    const Division in_ring = divide(entry, schedule_.ring);
+    const bool has_ring = schedule_.ring > 0;
+    const Division in_ring = has_ring ? divide(entry, schedule_.ring) : Division{0, entry};
     const auto counter = [&](size_t of) {
-      return advance(builder_, counters_of(builder_),
-                     (in_ring.remainder + counter_count(of, schedule_.ring)) * kCounterWords);
+      const Index number = in_ring.remainder * std::ssize(tiles_) + static_cast<int64_t>(of) + 1;
+      return advance(builder_, counters_of(builder_), number * kCounterWords);
     };
     const Value leads = emit(builder_, Condition::less(builder_.team().thread(), 1));
     const Value waits = emit(builder_, Condition::less(builder_.team().thread(), kWarp));
@@ -81,10 +82,14 @@ class RelayBuilder {
     const ScheduledKernel& own = relay_.kernels[kernel];
     builder_.bind(own.tiles().tiling.team_number(),
                   emit(builder_, entry * tiles_[kernel] + place, Type::i32));
+    const bool is_last = kernel + 1 == tiles_.size();
+    TileHooks hooks;
     // A release waits for the stores before it, and nobody waits for those of the last kernel.
-    if (kernel + 1 == tiles_.size()) return emit_tile(builder_, own.program(), {.after_load = signal});
+    if (has_ring && is_last) hooks.after_load = signal;
     // The wait for a free place in the ring hides behind the load.
-    emit_tile(builder_, own.program(), {.before_stores = [&] { await(kernel + 1, in_ring.quotient); }});
+    if (has_ring && !is_last) hooks.before_stores = [&] { await(kernel + 1, in_ring.quotient); };
+    emit_tile(builder_, own.program(), hooks);
+    if (is_last) return;
     ir.add(Op::block_barrier, Type::none);
     signal();
   }
@@ -98,12 +103,16 @@ class RelayBuilder {
 }  // namespace
 
 BuiltKernel emit_relay_start(const Relay& relay, TablePool& tables) {
-  const int64_t count = counter_count(relay.kernels.size(), relay.schedule.ring);
-  KernelBuilder builder({static_cast<int>(round_up(count, kWarp))}, tables);
-  const Index thread = builder.team().thread();
+  constexpr int kThreads = 256;
+  KernelBuilder builder({kThreads}, tables);
+  const Size blocks = ceil_div(relay.counters(), kThreads);
+  const Index block = Index::variable("block", std::numeric_limits<int32_t>::max(), kByBlock);
+  builder.bind(block, builder.place_in_grid());
+  const Index number = block * kThreads + builder.team().thread();
   store(builder, {counters_of(builder), 4, Type::i32},
-        {{thread * kCounterWords, Condition::less(thread, count)}}, {builder.ir().integer(Type::i32, 0)});
-  BuiltKernel built = builder.finish(1);
+        {{number * kCounterWords, Condition::less(number, relay.counters())}},
+        {builder.ir().integer(Type::i32, 0)});
+  BuiltKernel built = builder.finish(blocks);
   built.function.description = {"Sets the relay's counters to 0."};
   return built;
 }

@@ -77,7 +77,7 @@ class TileEmitter {
         return exchange_with_caller(port.array, make_items(held_sites(port.array), callers_values_), sites);
       if (load.by_halo)
         return load_by_halo(builder_, exchanger_, port.array,
-                            find_halo(kernel_, program_.schedule.tiling).value(), sites);
+                            find_halo(kernel_, program_.schedule.tiling, load.port).value(), sites);
       return load_array(builder_, port.array, with_dead_slots(sites, port.array),
                         load.port == kLoad ? program_.schedule.hints[kLoad] : ir::CacheHint::read_only);
     };
@@ -177,7 +177,8 @@ class TileEmitter {
                        sites_.inside_along(dimensions, site) && unique});
     }
     builder_.ir().comment("Combine the thread's terms.");
-    held_[step] = reduction_of(accumulate.segment).accumulate(terms, loop_.totals_of(step));
+    held_[step] =
+        reduction_of(accumulate.segment).accumulate(terms, loop_.totals_of(step), accumulate.terms_at_once);
   }
 
   void operator()(const tile::Combine& combine) {

@@ -99,7 +99,8 @@ Answer describe_kind(const ReductionSchedule& schedule) {
   if (volume(schedule.spreading.patch) > 1) answer.fields["patch"] = list_of(schedule.spreading.patch);
   if (schedule.spreading.row_threads < schedule.team.threads)
     answer.fields["row_threads"] = {schedule.spreading.row_threads};
-  answer.flag("halo", schedule.by_halo);
+  answer.flag("halo", schedule.halo == kLoad);
+  answer.flag("factor_halo", schedule.halo > kLoad);
   list_ports(answer, "staged", schedule.staged.size(), [&](size_t port) { return schedule.staged[port]; });
   return answer;
 }
@@ -122,7 +123,9 @@ Answer answer_of(const Schedule& schedule) {
 
 Answer answer_of(const std::optional<Relay>& relay) {
   if (!relay) return {"apart"};
-  Answer answer{"relay", {{"ring", {relay->schedule.ring}}}, {{"lag", relay->schedule.lag}}};
+  Answer answer{"relay", {}, {{"lag", relay->schedule.lag}}};
+  if (relay->schedule.ring > 0) answer.fields["ring"] = {relay->schedule.ring};
+  answer.flag("no_ring", relay->schedule.ring == 0);
   for (const ScheduledKernel& own : relay->kernels) answer.parts.push_back(answer_of(own.schedule));
   return answer;
 }

@@ -54,12 +54,9 @@ class ReductionSearch {
 
   std::vector<Candidate<Schedule>> search() {
     const bool multiplies = multiplies_matrices(kernel_);
-    // With long rows of results side by side in memory, nothing beats large blocks of them and short turns.
     if (multiplies && !is_looped(geometry_.order(kLoad).front()) &&
-        extents_[geometry_.order(kLoad).front()] >= kLeastProductRows) {
-      add_product_tiles({4}, {{8, 10}, {8, 8}}, {2, 4});
-      add_prefetching_tiles();
-    }
+        extents_[geometry_.order(kLoad).front()] >= kLeastProductRows)
+      add_outer_products();
     if (found_.empty()) {
       add_plain_tiles();
       if (multiplies) add_product_tiles({8, 16}, {{8, 8}, {8, 4}, {4, 8}, {4, 4}}, {4, 6, 10});
@@ -213,17 +210,25 @@ class ReductionSearch {
     }
   }
 
-  /// Large blocks of results leave room for few warps, and each turn of those would wait for memory.
-  void add_prefetching_tiles() {
+  /// With long rows of results side by side in memory, nothing beats a few rows by many columns for each
+  /// thread, with the columns' factor in shared memory. Those leave room for few warps, and each turn would
+  /// wait for memory if it had not been asked for.
+  void add_outer_products() {
+    const int64_t words = std::max(bytes_of(kernel_.steps[kernel_.edge_of(kLoad)].dtype) / 4, 1);
+    add_product_tiles({12 / std::min<int64_t>(words, 3)}, {{4, 20 / words}, {4, 16 / words}}, {4, 2});
+    const auto lacks_halo = [](const Candidate<Schedule>& one) {
+      return std::get<ReductionSchedule>(one.answer).halo.value_or(kLoad) == kLoad;
+    };
+    if (!std::ranges::all_of(found_, lacks_halo)) std::erase_if(found_, lacks_halo);
     if (!target_.bulk_prefetch || kernel_.looped.empty() || kernel_.is_indexed(kLoad) ||
         !kernel_.ports[kLoad].array.takes_prefetches())
       return;
-    for (const Candidate<Schedule>& plain : std::vector(found_)) {
-      auto schedule = std::get<ReductionSchedule>(plain.answer);
-      if (schedule.by_halo) continue;
+    for (Candidate<Schedule>& candidate : found_) {
+      auto schedule = std::get<ReductionSchedule>(candidate.answer);
+      if (schedule.halo == kLoad) continue;
       schedule.prefetched = {kLoad};
       schedule.prefetch_distance = kPrefetchedTurns;
-      found_.push_back(candidate_of(std::move(schedule)));
+      candidate = candidate_of(std::move(schedule));
     }
   }
 
@@ -269,10 +274,13 @@ class ReductionSearch {
       if (staged.cost < best.cost) best = std::move(staged);
     }
     if (best.cost < HUGE_VAL) found_.push_back(std::move(best));
-    const std::optional<Halo> halo = find_halo(kernel_, geometry_.tiling(tile));
-    if (!halo || 2 * volume(halo->extents) > volume(tile)) return;
-    schedule.by_halo = true;
-    if (best = candidate_of(schedule); best.cost < HUGE_VAL) found_.push_back(std::move(best));
+    for (PortId port = 0; port < geometry_.ports(); ++port) {
+      if (kernel_.ports[port].segment != 0 || (port != kLoad && !multiplies_matrices(kernel_))) continue;
+      const std::optional<Halo> halo = find_halo(kernel_, geometry_.tiling(tile), port);
+      if (!halo || 2 * volume(halo->extents) > volume(tile)) continue;
+      schedule.halo = port;
+      if (best = candidate_of(schedule); best.cost < HUGE_VAL) found_.push_back(std::move(best));
+    }
   }
 
   [[nodiscard]] Candidate<Schedule> candidate_of(ReductionSchedule schedule) const {
@@ -288,7 +296,7 @@ class ReductionSearch {
     schedule.min_resident_blocks = features.resident;
     schedule.shared_bytes = shared_budget(features.resident, target_);
     const double cost = cost_of(features, target_.weights());
-    uint64_t family = mix_hash(schedule.team.threads, schedule.by_halo ? 1 : 0);
+    uint64_t family = mix_hash(schedule.team.threads, schedule.halo ? 1 + *schedule.halo : 0);
     family = mix_hash(family, schedule.prefetch_distance);
     for (const int64_t extent : schedule.spreading.patch) family = mix_hash(family, extent);
     return {std::move(schedule), cost, family, share_features({std::move(features)})};

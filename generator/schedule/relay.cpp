@@ -2,20 +2,13 @@
 
 #include "generator/cost/cost.hpp"
 #include "generator/cost/features.hpp"
-#include "generator/fuse/overlap.hpp"
+#include "generator/cost/work.hpp"
 
 namespace heddle {
 namespace {
 
-constexpr size_t kMostRelayed = 5;
-constexpr int64_t kLeastRing = 4;
-constexpr int64_t kMostRing = 128;
-constexpr int64_t kRingAlignment = 256;
-
-Size entry_bytes(Array array) {
-  array.shape.front() = 1;
-  return array.dense_bytes();
-}
+constexpr std::array<int, 8> kRelayThreads{256, 128, 192, 160, 320, 384, 512, 64};
+constexpr std::array<int, 5> kRelayResidents{2, 3, 4, 6, 8};
 
 /// How many consecutive tiles make up one entry; 0 if the grid does not go entry by entry.
 int64_t tiles_for_each(const Tiling& tiling, const Size& entries) {
@@ -30,43 +23,6 @@ int64_t tiles_for_each(const Tiling& tiling, const Size& entries) {
   return extent.divided_exactly(tiling.tile[order.back()]) && tiles.is_constant() ? tiles.constant() : 0;
 }
 
-int64_t counter_bytes(size_t kernels, int64_t ring) {
-  return counter_count(kernels, ring) * kCounterWords * 4;
-}
-
-/// Whether all that a kernel stores is an array for the leading load of the next, and for no other.
-bool hands_on(std::span<const FusedKernel> kernels) {
-  const BufferArgument& between = kernels[0].ports[kStore].array.buffer;
-  // A reduction's slots suit only the team that it was scheduled for.
-  return between.role == BufferArgument::Role::workspace && !kernels[0].adds(kStore) &&
-         std::ranges::none_of(kernels.first(2), &FusedKernel::has_reductions) &&
-         std::ranges::count(kernels[0].ports, true, &Port::is_store) == 1 &&
-         kernels[1].ports[kLoad].array.lies_in(between) && ports_in(kernels, between) == 2;
-}
-
-/// Whether the last kernel overwrites what an earlier one loads; nothing if it does so in a way that needs
-/// them to have finished. Only an entry's own first load comes before its last store in a relay.
-std::optional<bool> works_in_place(std::span<const FusedKernel> kernels, const Graph& graph) {
-  const Array& input = kernels.front().ports[kLoad].array;
-  const Array& output = kernels.back().ports[kStore].array;
-  bool in_place = false;
-  for (const Sink& sink : graph.sinks) {
-    if (!sink.overwrites || ports_in(kernels.first(kernels.size() - 1), *sink.overwrites) == 0) continue;
-    in_place = sink.array.lies_in(output.buffer) && ports_in(kernels, output.buffer) == 1 &&
-               input.lies_in(*sink.overwrites) && ports_in(kernels, input.buffer) == 1 &&
-               lie_alike(input, output) && input.planar == output.planar;
-    if (!in_place) return std::nullopt;
-  }
-  return in_place;
-}
-
-bool keeps_entries(std::span<const FusedKernel> kernels, bool in_place) {
-  return std::ranges::all_of(kernels, [&](const FusedKernel& kernel) {
-    return ((&kernel == &kernels.front() && !in_place) || keeps_first_axis(kernel, kLoad)) &&
-           ((&kernel == &kernels.back() && !in_place) || keeps_first_axis(kernel, kStore));
-  });
-}
-
 /// How many blocks of so many threads a multiprocessor holds, if each thread needs what it does in `tiles`.
 int resident_with(const TileSchedule& tiles, int threads, const Target& target) {
   if (tiles.min_resident_blocks == 0) return target.processor_threads / 2 / threads;
@@ -77,13 +33,20 @@ double loaded_tile_bytes(const FusedKernel& kernel, const TileSchedule& tiles) {
   return static_cast<double>(volume(tiles.tiling.tile) * bytes_of(kernel.steps[kernel.edge_of(kLoad)].dtype));
 }
 
-RelayFeatures features_of(const Relay& relay, double cycles_apart, const Target& target) {
-  RelayFeatures features{.cycles_apart = cycles_apart,
-                         .resident = static_cast<double>(relay.resident_blocks()),
-                         .processor_shared_bytes = static_cast<double>(target.processor_shared_bytes),
-                         .processors = static_cast<double>(target.processors),
-                         .has_longest_ring = relay.schedule.ring == relay.room.ring};
+RelayFeatures features_of(const Relay& relay, const Target& target) {
+  RelayFeatures features{
+      .resident = static_cast<double>(relay.resident_blocks()),
+      .processor_shared_bytes = static_cast<double>(target.processor_shared_bytes),
+      .processors = static_cast<double>(target.processors),
+      .has_longest_ring = relay.schedule.ring > 0 && relay.schedule.ring == relay.room.ring};
   for (const ScheduledKernel& own : relay.kernels) {
+    // The relay has changed the schedule, and allows only as many blocks as all of its kernels do.
+    const Geometry geometry(own.kernel, own.tiles().tiling.dimensions);
+    KernelFeatures kernel =
+        kernel_features(count_work(geometry, own.program()), geometry, own.tiles(), target);
+    kernel.resident = relay.resident_blocks();
+    features.cycles_apart += cost_of(kernel, target.weights());
+    features.instructions += kernel.work.instructions * kWarp / kernel.work.threads;
     features.tile_bytes.push_back(loaded_tile_bytes(own.kernel, own.tiles()));
     features.lag_tiles +=
         static_cast<double>(relay.schedule.lag * tiles_for_each(own.tiles().tiling, relay.entries()));
@@ -91,9 +54,9 @@ RelayFeatures features_of(const Relay& relay, double cycles_apart, const Target&
   return features;
 }
 
-/// Gives the arrays between the kernels their rings. Those at the ends are touched once, and leave L2 first.
+/// Gives the arrays between the kernels their rings.
 void place_rings(Relay& relay) {
-  int64_t offset = round_up(counter_bytes(relay.kernels.size(), relay.room.ring), kRingAlignment);
+  int64_t offset = round_up(counter_bytes(relay.kernels.size(), relay.room.ring).constant(), kRingAlignment);
   for (size_t i = 1; i < relay.kernels.size(); ++i) {
     Array& ring = relay.kernels[i - 1].kernel.ports[kStore].array;
     const std::vector<Size> scheduled_for = ring.strides;
@@ -111,16 +74,33 @@ void place_rings(Relay& relay) {
   last[kStore].array.aliased =
       relay.room.in_place ||
       std::any_of(last.begin() + kStore + 1, last.end(), [](const Port& port) { return port.array.aliased; });
+}
+
+/// The relay with a share of the room's ring and lag.
+Relay placed(Relay relay, int threads, const RelayRoom& room, double share) {
+  const auto part = [&](int64_t whole, int64_t least) {
+    return std::max(static_cast<int64_t>(static_cast<double>(whole) * share), least);
+  };
+  relay.room = room;
+  if (room.ring > 0) {
+    relay.schedule = {threads, part(room.ring, kLeastRing), part(room.ring, kLeastRing) / 2};
+    place_rings(relay);
+  } else {
+    relay.schedule = {threads, 0, part(room.lag, 1)};
+    relay.kernels.front().kernel.ports[kStore].array.aliased = true;
+  }
+  // What is touched for the last time had better leave L2 first.
   tiles_of(relay.kernels.front().schedule).hints[kLoad] = ir::CacheHint::streaming;
   tiles_of(relay.kernels.back().schedule).hints[kStore] = ir::CacheHint::streaming;
+  return relay;
 }
 
 /// Each kernel's best schedule that suits blocks of this size, of which at least `resident` fit.
-std::optional<Candidate<Relay>> pick_schedules(std::span<const FusedKernel> kernels,
-                                               std::span<const std::vector<Candidate<Schedule>>> schedules,
-                                               int threads, int resident, const Target& target) {
+std::optional<Relay> pick_schedules(std::span<const FusedKernel> kernels,
+                                    std::span<const std::vector<Candidate<Schedule>>> schedules, int threads,
+                                    int resident, const Target& target) {
   const Size& entries = kernels.front().ports[kStore].array.shape.front();
-  Candidate<Relay> relay;
+  Relay relay;
   for (size_t i = 0; i < kernels.size(); ++i) {
     const auto best = std::ranges::find_if(schedules[i], [&](const Candidate<Schedule>& candidate) {
       const TileSchedule& tiles = tiles_of(candidate.answer);
@@ -133,8 +113,7 @@ std::optional<Candidate<Relay>> pick_schedules(std::span<const FusedKernel> kern
              tiles_for_each(tiles.tiling, entries) > 0;
     });
     if (best == schedules[i].end()) return std::nullopt;
-    Schedule& schedule =
-        relay.answer.kernels.emplace_back(ScheduledKernel{kernels[i], best->answer}).schedule;
+    Schedule& schedule = relay.kernels.emplace_back(ScheduledKernel{kernels[i], best->answer}).schedule;
     TileSchedule& tiles = tiles_of(schedule);
     tiles.min_resident_blocks = resident_with(tiles, threads, target);
     tiles.team.threads = threads;
@@ -144,7 +123,6 @@ std::optional<Candidate<Relay>> pick_schedules(std::span<const FusedKernel> kern
       // Each wait for another kernel empties L1, so tables had better be short.
       if (transforms->twiddles == TwiddleSource::table) transforms->twiddles = TwiddleSource::products;
     }
-    relay.cost += best->cost;
   }
   return relay;
 }
@@ -161,35 +139,9 @@ int Relay::resident_blocks() const {
   return resident;
 }
 
-std::optional<RelayRoom> relay_room(const std::vector<FusedKernel>& kernels, const Graph& graph,
-                                    const Target& target) {
-  std::span<const FusedKernel> relayed = std::span(kernels).last(1);
-  while (relayed.size() < kernels.size() && hands_on(std::span(kernels).last(relayed.size() + 1)))
-    relayed = std::span(kernels).last(relayed.size() + 1);
-  if (relayed.size() < 2 || relayed.size() > kMostRelayed) return std::nullopt;
-  const Shape& first = relayed.front().ports[kStore].array.shape;
-  int64_t bytes = 0;
-  int64_t largest = 1;
-  for (const FusedKernel& kernel : relayed.subspan(1)) {
-    const Array& between = kernel.ports[kLoad].array;
-    if (between.shape.empty() || first.empty() || between.shape.front() != first.front() ||
-        !entry_bytes(between).is_constant() || entry_bytes(between).constant() > target.cache_bytes)
-      return std::nullopt;
-    bytes += entry_bytes(between).constant();
-    largest = std::max(largest, entry_bytes(between).constant());
-  }
-  const std::optional<bool> in_place = works_in_place(relayed, graph);
-  RelayRoom room{.in_place = in_place.value_or(false),
-                 .ring = std::min(target.cache_bytes / 2 / std::max<int64_t>(bytes, 1), kMostRing)};
-  const int64_t needed =
-      counter_bytes(relayed.size(), room.ring) + room.ring * bytes + kRingAlignment * std::ssize(relayed);
-  room.least_entries =
-      std::max(ceil_div(needed, largest), ceil_div(target.cache_bytes, std::max<int64_t>(bytes, 1)));
-  room.space = {kernels.size() - relayed.size(), room.is_used(first.front()) * needed};
-  if (room.ring < kLeastRing || room.is_used(first.front()) == 0 || !in_place ||
-      !keeps_entries(relayed, *in_place))
-    return std::nullopt;
-  return room;
+double Relay::share_left_apart() const {
+  return entries().is_constant() ? 1
+                                 : static_cast<double>(ceil_div(room.least_entries, 4)) / entries().typical();
 }
 
 std::vector<Candidate<std::optional<Relay>>> list_relays(
@@ -203,17 +155,16 @@ std::vector<Candidate<std::optional<Relay>>> list_relays(
   RelayFeatures apart;
   for (const auto& of_kernel : schedules) apart.cycles_apart += of_kernel.front().cost;
   add(std::nullopt, apart);
-  for (const auto& [threads, resident] :
-       {std::pair{256, 4}, {256, 2}, {128, 4}, {512, 2}, {64, 4}, {32, 1}}) {
-    const std::optional<Candidate<Relay>> picked =
-        pick_schedules(kernels, schedules, threads, resident, target);
+  std::vector<std::pair<int, int>> teams{{kWarp, 1}};
+  for (const int threads : kRelayThreads) {
+    for (const int resident : kRelayResidents) teams.emplace_back(threads, resident);
+  }
+  for (const auto& [threads, resident] : teams) {
+    const std::optional<Relay> picked = pick_schedules(kernels, schedules, threads, resident, target);
     if (!picked) continue;
-    for (const int64_t ring : {std::max(room.ring * 2 / 3, kLeastRing), room.ring}) {
-      Relay relay = picked->answer;
-      relay.room = room;
-      relay.schedule = {threads, ring, ring / 2};
-      place_rings(relay);
-      const RelayFeatures features = features_of(relay, picked->cost, target);
+    for (const double share : {0.667, 1.0}) {
+      Relay relay = placed(*picked, threads, room, share);
+      const RelayFeatures features = features_of(relay, target);
       add(std::move(relay), features);
     }
   }

@@ -1,5 +1,6 @@
 #include "generator/schedule/schedule.hpp"
 
+#include "generator/cost/features.hpp"
 #include "generator/schedule/describe.hpp"
 #include "generator/schedule/parts.hpp"
 #include "generator/schedule/reduction_schedules.hpp"
@@ -8,6 +9,29 @@
 
 namespace heddle {
 namespace {
+
+using Candidates = std::vector<Candidate<Schedule>>;
+
+Candidates candidates_for(const FusedKernel& kernel, const Target& target, bool is_relayed) {
+  return kernel.has_transforms()   ? transform_schedules(kernel, target, is_relayed)
+         : kernel.has_reductions() ? reduction_schedules(kernel, target)
+                                   : remap_schedules(kernel, target);
+}
+
+/// For launches with that share of the usual blocks.
+void rank_for_share(Candidates& candidates, double share, const Target& target) {
+  if (share >= 1) return;
+  for (Candidate<Schedule>& candidate : candidates) {
+    std::vector<FeatureRecord> records = candidate.features->records;
+    const TileSchedule& tiles = tiles_of(candidate.answer);
+    const double blocks = tiles.tiling.team_count().typical() * tiles.team.blocks * share;
+    // Blocks do not share out evenly, which then matters.
+    std::get<KernelFeatures>(records.front()).turns = std::max(blocks / target.processors + 0.5, 1.0);
+    candidate.cost = cost_of_record(records.front(), target.weights());
+    candidate.features = share_features(std::move(records));
+  }
+  shortlist(candidates, candidates.size());
+}
 
 /// L2 still holds what a kernel stored last, so the one that loads that next had better start there.
 void alternate_directions(std::vector<ScheduledKernel>& kernels) {
@@ -30,26 +54,40 @@ std::optional<ScheduledKernels> schedule(const std::vector<FusedKernel>& kernels
                                          const std::optional<RelayRoom>& room, const Target& target,
                                          Chooser& chooser) {
   ScheduledKernels scheduled;
-  std::vector<std::vector<Candidate<Schedule>>> candidates;
-  for (FusedKernel kernel : kernels) {
+  const size_t first_relayed = room ? room->space.first_kernel : kernels.size();
+  const auto parts_for = [&](FusedKernel kernel) {
     const auto parts_of = [&](size_t number) {
       return scheduled.kernels[number].tiles().tiling.parts.guessing(kernel.guesses);
     };
     if (kernel.finishes) take_parts(kernel, parts_of(*kernel.finishes));
     if (kernel.twin_of) kernel.parts = parts_of(*kernel.twin_of);
-    candidates.push_back(kernel.has_transforms()   ? transform_schedules(kernel, target)
-                         : kernel.has_reductions() ? reduction_schedules(kernel, target)
-                                                   : remap_schedules(kernel, target));
-    if (candidates.back().empty()) return std::nullopt;
-    Schedule chosen = chooser.choose(candidates.back(), kernel.is_launched);
+    return kernel;
+  };
+  const auto choose = [&](FusedKernel kernel, const Candidates& candidates) {
+    Schedule chosen = chooser.choose(candidates, kernel.is_launched);
     scheduled.kernels.push_back({std::move(kernel), std::move(chosen), chooser.choices().size() - 1});
+  };
+  for (const FusedKernel& plain : std::span(kernels).first(first_relayed)) {
+    FusedKernel kernel = parts_for(plain);
+    const Candidates candidates = candidates_for(kernel, target, false);
+    if (candidates.empty()) return std::nullopt;
+    choose(std::move(kernel), candidates);
+  }
+  if (room) {
+    const std::span relayed = std::span(kernels).subspan(first_relayed);
+    std::vector<Candidates> candidates;
+    for (const FusedKernel& kernel : relayed) {
+      if (candidates.emplace_back(candidates_for(kernel, target, true)).empty()) return std::nullopt;
+    }
+    const auto relays = list_relays(relayed, candidates, *room, target);
+    for (size_t i = 0; i < relayed.size(); ++i) {
+      if (relays.front().answer)
+        rank_for_share(candidates[i], relays.front().answer->share_left_apart(), target);
+      choose(relayed[i], candidates[i]);
+    }
+    scheduled.relay = chooser.choose(relays);
   }
   alternate_directions(scheduled.kernels);
-  if (room) {
-    scheduled.relay =
-        chooser.choose(list_relays(std::span(kernels).subspan(room->space.first_kernel),
-                                   std::span(candidates).subspan(room->space.first_kernel), *room, target));
-  }
   return scheduled;
 }
 

@@ -3,6 +3,7 @@
 #include "generator/schedule/transform_schedules.hpp"
 
 #include <cmath>
+#include <map>
 #include <numeric>
 #include <set>
 #include <utility>
@@ -39,10 +40,11 @@ using AllRadices = std::vector<Radices>;
 
 class TransformSearch {
  public:
-  TransformSearch(const Geometry& geometry, const Target& target)
+  TransformSearch(const Geometry& geometry, const Target& target, bool is_relayed)
       : geometry_(geometry),
         kernel_(geometry.kernel()),
         target_(target),
+        is_relayed_(is_relayed),
         outlines_(outline_cascades(geometry)),
         complex_bytes_(2 * bytes_of(component_of(kernel_.steps[outlines_.front().result].dtype))) {}
 
@@ -64,14 +66,16 @@ class TransformSearch {
           add_clusters(radices, tile);
       }
     }
+    const std::vector<Candidate<TransformSchedule>> unusual = best_of_each_shape();
     shortlist(found_, kKeptTransforms);
     for (size_t i = 0, count = std::min(kVaried, found_.size()); i < count; ++i)
       add_variations(TransformSchedule(found_[i].answer));
     shortlist(found_, kKeptTransforms);
+    found_.insert(found_.end(), unusual.begin(), unusual.end());
     std::vector<Candidate<Schedule>> kept;
     for (auto& [schedule, cost, family, features] : found_) {
       KernelFeatures counted = features_of(schedule).value();
-      set_limits(schedule, counted.resident);
+      schedule.shared_bytes = std::min(schedule.shared_bytes, shared_budget(counted.resident, target_));
       features =
           share_features({std::move(counted), radix_features(geometry_, outlines_, schedule.cascades)});
       geometry_.complete(schedule.tiling);
@@ -309,9 +313,11 @@ class TransformSearch {
     for (PortId number = 0; number < geometry_.ports(); ++number) {
       const PortId port = number <= kStore ? 1 - number : number;
       if (!may_stage(schedule, port)) continue;
+      const int resident = schedule.min_resident_blocks;
       schedule.staged[port] = true;
       const double staged_cost = cost_of(schedule);
       schedule.staged[port] = staged_cost < cost;
+      if (staged_cost >= cost) schedule.min_resident_blocks = resident;
       cost = std::min(cost, staged_cost);
     }
     keep(std::move(schedule), cost);
@@ -321,7 +327,8 @@ class TransformSearch {
     return count_work(geometry_, elaborate(kernel_, schedule));
   }
 
-  /// They leave room for padding, and are empty if the schedule does not fit. It is given its parts.
+  /// They leave room for padding, and are empty if the schedule does not fit. It is given its parts, and
+  /// the limit that keeps as many blocks resident as the model counts on.
   [[nodiscard]] std::optional<KernelFeatures> features_of(TransformSchedule& schedule) const {
     Work work = work_of(schedule);
     if (work.shared_bytes > schedule.shared_bytes) return std::nullopt;
@@ -332,6 +339,7 @@ class TransformSearch {
       work.shared_bytes = padded;
     }
     KernelFeatures features = kernel_features(std::move(work), geometry_, schedule, target_);
+    schedule.min_resident_blocks = features.resident;
     features.lone_rows = lone_row_features(geometry_, schedule);
     return features;
   }
@@ -341,10 +349,21 @@ class TransformSearch {
     return features ? heddle::cost_of(*features, target_.weights()) : HUGE_VAL;
   }
 
-  /// Sets the limits that keep as many blocks resident as the model counted on.
-  void set_limits(TransformSchedule& schedule, int resident) const {
-    schedule.min_resident_blocks = resident;
-    schedule.shared_bytes = std::min(schedule.shared_bytes, shared_budget(resident, target_));
+  /// A relay's kernels must agree on their blocks, so it may want one that would not be worth keeping
+  /// otherwise.
+  [[nodiscard]] std::vector<Candidate<TransformSchedule>> best_of_each_shape() const {
+    std::map<std::tuple<int, int, int>, const Candidate<TransformSchedule>*> best;
+    for (const Candidate<TransformSchedule>& one : found_) {
+      const TransformSchedule& schedule = one.answer;
+      if (!is_relayed_ || schedule.team.blocks > 1) continue;
+      const auto*& known = best[{schedule.team.threads, schedule.min_resident_blocks,
+                                 std::ilogb(tile_bytes(schedule.tiling.tile))}];
+      if (known == nullptr || one.cost < known->cost) known = &one;
+    }
+    std::vector<Candidate<TransformSchedule>> all;
+    for (const auto& entry : best) all.push_back(*entry.second);
+    std::ranges::stable_sort(all, {}, &Candidate<TransformSchedule>::cost);
+    return all;
   }
 
   void keep(TransformSchedule schedule, double cost) {
@@ -415,6 +434,7 @@ class TransformSearch {
   const Geometry& geometry_;
   const FusedKernel& kernel_;
   const Target& target_;
+  bool is_relayed_;
   std::vector<CascadeOutline> outlines_;
   int complex_bytes_;
   std::vector<Candidate<TransformSchedule>> found_;
@@ -422,8 +442,9 @@ class TransformSearch {
 
 }  // namespace
 
-std::vector<Candidate<Schedule>> transform_schedules(const FusedKernel& kernel, const Target& target) {
-  return TransformSearch(Geometry(kernel), target).search();
+std::vector<Candidate<Schedule>> transform_schedules(const FusedKernel& kernel, const Target& target,
+                                                     bool is_relayed) {
+  return TransformSearch(Geometry(kernel), target, is_relayed).search();
 }
 
 }  // namespace heddle

@@ -9,6 +9,8 @@ namespace {
 
 using tile::Exchange;
 
+constexpr size_t kTermsAtOnce = 16;
+
 class Elaborator {
  public:
   explicit Elaborator(TileProgram program)
@@ -88,7 +90,8 @@ class Elaborator {
     if (has_copies_[before] || !crossing_at(segment, at)) at = {&schedule_.terms.at(segment).distribution};
     bring_spine(segment, at);
     const tile::Combine combine{segment, crossing_at(segment, at).value()};
-    add(tile::Accumulate{segment, at, combine.crossing.results});
+    const bool is_outer_product = program_.reductions && program_.reductions->halo > kLoad;
+    add(tile::Accumulate{segment, at, combine.crossing.results, is_outer_product ? 1 : kTermsAtOnce});
     kernel_.accumulates(segment) ? after_loop_.push_back(combine) : add(combine);
     placed_[segment] = at;
     is_reduced_[segment] = true;
@@ -199,8 +202,7 @@ class Elaborator {
       if (const auto* source = step.as<Step::Source>()) {
         const PortId port = source->array;
         const Placement loaded = is_staged(port) ? Placement::of_port(schedule_, port) : at;
-        add(tile::Load{port, loaded, loaded != at,
-                       port == kLoad && program_.reductions && program_.reductions->by_halo});
+        add(tile::Load{port, loaded, loaded != at, program_.reductions && program_.reductions->halo == port});
         if (kernel_.ports[port].races) racing_.push_back(loaded);
         if (loaded != at) exchanges.push_back({Exchange::Use::port, segment, id, loaded, at});
       } else if (step.as<Step::Recall>() && (own.kind == Segment::Kind::pull || id != own.edge())) {

@@ -14,12 +14,14 @@
 namespace heddle {
 
 struct Halo {
-  Coordinates origin;      ///< In the array of the leading load. Under a pad, the box may stick out of that.
+  Coordinates origin;      ///< In the port's array. Under a pad, the box may stick out of that.
   Extents extents;         ///< Its rows are whole vectors.
   std::vector<int> order;  ///< Its axes, nearest in memory first.
+  /// The same in shared memory. A product's second factor is read a term at a time, in vectors of results.
+  std::vector<int> shared_order;
 };
 
-/// Empty unless the leading load repeats its elements, and its coordinates advance evenly with the tile's.
-std::optional<Halo> find_halo(const FusedKernel& kernel, const Tiling& tiling);
+/// Empty unless the load repeats its elements, and its coordinates advance evenly with the tile's.
+std::optional<Halo> find_halo(const FusedKernel& kernel, const Tiling& tiling, PortId port);
 
 }  // namespace heddle

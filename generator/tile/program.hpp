@@ -75,6 +75,9 @@ struct Accumulate {
   size_t segment;
   Placement at;
   double results;  ///< Of each thread.
+  /// Results take turns with so many terms each, so that what neighbours share is used up together, and its
+  /// registers are free again.
+  size_t terms_at_once;
 };
 
 /// Threads that hold parts of the same results combine them, and all end with the whole.

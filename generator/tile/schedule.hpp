@@ -4,7 +4,7 @@
 #include <map>
 #include <variant>
 
-#include "generator/builders/twiddle.hpp"
+#include "generator/builders/twiddled_butterfly.hpp"
 #include "generator/graph/step.hpp"
 #include "generator/layout/distribution.hpp"
 #include "generator/layout/shared_layout.hpp"
@@ -56,7 +56,7 @@ struct Spreading {
 /// For a kernel whose only anchors are reductions.
 struct ReductionSchedule : TileSchedule {
   Spreading spreading;
-  bool by_halo = false;  ///< Of the leading load: see halo.hpp.
+  std::optional<PortId> halo;  ///< This load goes by way of one: see halo.hpp.
 };
 
 /// How a tile's rows lie against the vectors that take them.

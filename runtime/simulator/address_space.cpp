@@ -210,7 +210,9 @@ inline void AddressSpace::check_store(int bytes, int thread, std::uint64_t point
   }
   mark_written(flags, bytes);
   for (History& history : region.history_of(address, bytes)) {
-    if (history.write.reach != Stamp::kNobody && region.allocation->use() == Allocation::Use::output) {
+    // In a relay, a later kernel may overwrite what it has waited for.
+    if (history.write.reach != Stamp::kNobody && region.allocation->use() == Allocation::Use::output &&
+        !signals_.follows(history.write)) {
       fail(Cause::written_twice, thread, pointer, "repeats a write by", &history.write);
     }
     if (history.reads.read_only) {

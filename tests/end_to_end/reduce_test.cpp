@@ -122,24 +122,28 @@ END_TO_END_TEST("products of matrices, of any sizes") {
   check_all(trials, backend);
 }
 
-END_TO_END_TEST("a product that asks for its later turns asks for nothing beyond its factor (slow)") {
-  const std::string text = quoted_spec("1, 'n', 64", "float32",
-                                       "{'op': 'rfft'}, {'op': 'rearrange', 'pattern': 'b t f -> b 1 t f'},"
-                                       "{'op': 'map', 'expr': 'abs2(x) * w'}, {'op': 'sum', 'axis': 3}",
-                                       "'operands': {'w': {'shape': [80, 1, 33], 'dtype': 'float32'}}");
-  GenerateOptions options;
-  int asking = 0;
-  for (const Choice& choice : program_of(text).choices) {
-    const auto found = std::ranges::find_if(choice.candidates, [](const Answer& answer) {
-      return answer.kind == "reduction" && answer.fields.contains("prefetch");
-    });
-    asking += found != choice.candidates.end() ? 1 : 0;
-    options.answers.push_back(found != choice.candidates.end() ? *found : choice.chosen);
+END_TO_END_TEST("products with long rows ask for their later turns, and read a factor from a halo (slow)") {
+  reference::Dice dice(test_seed());
+  std::vector<Trial> trials;
+  for (int i = trial_count(backend, 4, 16); i > 0; --i) {
+    const int64_t length = 2 * dice.between(32, 40);
+    const bool is_complex = i % 3 == 0;
+    Trial& trial = trials.emplace_back(
+        Trial{.spec = quoted_spec(
+                  fmt::format("1, 'n', {}", length), i % 4 == 0 ? "float64" : "float32",
+                  fmt::format("{{'op': 'rfft'}}, {{'op': 'rearrange', 'pattern': 'b t f -> b 1 t f'}},"
+                              "{{'op': 'map', 'expr': '{}(x) * w'}}, {{'op': 'sum', 'axis': 3}}",
+                              is_complex ? "conj" : "abs2"),
+                  fmt::format("'operands': {{'w': {{'shape': [{}, 1, {}], 'dtype': '{}'}}}}",
+                              dice.between(16, 90), length / 2 + 1, dice.one_of({"float32", "float16"}))),
+              .sizes = {{"n", dice.one_of({4, 131, 260})}},
+              .seed = dice.word() >> 40});
+    INFO(trial.spec);
+    CHECK(std::ranges::any_of(program_of(trial.spec).choices, [](const Choice& choice) {
+      return choice.chosen.fields.contains("factor_halo") && choice.chosen.fields.contains("prefetch");
+    }));
   }
-  REQUIRE(asking == 1);
-  const Program asks = generate(spec::parse(text), target_named("sm_90"), options);
-  for (const int64_t rows : {4, 260})
-    CHECK(run({text, {{"n", rows}}}, backend, [&](Program& program) { program = asks; }).failure == "");
+  check_all(trials, backend);
 }
 
 END_TO_END_TEST("random graphs with reductions") {

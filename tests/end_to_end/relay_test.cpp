@@ -1,10 +1,12 @@
 // Kernels that run as one, with their intermediates in L2.
 #include <fmt/core.h>
 
+#include "generator/tile/geometry.hpp"
 #include "heddle/heddle.hpp"
 #include "runtime/gpu/device.hpp"
 #include "tests/support/cases.hpp"
 #include "tests/support/end_to_end.hpp"
+#include "tests/support/planned.hpp"
 
 namespace heddle::test {
 namespace {
@@ -20,6 +22,9 @@ std::vector<std::string> relayed_specs() {
           pipeline_of(R"("batch", 3000)", "float32", R"({"op": "rfft"})"),
           pipeline_of(R"("batch", 32, 32)", "complex128", R"({"op": "fft", "axes": [1, 2]})"),
           pipeline_of(R"("batch", 32, 32)", "complex64", convolve),
+          pipeline_of(R"("batch", 32, 32)", "complex64", convolve, R"("in_place": true)"),
+          pipeline_of(R"("batch", 48, 60)", "float32", R"({"op": "rfft", "axes": [1, 2]})"),
+          pipeline_of(R"("batch", 48, 31)", "complex64", R"({"op": "irfft", "axes": [1, 2]})"),
           pipeline_of("37, 32, 32", "complex64",
                       R"({"op": "fft", "axes": [1, 2]}, {"op": "pad", "axis": 1, "after": 3, "mode": "wrap"},
                      {"op": "pad", "axis": 2, "after": 2, "mode": "wrap"})")};
@@ -104,6 +109,34 @@ TEST_SUITE("end_to_end") {
     CHECK(entries_run(plane(512), "sm_90", 3) == apart);
     CHECK(entries_run(plane(512), "sm_86", 100) == apart);
     CHECK(entries_run(plane(2048), "sm_90", 100) == apart);
+  }
+
+  TEST_CASE("a relay that works in its output has no ring, and only its counters in the workspace") {
+    const std::string in_output = relayed_specs()[3];
+    const Program program = program_of(in_output, "tiny");
+    REQUIRE(program.choices.back().chosen.fields.contains("no_ring"));
+    CHECK(program.recipe.workspace_bytes.evaluate({{"batch", 1000}}) == 32 * (1 + 2 * 1000));
+    CHECK(program_of(relayed_specs().front(), "tiny").choices.back().chosen.fields.contains("ring"));
+
+    // More counters than one block clears.
+    check_all({{in_output, {{"batch", 150}}, "tiny"}}, Backend::simulator);
+    const auto remove_waits = [](Program& changed) {
+      for (ir::Instruction& in : changed.kernels.back().body) {
+        if (in.op == ir::Op::await) in = {.op = ir::Op::comment};
+      }
+    };
+    const Trial trial{in_output, {{"batch", kManyEntries}}, "tiny"};
+    CHECK(run(trial, Backend::simulator, remove_waits).failure.find("races") != std::string::npos);
+  }
+
+  TEST_CASE("kernels that run apart only in small launches take smaller tiles than for any launch") {
+    const auto tile_elements = [](std::string_view batch) {
+      const Planned planned(
+          quoted_spec(fmt::format("{}, 96, 96, 96", batch), "complex64", "{'op': 'fft', 'axes': [1, 2, 3]}"));
+      REQUIRE(planned.plan().launched.relay.has_value());
+      return volume(planned.plan().launched.kernels.back().tiles().tiling.tile);
+    };
+    CHECK(tile_elements("'batch'") < tile_elements("65536"));
   }
 
   TEST_CASE("a relay with either of its waits removed is found to race") {

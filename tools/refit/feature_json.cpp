@@ -42,7 +42,7 @@ HEDDLE_FEATURES(KernelFeatures, work, has_transforms, by_shuffles, cluster_block
                 available_registers, fill, lone_rows)
 
 HEDDLE_FEATURES(RelayFeatures, cycles_apart, tile_bytes, resident, processor_shared_bytes, processors,
-                lag_tiles, has_longest_ring)
+                lag_tiles, instructions, has_longest_ring)
 
 namespace refit {
 namespace {

@@ -152,15 +152,18 @@ void drop_idle_kernels(PipelinePlan& plan, std::vector<KernelLaunch>& launches, 
 
 void note_relay(const Relay& relay, Report& report) {
   report.is_relay = relay.room.is_used(relay.entries()).evaluate(report.sizes) == 1;
+  const std::string between =
+      relay.schedule.ring > 0
+          ? fmt::format("through a ring of {} entries that stays in L2", relay.schedule.ring)
+          : "which are still in L2, and works in place";
   report.notes.push_back(
       report.is_relay
           ? fmt::format(
-                "Kernels {} to {} run as one, a relay, after another that resets its counters. Each "
-                "block "
+                "Kernels {} to {} run as one, a relay, after another that resets its counters. Each block "
                 "draws a ticket for a tile of one of them. Each follows the one before by {} entries of "
-                "axis 0, through a ring of {} entries that stays in L2.",
+                "axis 0, {}.",
                 relay.room.space.first_kernel + 1, relay.room.space.first_kernel + relay.kernels.size(),
-                relay.schedule.lag, relay.schedule.ring)
+                relay.schedule.lag, between)
           : fmt::format("With {} or more entries along axis 0, the kernels would run as one, through L2.",
                         relay.room.least_entries));
 }
