@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "generator/cost/features.hpp"
 #include "runtime/compile/compiler.hpp"
 #include "runtime/parallel.hpp"
 
@@ -10,6 +11,9 @@ namespace {
 
 constexpr size_t kMostRivals = 8;
 constexpr size_t kRivalsAtOnce = 4;
+/// Beyond this, even a harmless spill decides between candidates whose costs are this close.
+constexpr int kSlightSpillBytes = 32;
+constexpr double kAlikeCosts = 1.02;
 
 /// The most of any kernel that the choice is for.
 int spill_of(const SettledProgram& made, size_t choice) {
@@ -21,6 +25,18 @@ int spill_of(const SettledProgram& made, size_t choice) {
   return bytes;
 }
 
+/// The next candidates, or only those that cost about as much as the first.
+std::vector<Answer> rivals_of(const Choice& choice, bool only_alike, const Weights& weights) {
+  const auto cost = [&](size_t rank) {
+    return cost_of_record(choice.features[rank]->records.front(), weights);
+  };
+  std::vector<Answer> rivals;
+  for (size_t rank = 1; rank < std::min(choice.candidates.size(), 1 + kMostRivals); ++rank) {
+    if (!only_alike || cost(rank) <= kAlikeCosts * cost(0)) rivals.push_back(choice.candidates[rank]);
+  }
+  return rivals;
+}
+
 }  // namespace
 
 SettledProgram settle(Compiler& compiler, const spec::Spec& spec, const Target& target, Program program) {
@@ -30,23 +46,26 @@ SettledProgram settle(Compiler& compiler, const spec::Spec& spec, const Target& 
   };
   SettledProgram best = compiled(std::move(program));
   for (size_t choice = best.program.options.answers.size(); choice < best.program.choices.size(); ++choice) {
-    const std::vector<Answer> candidates = best.program.choices[choice].candidates;
+    if (spill_of(best, choice) <= kSlightSpillBytes) continue;
+    const bool is_harmless = spill_of(best, choice) <= kHarmlessSpillBytes;
+    const int enough = is_harmless ? kSlightSpillBytes : kHarmlessSpillBytes;
+    const std::vector<Answer> answers =
+        rivals_of(best.program.choices[choice], is_harmless, target.weights());
     GenerateOptions before{best.program.options.variant};
     for (const Choice& earlier : std::span(best.program.choices).first(choice))
       before.answers.push_back(earlier.chosen);
-    const size_t end = std::min(candidates.size(), 1 + kMostRivals);
-    for (size_t first = 1; first < end && spill_of(best, choice) > kHarmlessSpillBytes;
+    for (size_t first = 0; first < answers.size() && spill_of(best, choice) > enough;
          first += kRivalsAtOnce) {
-      std::vector<SettledProgram> rivals(std::min(kRivalsAtOnce, end - first));
+      std::vector<SettledProgram> rivals(std::min(kRivalsAtOnce, answers.size() - first));
       const auto make_rival = [&](size_t number) {
         GenerateOptions options = before;
-        options.answers.push_back(candidates[first + number]);
+        options.answers.push_back(answers[first + number]);
         rivals[number] = compiled(generate(spec, target, options));
       };
       parallel_for(rivals.size(), make_rival, compiler.threads());
       for (SettledProgram& rival : rivals) {
         const int spill = spill_of(best, choice);
-        if (spill > kHarmlessSpillBytes && 2 * spill_of(rival, choice) <= spill) best = std::move(rival);
+        if (spill > enough && spill_of(rival, choice) <= std::max(spill / 2, enough)) best = std::move(rival);
       }
     }
   }
