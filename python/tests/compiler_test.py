@@ -151,6 +151,19 @@ def test_it_trains(library):
     assert plans_in(check(library, log_mel, normal(2, 40), normal(16), normal(5, 9), trains=True)) == 2
 
 
+def test_a_graph_of_plans_alone_is_spared_inductor(library, monkeypatch):
+    compiles = []
+    inductor = importlib.import_module("heddle._compiler.backend").compile_fx
+    monkeypatch.setattr(
+        "heddle._compiler.backend.compile_fx", lambda *a, **k: compiles.append(a) or inductor(*a, **k)
+    )
+    x = normal(4, 6)
+    check(library, lambda x: (fft.rfft(x).abs(), fft.rfft(x).angle().T), x)
+    assert not compiles
+    check(library, lambda x: fft.rfft(x).abs().cumsum(0), x)
+    assert compiles
+
+
 def test_what_has_no_rule_is_left_to_pytorch(library):
     def function(x):
         spectrum = fft.fft(x)

@@ -12,7 +12,7 @@ from torch._functorch.partitioners import min_cut_rematerialization_partition
 from torch._inductor.compile_fx import compile_fx
 
 from .. import _options
-from .regions import Fuser
+from .regions import Fuser, is_all_fused
 from .translation import hint_of
 
 _logger = logging.getLogger("heddle.torch")
@@ -64,8 +64,11 @@ class Backend:
                 return [value.contiguous() if k in loose else value for k, value in enumerate(values)]
 
             plain = [value.detach() if isinstance(value, torch.Tensor) else value for value in packed(inputs)]
-            with torch.no_grad():
-                compiled = compile_fx(one_pass, plain, config_patches=settings)
+            compiled = one_pass.forward
+            # With nothing to compile, Inductor would only add to the host's time.
+            if settings or not is_all_fused(one_pass.graph):
+                with torch.no_grad():
+                    compiled = compile_fx(one_pass, plain, config_patches=settings)
             return make_boxed_func(torch.no_grad()(lambda *values: compiled(*packed(values))))
 
         return aot_autograd(

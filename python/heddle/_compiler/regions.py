@@ -50,6 +50,12 @@ def _names(nodes: Iterable[Any]) -> str:
     return ", ".join(node.name for node in nodes)
 
 
+def is_all_fused(graph: Any) -> bool:
+    """Whether only plans are left, with the pieces of their results and the orders of those."""
+    own = (torch.ops.heddle.run.default, operator.getitem, torch.ops.aten.permute.default)
+    return all(node.op in ("placeholder", "output") or node.target in own for node in graph.nodes)
+
+
 class Fuser:
     def __init__(self, graph: Any, backend: Backend, note: Note) -> None:
         self._backend = backend
@@ -204,9 +210,10 @@ class Fuser:
         with self._graph.inserting_before(outputs[0]):
             call = self._graph.call_function(torch.ops.heddle.run.default, (made._key, arrays, [], sizes))
             for k, (node, order) in enumerate(zip(outputs, orders, strict=True)):
-                stored = self._graph.call_function(operator.getitem, (call, k))
-                back = [order.index(axis) for axis in range(len(order))]
-                result = self._graph.call_function(torch.ops.aten.permute.default, (stored, back))
+                result = self._graph.call_function(operator.getitem, (call, k))
+                if order != sorted(order):
+                    back = [order.index(axis) for axis in range(len(order))]
+                    result = self._graph.call_function(torch.ops.aten.permute.default, (result, back))
                 result.meta["val"] = value_of(node)
                 node.replace_all_uses_with(result)
 
