@@ -5,7 +5,7 @@ from numbers import Integral, Number, Real
 from typing import Any, TypeVar, overload
 
 from ._errors import ArgumentError, Error, SpecError, by_key_alone
-from ._frameworks import Jax, describe, framework_of, is_compiling
+from ._frameworks import Jax, describe, framework_of, is_compiling, known_framework
 from ._memory import Memory
 from ._options import DEFAULT_BACKEND, Backend, as_named
 from ._plan import Plan, joined, plan
@@ -95,6 +95,10 @@ def _plan(spec: dict[str, Any], values: dict[str, Any], backend: Backend) -> Pla
     return with_scalars({name: wider.get(dtype, dtype) for name, dtype in scalars.items()})
 
 
+def _plan_of_call(x: Any, ops: Any, out: Any, values: dict[str, Any], backend: Backend) -> Plan:
+    return _plan(_spec(x, ops, out, values, describe), values, backend)
+
+
 def plan_for(
     x: Any, ops: Any, out: Any, values: dict[str, Any], backend: Backend, describe: Describe
 ) -> Plan:
@@ -153,7 +157,7 @@ def apply(
         from ._torch import apply_in_graph
 
         return apply_in_graph(x, ops, out, values, backend)
-    framework = framework_of(x, "input")
+    framework = known_framework(type(x)) or framework_of(x, "input")
     try:
         if not framework.is_recording():
             key = (
@@ -165,7 +169,7 @@ def apply(
                 tuple([(name, _layout(value, name)) for name, value in values.items()]) if values else (),
             )
             try:
-                found = _plans.get(key, lambda: _plan(_spec(x, ops, out, values, describe), values, backend))
+                found = _plans.get(key, _plan_of_call, x, ops, out, values, backend)
                 if type(framework) is Jax:
                     return found._call_in_jax(x, out, values)
                 return found._launch(framework, x, x, out, values)

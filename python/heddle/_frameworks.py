@@ -10,7 +10,7 @@ from typing import Any
 from . import _native
 from ._errors import ArgumentError, OutOfMemoryError
 
-_LEGACY_STREAM = 1  # DLPack's number for CUDA's legacy default stream, and CUDA's own handle for it.
+_LEGACY_STREAM = 1  # DLPack's number for CUDA's legacy default stream.
 # The types that numpy lacks travel as their bits.
 _NUMPY_BITS = {"bfloat16": "uint16", "complex32": "uint32", "float8_e4m3fn": "uint8", "float8_e5m2": "uint8"}
 
@@ -25,8 +25,6 @@ def _no_workspace(size: int) -> OutOfMemoryError:
 
 class Framework:
     """Any producer of DLPack, of whose streams nothing is known: a call waits for its result."""
-
-    waits = True
 
     def export(self, array: Any, role: str) -> object:
         """Returns what the extension reads, with no copy. `role` is what errors call the array."""
@@ -45,7 +43,8 @@ class Framework:
         return self.export(array, "output")
 
     def stream(self, array: Any) -> int:
-        return _LEGACY_STREAM
+        """Or -1 if it is unknown. A launch then takes the legacy default stream, and waits."""
+        return -1
 
     def empty(self, shape: tuple[int, ...], dtype: str, like: Any) -> Any:
         raise ArgumentError(f"Heddle cannot make a new {type(like).__name__}; pass one as out=")
@@ -99,10 +98,9 @@ def is_dtensor(array: object) -> bool:
 
 
 class PyTorch(Framework):
-    waits = False
-
     def __init__(self) -> None:
         self._torch = torch = sys.modules["torch"]
+        self._tensor = torch.Tensor
         # Tensor.__dlpack__ and current_stream each take several microseconds, which these two do not.
         self._to_dlpack = torch.utils.dlpack.to_dlpack
         self._internals = torch._C  # Only a build for CUDA has its function for the stream.
@@ -110,14 +108,14 @@ class PyTorch(Framework):
         self._dispatch_modes = torch._C._len_torch_dispatch_stack
         self._function_modes = torch._C._len_torch_function_stack
         self._forward_ad = torch.autograd.forward_ad
-        self._increment_version = torch.autograd.graph.increment_version
+        self._increment_version = torch._C._increment_version
 
     def export(self, array: Any, role: str) -> object:
         if array.is_conj() or array.is_neg():
             raise ArgumentError(f"{role} is a lazy conjugate or negation")
         if array.requires_grad and self._torch.is_grad_enabled():
             raise ArgumentError(f"{role} requires a gradient")
-        if type(array) is not self._torch.Tensor and is_dtensor(array):
+        if type(array) is not self._tensor and is_dtensor(array):
             raise ArgumentError(f"{role} is sharded")
         try:
             return self._to_dlpack(array)
@@ -140,8 +138,7 @@ class PyTorch(Framework):
             raise _no_workspace(size) from error
 
     def mark_written(self, array: Any) -> None:
-        for plane in array if type(array) is tuple else (array,):
-            self._increment_version(plane)
+        self._increment_version(array if type(array) is tuple else (array,))
 
     def is_recording(self) -> bool:
         if self._is_jit_tracing() or self._dispatch_modes() or self._forward_ad._current_level >= 0:
@@ -174,7 +171,7 @@ class PyTorch(Framework):
             layout = array.shape, array.dtype, array.stride()
         except RuntimeError as error:
             raise _not_lent(role, error) from error
-        return layout if type(array) is self._torch.Tensor else self.outline(array, role)
+        return layout if type(array) is self._tensor else self.outline(array, role)
 
     def outline(self, array: Any, role: str) -> tuple[tuple[int, ...], str, tuple[int, ...]]:
         """It serves for tensors that cannot be lent, and has `torch.compile` guard on any symbolic number."""
@@ -193,8 +190,6 @@ class PyTorch(Framework):
 
 
 class CuPy(Framework):
-    waits = False
-
     def __init__(self) -> None:
         self._cupy = sys.modules["cupy"]
 
@@ -308,27 +303,20 @@ def describe(array: Any, role: str) -> dict[str, Any]:
     return described
 
 
-def _is_torch_imported() -> bool:
-    return "torch" in sys.modules
-
-
-# As `assume_constant_result` would. Dynamo fails if it reads `sys.modules` while it imports something itself.
-_is_torch_imported.__dict__["_dynamo_marked_constant"] = True
-
-
 def is_compiling() -> bool:
     """Whether `torch.compile` is reading the caller. It can read this function, and little else here."""
-    if not _is_torch_imported():
-        return False
-    import torch
+    return False
 
-    return bool(torch.compiler.is_dynamo_compiling())
+
+# Dynamo reads this instead, as it does for its own wrappers. So a plain call need not look for PyTorch.
+is_compiling.__dict__["_torchdynamo_inline"] = lambda: True
 
 
 def export(framework: Framework, value: Any, role: str) -> object:
     """Lends an array, or the pair that a planar one is. Another library's may be in use on another stream."""
-    if type(value) is tuple:
-        return tuple(export(framework, part, role) for part in value)
-    if framework_of(value, role) is not framework:
-        raise ArgumentError(f"{role} is a {type(value).__name__} of another library than the input's")
+    if known_framework(type(value)) is not framework:
+        if type(value) is tuple:
+            return tuple([export(framework, part, role) for part in value])
+        if framework_of(value, role) is not framework:
+            raise ArgumentError(f"{role} is a {type(value).__name__} of another library than the input's")
     return framework.export(value, role)

@@ -11,7 +11,7 @@ import traceback
 import weakref
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from ._errors import ArgumentError, Error, TraceError, by_key_alone
 from ._frameworks import Framework, Jax, describe, framework_of, is_array, is_compiling, known_framework
@@ -28,7 +28,7 @@ _by_number: "weakref.WeakValueDictionary[int, Fused]" = weakref.WeakValueDiction
 _numbers = itertools.count()
 
 
-@dataclass
+@dataclass(slots=True)
 class _Trace:
     written: "Written"
     result: Any
@@ -44,7 +44,8 @@ class _Trace:
     """The arrays of `found`, for each library and device."""
 
 
-class _Call(NamedTuple):
+@dataclass(slots=True)
+class _Call:
     """A trace, and where among a call's arguments its sources are."""
 
     trace: _Trace
@@ -101,10 +102,7 @@ def _static(value: Any, name: str) -> object:
 
 def _kind(value: Any) -> object:
     """What tells one call from another, of any argument."""
-    framework = known_framework(type(value))
-    if framework is None and not is_array(value):
-        return _static(value, "")
-    return (framework or framework_of(value, "")).layout(value, "")
+    return framework_of(value, "").layout(value, "") if is_array(value) else _static(value, "")
 
 
 class Fused:
@@ -148,16 +146,19 @@ class Fused:
     def _run(self, arguments: tuple[Any, ...], keywords: dict[str, Any], call: Callable[..., Any]) -> Any:
         given = (*arguments, *keywords.values()) if keywords else arguments
         try:
-            key = (tuple(keywords), *map(_kind, given))
+            key: tuple[object, ...] = tuple(keywords) if keywords else ()
+            for value in given:
+                framework = known_framework(type(value))
+                key += (framework.layout(value, "") if framework else _kind(value),)
         except ArgumentError:
             # Another fused function may be calling this one.
             if any(type(value).__name__ == "Traced" for value in given):
                 return self._function(*arguments, **keywords)
             self._find(arguments, keywords)  # It refuses the argument by name.
             raise
-        trace, first, others = self._by_layout.get(key, self._find, arguments, keywords)
-        x, values = given[first], {}
-        for name, place in others:
+        known = self._by_layout.get(key, Fused._find, self, arguments, keywords)
+        trace, x, values = known.trace, given[known.input], {}
+        for name, place in known.others:
             values[name] = given[place]
         if trace.found or trace.derived:
             values |= self._constants(trace, framework_of(x, "input"), x)

@@ -1,5 +1,6 @@
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
+from ._frameworks import Framework
 from ._sizes import Formula
 
 _Declared = tuple[str, tuple[Formula, ...], str]
@@ -56,10 +57,10 @@ class Plans:
         input: object,
         outputs: list[object],
         values: dict[str, object],
-        new_output: Callable[[int, tuple[int, ...]], object],
-        new_workspace: Callable[[int], object],
+        results: list[object],
+        framework: Framework,
+        like: object,
         stream: int,
-        wait: bool,
         /,
     ) -> None: ...
     def trace(

@@ -11,7 +11,7 @@ from typing import Any
 
 from . import _native
 from ._errors import ArgumentError, Error, by_key_alone
-from ._frameworks import Framework, Jax, export, framework_of, is_compiling
+from ._frameworks import Framework, Jax, export, framework_of, is_compiling, known_framework
 from ._options import (
     DEFAULT_BACKEND,
     Backend,
@@ -160,7 +160,7 @@ class Plan:
 
     def _call(self, x: Any, out: Any, values: dict[str, Any]) -> Any:
         like = x[0] if type(x) is tuple and len(x) > 0 else x
-        framework = framework_of(like, "input")
+        framework = known_framework(type(like)) or framework_of(like, "input")
         try:
             if type(framework) is Jax:
                 return self._call_in_jax(x, out, values)
@@ -179,52 +179,46 @@ class Plan:
     def _launch(self, framework: Framework, like: Any, x: Any, out: Any, values: dict[str, Any]) -> Any:
         """Runs the kernels behind the framework's back."""
         results = [out] if self._names is None else targets_in(self._names, out)
-        written = []
+        written = self._place_overwrites(results, x, values) if self._overwrites else []
+        if values:
+            values = self._lent_values(framework, values)
+        lent_input = framework.export(x, "input") if x is like else export(framework, x, "input")
+        lent = results
+        if out is not None or self._overwrites:
+            lent = []
+            for array in results:
+                if array is None:
+                    lent.append(None)
+                else:
+                    lent.append(export(framework, array, self._outputs[len(lent)][0]))
+                    written.append(array)
+        self._run(lent_input, lent, values, results, framework, like, framework.stream(like))
+        for array in written:
+            framework.mark_written(array)
+        return results[0] if self._names is None else dict(zip(self._names, results, strict=True))
+
+    def _place_overwrites(self, results: list[Any], x: Any, values: dict[str, Any]) -> list[Any]:
+        """Makes what an output overwrites its result. Returns those whose result is another view of them."""
+        others = []
         for k, name in self._overwrites:
             overwritten = x if name == "input" else values.get(name)
             if results[k] is None:
                 results[k] = overwritten
             elif results[k] is not overwritten:
-                written.append(overwritten)
-        if values:
-            given, values = values, values.copy()
-            for name in self._operands:
-                if name in given:
-                    values[name] = export(framework, given[name], name)
-            if self._fixed_sizes:
-                self._drop_fixed_sizes(values)
-            for name in self._scalars:
-                if type(given.get(name)) not in _PLAIN_NUMBERS and framework.needs_operator(
-                    [given.get(name)]
-                ):
-                    raise ArgumentError(f"scalar '{name}' must be a number")
-        lent_input = framework.export(x, "input") if x is like else export(framework, x, "input")
-        lent: list[object] = [None] * len(results)
-        for k, array in enumerate(results):
-            if array is not None:
-                lent[k] = export(framework, array, self._outputs[k][0])
-                written.append(array)
+                others.append(overwritten)
+        return others
 
-        def allocate(k: int, shape: tuple[int, ...]) -> object:
-            name, dtype, planar, _ = self._outputs[k]
-            results[k] = array = framework.empty(shape, dtype, like)
-            if not planar:
-                return framework.lend(array)
-            results[k] = array, framework.empty(shape, dtype, like)
-            return export(framework, results[k], name)
-
-        self._run(
-            lent_input,
-            lent,
-            values,
-            allocate,
-            lambda size: framework.workspace(size, like),
-            framework.stream(like),
-            framework.waits,
-        )
-        for array in written:
-            framework.mark_written(array)
-        return results[0] if self._names is None else dict(zip(self._names, results, strict=True))
+    def _lent_values(self, framework: Framework, given: dict[str, Any]) -> dict[str, Any]:
+        values = given.copy()
+        for name in self._operands:
+            if name in given:
+                values[name] = export(framework, given[name], name)
+        if self._fixed_sizes:
+            self._drop_fixed_sizes(values)
+        for name in self._scalars:
+            if type(given.get(name)) not in _PLAIN_NUMBERS and framework.needs_operator([given.get(name)]):
+                raise ArgumentError(f"scalar '{name}' must be a number")
+        return values
 
     def _call_in_jax(self, x: Any, out: Any, values: dict[str, Any]) -> Any:
         if out is not None:

@@ -33,6 +33,11 @@ View stand_in_for(const Outline& outline) {
           info != kDTypes.end() ? dlpack_type(info->dtype) : nb::dlpack::dtype()};
 }
 
+/// Most arrays come as capsules, which are quicker to tell.
+bool is_outline(nb::handle array) {
+  return !nb::isinstance<nb::capsule>(array) && nb::isinstance<Outline>(array);
+}
+
 bool is_empty(const View& view) { return view.size() == 0; }
 
 std::string listed(const int64_t* numbers, size_t count) {
@@ -48,7 +53,7 @@ const typename Items::value_type* named(const Items& items, const std::string& n
 }  // namespace
 
 View view_of(nb::handle array, const std::string& role, bool written) {
-  if (nb::isinstance<Outline>(array)) return stand_in_for(nb::cast<const Outline&>(array));
+  if (is_outline(array)) return stand_in_for(nb::cast<const Outline&>(array));
   if (nb::ndarray<> view; written && nb::try_cast(array, view, false)) return View(view);
   if (View view; !written && !array.is_none() && nb::try_cast(array, view, false)) return view;
   refuse(fmt::format("{} must be {} array of numbers, in native byte order and with whole-element strides",
@@ -120,7 +125,7 @@ void Call::bind_array(const spec::Array& array, nb::handle value, bool is_output
   for (int plane = 0; plane < (pair ? 2 : 1); ++plane) {
     const nb::object part = pair ? nb::object(value[plane]) : nb::borrow(value);
     bound.planes[plane] = view_of(part, array.name, is_output);
-    if (!nb::isinstance<Outline>(part)) check_device(array, bound.planes[plane]);
+    if (!is_outline(part)) check_device(array, bound.planes[plane]);
     check_kind(array, bound.planes[plane]);
   }
 }
@@ -150,7 +155,7 @@ void Call::check_kind(const spec::Array& array, const View& view) const {
 }
 
 void Call::infer_sizes() {
-  for (bool progress = true; progress && sizes_.size() < pipeline_.launch_sizes.size();) {
+  for (bool progress = true; progress && lacks_sizes();) {
     progress = false;
     for (const auto& [array, is_output, planes] : bound_) {
       for (size_t axis = 0; axis < array->shape.size(); ++axis) {
@@ -204,7 +209,7 @@ void Call::check_layout(const spec::Array& array, const View& view) const {
 
 void Call::place(const Bound& bound) {
   const spec::Array& array = *bound.array;
-  default_idle_sizes(array);
+  if (lacks_sizes()) default_idle_sizes(array);
   runtime::Bindings::Planes first_elements{};
   for (int plane = 0; plane < array.planes(); ++plane) {
     check_layout(array, bound.planes[plane]);
@@ -228,7 +233,7 @@ std::vector<int64_t> Call::new_output_shape(const spec::Output& output) {
     shape[axis] = output.shape[axis].evaluate(sizes_);
     // Only sizes that the spec refuses make this so, and it can say why.
     if (shape[axis] < 0) runtime::check_sizes(pipeline_, sizes_);
-    solve(output.strides[axis], dense, sizes_);
+    if (lacks_sizes()) solve(output.strides[axis], dense, sizes_);
     if (shape[axis] > 1 && dense > 0 && output.strides[axis].evaluate(sizes_) != dense) {
       refuse(fmt::format("the spec gives {} strides of its own, so pass an array that has them as out=",
                          runtime::describe(output)));

@@ -63,6 +63,7 @@ class Call {
   void bind_array(const spec::Array& array, nb::handle value, bool is_output = false);
   void check_device(const spec::Array& array, const View& view);
   void check_kind(const spec::Array& array, const View& view) const;
+  [[nodiscard]] bool lacks_sizes() const { return sizes_.size() < pipeline_.launch_sizes.size(); }
   /// Reads off each size that is the only unknown in an extent or a stride, until none is left.
   void infer_sizes();
   void default_idle_sizes(const spec::Array& array);

@@ -30,35 +30,52 @@ nb::tuple tuple_of(const int64_t* numbers, size_t count) {
   return nb::tuple(list);
 }
 
-/// `outputs` has an array for each of the spec's, or None for one that `new_output` is to make from its index
-/// and shape. `new_workspace` is a function from a count of bytes to an array, or to None for Heddle's own
-/// pool.
-void run(Plans& plans, nb::handle input, const nb::list& outputs, const nb::dict& values,
-         nb::handle new_output, nb::handle new_workspace, std::uintptr_t stream, bool wait) {
+/// Has the `Framework` make an output like the array `like`, binds it, and returns it.
+nb::object new_output(Call& call, const spec::Output& output, nb::handle framework, nb::handle like) {
+  // Python looks an interned name up much faster. They last as long as the process.
+  static const nb::handle kEmpty = PyUnicode_InternFromString("empty");
+  static const nb::handle kLend = PyUnicode_InternFromString("lend");
+  const std::vector<int64_t> extents = call.new_output_shape(output);
+  const nb::tuple shape = tuple_of(extents.data(), extents.size());
+  const nb::object dtype = nb::cast(name_of(output.plane_type()));
+  nb::object array = framework.attr(kEmpty)(shape, dtype, like);
+  nb::object lent = framework.attr(kLend)(array);
+  if (output.planar) {
+    const nb::object imaginary = framework.attr(kEmpty)(shape, dtype, like);
+    array = nb::make_tuple(array, imaginary);
+    lent = nb::make_tuple(lent, framework.attr(kLend)(imaginary));
+  }
+  call.bind_output(output, lent);
+  return array;
+}
+
+/// `outputs` has a lent array for each of the spec's, or None for one that is to be made and put in
+/// `results`.
+void run(Plans& plans, nb::handle input, const nb::list& outputs, const nb::dict& values, nb::list results,
+         nb::handle framework, nb::handle like, std::intptr_t stream) {
   Call call(plans.parsed(), plans.simulated(), input, values);
   const std::vector<spec::Output>& declared = plans.pipeline().outputs;
   for (size_t k = 0; k < declared.size(); ++k) {
     if (!outputs[k].is_none()) call.bind_output(declared[k], outputs[k]);
   }
   for (size_t k = 0; k < declared.size(); ++k) {
-    if (!outputs[k].is_none()) continue;
-    const std::vector<int64_t> shape = call.new_output_shape(declared[k]);
-    call.bind_output(declared[k], new_output(k, tuple_of(shape.data(), shape.size())));
+    if (outputs[k].is_none()) results[k] = new_output(call, declared[k], framework, like);
   }
   call.finish();
   View workspace;  // The framework gets it back once the kernels are in its stream.
   const auto take_workspace = [&](size_t bytes) -> void* {
     const nb::gil_scoped_acquire locked;
-    const nb::object array = new_workspace(bytes);
+    const nb::object array = framework.attr("workspace")(bytes, like);
     if (array.is_none()) return nullptr;
     workspace = view_of(array, "the workspace", true);
     return const_cast<void*>(static_cast<const void*>(workspace.data()));
   };
   const nb::gil_scoped_release unlocked;
   if (plans.simulated()) return plans.simulate(call.arguments());
-  const auto handle = static_cast<Stream>(runtime::pointer_to(stream));
+  const bool is_unknown = stream == -1;
+  const auto handle = is_unknown ? CU_STREAM_LEGACY : static_cast<Stream>(runtime::pointer_to(stream));
   runtime::Access::state(plans.on_device(call.device())).launch(call.arguments(), handle, take_workspace);
-  if (!wait) return;
+  if (!is_unknown) return;
   const runtime::Device::Scope scope(*runtime::Device::primary(call.device()), handle);
   runtime::check(runtime::driver().cuStreamSynchronize(handle), "waiting for the result");
 }
