@@ -113,7 +113,7 @@ std::vector<Index> squares_by_strides(KernelBuilder& kernel, const std::vector<S
   // As variables, the two remainders are safe from being merged into the last.
   const auto reduced = [&](const Index& wide) {
     const Index remainder = divide(wide, order).remainder;
-    const Index own = Index::variable(fmt::format("square_{:x}", remainder.hash()), order, kByThread);
+    Index own = Index::variable(fmt::format("square_{:x}", remainder.hash()), order, kByThread);
     kernel.bind(own, emit(kernel, remainder, type_for(own)));
     return own;
   };

@@ -51,8 +51,8 @@ nb::object new_output(Call& call, const spec::Output& output, nb::handle framewo
 
 /// `outputs` has a lent array for each of the spec's, or None for one that is to be made and put in
 /// `results`.
-void run(Plans& plans, nb::handle input, const nb::list& outputs, const nb::dict& values, nb::list results,
-         nb::handle framework, nb::handle like, std::intptr_t stream) {
+void run(Plans& plans, nb::handle input, const nb::list& outputs, const nb::dict& values,
+         const nb::list& results, nb::handle framework, nb::handle like, std::intptr_t stream) {
   Call call(plans.parsed(), plans.simulated(), input, values);
   const std::vector<spec::Output>& declared = plans.pipeline().outputs;
   for (size_t k = 0; k < declared.size(); ++k) {
