@@ -53,7 +53,7 @@ struct MemoryWeights {
 
 struct LoneRowWeights {
   HEDDLE_WEIGHTS(rounds_power, butterflies_power, mirrored_store, registers, free_registers, threads_power,
-                 table, real_wavefront, hidden_wavefronts, code_power)
+                 real_wavefront, hidden_wavefronts, code_power)
 };
 
 struct KernelWeights {
@@ -61,7 +61,8 @@ struct KernelWeights {
                  uncrowded_bytes, instruction, cached_instructions, wavefront, line, convoy, issues_per_cycle,
                  shuffles, spilling, warp_instruction, latency, barrier, delivery, memory_wait,
                  prefetched_wait, overlap_power, sharpness, cluster, cluster_block, cluster_warp_cycles,
-                 cluster_wait_cycles, odd_cluster, few_lone_warps, tail, haste_power, remap_caution)
+                 cluster_wait_cycles, odd_cluster, few_lone_warps, twiddle_table, tail, haste_power,
+                 remap_caution)
   /// A remap does little but move data, so it feels every flaw in that more sharply than a transform does.
   MemoryWeights remap;
   MemoryWeights transform;

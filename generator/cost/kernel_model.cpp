@@ -65,13 +65,12 @@ class KernelModel {
     const LoneRowWeights& weights = weights_.lone_rows;
     if (!rows.applies) return 1;
     double factor = std::pow(rows.first_rounds, weights.rounds_power);
-    if (kernel_.resident > kManyResident)
+    if (kernel_.resident == 1 || kernel_.resident > kManyResident)
       factor *= std::pow(rows.first_butterflies, weights.butterflies_power);
     if (rows.stores_mirrored_bins) factor *= weights.mirrored_store;
     if (kernel_.resident > 1)
       factor *= 1 + weights.registers * std::max(work_.registers - weights.free_registers, 0.0) / 64;
     factor *= std::pow(work_.threads / 128.0, weights.threads_power);
-    if (rows.has_twiddle_table) factor *= weights.table;
     // A real transform has half the bytes to hide its exchanges behind.
     if (rows.is_real) {
       const double wavefronts = work_.wavefronts * kLineBytes / work_.loaded_bytes();
@@ -162,8 +161,9 @@ double Work::loaded_bytes() const {
 
 double cost_of(const KernelFeatures& kernel, const Weights& weights) {
   const KernelModel model(kernel, weights.kernel);
-  return model.cycles() * (kernel.has_transforms ? model.lone_row_handicap() * model.lone_block_handicap()
-                                                 : model.remap_caution());
+  if (!kernel.has_transforms) return model.cycles() * model.remap_caution();
+  return model.cycles() * model.lone_row_handicap() * model.lone_block_handicap() *
+         (kernel.has_twiddle_table ? weights.kernel.twiddle_table : 1);
 }
 
 }  // namespace heddle

@@ -51,7 +51,6 @@ struct LoneRowFeatures {
   /// A thread takes so many neighbouring butterflies of a complex first pass.
   double first_butterflies = 1;
   bool stores_mirrored_bins = false;
-  bool has_twiddle_table = false;
   bool is_real = false;
 };
 
@@ -60,6 +59,7 @@ struct KernelFeatures {
 
   Work work;
   bool has_transforms = false;
+  bool has_twiddle_table = false;
   bool by_shuffles = false;
   int cluster_blocks = 1;
   double turns = 1;             ///< A multiprocessor runs so many blocks in all.

@@ -132,7 +132,6 @@ LoneRowFeatures lone_row_features(const Geometry& geometry, const TransformSched
           .first_rounds = static_cast<double>(first.rounds(schedule.team.threads)),
           .first_butterflies = static_cast<double>(starts_real ? 1 : first.run / first.digits.front().extent),
           .stores_mirrored_bins = starts_real && !schedule.staged[kStore],
-          .has_twiddle_table = schedule.twiddles == TwiddleSource::table,
           .is_real = std::ranges::any_of(cascade.factors, &Factor::halved)};
 }
 

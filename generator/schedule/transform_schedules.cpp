@@ -340,6 +340,7 @@ class TransformSearch {
     }
     KernelFeatures features = kernel_features(std::move(work), geometry_, schedule, target_);
     schedule.min_resident_blocks = features.resident;
+    features.has_twiddle_table = schedule.twiddles == TwiddleSource::table;
     features.lone_rows = lone_row_features(geometry_, schedule);
     return features;
   }

@@ -36,10 +36,9 @@ HEDDLE_FEATURES(Transfers, is_store, cached, bytes, overfetch, lines, row_bytes,
                 ragged, far_rows, tiles_apart)
 HEDDLE_FEATURES(Work, threads, registers, shared_bytes, transfers, table_bytes, remote_bytes, instructions,
                 wavefronts, barriers, deliveries, prefetched)
-HEDDLE_FEATURES(LoneRowFeatures, applies, first_rounds, first_butterflies, stores_mirrored_bins,
-                has_twiddle_table, is_real)
-HEDDLE_FEATURES(KernelFeatures, work, has_transforms, by_shuffles, cluster_blocks, turns, resident,
-                available_registers, fill, lone_rows)
+HEDDLE_FEATURES(LoneRowFeatures, applies, first_rounds, first_butterflies, stores_mirrored_bins, is_real)
+HEDDLE_FEATURES(KernelFeatures, work, has_transforms, has_twiddle_table, by_shuffles, cluster_blocks, turns,
+                resident, available_registers, fill, lone_rows)
 
 HEDDLE_FEATURES(RelayFeatures, cycles_apart, tile_bytes, resident, processor_shared_bytes, processors,
                 lag_tiles, instructions, has_longest_ring)
