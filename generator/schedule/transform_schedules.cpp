@@ -66,10 +66,13 @@ class TransformSearch {
           add_clusters(radices, tile);
       }
     }
-    const std::vector<Candidate<TransformSchedule>> unusual = best_of_each_shape();
+    std::vector<Candidate<TransformSchedule>> unusual = best_of_each_shape();
     shortlist(found_, kKeptTransforms);
     for (size_t i = 0, count = std::min(kVaried, found_.size()); i < count; ++i)
       add_variations(TransformSchedule(found_[i].answer));
+    // The model ranks tables low, but the tuner often prefers them, and tuning files ask for them.
+    std::ranges::copy_if(found_, std::back_inserter(unusual),
+                         [](const auto& one) { return one.answer.twiddles == TwiddleSource::table; });
     shortlist(found_, kKeptTransforms);
     found_.insert(found_.end(), unusual.begin(), unusual.end());
     std::vector<Candidate<Schedule>> kept;
