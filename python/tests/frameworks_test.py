@@ -15,6 +15,9 @@ from numpy_test import FILTER, ROWS, assert_close, sample
 
 GREEN_CONTEXTS = []  # PyTorch's allocator goes on using their streams, so they are kept.
 
+# Once JAX has run, a thread of its own queries its streams, which would break a capture of all threads.
+THIS_THREAD = {"capture_error_mode": "thread_local"}
+
 
 @using(*MUTABLE, *JAX)
 def test_the_result_is_an_array_like_the_input(library: Library) -> None:
@@ -130,7 +133,7 @@ def test_torch_s_current_stream_is_used(library: Library) -> None:
     plan, array = library.plan(ROWS), library.put(0 * x)
     plan.prepare()
     graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
+    with torch.cuda.graph(graph, **THIS_THREAD):
         y = plan(array)
     array.copy_(library.put(x))
     graph.replay()
@@ -160,7 +163,7 @@ def test_a_graph_outlives_the_plan_that_it_captured(library: Library) -> None:
     def plan(op):
         return heddle.Context().plan({"input": {"shape": x.shape, "dtype": "complex64"}, "ops": [{"op": op}]})
 
-    with torch.cuda.graph(graph):
+    with torch.cuda.graph(graph, **THIS_THREAD):
         y = plan("fft")(array)
     for _ in range(2):
         others = [plan("ifft")(array).fill_(1) for _ in range(4)]
@@ -250,7 +253,7 @@ def test_a_green_stream_is_captured(library: Library) -> None:
     green = pytest.importorskip("torch.cuda.green_contexts").GreenContext.create(num_sms=8, device_id=0)
     GREEN_CONTEXTS.append(green)
     array, graph = library.put(x), torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph, stream=green.Stream()):
+    with torch.cuda.graph(graph, stream=green.Stream(), **THIS_THREAD):
         y = heddle.apply(array, ROWS["ops"])
     graph.replay()
     assert_close(library.get(y), np.fft.fft(x))
