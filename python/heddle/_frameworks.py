@@ -108,7 +108,7 @@ class PyTorch(Framework):
         self._dispatch_modes = torch._C._len_torch_dispatch_stack
         self._function_modes = torch._C._len_torch_function_stack
         self._forward_ad = torch.autograd.forward_ad
-        self._increment_version = torch._C._increment_version
+        self._increment_version = torch.autograd.graph.increment_version
 
     def export(self, array: Any, role: str) -> object:
         if array.is_conj() or array.is_neg():
@@ -138,7 +138,8 @@ class PyTorch(Framework):
             raise _no_workspace(size) from error
 
     def mark_written(self, array: Any) -> None:
-        self._increment_version(array if type(array) is tuple else (array,))
+        for plane in array if type(array) is tuple else (array,):
+            self._increment_version(plane)
 
     def is_recording(self) -> bool:
         if self._is_jit_tracing() or self._dispatch_modes() or self._forward_ad._current_level >= 0:
