@@ -63,10 +63,10 @@ class Backend:
             def packed(values: Any) -> list[Any]:
                 return [value.contiguous() if k in loose else value for k, value in enumerate(values)]
 
-            plain = [value.detach() if isinstance(value, torch.Tensor) else value for value in packed(inputs)]
             compiled = one_pass.forward
             # With nothing to compile, Inductor would only add to the host's time.
             if settings or not is_all_fused(one_pass.graph):
+                plain = [item.detach() if isinstance(item, torch.Tensor) else item for item in packed(inputs)]
                 with torch.no_grad():
                     compiled = compile_fx(one_pass, plain, config_patches=settings)
             return make_boxed_func(torch.no_grad()(lambda *values: compiled(*packed(values))))
