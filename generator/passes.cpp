@@ -11,6 +11,7 @@
 #include "generator/graph/print.hpp"
 #include "generator/lower/lower.hpp"
 #include "generator/lower/precompute.hpp"
+#include "generator/runoff.hpp"
 #include "generator/schedule/describe.hpp"
 #include "generator/support/check.hpp"
 #include "generator/tile/twins.hpp"
@@ -105,10 +106,8 @@ Target more_modest(Target target) {
   return target;
 }
 
-}  // namespace
-
-PipelinePlan plan_pipeline(const spec::Pipeline& pipeline, const Target& target,
-                           const GenerateOptions& options, std::vector<PassResult>* results) {
+PipelinePlan plan_what_fits(const spec::Pipeline& pipeline, const Target& target,
+                            const GenerateOptions& options, std::vector<PassResult>* results) {
   // Kernels are cut on the hope that a tile divides among a cluster's blocks, and that its exchanges need
   // little more room than it does. Where that fails, they are cut again with less hope.
   for (Target assumed = target;; assumed = more_modest(assumed)) {
@@ -117,6 +116,20 @@ PipelinePlan plan_pipeline(const spec::Pipeline& pipeline, const Target& target,
       return std::move(*plan);
     ensure(2 * assumed.block_shared_bytes > target.block_shared_bytes, "every kernel has a schedule");
   }
+}
+
+}  // namespace
+
+PipelinePlan plan_pipeline(const spec::Pipeline& pipeline, const Target& target,
+                           const GenerateOptions& options, std::vector<PassResult>* results) {
+  PipelinePlan plan = plan_with_runoff(
+      [&](const GenerateOptions& tried) { return plan_what_fits(pipeline, target, tried, nullptr); }, options,
+      target);
+  if (results == nullptr) return plan;
+  GenerateOptions settled{options.variant};
+  for (const Choice& choice : plan.choices) settled.answers.push_back(choice.chosen);
+  plan_what_fits(pipeline, target, settled, results);
+  return plan;
 }
 
 }  // namespace heddle

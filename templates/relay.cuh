@@ -2,15 +2,6 @@
 #define HEDDLE_RELAY_CUH
 namespace heddle {
 
-// Numbers the blocks in the order in which they start. A block that waits only for lower numbers waits for
-// blocks that are running or done, so it cannot hang.
-__device__ __forceinline__ unsigned draw_ticket(unsigned* counter) {
-  __shared__ unsigned ticket;
-  if (threadIdx.x == 0) ticket = atomicAdd(counter, 1);
-  __syncthreads();
-  return ticket;
-}
-
 // Adds 1, after all that the block has read and written before its last barrier.
 __device__ __forceinline__ void signal(unsigned* counter) {
   asm volatile("red.release.gpu.global.add.u32 [%0], 1;" : : "l"(counter) : "memory");

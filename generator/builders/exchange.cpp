@@ -50,6 +50,11 @@ std::pair<Coordinates, Index> split_off_rank(const ExchangeSpace& space, const C
   return {local, recombine(rank)};
 }
 
+std::vector<Site> in_own_block(const ExchangeSpace& space, std::vector<Site> sites) {
+  for (Site& site : sites) site.at = split_off_rank(space, site.at).first;
+  return sites;
+}
+
 }  // namespace
 
 /// One way through shared memory, of whole elements or of one part of each.
@@ -62,8 +67,7 @@ struct Exchanger::Passage {
 
 std::vector<Element> Exchanger::exchange(const ExchangeSpace& space, const std::vector<Item>& held,
                                          const std::vector<Site>& wanted) {
-  // Whichever way this exchange goes, the next must not take up a layout of other coordinates.
-  if (!space.as_before) last_layout_ = {};
+  last_layout_.reset();
   Stage stage{Stage::Kind::renaming, sites_of(held), wanted};
   std::optional<std::vector<Element>> values = rename(held, wanted);
   if (!values && space.by_shuffles) {
@@ -115,24 +119,27 @@ Exchanger::Passage Exchanger::plan_passage(const ExchangeSpace& space, const std
     request.sides[kWriting].push_back({std::move(local), item.site.live && item.unique});
     ranks.insert(ranks.end(), parts_per_passage, rank);
   }
-  for (const Site& site : wanted)
-    request.sides[kReading].push_back({split_off_rank(space, site.at).first, site.live});
+  request.sides[kReading] = in_own_block(space, wanted);
   const bool is_local =
       std::ranges::all_of(ranks, [&](const Index& rank) { return rank == kernel_.team().rank(); });
-  if (space.as_before && is_local && last_layout_.footprint() * request.element_bytes <= shared_bytes_ &&
-      element_count(last_layout_.digits) == element_count(space.orders.front())) {
-    request.previous = &last_layout_;
+  if (space.previous && is_local && space.previous->footprint() * request.element_bytes <= shared_bytes_ &&
+      element_count(space.previous->digits) == element_count(space.orders.front())) {
+    request.previous = &*space.previous;
   }
-  last_layout_ = choose_layout(kernel_.team(), request);
+  // Padding for their sake would break up the lines that blocks send each other.
+  for (const std::vector<Site>& sites :
+       is_local ? std::span(space.later) : std::span<const std::vector<Site>>())
+    request.later.push_back(in_own_block(space, sites));
+  const SharedLayout& layout = last_layout_.emplace(choose_layout(kernel_.team(), request));
   Stage stage{is_local ? Stage::Kind::shared_memory : Stage::Kind::cluster_memory, sites_of(held), wanted};
 
-  Passage passage{{kernel_.shared(part_bytes, last_layout_.footprint() * request.element_bytes), part_bytes,
+  Passage passage{{kernel_.shared(part_bytes, layout.footprint() * request.element_bytes), part_bytes,
                    register_type(space.dtype)},
                   parts_per_passage};
   if (!is_local) passage.ranks = std::move(ranks);
   for (const int side : {kWriting, kReading}) {
     for (const Site& site : request.sides[side]) {
-      const Index first = last_layout_.offset_of(site.at) * parts_per_passage;
+      const Index first = layout.offset_of(site.at) * parts_per_passage;
       stage.addresses[side].push_back(first * part_bytes);
       for (int part = 0; part < parts_per_passage; ++part)
         passage.accesses[side].push_back({first + part, site.live});

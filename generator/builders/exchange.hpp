@@ -21,8 +21,11 @@ struct ExchangeSpace {
   std::vector<std::vector<Digit>> orders;
   /// In a cluster, the digits that say which block reads an element.
   std::vector<Digit> rank_digits;
-  /// Whether the coordinates mean what they did in the exchange before, whose layout may then be kept.
-  bool as_before = false;
+  /// The layout that the elements were read from, by the same coordinates. Where that is kept, each thread
+  /// writes where it has read, and need not wait for the others.
+  std::optional<SharedLayout> previous = {};
+  /// What will be wanted in later exchanges by these coordinates, so that they can keep this one's.
+  std::vector<std::vector<Site>> later = {};
   /// Whether to use shuffles in place of shared memory, where they can do the job.
   bool by_shuffles = false;
   bool may_pad = true;
@@ -43,6 +46,9 @@ class Exchanger {
   /// The same through shared memory, a batch of slots at a time, so that few are in registers at once.
   void stream(const ExchangeSpace& space, const std::vector<Item>& held, const std::vector<Site>& wanted,
               size_t batch, const Consumer& consume);
+
+  /// That of the latest exchange, if it went through shared memory.
+  [[nodiscard]] const std::optional<SharedLayout>& last_layout() const { return last_layout_; }
 
   /// Tells the cluster that this block's shared memory is free, ahead of an exchange that crosses blocks. The
   /// earlier that is said, the less the others wait.
@@ -73,7 +79,7 @@ class Exchanger {
 
   KernelBuilder& kernel_;
   int64_t shared_bytes_;
-  SharedLayout last_layout_;
+  std::optional<SharedLayout> last_layout_;
   /// For each word of shared memory, the warp that has used it since the last block barrier.
   std::vector<int8_t> user_of_word_;
   bool users_unknown_ = false;

@@ -40,8 +40,8 @@ bool is_assumed(const Index& index) {
 }
 
 bool always_lies_within(const Index& coordinate, const Size& extent) {
-  return (coordinate.variation() & ~kByThread) == 0 && !is_assumed(coordinate) && extent.is_constant() &&
-         coordinate.range().least >= 0 && coordinate.range().most < extent.constant();
+  return !is_assumed(coordinate) && extent.is_constant() && coordinate.range().least >= 0 &&
+         coordinate.range().most < extent.constant();
 }
 
 }  // namespace
@@ -66,8 +66,14 @@ std::vector<Site> with_dead_slots(std::vector<Site> sites, const Array& array) {
   if (array.aliased || array.buffer.role == BufferArgument::Role::workspace ||
       array.buffer.role == BufferArgument::Role::output)
     return sites;
+  // Loads that differ from block to block might add to the traffic with memory.
+  const auto is_harmless = [is_cached = array.dense_bytes().typical() <= kLargestCachedBytes](
+                               const Index& coordinate, const Size& extent) {
+    return (is_cached || (coordinate.variation() & ~kByThread) == 0) &&
+           always_lies_within(coordinate, extent);
+  };
   for (Site& site : sites) {
-    if (!site.live.is_never() && std::ranges::equal(site.at, array.shape, always_lies_within)) site.live = {};
+    if (!site.live.is_never() && std::ranges::equal(site.at, array.shape, is_harmless)) site.live = {};
   }
   return sites;
 }

@@ -60,6 +60,10 @@ class Chooser {
     return candidates[chosen].answer;
   }
 
+  /// That overrules the next choice; null if none does.
+  [[nodiscard]] const Answer* next_answer() const {
+    return choices_.size() < answers_.size() ? &answers_[choices_.size()] : nullptr;
+  }
   [[nodiscard]] const std::vector<Choice>& choices() const { return choices_; }
 
  private:

@@ -19,10 +19,11 @@ namespace heddle {
 struct TripWeights {
   HEDDLE_WEIGHTS(block, block_fullness, prefetched_fullness, block_power, cluster, cluster_block,
                  cluster_fullness, cluster_power, scattered, narrow_bytes, narrow_power, straddling_bytes,
-                 cluster_narrowness, transposing_narrowness, waste_power, split, spare_branch, small_turn,
-                 large_turn, large_turn_share, unmixed, crowded_fullness, reducing_split, real_bytes,
-                 real_plane_bytes, double_bytes, alone, alone_share, alone_power, pass, hidden_passes,
-                 turn_bit, hidden_bits, odd_cluster)
+                 cluster_narrowness, transposing_narrowness, turn_narrowness, waste_power, split,
+                 spare_branch, small_turn, large_turn, large_turn_share, unmixed, crowded_fullness,
+                 reducing_split, real_bytes, real_plane_bytes, double_bytes, alone, alone_share, alone_power,
+                 pass, hidden_passes, turn_bit, hidden_bits, odd_cluster, real_alone, cluster_mebibyte,
+                 relayed, relayed_fullness, relayed_power, relayed_pass, relayed_narrowness, workspace)
 };
 
 struct PrimeWeights {
@@ -36,7 +37,7 @@ struct RadixWeights {
 };
 
 struct RelayWeights {
-  HEDDLE_WEIGHTS(share, tile, tile_power, resident, resident_power, lag, lag_power, longest_ring,
+  HEDDLE_WEIGHTS(share, memory, tile, tile_power, resident, resident_power, lag, lag_power, longest_ring,
                  overlap_power, most_resident, cached_instructions, code_power)
 };
 
@@ -45,8 +46,10 @@ struct StreamWeights {
   HEDDLE_WEIGHTS(row_bytes, offset_row_bytes, fragments, overfetch, forgotten_row_bytes)
 };
 
-struct MemoryWeights {
-  HEDDLE_WEIGHTS(bytes_per_cycle, wave_bytes, cached, crowding)
+/// They differ between kernels with transforms and those without.
+struct KindWeights {
+  HEDDLE_WEIGHTS(bytes_per_cycle, wave_bytes, cached, crowding, far_row, cached_instructions, wavefront,
+                 convoy, warp_instruction, memory_wait, overlap_power, sharpness)
   StreamWeights load;
   StreamWeights store;
 };
@@ -57,15 +60,15 @@ struct LoneRowWeights {
 };
 
 struct KernelWeights {
-  HEDDLE_WEIGHTS(remote_byte, far_row, far_sector, forgetting_bytes, tiles_under_way, least_wave_bytes,
-                 uncrowded_bytes, instruction, cached_instructions, wavefront, line, convoy, issues_per_cycle,
-                 shuffles, spilling, warp_instruction, latency, barrier, delivery, memory_wait,
-                 prefetched_wait, overlap_power, sharpness, cluster, cluster_block, cluster_warp_cycles,
-                 cluster_wait_cycles, odd_cluster, few_lone_warps, twiddle_table, tail, haste_power,
+  HEDDLE_WEIGHTS(remote_byte, far_sector, forgetting_bytes, tiles_under_way, least_wave_bytes,
+                 uncrowded_bytes, instruction, line, issues_per_cycle, shuffles, sparing, late_loads,
+                 spilling, latency, barrier, delivery, prefetched_wait, cluster, cluster_block,
+                 cluster_warp_cycles, cluster_wait_cycles, odd_cluster, few_warps, few_warps_power,
+                 uneven_warps_power, few_lone_warps, twiddle_table, prefetch_stall, bands, tail, haste_power,
                  remap_caution)
   /// A remap does little but move data, so it feels every flaw in that more sharply than a transform does.
-  MemoryWeights remap;
-  MemoryWeights transform;
+  KindWeights remap;
+  KindWeights transform;
   LoneRowWeights lone_rows;
 };
 

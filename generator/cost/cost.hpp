@@ -16,6 +16,8 @@ int64_t shared_budget(int resident, const Target& target);
 
 KernelFeatures kernel_features(Work work, const Geometry& geometry, const TileSchedule& schedule,
                                const Target& target);
+/// The same kernel with more resident blocks, if its threads can make do with the registers that those leave.
+std::optional<KernelFeatures> tightened(KernelFeatures features, const Target& target);
 /// Sets the features that depend on the order of the grid.
 void follow_grid(KernelFeatures& features, const Geometry& geometry, const Tiling& tiling);
 

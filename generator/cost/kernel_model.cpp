@@ -4,6 +4,8 @@
 #include <bit>
 #include <cmath>
 
+#include "generator/support/integer.hpp"
+
 namespace heddle {
 namespace {
 
@@ -21,29 +23,31 @@ class KernelModel {
       : kernel_(kernel),
         work_(kernel.work),
         weights_(weights),
-        memory_(kernel.has_transforms ? weights.transform : weights.remap),
+        kind_(kernel.has_transforms ? weights.transform : weights.remap),
         instructions_(work_.instructions * (kernel.by_shuffles ? weights.shuffles : 1)),
         together_(std::min<double>(kernel.resident, std::ceil(kernel.turns))) {}
 
   [[nodiscard]] double cycles() const {
-    const int available = kernel_.available_registers;
-    const double spilling = 1 + weights_.spilling * std::max(work_.registers - available, 0) / available;
-    const double memory = memory_cycles();
-    const double compute = compute_cycles() * spilling;
+    const double slowdown = register_slowdown() * warp_slowdown();
+    const double memory =
+        memory_cycles() * (1 + (kernel_.has_several_cascades ? weights_.late_loads * spared_share() : 0));
+    const double issue = instructions_ / weights_.issues_per_cycle * slowdown;
+    const double compute = compute_cycles() * slowdown;
     // A block waits for its loads, computes, and stores; only its neighbours can use what it leaves idle.
-    const double one_warp = weights_.warp_instruction * instructions_ * kWarp / work_.threads;
+    const double one_warp = kind_.warp_instruction * instructions_ * kWarp / work_.threads;
     const double waits =
         weights_.latency + weights_.barrier * work_.barriers + weights_.delivery * work_.deliveries;
-    const double alone = waits +
-                         memory * (work_.prefetched ? weights_.prefetched_wait : weights_.memory_wait) +
+    const double alone = waits + memory * (work_.prefetched ? weights_.prefetched_wait : kind_.memory_wait) +
                          std::max(compute, one_warp);
-    const double turn = soft_max({memory, compute, instructions_ / weights_.issues_per_cycle * spilling,
-                                  alone / std::pow(together_, weights_.overlap_power)},
-                                 weights_.sharpness);
+    const double turn =
+        soft_max({memory, compute, issue, alone / std::pow(together_, kind_.overlap_power)}, kind_.sharpness);
     // Among equals, the block that is done soonest serves a small launch best.
     constexpr double kUsualBlockCycles = 10000;
     const double haste = std::pow(alone / kUsualBlockCycles, weights_.haste_power);
-    return kernel_.turns * turn * cluster_slowdown(one_warp) * haste + weights_.tail * alone;
+    // The warp that asks holds up its block, while many resident blocks keep memory busy without that.
+    const double asking =
+        work_.prefetched ? 1 + weights_.prefetch_stall * together_ * std::min(issue / memory, 2.0) : 1;
+    return (kernel_.turns * turn * cluster_slowdown(one_warp) * haste + weights_.tail * alone) * asking;
   }
 
   /// Of two remaps that memory holds to the same time, the one with less to do is the safer.
@@ -82,10 +86,34 @@ class KernelModel {
  private:
   [[nodiscard]] double thread_instructions() const { return instructions_ * kWarp / work_.threads; }
 
+  /// The registers that a thread would like and does not get, over those that it gets.
+  [[nodiscard]] double lacking_share() const {
+    return std::max(static_cast<double>(work_.registers) / kernel_.available_registers - 1, 0.0);
+  }
+
+  /// The part of them that it can do without.
+  [[nodiscard]] double spared_share() const {
+    return std::min(lacking_share(),
+                    static_cast<double>(work_.spare_registers) / kernel_.available_registers);
+  }
+
+  [[nodiscard]] double register_slowdown() const {
+    return 1 + weights_.sparing * spared_share() + weights_.spilling * (lacking_share() - spared_share());
+  }
+
+  /// Butterflies keep a scheduler busy only if it has several warps.
+  [[nodiscard]] double warp_slowdown() const {
+    if (!kernel_.has_transforms) return 1;
+    constexpr double kSchedulers = 4;
+    const double warps = together_ * static_cast<double>(ceil_div(work_.threads, kWarp));
+    return (1 + weights_.few_warps / std::pow(warps, weights_.few_warps_power)) *
+           std::pow(std::ceil(warps / kSchedulers) * kSchedulers / warps, weights_.uneven_warps_power);
+  }
+
   /// Rows that lie pages apart gain nothing from each other, and cost as if they were shorter.
   [[nodiscard]] double row_bytes(const Transfers& moved) const {
     if (!moved.far_rows) return moved.row_bytes;
-    return moved.row_bytes * (moved.row_bytes > kSectorBytes ? weights_.far_row : weights_.far_sector);
+    return moved.row_bytes * (moved.row_bytes > kSectorBytes ? kind_.far_row : weights_.far_sector);
   }
 
   /// What a port's bytes cost over the same bytes in one aligned stream.
@@ -93,7 +121,7 @@ class KernelModel {
     // However small its pieces, a load wastes no more than the other sectors of each line.
     constexpr double kMostLoadWaste = 3;
     constexpr double kMostStoreFragments = 12;
-    const StreamWeights& weights = moved.is_store ? memory_.store : memory_.load;
+    const StreamWeights& weights = moved.is_store ? kind_.store : kind_.load;
     // A request that takes only parts of its lines keeps L2 as busy as one that takes them whole.
     const double fragments = std::clamp(moved.lines * kLineBytes / moved.bytes - 1, 0.0,
                                         moved.is_store ? kMostStoreFragments : kMostLoadWaste);
@@ -106,26 +134,26 @@ class KernelModel {
   }
 
   [[nodiscard]] double memory_cycles() const {
-    double bytes = memory_.cached * work_.table_bytes + weights_.remote_byte * work_.remote_bytes;
+    double bytes = kind_.cached * work_.table_bytes + weights_.remote_byte * work_.remote_bytes;
     for (const Transfers& moved : work_.transfers) {
-      bytes += moved.bytes * stream_factor(moved) * (1 - moved.cached * (1 - memory_.cached));
+      bytes += moved.bytes * stream_factor(moved) * (1 - moved.cached * (1 - kind_.cached));
       if (!moved.is_store) continue;
       // L2 writes back best what lies together.
       const double rows_joined = std::max(weights_.tiles_under_way / moved.tiles_apart, 1.0);
       const double wave_bytes = std::min(moved.wave_bytes, row_bytes(moved) * rows_joined);
-      bytes += moved.bytes * memory_.wave_bytes / std::max(wave_bytes, weights_.least_wave_bytes);
+      bytes += moved.bytes * kind_.wave_bytes / std::max(wave_bytes, weights_.least_wave_bytes);
     }
     const double crowding =
-        1 + memory_.crowding * std::log2(work_.loaded_bytes() * together_ / weights_.uncrowded_bytes + 1);
-    return bytes * crowding / memory_.bytes_per_cycle * kernel_.fill;
+        1 + kind_.crowding * std::log2(work_.loaded_bytes() * together_ / weights_.uncrowded_bytes + 1);
+    return bytes * crowding / kind_.bytes_per_cycle * kernel_.fill;
   }
 
   /// These are the cycles of L1 and shared memory, and of the arithmetic that they do not hide.
   [[nodiscard]] double compute_cycles() const {
     const double issue =
-        weights_.instruction * instructions_ * (1 + thread_instructions() / weights_.cached_instructions);
-    const double convoy = 1 + weights_.convoy * std::log2(work_.threads / kWarp);
-    return (issue + weights_.wavefront * work_.wavefronts + weights_.line * work_.lines()) * convoy;
+        weights_.instruction * instructions_ * (1 + thread_instructions() / kind_.cached_instructions);
+    const double convoy = 1 + kind_.convoy * std::log2(work_.threads / kWarp);
+    return (issue + kind_.wavefront * work_.wavefronts + weights_.line * work_.lines()) * convoy;
   }
 
   [[nodiscard]] double cluster_slowdown(double one_warp) const {
@@ -140,7 +168,7 @@ class KernelModel {
   const KernelFeatures& kernel_;
   const Work& work_;
   const KernelWeights& weights_;
-  const MemoryWeights& memory_;
+  const KindWeights& kind_;
   double instructions_;
   double together_;  ///< So many blocks share a multiprocessor.
 };
@@ -163,7 +191,8 @@ double cost_of(const KernelFeatures& kernel, const Weights& weights) {
   const KernelModel model(kernel, weights.kernel);
   if (!kernel.has_transforms) return model.cycles() * model.remap_caution();
   return model.cycles() * model.lone_row_handicap() * model.lone_block_handicap() *
-         (kernel.has_twiddle_table ? weights.kernel.twiddle_table : 1);
+         (kernel.has_twiddle_table ? weights.kernel.twiddle_table : 1) *
+         (kernel.work.prefetched_in_bands ? weights.kernel.bands : 1);
 }
 
 }  // namespace heddle

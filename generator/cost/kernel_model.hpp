@@ -27,7 +27,8 @@ struct Transfers {
 /// Of one block.
 struct Work {
   int threads = kWarp;
-  int registers = 32;  ///< That a thread would like.
+  int registers = 32;       ///< That a thread would like...
+  int spare_registers = 0;  ///< ...of which it can do without so many, and not spill.
   int64_t shared_bytes = 0;
   std::vector<Transfers> transfers = {};  ///< For each port that steers.
   double table_bytes = 0;                 ///< From L2.
@@ -37,6 +38,7 @@ struct Work {
   int barriers = 0;
   int deliveries = 0;  ///< Exchanges across the cluster.
   bool prefetched = false;
+  bool prefetched_in_bands = false;
 
   /// Through all ports.
   [[nodiscard]] double lines() const;
@@ -60,11 +62,12 @@ struct KernelFeatures {
   Work work;
   bool has_transforms = false;
   bool has_twiddle_table = false;
+  bool has_several_cascades = false;
   bool by_shuffles = false;
   int cluster_blocks = 1;
   double turns = 1;             ///< A multiprocessor runs so many blocks in all.
   int resident = 1;             ///< It has room for so many at once.
-  int available_registers = 0;  ///< A thread can have no more.
+  int available_registers = 0;  ///< A thread can then have no more.
   double fill = 1;              ///< This share of all tiles' places lies inside the array.
   LoneRowFeatures lone_rows;
 };

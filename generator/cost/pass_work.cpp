@@ -11,7 +11,7 @@ namespace {
 /// Rader's order is as good as random along a line. Lanes that take different lines share out the banks
 /// evenly, and the fullest bank holds about so many words of the others'.
 double random_conflicts(const Cascade& cascade) {
-  constexpr double kForEachDoubling = 0.4;
+  constexpr double kForEachDoubling = 0.7;
   constexpr double kLanesAtOnce = kWarp / 2.0;
   const Distribution& first = cascade.passes.front();
   double lines = 1;
@@ -64,7 +64,7 @@ double idle_slots(const TileProgram& program, const Placement& placement) {
   return std::max(placement.slots(threads) - busy / threads, 0.0);
 }
 
-int add_pass(Work& work, const TileProgram& program, const tile::Pass& instruction) {
+PassRegisters add_pass(Work& work, const TileProgram& program, const tile::Pass& instruction) {
   const FusedKernel& kernel = program.kernel;
   const TransformSchedule& schedule = *program.transforms;
   const Cascade& cascade = *instruction.cascade;
@@ -114,7 +114,14 @@ int add_pass(Work& work, const TileProgram& program, const tile::Pass& instructi
         bytes, 1);
   const double held = static_cast<double>(butterfly_registers(kernel, cascade, pass)) * slots /
                       static_cast<double>(butterfly_points(cascade, pass));
-  return registers::for_pass(held, temporaries, loaded, instruction.waiting_words, bytes);
+  // Rounds that go from shared memory straight to a store can do so one after another.
+  const bool is_last = pass > 0 && &distribution == &schedule.cascades.back().passes.back() &&
+                       !schedule.staged[kStore] && !kernel.has_reductions() &&
+                       !kernel.ports[kStore].array.aliased &&
+                       distribution.elements() * bytes <= schedule.shared_bytes;
+  const double at_once = is_last ? held / static_cast<double>(distribution.rounds(work.threads)) : held;
+  return {registers::for_pass(held, temporaries, loaded, instruction.waiting_words, bytes),
+          registers::least_for_pass(at_once, temporaries, instruction.waiting_words, bytes)};
 }
 
 LoneRowFeatures lone_row_features(const Geometry& geometry, const TransformSchedule& schedule) {

@@ -18,8 +18,13 @@ int64_t butterfly_registers(const FusedKernel& kernel, const Cascade& cascade, s
 /// That counts only in a team that a caller has fixed, since a search makes a team fit its passes.
 double idle_slots(const TileProgram& program, const Placement& placement);
 
-/// Returns the registers that a thread needs meanwhile.
-int add_pass(Work& work, const TileProgram& program, const tile::Pass& instruction);
+/// That a thread would like during a pass, and that it can make do with.
+struct PassRegisters {
+  int liked;
+  int least;
+};
+
+PassRegisters add_pass(Work& work, const TileProgram& program, const tile::Pass& instruction);
 
 LoneRowFeatures lone_row_features(const Geometry& geometry, const TransformSchedule& schedule);
 

@@ -19,6 +19,16 @@ inline int for_pass(double held, double temporaries, double loaded, double waiti
   return static_cast<int>(held * 1.1 + temporaries * 0.6 + loaded + waiting) + 19 + element_bytes * 3 / 4;
 }
 
+/// What is left of that if the compiler must save: it then loads nothing early, and works addresses out
+/// again. The largest butterflies take more.
+inline int least_for_pass(double held, double temporaries, double waiting, int element_bytes) {
+  return static_cast<int>(held + std::max(held - 72, 0.0) / 2 + temporaries * 0.6 + waiting) + 20 +
+         element_bytes * 3 / 4;
+}
+
+/// A real cascade that follows a complex one cannot do without so many more, as it reads each bin two ways.
+inline constexpr int kForUnfolding = 12;
+
 /// Some operands of a map are used up before the last are loaded, and so are some elements that are read
 /// twice.
 inline double for_map(double words) { return words * 7 / 8 + kOverhead; }

@@ -14,7 +14,7 @@ double shortfall(double has, double needs, double power) {
 double relayed_share(const RelayFeatures& relay, const RelayWeights& weights) {
   double sum = 0;
   for (const double bytes : relay.tile_bytes) {
-    // Each block waits for its ticket and its turn, which only large tiles and many bytes under way can hide.
+    // Each block waits for its turn, which only large tiles and many bytes under way can hide.
     sum += shortfall(bytes, relay.processor_shared_bytes * weights.tile, weights.tile_power) *
            shortfall(bytes * relay.resident, relay.processor_shared_bytes * weights.resident,
                      weights.resident_power);

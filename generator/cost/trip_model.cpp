@@ -12,6 +12,13 @@ double wide_trip_cost(const TripFeatures& trip, const TripFeatures::Tile& tile, 
   const double capacity = trip.capacity;
   const bool mixes = tile.bytes * trip.components <= capacity;
   const double unmixed = mixes || trip.components == 1 ? 0 : weights.unmixed;
+  if (tile.clusters.empty() && trip.is_relayed) {
+    // A relay does best with many resident blocks, which leave registers for a radix of 16.
+    const double passes = std::ceil((trip.bits - (trip.is_real ? 1 : 0)) / 4) * (trip.turns_back ? 2 : 1);
+    return weights.relayed + unmixed + weights.relayed_pass * passes +
+           weights.relayed_fullness *
+               std::pow(tile.bytes * trip.components / capacity, weights.relayed_power);
+  }
   if (tile.clusters.empty()) {
     const double crowding = trip.is_crowded ? weights.crowded_fullness * tile.bytes / capacity : 0;
     const double fullness = tile.prefetched ? weights.prefetched_fullness : weights.block_fullness;
@@ -21,8 +28,9 @@ double wide_trip_cost(const TripFeatures& trip, const TripFeatures::Tile& tile, 
                          (trip.is_double ? weights.double_bytes : 1);
     const double is_alone = (trip.has_several_axes || trip.is_double ? 1 : 0) /
                             (1 + std::pow(weights.alone_share / share, weights.alone_power));
-    return weights.block + fullness * std::pow(share, weights.block_power) + weights.alone * is_alone +
-           unmixed + crowding;
+    const double alone = weights.alone + (trip.is_real && trip.has_several_axes ? weights.real_alone : 0);
+    return weights.block + fullness * std::pow(share, weights.block_power) + alone * is_alone + unmixed +
+           crowding;
   }
   double best = HUGE_VAL;
   for (const auto& [blocks, scattered] : tile.clusters) {
@@ -30,8 +38,9 @@ double wide_trip_cost(const TripFeatures& trip, const TripFeatures::Tile& tile, 
     best = std::min(best, weights.cluster + weights.cluster_block * blocks +
                               weights.cluster_fullness * fullness + (scattered ? weights.scattered : 0));
   }
-  return best + unmixed + (trip.reduces ? weights.crowded_fullness : 0) +
-         (trip.has_odd_radices ? weights.odd_cluster : 0);
+  constexpr double kMebibyte = 1 << 20;
+  return best + unmixed + weights.cluster_mebibyte * std::pow(tile.bytes / kMebibyte, 2) +
+         (trip.reduces ? weights.crowded_fullness : 0) + (trip.has_odd_radices ? weights.odd_cluster : 0);
 }
 
 /// What a tile's short rows cost over long ones.
@@ -53,7 +62,9 @@ double cost_of(const TripFeatures& trip, const TripWeights& weights) {
                             : weights.small_turn;
     const double saved = trip.turns_back && !is_spread ? turn : 0;
     const double accesses = (is_spread ? weights.cluster_narrowness : 1) * narrowness(tile, weights) *
-                            (trip.transposes ? weights.transposing_narrowness : 1);
+                            (trip.transposes ? weights.transposing_narrowness : 1) *
+                            (trip.turns_back ? weights.turn_narrowness : 1) *
+                            (trip.is_relayed ? weights.relayed_narrowness : 1);
     best = std::min(best, (wide_trip_cost(trip, tile, weights) - saved + accesses) *
                               std::pow(tile.waste, weights.waste_power));
   }
@@ -61,7 +72,8 @@ double cost_of(const TripFeatures& trip, const TripWeights& weights) {
   const double arithmetic =
       weights.pass * std::pow(std::max(trip.passes - weights.hidden_passes, 0.0), 2) +
       (trip.turns_back ? weights.turn_bit * std::pow(std::max(trip.bits - weights.hidden_bits, 0.0), 2) : 0);
-  return best + arithmetic + weights.spare_branch * trip.spare_branches + (trip.splits ? split : 0);
+  return best + arithmetic + weights.spare_branch * trip.spare_branches + (trip.splits ? split : 0) +
+         (trip.rivals_cluster ? weights.workspace : 0);
 }
 
 double cost_of(const TripsFeatures& plan, const Weights& weights) {

@@ -32,6 +32,9 @@ struct TripFeatures {
   double components = 1;      ///< A map mixes so many of its tiles, on chip if they fit there together.
   bool reduces = false;       ///< On the way back, it loops for a reduction.
   bool is_crowded = false;    ///< It does that, or loads a second large array, and so lacks registers.
+  bool is_relayed = false;    ///< It will likely run in a relay with the other trips.
+  /// It ends a lone power of two, in a relay. One cluster would be nearly as fast, and need no workspace.
+  bool rivals_cluster = false;
   bool is_double = false;
   bool is_real = false;  ///< Its first digit is.
   bool has_several_axes = false;

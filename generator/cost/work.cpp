@@ -45,13 +45,16 @@ class WorkCounter {
   void operator()(const tile::Store& store) { add_port(store.port, store.at); }
   /// What a prefetch gains has been fitted for transforms alone.
   void operator()(const tile::Prefetch& /*prefetch*/) {
+    work_.prefetched_in_bands = program_.schedule.prefetch_band > 1;
     constexpr double kInstructions = 32;
     work_.prefetched = program_.transforms != nullptr;
     if (!work_.prefetched) work_.instructions += warps_ * kInstructions;
   }
 
   void operator()(const tile::Pass& pass) {
-    pass_registers_ = std::max(pass_registers_, add_pass(work_, program_, pass));
+    const PassRegisters registers = add_pass(work_, program_, pass);
+    pass_registers_ = std::max(pass_registers_, registers.liked);
+    least_registers_ = std::max(least_registers_, registers.least);
   }
 
   void operator()(const tile::Exchange& exchange) {
@@ -276,7 +279,11 @@ class WorkCounter {
       int& needed = is_in_cascade ? pass_registers_ : other_registers_;
       needed = std::max(needed, registers::for_passages(written * bytes));
     }
-    if (exchange.reads > 1) hold(registers::for_repeated_reads(read * bytes / 4));
+    if (exchange.reads > 1) {
+      least_registers_ =
+          std::max(least_registers_, static_cast<int>(registers::for_repeated_reads(read * bytes / 4)));
+      hold(least_registers_);
+    }
     if (exchange.way != tile::Exchange::Way::cluster_memory) return;
     work_.remote_bytes +=
         static_cast<double>(exchange.from.distribution->elements() * bytes * (blocks - 1)) / blocks;
@@ -344,9 +351,16 @@ class WorkCounter {
     const Cascade& last = cascades.back();
     if (is_real_pass(kernel_, last, 0) && last.passes.size() > 1)
       hold(registers::for_mirrored_bins(last.passes.back().run * complex_bytes(kernel_, last)));
-    work_.registers =
-        std::max(needed, other_registers_) + address_registers_ + static_cast<int>(total_words_);
+    needed = std::max(needed, other_registers_);
+    const auto is_real = [](const Cascade& cascade) {
+      return std::ranges::any_of(cascade.factors, &Factor::halved);
+    };
+    if (is_real(last) && !is_real(cascades.front())) least_registers_ += registers::kForUnfolding;
+    work_.registers = needed + address_registers_ + static_cast<int>(total_words_);
     if (in_loop_) work_.registers = registers::in_loop(work_.registers);
+    // Nothing replaces a device function that spills.
+    if (!in_loop_ && kernel_.ports[kStore].array.holders == 0)
+      work_.spare_registers = std::max(needed - least_registers_, 0);
   }
 
   [[nodiscard]] int remap_registers() const {
@@ -367,6 +381,7 @@ class WorkCounter {
   // A thread needs the most registers that any instruction does, and those for addresses throughout.
   int pass_registers_ = 0;
   int other_registers_ = 0;
+  int least_registers_ = 0;  ///< With fewer, it spills.
   int address_registers_ = 0;
   int loaded_words_ = 0;  ///< For each slot of the segment at hand.
   double leading_slots_ = 0;

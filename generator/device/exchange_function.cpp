@@ -99,8 +99,7 @@ std::vector<Element> across_block(KernelBuilder& kernel, const spec::Exchange& e
   const int64_t round_values = ceil_div(warps, rounds) * warp_values;
   // Threads that hold blocks of values meet in a bank only after this many, so padding belongs there.
   const int64_t period = std::lcm(exchange.items * bytes, kLineBytes) / bytes;
-  const ExchangeSpace space{
-      .dtype = carried, .orders = {{{0, period, 1}, {0, round_values / period, period}}}, .as_before = true};
+  ExchangeSpace space{carried, {{{0, period, 1}, {0, round_values / period, period}}}};
 
   const auto [from, to] = shared_positions(exchange, kernel.team().thread());
   Exchanger exchanger(kernel, kStaticSharedBytes);
@@ -117,6 +116,7 @@ std::vector<Element> across_block(KernelBuilder& kernel, const spec::Exchange& e
     const std::vector<Site> wanted = in_round(to);
     const std::vector<Element> arrived =
         exchanger.exchange(space, make_items(in_round(from), values), wanted);
+    space.previous = exchanger.last_layout();
     if (round == 0) results = arrived;
     for (size_t slot = 0; slot < wanted.size(); ++slot)
       results[slot] = fill_outside(kernel, wanted[slot].live, arrived[slot], results[slot]);

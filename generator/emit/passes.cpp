@@ -10,6 +10,7 @@
 
 #include "generator/builders/items.hpp"
 #include "generator/layout/division.hpp"
+#include "generator/tile/placement.hpp"
 
 namespace heddle {
 namespace {
@@ -33,6 +34,15 @@ std::vector<std::vector<const Item*>> lines_along(int axis, const std::vector<It
 }
 
 }  // namespace
+
+std::optional<SharedLayout> PassLayout::by_factors_of(const Cascade& next) const {
+  if (!layout || cascade == &next) return layout;
+  const std::optional<std::vector<int>> mirrors = mirror_factors(*cascade, next);
+  if (!mirrors) return std::nullopt;
+  SharedLayout renamed = *layout;
+  for (Digit& digit : renamed.digits) digit.axis = (*mirrors)[digit.axis];
+  return renamed;
+}
 
 PassBuilder::PassBuilder(KernelBuilder& kernel, Exchanger& exchanger, const Cascade& cascade, Steps steps,
                          size_t dimensions, TwiddleSource twiddles)
@@ -110,7 +120,7 @@ ExchangeSpace PassBuilder::space_before(size_t pass, DType dtype) const {
     return digits;
   };
   const size_t writer = pass == 0 ? 0 : pass - 1;
-  ExchangeSpace space{dtype, {ordered_as(writer, false)}, reader.rank_digits(), pass > 1};
+  ExchangeSpace space{dtype, {ordered_as(writer, false)}, reader.rank_digits()};
   // Between blocks, only long contiguous writes are fast.
   if (space.rank_digits != cascade_.passes[writer].rank_digits()) return space;
   for (auto order : {ordered_as(pass, false), ordered_as(pass, true), ordered_as(writer, true)}) {
@@ -179,10 +189,19 @@ std::vector<Item> PassBuilder::begin(const std::vector<Element>& values) {
   return items;
 }
 
-std::vector<Item> PassBuilder::exchange(size_t pass, const std::vector<Item>& items) {
+std::vector<Item> PassBuilder::exchange(size_t pass, const std::vector<Item>& items, PassLayout& latest) {
   kernel_.ir().comment("Exchange.");
+  ExchangeSpace space = space_before(pass, dtype_);
+  space.previous = latest.by_factors_of(cascade_);
+  for (size_t later = pass + 1; latest.looks_ahead && later < cascade_.passes.size() &&
+                                cascade_.passes[later].rank_digits() == space.rank_digits;
+       ++later)
+    space.later.push_back(pass_sites(later));
   const std::vector<Site> sites = pass_sites(pass);
-  return make_items(sites, exchanger_.exchange(space_before(pass, dtype_), items, sites));
+  const std::vector<Element> values = exchanger_.exchange(space, items, sites);
+  latest.cascade = &cascade_;
+  latest.layout = exchanger_.last_layout();
+  return make_items(sites, values);
 }
 
 std::vector<Item> PassBuilder::butterflies(size_t pass, std::vector<Item> items) {

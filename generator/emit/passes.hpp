@@ -9,6 +9,17 @@
 
 namespace heddle {
 
+/// How a tile lay in shared memory between two passes of a cascade, by the factors of that.
+struct PassLayout {
+  const Cascade* cascade = nullptr;
+  std::optional<SharedLayout> layout;
+  /// Whether a layout may be padded for the sake of later exchanges.
+  bool looks_ahead = true;
+
+  /// Empty unless `next` is the same cascade, or its mirror image.
+  [[nodiscard]] std::optional<SharedLayout> by_factors_of(const Cascade& next) const;
+};
+
 class PassBuilder {
  public:
   /// `steps` are those that the cascade's factors refer to, and `dimensions` is how many the tile has.
@@ -28,8 +39,8 @@ class PassBuilder {
   // Between `begin` and `end`, items have the digits of the cascade's factors as their coordinates.
   /// From the values at `input_sites`.
   std::vector<Item> begin(const std::vector<Element>& values);
-  /// To the distribution of a pass after the first.
-  std::vector<Item> exchange(size_t pass, const std::vector<Item>& items);
+  /// To the distribution of a pass after the first. It keeps the `latest` layout if it can, and updates it.
+  std::vector<Item> exchange(size_t pass, const std::vector<Item>& items, PassLayout& latest);
   std::vector<Item> butterflies(size_t pass, std::vector<Item> items);
   /// The results, by their coordinates in the tile.
   std::vector<Item> end(std::vector<Item> items);

@@ -23,6 +23,12 @@ Value counters_of(KernelBuilder& kernel) {
                         {.name = "counters", .unit_bytes = 4, .written = true, .aliased = true});
 }
 
+Index bind_block(KernelBuilder& kernel) {
+  Index block = Index::variable("block", std::numeric_limits<int32_t>::max(), kByBlock);
+  kernel.bind(block, kernel.place_in_grid());
+  return block;
+}
+
 class RelayBuilder {
  public:
   RelayBuilder(const Relay& relay, TablePool& tables)
@@ -33,15 +39,13 @@ class RelayBuilder {
 
   BuiltKernel build() {
     const int64_t cycle_tiles = std::accumulate(tiles_.begin(), tiles_.end(), int64_t{0});
-    const Index ticket = Index::variable("ticket", std::numeric_limits<int32_t>::max(), kByBlock);
-    builder_.bind(ticket, builder_.ir().add(Op::ticket, Type::i32, {counters_of(builder_)}));
-    const Division drawn = divide(ticket, cycle_tiles);
-    build_from(0, drawn.quotient, drawn.remainder);
+    const Division in_grid = divide(bind_block(builder_), cycle_tiles);
+    build_from(0, in_grid.quotient, in_grid.remainder);
     return builder_.finish((relay_.entries() + schedule_.lag * (std::ssize(tiles_) - 1)) * cycle_tiles);
   }
 
  private:
-  /// In each cycle of tickets, each kernel does one entry. `place` counts from this kernel's first ticket.
+  /// In each cycle of blocks, each kernel does one entry. `place` counts from this kernel's first block.
   void build_from(size_t kernel, const Index& cycle, const Index& place) {
     if (kernel == tiles_.size()) return;
     const Index entry = cycle - schedule_.lag * static_cast<int64_t>(kernel);
@@ -65,8 +69,7 @@ class RelayBuilder {
     const bool has_ring = schedule_.ring > 0;
     const Division in_ring = has_ring ? divide(entry, schedule_.ring) : Division{0, entry};
     const auto counter = [&](size_t of) {
-      const Index number = in_ring.remainder * std::ssize(tiles_) + static_cast<int64_t>(of) + 1;
-      return advance(builder_, counters_of(builder_), number * kCounterWords);
+      return advance(builder_, counters_of(builder_), counter_word(tiles_.size(), in_ring.remainder, of));
     };
     const Value leads = emit(builder_, Condition::less(builder_.team().thread(), 1));
     const Value waits = emit(builder_, Condition::less(builder_.team().thread(), kWarp));
@@ -106,9 +109,7 @@ BuiltKernel emit_relay_start(const Relay& relay, TablePool& tables) {
   constexpr int kThreads = 256;
   KernelBuilder builder({kThreads}, tables);
   const Size blocks = ceil_div(relay.counters(), kThreads);
-  const Index block = Index::variable("block", std::numeric_limits<int32_t>::max(), kByBlock);
-  builder.bind(block, builder.place_in_grid());
-  const Index number = block * kThreads + builder.team().thread();
+  const Index number = bind_block(builder) * kThreads + builder.team().thread();
   store(builder, {counters_of(builder), 4, Type::i32},
         {{number * kCounterWords, Condition::less(number, relay.counters())}},
         {builder.ir().integer(Type::i32, 0)});

@@ -1,4 +1,4 @@
-// Builds the code by which a relay's blocks draw their tickets and wait for each other.
+// Builds the code by which a relay's blocks find their tiles and wait for each other.
 #pragma once
 
 #include "generator/builders/kernel_builder.hpp"

@@ -112,9 +112,9 @@ class TileEmitter {
       case ExchangeUse::recalls: return bring_recalls(exchange);
       case ExchangeUse::port: return bring_port(exchange);
       case ExchangeUse::pass:
-        in_cascade_ =
-            passes_of(*exchange.to.cascade)
-                .exchange(exchange.to.distribution - exchange.to.cascade->passes.data(), in_cascade_);
+        in_cascade_ = passes_of(*exchange.to.cascade)
+                          .exchange(exchange.to.distribution - exchange.to.cascade->passes.data(),
+                                    in_cascade_, pass_layout_);
     }
   }
 
@@ -357,6 +357,8 @@ class TileEmitter {
   TileItems held_;
   std::map<size_t, OpenSegment> open_;
   std::vector<Item> in_cascade_;  ///< Between the passes of the cascade at hand.
+  /// Callers of a device function have set aside just what it took in earlier releases.
+  PassLayout pass_layout_{.looks_ahead = kernel_.ports[kStore].array.holders == 0};
   TileLoop loop_{builder_, program_};
   std::vector<Element> callers_values_;
   std::optional<RaderBuilder> rader_;

@@ -86,10 +86,10 @@ std::optional<int> reach(const FusedKernel& kernel, const Port& port) {
 
 }  // namespace
 
-bool keeps_first_axis(const FusedKernel& kernel, PortId port) {
+bool keeps_axis(const FusedKernel& kernel, PortId port, size_t axis) {
   const Coordinates at = any_element(kernel, port);
-  return !at.empty() && !kernel.ports[port].array.shape.empty() &&
-         trace(kernel, port, at).site.at.front() == at.front();
+  return axis < at.size() && axis < kernel.ports[port].array.shape.size() &&
+         trace(kernel, port, at).site.at[axis] == at[axis];
 }
 
 bool tiles_keep_apart(const FusedKernel& kernel, PortId load, PortId store) {

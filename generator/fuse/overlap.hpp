@@ -6,8 +6,8 @@
 
 namespace heddle {
 
-/// Whether the domain's first axis is also that of the port's array, with nothing moved along it.
-bool keeps_first_axis(const FusedKernel& kernel, PortId port);
+/// Whether that axis of the domain is also that of the port's array, with nothing moved along it.
+bool keeps_axis(const FusedKernel& kernel, PortId port, size_t axis);
 
 /// No tile stores through the one port what another loads through the other.
 bool tiles_keep_apart(const FusedKernel& kernel, PortId load, PortId store);

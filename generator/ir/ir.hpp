@@ -128,8 +128,7 @@ enum class Op : std::uint8_t {
   cluster_wait,
 
   // Counters, at the global pointer a, by which blocks wait for each other. A signal releases, and a wait
-  // acquires.
-  ticket,  ///< i32: the counter's value before the block adds 1. All threads take part, once in a kernel.
+  // acquires. Blocks start in the order of the grid, so each may wait only for those before it.
   signal,  ///< Where boolean b holds, adds 1. It covers what the block did before its last block barrier.
   /// Where boolean b holds, waits for the i32 c. The block follows after its next block barrier. Only whole
   /// warps may wait: ptxas does not bring a lane that spins alone back to its warp before that barrier.
@@ -165,9 +164,6 @@ inline constexpr std::int64_t kConditionalMove = 1;
 inline constexpr std::int64_t kSharedOnly = 1;
 inline constexpr std::int64_t kStarted = 2;
 inline constexpr std::int64_t kOneLine = 1;
-
-/// What the primitive behind `ticket` takes of a block's shared memory.
-inline constexpr int kPrimitiveSharedBytes = 128;
 
 /// How a global access treats the caches. It never changes a result.
 enum class CacheHint : std::uint8_t {

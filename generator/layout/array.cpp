@@ -1,5 +1,7 @@
 #include "generator/layout/array.hpp"
 
+#include <utility>
+
 #include "generator/layout/division.hpp"
 #include "generator/layout/tiling.hpp"
 
@@ -9,7 +11,9 @@ Index Array::offset_of(const Coordinates& at) const {
   if (part_axis >= 0) return dot(at, strides) + offset + part_number() * strides[part_axis];
   if (ring == 0) return dot(at, strides) + offset;
   Coordinates wrapped = at;
-  wrapped.front() = divide(at.front(), ring).remainder;
+  Index entry;
+  for (int axis = 0; axis < entry_axes; ++axis) entry = entry * shape[axis] + std::exchange(wrapped[axis], 0);
+  wrapped[entry_axes - 1] = divide(recombine(entry), ring).remainder;
   return dot(wrapped, strides) + offset;
 }
 

@@ -13,8 +13,9 @@ struct Array : spec::Array {
   BufferArgument buffer;
   int alignment = kWidestAccess;  ///< Of its pointers, in bytes.
   bool aliased = false;           ///< The kernel both reads and writes this memory.
-  int64_t ring = 0;  ///< If not 0, entries of the first axis that are this far apart share their memory.
-  Index phase;       ///< Kernels draw its pointer back by so many elements, and `alignment` holds after that.
+  int64_t ring = 0;               ///< If not 0, entries that are this far apart share their memory.
+  int entry_axes = 1;             ///< So many leading axes number those entries.
+  Index phase;  ///< Kernels draw its pointer back by so many elements, and `alignment` holds after that.
   /// If not 0, the array is rows in the registers of a device function's caller: see tile/held.hpp.
   int holders = 0;
   bool has_length = false;  ///< In its shape: see fuse/lengths.hpp.

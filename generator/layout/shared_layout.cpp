@@ -16,6 +16,8 @@ constexpr size_t kKeptPatterns = 8;
 constexpr double kInstructionCost = 0.3;
 /// Padding that doubles the footprint must save this fraction of the wavefronts.
 constexpr double kPaddingCost = 0.1;
+/// A layout that saves a barrier may cost so many times the best.
+constexpr double kBarrierWorth = 1.15;
 
 /// One instruction of one warp: for each live lane, its number and then its coordinates or digits.
 using WarpAccess = std::vector<std::vector<int32_t>>;
@@ -97,9 +99,6 @@ class Traffic {
     return total;
   }
 
-  /// The cost with no conflict at all.
-  [[nodiscard]] double least_cost(size_t digits) const { return cost(std::vector<int64_t>(digits, 0)); }
-
  private:
   using Pattern = std::pair<double, std::vector<int32_t>>;
 
@@ -157,6 +156,39 @@ std::vector<Digit> cut_at_row(std::vector<Digit> digits, int element_bytes) {
   return digits;
 }
 
+/// For each side.
+using Samples = std::vector<std::vector<std::vector<WarpAccess>>>;
+
+std::vector<Traffic> traffic_of(const Samples& samples, const std::vector<Digit>& digits, int element_bytes,
+                                int widest_bytes) {
+  std::vector<Traffic> sides;
+  for (const auto& side : samples) sides.emplace_back(side, digits, element_bytes, widest_bytes);
+  return sides;
+}
+
+double cost_of(const std::vector<Traffic>& sides, const std::vector<int64_t>& strides) {
+  double cost = 0;
+  for (const Traffic& side : sides) cost += side.cost(strides);
+  return cost;
+}
+
+int64_t widest_of(const std::vector<Traffic>& sides) {
+  int64_t width = 1;
+  for (const Traffic& side : sides) width = std::max(width, side.width());
+  return width;
+}
+
+/// With the widest accesses that its padding leaves aligned.
+double cost_of(const Samples& samples, const SharedLayout& layout, int element_bytes) {
+  int64_t widest_bytes = kWidestAccess;
+  for (size_t i = 1; i < layout.digits.size(); ++i) {
+    const int64_t padding = layout.strides[i] - layout.strides[i - 1] * layout.digits[i - 1].extent;
+    widest_bytes = std::gcd(widest_bytes, padding * element_bytes);
+  }
+  return cost_of(traffic_of(samples, layout.digits, element_bytes, static_cast<int>(widest_bytes)),
+                 layout.strides);
+}
+
 struct Scored {
   SharedLayout layout;
   double cost = std::numeric_limits<double>::infinity();
@@ -164,11 +196,11 @@ struct Scored {
 };
 
 /// Improves the padding before one digit at a time, in steps that keep vectors aligned.
-Scored best_padding(const std::vector<Digit>& digits, const std::array<Traffic, 2>& sides,
+Scored best_padding(const std::vector<Digit>& digits, const std::vector<Traffic>& sides,
                     const LayoutRequest& request) {
-  const int64_t unit =
-      std::max({sides[0].width(), sides[1].width(), int64_t{kBankBytes / request.element_bytes}});
-  const double least = sides[0].least_cost(digits.size()) + sides[1].least_cost(digits.size());
+  const int64_t unit = std::max<int64_t>(widest_of(sides), kBankBytes / request.element_bytes);
+  // With no strides, all lanes take one word, and none conflict.
+  const double least = cost_of(sides, std::vector<int64_t>(digits.size(), 0));
   std::vector<int64_t> padding(digits.size());
   const int64_t dense = padded(digits, padding).footprint();
   // Padding may add a quarter, since more would cost resident blocks.
@@ -179,7 +211,7 @@ Scored best_padding(const std::vector<Digit>& digits, const std::array<Traffic, 
     SharedLayout layout = padded(digits, trial);
     const int64_t footprint = layout.footprint();
     if (footprint > std::max(most, dense)) return false;
-    const double traffic = sides[0].cost(layout.strides) + sides[1].cost(layout.strides);
+    const double traffic = cost_of(sides, layout.strides);
     const double cost =
         traffic * (1 + kPaddingCost * static_cast<double>(footprint - dense) / static_cast<double>(dense));
     if (cost >= best.cost) return false;
@@ -195,6 +227,23 @@ Scored best_padding(const std::vector<Digit>& digits, const std::array<Traffic, 
       for (trial[i] = 0; trial[i] * request.element_bytes < kLineBytes; trial[i] += unit) {
         if (trial != padding && improves(trial)) padding = trial;
       }
+    }
+  }
+  return best;
+}
+
+Scored best_layout(const Samples& samples, const LayoutRequest& request) {
+  Scored best;
+  for (const std::vector<Digit>& order : request.orders) {
+    const std::vector<Digit> digits = cut_at_row(order, request.element_bytes);
+    // Narrower accesses allow finer padding, which may be worth their instructions.
+    for (const int widest_bytes : {kWidestAccess, kBankBytes}) {
+      const std::vector<Traffic> sides = traffic_of(samples, digits, request.element_bytes, widest_bytes);
+      Scored scored = best_padding(digits, sides, request);
+      const bool settled = scored.conflict_free || widest_of(sides) * request.element_bytes <=
+                                                       std::max(kBankBytes, request.element_bytes);
+      if (scored.cost < best.cost) best = std::move(scored);
+      if (settled) break;
     }
   }
   return best;
@@ -226,33 +275,17 @@ Index SharedLayout::offset_of(const Coordinates& at) const {
 }
 
 SharedLayout choose_layout(const Team& team, const LayoutRequest& request) {
-  const std::array samples{sample(team, request.sides[0]), sample(team, request.sides[1])};
-  const auto traffic = [&](const std::vector<Digit>& digits, int widest_bytes) {
-    return std::array{Traffic(samples[0], digits, request.element_bytes, widest_bytes),
-                      Traffic(samples[1], digits, request.element_bytes, widest_bytes)};
+  const Samples own{sample(team, request.sides[0]), sample(team, request.sides[1])};
+  const Scored best = best_layout(own, request);
+  const auto is_as_good = [&](const SharedLayout& layout) {
+    return cost_of(own, layout, request.element_bytes) <= best.cost * kBarrierWorth;
   };
-  Scored best;
-  for (const std::vector<Digit>& order : request.orders) {
-    const std::vector<Digit> digits = cut_at_row(order, request.element_bytes);
-    // Narrower accesses allow finer padding, which may be worth their instructions.
-    for (const int widest_bytes : {kWidestAccess, kBankBytes}) {
-      const std::array sides = traffic(digits, widest_bytes);
-      Scored scored = best_padding(digits, sides, request);
-      const bool settled =
-          scored.conflict_free || std::max(sides[0].width(), sides[1].width()) * request.element_bytes <=
-                                      std::max(kBankBytes, request.element_bytes);
-      if (scored.cost < best.cost) best = std::move(scored);
-      if (settled) break;
-    }
-  }
-  if (request.previous) {
-    constexpr double kBarrierWorth = 1.15;
-    const std::array sides = traffic(request.previous->digits, kWidestAccess);
-    const std::vector<int64_t>& strides = request.previous->strides;
-    if (sides[0].cost(strides) + sides[1].cost(strides) <= best.cost * kBarrierWorth)
-      return *request.previous;
-  }
-  return best.layout;
+  if (request.previous && is_as_good(*request.previous)) return *request.previous;
+  if (request.later.empty()) return best.layout;
+  Samples all = own;
+  for (const std::vector<Site>& side : request.later) all.push_back(sample(team, side));
+  const SharedLayout lasting = best_layout(all, request).layout;
+  return is_as_good(lasting) ? lasting : best.layout;
 }
 
 }  // namespace heddle

@@ -27,6 +27,8 @@ struct LayoutRequest {
   int64_t most_bytes = 0;
   /// Wins if it is as good, since threads that write where they have just read need not wait for each other.
   const SharedLayout* previous = nullptr;
+  /// What a thread will read in exchanges that could then keep the layout.
+  std::vector<std::vector<Site>> later = {};
 };
 
 /// Pads each order where that removes conflicts, and takes the one with the fewest wavefronts.

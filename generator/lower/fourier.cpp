@@ -69,6 +69,21 @@ long double scale_of(const spec::Transform& transform) {
   return transform.inverse == (transform.norm == spec::Norm::backward) ? 1 / points : 1;
 }
 
+/// Guesses at what `relay_room` will find, for a spectrum of that shape.
+bool Fourier::suits_relay(const spec::Transform& transform, const Shape& shape, bool returns) const {
+  constexpr double kShareWithRing = 1.0 / 16;
+  constexpr double kShareWithout = 1.0 / 5;
+  // The output has no room for a spectrum that becomes real, or whose digits must be put in order.
+  const bool needs_ring =
+      returns ? transform.real : transform.axes.size() == 1 || (transform.real && transform.inverse);
+  const double cache = lowering_.target.cache_bytes;
+  const auto bytes_from = [&](int axis) {
+    return element_count(Shape(shape.begin() + axis, shape.end())).typical() * bytes_of(dtype_);
+  };
+  return bytes_from(0) > cache && bytes_from(std::ranges::min(transform.axes)) <=
+                                      cache * (needs_ring ? kShareWithRing : kShareWithout);
+}
+
 /// In the order of a forward transform: the halved axis, then from the innermost out.
 Legs Fourier::plan(const spec::Transform& transform, TripContext context) {
   context.is_mirrored = transform.real && transform.inverse;
@@ -92,6 +107,8 @@ Legs Fourier::plan(const spec::Transform& transform, TripContext context) {
   for (const int axis : order)
     shape[axis] = length_of(transform, axis) / (is_halved(transform, axis) ? 2 : 1) +
                   (is_halved(transform, axis) ? 1 : 0);
+  context.suits_relay =
+      !context.reduces && !context.has_partner && suits_relay(transform, shape, context.returns);
   for (const int axis : order) {
     const TripAxis along{axis, length_of(transform, axis), elements_inside(shape, axis),
                          is_halved(transform, axis)};

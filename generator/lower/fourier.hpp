@@ -35,6 +35,7 @@ class Fourier {
   void make_end_bins_real(const spec::Transform& transform);
 
  private:
+  [[nodiscard]] bool suits_relay(const spec::Transform& transform, const Shape& shape, bool returns) const;
   Legs plan(const spec::Transform& transform, TripContext context);
   void add_legs(const spec::Transform& transform, const Legs& legs, long double scale);
   void prepare(const spec::Transform& transform, int axis, const Legs& legs);

@@ -13,6 +13,11 @@ bool may_take_phase(const spec::Expression& node) {
   return node.kind == cis || node.kind == sin || node.kind == cos || node.kind == exp;
 }
 
+/// Whether it takes every integer argument as a real.
+bool converts_to_float(const spec::Expression& node) {
+  return node.number_kind != spec::NumberKind::integer && node.kind != ExpressionKind::where;
+}
+
 class MapLowerer {
  public:
   explicit MapLowerer(MapScope scope) : scope_(std::move(scope)), shape_(scope_.result.chain().shape()) {
@@ -46,15 +51,31 @@ class MapLowerer {
     return scope_.result.chain().from(scope_.arguments[position]);
   }
 
-  /// Whether a part of something of that shape is to be a smaller step of its own.
-  bool claim_step(const Subtree& part, const Shape& shape) {
+  static bool is_integer(const Subtree& part) {
+    return part.expression.number_kind == spec::NumberKind::integer;
+  }
+
+  /// A mask that weighs floats then takes half the bytes in a table, and needs no conversion.
+  static Subtree as_real(Subtree part) {
+    spec::Expression product{ExpressionKind::multiply, spec::NumberKind::real};
+    product.arguments.push_back(std::move(part.expression));
+    product.arguments.push_back(
+        {.kind = ExpressionKind::literal, .number_kind = spec::NumberKind::real, .number = 1});
+    part.expression = std::move(product);
+    return part;
+  }
+
+  /// Whether a part of something of that shape would save work as a smaller step of its own.
+  static bool is_worth_a_step(const Subtree& part, const Shape& shape) {
     constexpr double kManyRepeats = 16;
     const bool saves_bytes =
         part.narrows && element_count(shape).typical() >= kManyRepeats * element_count(part.shape).typical();
-    if (part.shape == shape || (part.instructions < kLeastHoistedInstructions && !saves_bytes) ||
-        part.expression.number_kind == spec::NumberKind::integer || element_count(part.shape) == 1)
-      return false;
-    return ++scope_.hoisted <= kMostHoisted;
+    return part.shape != shape && element_count(part.shape) != 1 &&
+           (part.instructions >= kLeastHoistedInstructions || saves_bytes);
+  }
+
+  bool claim_step(const Subtree& part, const Shape& shape) {
+    return !is_integer(part) && is_worth_a_step(part, shape) && ++scope_.hoisted <= kMostHoisted;
   }
 
   Subtree join(const spec::Expression& node, std::vector<Subtree> below, bool may_hoist) {
@@ -74,6 +95,8 @@ class MapLowerer {
       if (varies) tree.shape[axis] = shape_[axis];
     }
     for (Subtree& part : below) {
+      if (may_hoist && converts_to_float(node) && is_integer(part) && is_worth_a_step(part, tree.shape))
+        part = as_real(std::move(part));
       if (may_hoist && claim_step(part, tree.shape)) part = hoist(std::move(part));
       tree.instructions += part.instructions;
       tree.narrows =

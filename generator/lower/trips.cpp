@@ -142,6 +142,9 @@ class TripPlanner {
     if (context_.is_mirrored ? is_first : is_last)
       features.components = static_cast<double>(context_.components);
     const int64_t most_points = kPassBytes / static_cast<int64_t>(element_bytes_);
+    features.is_relayed = context_.suits_relay && !(is_first && is_last);
+    features.rivals_cluster = features.is_relayed && reorders && axes_.size() == 1 &&
+                              std::has_single_bit(static_cast<uint64_t>(along.length));
     features.is_double = element_bytes_ == kWidestAccess;
     features.is_real = is_real;
     features.has_several_axes = trip.size() > 1;

@@ -43,6 +43,8 @@ struct TripContext {
   std::optional<int> source_axis = {};
   /// It has to work in place, which it cannot if one trip leaves digits of an axis to the next.
   bool is_in_place = false;
+  /// The axes before its own make a batch that exceeds L2, of entries that suit a relay.
+  bool suits_relay = false;
 };
 
 /// Best first, with the time of each in copies of the array. No length has a large prime factor.

@@ -134,4 +134,13 @@ std::optional<Cascade> build_cascade(const Geometry& geometry, const CascadeOutl
   return cascade;
 }
 
+void retrace(Cascade& mirror, const Cascade& original) {
+  const std::optional<std::vector<int>> mirrors = mirror_factors(original, mirror);
+  if (!mirrors || !mirror.passes.front().rank_order.empty()) return;
+  for (size_t pass = 1; pass + 1 < mirror.passes.size(); ++pass) {
+    Distribution& distribution = mirror.passes[pass] = original.passes[original.passes.size() - 1 - pass];
+    for (Digit& digit : distribution.digits) digit.axis = (*mirrors)[digit.axis];
+  }
+}
+
 }  // namespace heddle

@@ -22,4 +22,8 @@ struct ClusterCut {
 std::optional<Cascade> build_cascade(const Geometry& geometry, const CascadeOutline& outline,
                                      const Radices& radices, const Extents& tile, ClusterCut cut);
 
+/// Spreads the inner passes of a cascade as those of the one that it mirrors, so that one layout in shared
+/// memory serves both.
+void retrace(Cascade& mirror, const Cascade& original);
+
 }  // namespace heddle

@@ -1,13 +1,14 @@
 // A relay: several kernels run as one, so that what lies between them stays in L2.
 //
-// Their arrays share a first axis, whose entries are independent. Blocks draw tickets, which go to the
+// Their arrays share leading axes, which number independent entries. The blocks of the grid go to the
 // kernels in turn, each `lag` entries behind the one before. A block waits for the kernel before to have
 // written its entry. If the later kernels work in place in an output, that is all. Otherwise an array between
 // two kernels has room for only `ring` entries, so that its lines are written again before L2 would evict
 // them, and a block also waits for the kernel after to have read the entry that it will overwrite. Every wait
-// is for earlier tickets, so the relay cannot hang however few of its blocks run at once.
+// is for earlier blocks, which a GPU starts first, so the relay cannot hang however few of them run at once.
 #pragma once
 
+#include "generator/cost/relay_model.hpp"
 #include "generator/schedule/relay_room.hpp"
 #include "generator/schedule/scheduled_kernel.hpp"
 
@@ -24,8 +25,8 @@ struct Relay {
   RelaySchedule schedule;
   RelayRoom room;
 
-  [[nodiscard]] const Size& entries() const {
-    return kernels.front().kernel.ports[kStore].array.shape.front();
+  [[nodiscard]] Size entries() const {
+    return entry_count(kernels.front().kernel.ports[kStore].array, room.entry_axes);
   }
   [[nodiscard]] Size counters() const {
     return counter_count(kernels.size(), schedule.ring > 0 ? Size(schedule.ring) : entries());
@@ -36,6 +37,8 @@ struct Relay {
   /// The kernels run apart only in small launches, which have about this share of the usual entries.
   [[nodiscard]] double share_left_apart() const;
 };
+
+RelayFeatures relay_features(const Relay& relay, const Target& target);
 
 /// The ways to run the room's kernels, best first: as relays made from each one's `schedules`, or apart
 /// (empty).

@@ -13,6 +13,8 @@ constexpr int64_t kMostRing = 128;
 /// two kernels load in turn are lost sooner.
 constexpr double kPairsShare = 0.34;
 constexpr double kChainsShare = 0.24;
+/// An entry of more than this share of L2 is cut along the next axis too, if the kernels allow.
+constexpr double kHandyShare = 1.0 / 16;
 
 /// Whether all that a kernel stores is an array for the leading load of the next, and for no other.
 bool hands_on(std::span<const FusedKernel> kernels) {
@@ -42,9 +44,31 @@ std::optional<bool> works_in_place(std::span<const FusedKernel> kernels, const G
 
 bool keeps_entries(std::span<const FusedKernel> kernels, bool in_place) {
   return std::ranges::all_of(kernels, [&](const FusedKernel& kernel) {
-    return ((&kernel == &kernels.front() && !in_place) || keeps_first_axis(kernel, kLoad)) &&
-           ((&kernel == &kernels.back() && !in_place) || keeps_first_axis(kernel, kStore));
+    return ((&kernel == &kernels.front() && !in_place) || keeps_axis(kernel, kLoad, 0)) &&
+           ((&kernel == &kernels.back() && !in_place) || keeps_axis(kernel, kStore, 0));
   });
+}
+
+/// Whether all the kernels cut that axis into tiles, and leave it as it is.
+bool all_keep_axis(std::span<const FusedKernel> kernels, int axis) {
+  const Shape& first = kernels.front().domain;
+  return std::ranges::all_of(kernels, [&](const FusedKernel& kernel) {
+    return axis + 1 < std::ssize(kernel.domain) && !kernel.whole.contains(axis) &&
+           kernel.domain[axis] == first[axis] && keeps_axis(kernel, kLoad, axis) &&
+           keeps_axis(kernel, kStore, axis);
+  });
+}
+
+int count_entry_axes(std::span<const FusedKernel> kernels, const Target& target) {
+  const Array& between = kernels.front().ports[kStore].array;
+  const auto is_handy = [&](const Size& bytes) {
+    return bytes.is_constant() && bytes.typical() <= kHandyShare * target.cache_bytes;
+  };
+  int axes = 1;
+  while (all_keep_axis(kernels, axes - 1) && all_keep_axis(kernels, axes) &&
+         !is_handy(entry_bytes(between, axes)))
+    ++axes;
+  return axes;
 }
 
 /// Whether memory would be given to the kernels so that the first stores to an output, in which all others
@@ -87,8 +111,12 @@ RelayRoom room_in_rings(size_t first, size_t count, const Size& entries, int64_t
 
 }  // namespace
 
-Size entry_bytes(Array array) {
-  array.shape.front() = 1;
+Size entry_count(const Array& array, int axes) {
+  return element_count(Shape(array.shape.begin(), array.shape.begin() + axes));
+}
+
+Size entry_bytes(Array array, int axes) {
+  std::fill_n(array.shape.begin(), axes, 1);
   return array.dense_bytes();
 }
 
@@ -98,25 +126,31 @@ std::optional<RelayRoom> relay_room(const std::vector<FusedKernel>& kernels, con
   while (relayed.size() < kernels.size() && hands_on(std::span(kernels).last(relayed.size() + 1)))
     relayed = std::span(kernels).last(relayed.size() + 1);
   if (relayed.size() < 2 || relayed.size() > kMostRelayed) return std::nullopt;
-  const Shape& first = relayed.front().ports[kStore].array.shape;
+  const Array& first = relayed.front().ports[kStore].array;
+  const int axes = count_entry_axes(relayed, target);
+  if (std::ssize(first.shape) < axes) return std::nullopt;
+  const Size entries = entry_count(first, axes);
   int64_t bytes = 0;
   int64_t largest = 1;
   for (const FusedKernel& kernel : relayed.subspan(1)) {
     const Array& between = kernel.ports[kLoad].array;
-    if (between.shape.empty() || first.empty() || between.shape.front() != first.front() ||
-        !entry_bytes(between).is_constant() || entry_bytes(between).constant() > target.cache_bytes)
+    if (std::ssize(between.shape) < axes ||
+        !std::equal(first.shape.begin(), first.shape.begin() + axes, between.shape.begin()))
       return std::nullopt;
-    bytes += entry_bytes(between).constant();
-    largest = std::max(largest, entry_bytes(between).constant());
+    const Size own = entry_bytes(between, axes);
+    if (!own.is_constant() || own.constant() > target.cache_bytes) return std::nullopt;
+    bytes += own.constant();
+    largest = std::max(largest, own.constant());
   }
   const std::optional<bool> in_place = works_in_place(relayed, graph);
   if (bytes == 0 || !in_place || !keeps_entries(relayed, *in_place)) return std::nullopt;
   const size_t before = kernels.size() - relayed.size();
-  RelayRoom room = room_in_output(before, relayed.size(), first.front(), bytes, target);
+  RelayRoom room = room_in_output(before, relayed.size(), entries, bytes, target);
   if (!stay_in_output(kernels, graph, room.space))
-    room = room_in_rings(before, relayed.size(), first.front(), bytes, largest, target);
+    room = room_in_rings(before, relayed.size(), entries, bytes, largest, target);
+  room.entry_axes = axes;
   room.in_place = *in_place;
-  return room.lag == 0 || room.is_used(first.front()) == 0 ? std::nullopt : std::optional(room);
+  return room.lag == 0 || room.is_used(entries) == 0 ? std::nullopt : std::optional(room);
 }
 
 }  // namespace heddle

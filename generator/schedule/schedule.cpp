@@ -1,6 +1,7 @@
 #include "generator/schedule/schedule.hpp"
 
 #include "generator/cost/features.hpp"
+#include "generator/schedule/asked.hpp"
 #include "generator/schedule/describe.hpp"
 #include "generator/schedule/parts.hpp"
 #include "generator/schedule/reduction_schedules.hpp"
@@ -12,8 +13,8 @@ namespace {
 
 using Candidates = std::vector<Candidate<Schedule>>;
 
-Candidates candidates_for(const FusedKernel& kernel, const Target& target, bool is_relayed) {
-  return kernel.has_transforms()   ? transform_schedules(kernel, target, is_relayed)
+Candidates candidates_for(const FusedKernel& kernel, const Target& target, Breadth breadth) {
+  return kernel.has_transforms()   ? transform_schedules(kernel, target, breadth)
          : kernel.has_reductions() ? reduction_schedules(kernel, target)
                                    : remap_schedules(kernel, target);
 }
@@ -25,8 +26,11 @@ void rank_for_share(Candidates& candidates, double share, const Target& target) 
     std::vector<FeatureRecord> records = candidate.features->records;
     const TileSchedule& tiles = tiles_of(candidate.answer);
     const double blocks = tiles.tiling.team_count().typical() * tiles.team.blocks * share;
+    auto& kernel = std::get<KernelFeatures>(records.front());
     // Blocks do not share out evenly, which then matters.
-    std::get<KernelFeatures>(records.front()).turns = std::max(blocks / target.processors + 0.5, 1.0);
+    kernel.turns = std::max(blocks / target.processors + 0.5, 1.0);
+    // L2 holds the arrays of such a launch, so asking for bands of them only costs.
+    kernel.work.prefetched = kernel.work.prefetched && !kernel.work.prefetched_in_bands;
     candidate.cost = cost_of_record(records.front(), target.weights());
     candidate.features = share_features(std::move(records));
   }
@@ -55,36 +59,36 @@ std::optional<ScheduledKernels> schedule(const std::vector<FusedKernel>& kernels
                                          Chooser& chooser) {
   ScheduledKernels scheduled;
   const size_t first_relayed = room ? room->space.first_kernel : kernels.size();
-  const auto parts_for = [&](FusedKernel kernel) {
-    const auto parts_of = [&](size_t number) {
-      return scheduled.kernels[number].tiles().tiling.parts.guessing(kernel.guesses);
-    };
-    if (kernel.finishes) take_parts(kernel, parts_of(*kernel.finishes));
-    if (kernel.twin_of) kernel.parts = parts_of(*kernel.twin_of);
-    return kernel;
+  const auto parts_of = [&](size_t number, const FusedKernel& asking) {
+    return scheduled.kernels[number].tiles().tiling.parts.guessing(asking.guesses);
   };
-  const auto choose = [&](FusedKernel kernel, const Candidates& candidates) {
+  const auto choose = [&](FusedKernel kernel, Candidates candidates) {
+    if (const Answer* asked = chooser.next_answer()) add_asked_schedules(candidates, *asked, kernel, target);
     Schedule chosen = chooser.choose(candidates, kernel.is_launched);
     scheduled.kernels.push_back({std::move(kernel), std::move(chosen), chooser.choices().size() - 1});
   };
-  for (const FusedKernel& plain : std::span(kernels).first(first_relayed)) {
-    FusedKernel kernel = parts_for(plain);
-    const Candidates candidates = candidates_for(kernel, target, false);
+  for (FusedKernel kernel : std::span(kernels).first(first_relayed)) {
+    if (kernel.finishes) take_parts(kernel, parts_of(*kernel.finishes, kernel));
+    if (kernel.twin_of) kernel.parts = parts_of(*kernel.twin_of, kernel);
+    Candidates candidates = candidates_for(kernel, target, Breadth::best);
     if (candidates.empty()) return std::nullopt;
-    choose(std::move(kernel), candidates);
+    choose(std::move(kernel), std::move(candidates));
   }
   if (room) {
     const std::span relayed = std::span(kernels).subspan(first_relayed);
     std::vector<Candidates> candidates;
     for (const FusedKernel& kernel : relayed) {
-      if (candidates.emplace_back(candidates_for(kernel, target, true)).empty()) return std::nullopt;
+      if (candidates.emplace_back(candidates_for(kernel, target, Breadth::each_shape)).empty())
+        return std::nullopt;
     }
-    const auto relays = list_relays(relayed, candidates, *room, target);
+    auto relays = list_relays(relayed, candidates, *room, target);
     for (size_t i = 0; i < relayed.size(); ++i) {
       if (relays.front().answer)
         rank_for_share(candidates[i], relays.front().answer->share_left_apart(), target);
       choose(relayed[i], candidates[i]);
     }
+    if (const Answer* asked = chooser.next_answer())
+      add_asked_relays(relays, *asked, relayed, candidates, *room, target);
     scheduled.relay = chooser.choose(relays);
   }
   alternate_directions(scheduled.kernels);

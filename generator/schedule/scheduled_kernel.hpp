@@ -2,6 +2,8 @@
 #pragma once
 
 #include "generator/choice/chooser.hpp"
+#include "generator/cost/kernel_model.hpp"
+#include "generator/target.hpp"
 #include "generator/tile/program.hpp"
 
 namespace heddle {
@@ -14,5 +16,8 @@ struct ScheduledKernel {
   [[nodiscard]] const TileSchedule& tiles() const { return tiles_of(schedule); }
   [[nodiscard]] TileProgram program() const { return elaborate(kernel, schedule); }
 };
+
+/// With so many resident blocks, or as many as fit if that is 0.
+KernelFeatures features_as_scheduled(const ScheduledKernel& own, int resident, const Target& target);
 
 }  // namespace heddle

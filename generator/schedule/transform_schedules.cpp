@@ -14,6 +14,7 @@
 #include "generator/schedule/cascades.hpp"
 #include "generator/schedule/distributions.hpp"
 #include "generator/schedule/parts.hpp"
+#include "generator/schedule/prefetching.hpp"
 
 namespace heddle {
 namespace {
@@ -23,12 +24,8 @@ constexpr size_t kVaried = 12;
 constexpr size_t kKeptTransforms = 64;
 /// Smaller tiles leave room for two blocks on a multiprocessor, and gain nothing from a cluster.
 constexpr int64_t kLeastClusterBytes = 96 * 1024;
-/// Asking for many short rows costs more than it saves.
-constexpr double kLeastPrefetchRowBytes = 512;
 /// Smaller tiles are so many that some are always loading.
 constexpr int64_t kLeastPrefetchTileBytes = 16 * 1024;
-/// For each multiprocessor: enough to outlast memory's latency, and little enough to stay in L2.
-constexpr double kPrefetchLeadBytes = 36 * 1024;
 /// Where a tile of up to so many bytes is on offer, one of a quarter the size is not tried.
 constexpr int64_t kUsualTileBytes = 64 * 1024;
 /// Only larger exchanges are also tried in halves.
@@ -40,11 +37,11 @@ using AllRadices = std::vector<Radices>;
 
 class TransformSearch {
  public:
-  TransformSearch(const Geometry& geometry, const Target& target, bool is_relayed)
+  TransformSearch(const Geometry& geometry, const Target& target, Breadth breadth)
       : geometry_(geometry),
         kernel_(geometry.kernel()),
         target_(target),
-        is_relayed_(is_relayed),
+        breadth_(breadth),
         outlines_(outline_cascades(geometry)),
         complex_bytes_(2 * bytes_of(component_of(kernel_.steps[outlines_.front().result].dtype))) {}
 
@@ -66,21 +63,27 @@ class TransformSearch {
           add_clusters(radices, tile);
       }
     }
-    std::vector<Candidate<TransformSchedule>> unusual = best_of_each_shape();
-    shortlist(found_, kKeptTransforms);
-    for (size_t i = 0, count = std::min(kVaried, found_.size()); i < count; ++i)
+    std::vector<Candidate<TransformSchedule>> unusual;
+    if (breadth_ == Breadth::each_shape) unusual = best_of_each_shape(with_tight_ones(found_));
+    const auto at_most = [&](size_t count) {
+      return breadth_ == Breadth::all ? found_.size() : std::min(count, found_.size());
+    };
+    shortlist(found_, at_most(kKeptTransforms));
+    for (size_t i = 0, count = at_most(kVaried); i < count; ++i)
       add_variations(TransformSchedule(found_[i].answer));
-    // The model ranks tables low, but the tuner often prefers them, and tuning files ask for them.
-    std::ranges::copy_if(found_, std::back_inserter(unusual),
-                         [](const auto& one) { return one.answer.twiddles == TwiddleSource::table; });
-    shortlist(found_, kKeptTransforms);
-    found_.insert(found_.end(), unusual.begin(), unusual.end());
+    shortlist(found_, at_most(kKeptTransforms));
+    found_ = with_tight_ones(found_);
+    shortlist(found_, found_.size());
+    for (Candidate<TransformSchedule>& one : unusual) {
+      const auto is_same = [&](const auto& other) { return other.features == one.features; };
+      if (std::ranges::none_of(found_, is_same)) found_.push_back(std::move(one));
+    }
     std::vector<Candidate<Schedule>> kept;
     for (auto& [schedule, cost, family, features] : found_) {
-      KernelFeatures counted = features_of(schedule).value();
-      schedule.shared_bytes = std::min(schedule.shared_bytes, shared_budget(counted.resident, target_));
-      features =
-          share_features({std::move(counted), radix_features(geometry_, outlines_, schedule.cascades)});
+      schedule.shared_bytes =
+          std::min(schedule.shared_bytes, shared_budget(schedule.min_resident_blocks, target_));
+      features = share_features(
+          {features->records.front(), radix_features(geometry_, outlines_, schedule.cascades)});
       geometry_.complete(schedule.tiling);
       kept.push_back({std::move(schedule), cost, family, features});
     }
@@ -165,6 +168,7 @@ class TransformSearch {
       }
       std::optional<Cascade> cascade = build_cascade(geometry_, outlines_[i], radices[i], tile, cut);
       if (!cascade) return std::nullopt;
+      if (outlines_[i].is_mirror) retrace(*cascade, schedule.cascades[*outlines_[i].feeder]);
       schedule.cascades[i] = std::move(*cascade);
     }
     return schedule;
@@ -312,26 +316,23 @@ class TransformSearch {
       if (!outlines_[i].feeds && !kernel_.is_result(kStore)) pair_up(schedule, cascade, kStore, kStore);
     }
     schedule.skews_store = may_skew_store(schedule);
-    double cost = cost_of(schedule);
+    std::optional<KernelFeatures> features = features_of(schedule);
     for (PortId number = 0; number < geometry_.ports(); ++number) {
       const PortId port = number <= kStore ? 1 - number : number;
       if (!may_stage(schedule, port)) continue;
-      const int resident = schedule.min_resident_blocks;
       schedule.staged[port] = true;
-      const double staged_cost = cost_of(schedule);
-      schedule.staged[port] = staged_cost < cost;
-      if (staged_cost >= cost) schedule.min_resident_blocks = resident;
-      cost = std::min(cost, staged_cost);
+      std::optional<KernelFeatures> staged = features_of(schedule);
+      schedule.staged[port] = cost_of(staged) < cost_of(features);
+      if (schedule.staged[port]) features = std::move(staged);
     }
-    keep(std::move(schedule), cost);
+    keep(std::move(schedule), std::move(features));
   }
 
   [[nodiscard]] Work work_of(const TransformSchedule& schedule) const {
     return count_work(geometry_, elaborate(kernel_, schedule));
   }
 
-  /// They leave room for padding, and are empty if the schedule does not fit. It is given its parts, and
-  /// the limit that keeps as many blocks resident as the model counts on.
+  /// They leave room for padding, and are empty if the schedule does not fit. It is given its parts.
   [[nodiscard]] std::optional<KernelFeatures> features_of(TransformSchedule& schedule) const {
     Work work = work_of(schedule);
     if (work.shared_bytes > schedule.shared_bytes) return std::nullopt;
@@ -342,24 +343,41 @@ class TransformSearch {
       work.shared_bytes = padded;
     }
     KernelFeatures features = kernel_features(std::move(work), geometry_, schedule, target_);
-    schedule.min_resident_blocks = features.resident;
     features.has_twiddle_table = schedule.twiddles == TwiddleSource::table;
+    features.has_several_cascades = schedule.cascades.size() > 1;
     features.lone_rows = lone_row_features(geometry_, schedule);
     return features;
   }
 
-  [[nodiscard]] double cost_of(TransformSchedule& schedule) const {
-    const std::optional<KernelFeatures> features = features_of(schedule);
-    return features ? heddle::cost_of(*features, target_.weights()) : HUGE_VAL;
+  /// While the search goes on, a schedule stands for its tight form too.
+  [[nodiscard]] double cost_of(const std::optional<KernelFeatures>& features) const {
+    if (!features) return HUGE_VAL;
+    const std::optional<KernelFeatures> tight = tightened(*features, target_);
+    return std::min(heddle::cost_of(*features, target_.weights()),
+                    tight ? heddle::cost_of(*tight, target_.weights()) : HUGE_VAL);
   }
 
-  /// A relay's kernels must agree on their blocks, so it may want one that would not be worth keeping
-  /// otherwise.
-  [[nodiscard]] std::vector<Candidate<TransformSchedule>> best_of_each_shape() const {
+  [[nodiscard]] std::vector<Candidate<TransformSchedule>> with_tight_ones(
+      const std::vector<Candidate<TransformSchedule>>& candidates) const {
+    std::vector<Candidate<TransformSchedule>> all;
+    for (const Candidate<TransformSchedule>& one : candidates) {
+      const auto& features = std::get<KernelFeatures>(one.features->records.front());
+      all.emplace_back(one).cost = heddle::cost_of(features, target_.weights());
+      if (const std::optional<KernelFeatures> tight = tightened(features, target_)) {
+        all.push_back(
+            {one.answer, heddle::cost_of(*tight, target_.weights()), one.family, share_features({*tight})});
+        all.back().answer.min_resident_blocks = tight->resident;
+      }
+    }
+    return all;
+  }
+
+  [[nodiscard]] std::vector<Candidate<TransformSchedule>> best_of_each_shape(
+      const std::vector<Candidate<TransformSchedule>>& candidates) const {
     std::map<std::tuple<int, int, int>, const Candidate<TransformSchedule>*> best;
-    for (const Candidate<TransformSchedule>& one : found_) {
+    for (const Candidate<TransformSchedule>& one : candidates) {
       const TransformSchedule& schedule = one.answer;
-      if (!is_relayed_ || schedule.team.blocks > 1) continue;
+      if (schedule.team.blocks > 1) continue;
       const auto*& known = best[{schedule.team.threads, schedule.min_resident_blocks,
                                  std::ilogb(tile_bytes(schedule.tiling.tile))}];
       if (known == nullptr || one.cost < known->cost) known = &one;
@@ -370,20 +388,23 @@ class TransformSearch {
     return all;
   }
 
-  void keep(TransformSchedule schedule, double cost) {
-    if (cost == HUGE_VAL) return;
+  /// The schedule gets the limit that keeps as many blocks resident as the model counts on.
+  void keep(TransformSchedule schedule, std::optional<KernelFeatures> features) {
+    if (!features) return;
+    schedule.min_resident_blocks = features->resident;
     uint64_t family = mix_hash(schedule.team.blocks, schedule.prefetch_distance > 0 ? 1 : 0);
     family = mix_hash(
         family, schedule.cascades.front().passes.size() * 64 + std::ilogb(tile_bytes(schedule.tiling.tile)));
-    found_.push_back({std::move(schedule), cost, family});
+    const double cost = cost_of(features);
+    found_.push_back({std::move(schedule), cost, family, share_features({std::move(*features)})});
   }
 
   void add_variations(const TransformSchedule& base) {
     const auto vary = [&](const auto& change) {
       TransformSchedule schedule = base;
       change(schedule);
-      const double cost = cost_of(schedule);
-      keep(std::move(schedule), cost);
+      std::optional<KernelFeatures> features = features_of(schedule);
+      keep(std::move(schedule), std::move(features));
     };
     // A cluster barrier empties L1, so each block would fetch its tables anew.
     if (base.team.blocks == 1) vary([](TransformSchedule& s) { s.twiddles = TwiddleSource::table; });
@@ -394,51 +415,16 @@ class TransformSearch {
     const int64_t shared = work_of(base).shared_bytes;
     if (shared > kLeastHalvedBytes)
       vary([&](TransformSchedule& s) { s.shared_bytes = room_for_half(shared); });
-    if (TransformSchedule ahead = base; add_prefetch(ahead)) vary([&](TransformSchedule& s) { s = ahead; });
-  }
-
-  /// An array that tiles share is in L2 anyway.
-  [[nodiscard]] bool may_prefetch(const Extents& tile, PortId port) const {
-    const Array& array = kernel_.ports[port].array;
-    const auto is_shared = [&](const Dimension& dimension) { return dimension.stride_bytes[port] == 0; };
-    return !kernel_.ports[port].is_store && !kernel_.segments[kernel_.ports[port].segment].follows_loop &&
-           !kernel_.is_indexed(port) && array.takes_prefetches() &&
-           geometry_.contiguous_bytes(geometry_.tile_of(tile, port), port) >= kLeastPrefetchRowBytes &&
-           (port == kLoad ||
-            (array.buffer.role != BufferArgument::Role::table &&
-             std::ranges::none_of(geometry_.dimensions(), is_shared) &&
-             8 * array.dense_bytes().typical() >= kernel_.ports[kLoad].array.dense_bytes().typical()));
-  }
-
-  /// Returns whether that could pay.
-  bool add_prefetch(TransformSchedule& schedule) const {
-    const Extents& tile = schedule.tiling.tile;
-    if (!target_.bulk_prefetch || !may_prefetch(tile, kLoad) || tile_bytes(tile) < kLeastPrefetchTileBytes)
-      return false;
-    double bytes = 0;
-    for (PortId port = 0; port < geometry_.ports(); ++port) {
-      if (!may_prefetch(tile, port)) continue;
-      schedule.prefetched.push_back(port);
-      bytes += static_cast<double>(volume(geometry_.tile_of(tile, port)) * geometry_.element_bytes(port)) *
-               kernel_.distinct_share(port);
-    }
-    schedule.prefetch_distance =
-        static_cast<int>(std::ceil(kPrefetchLeadBytes * target_.processors / std::max(bytes, 1.0)));
-    if (!kernel_.looped.empty()) {
-      // A team that loops asks for its own next tile, which pays only if it has no neighbours to fill its
-      // waits.
-      schedule.prefetch_distance = 1;
-      if (resident_blocks(work_of(schedule), target_) > 1) return false;
-    }
-    // A cluster asks line by line, which pays only if other blocks use the time that it takes.
-    return geometry_.tile_count(tile) > schedule.prefetch_distance &&
-           (schedule.team.blocks == 1 || resident_blocks(work_of(schedule), target_) > 2);
+    TransformSchedule ahead = base;
+    if (tile_bytes(base.tiling.tile) >= kLeastPrefetchTileBytes &&
+        add_prefetch(ahead, geometry_, base.min_resident_blocks, target_))
+      vary([&](TransformSchedule& s) { s = ahead; });
   }
 
   const Geometry& geometry_;
   const FusedKernel& kernel_;
   const Target& target_;
-  bool is_relayed_;
+  Breadth breadth_;
   std::vector<CascadeOutline> outlines_;
   int complex_bytes_;
   std::vector<Candidate<TransformSchedule>> found_;
@@ -447,8 +433,8 @@ class TransformSearch {
 }  // namespace
 
 std::vector<Candidate<Schedule>> transform_schedules(const FusedKernel& kernel, const Target& target,
-                                                     bool is_relayed) {
-  return TransformSearch(Geometry(kernel), target, is_relayed).search();
+                                                     Breadth breadth) {
+  return TransformSearch(Geometry(kernel), target, breadth).search();
 }
 
 }  // namespace heddle

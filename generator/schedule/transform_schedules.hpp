@@ -6,9 +6,15 @@
 
 namespace heddle {
 
-/// Best first; none if the tile needs a cluster and does not divide among its blocks. A kernel that
-/// `is_relayed` gets more, for blocks of every size.
+/// How many schedules a search keeps.
+enum class Breadth {
+  best,
+  each_shape,  ///< The best for blocks of every size too, since a relay's kernels must agree on theirs.
+  all,
+};
+
+/// Best first; none if the tile needs a cluster and does not divide among its blocks.
 std::vector<Candidate<Schedule>> transform_schedules(const FusedKernel& kernel, const Target& target,
-                                                     bool is_relayed);
+                                                     Breadth breadth);
 
 }  // namespace heddle

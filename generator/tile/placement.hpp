@@ -38,4 +38,8 @@ struct Placement {
 /// The values of one butterfly of a pass, along all the lines that share it.
 int64_t butterfly_points(const Cascade& cascade, size_t pass);
 
+/// For each factor of a cascade, the one that takes the same digit in `next`, if that goes back over all of
+/// them.
+std::optional<std::vector<int>> mirror_factors(const Cascade& cascade, const Cascade& next);
+
 }  // namespace heddle

@@ -38,6 +38,9 @@ struct TileSchedule {
   /// these ports will load, up to `prefetch_distance` tiles ahead.
   std::vector<PortId> prefetched;
   int prefetch_distance = 0;
+  /// Where the leading load has short rows, so many tiles that lie side by side form a band. Each asks for a
+  /// share of the band's rows, from end to end.
+  int prefetch_band = 1;
 };
 
 struct PatchSchedule : TileSchedule {

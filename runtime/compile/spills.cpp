@@ -1,6 +1,7 @@
 #include "runtime/compile/spills.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "generator/cost/features.hpp"
 #include "runtime/compile/compiler.hpp"
@@ -25,13 +26,23 @@ int spill_of(const SettledProgram& made, size_t choice) {
   return bytes;
 }
 
-/// The next candidates, or only those that cost about as much as the first.
+/// The next candidates, or only those that cost about as much as the first. Where the first is tight, the
+/// same schedule with more registers leads them.
 std::vector<Answer> rivals_of(const Choice& choice, bool only_alike, const Weights& weights) {
   const auto cost = [&](size_t rank) {
     return cost_of_record(choice.features[rank]->records.front(), weights);
   };
+  const auto has_more_registers = [&](size_t rank) {
+    const Answer& first = choice.candidates.front();
+    const Answer& other = choice.candidates[rank];
+    return first.kind == "transform" && other.fields == first.fields &&
+           other.figures.at("resident") < first.figures.at("resident");
+  };
+  std::vector<size_t> ranks(choice.candidates.size() - 1);
+  std::iota(ranks.begin(), ranks.end(), 1);
+  std::stable_partition(ranks.begin(), ranks.end(), has_more_registers);
   std::vector<Answer> rivals;
-  for (size_t rank = 1; rank < std::min(choice.candidates.size(), 1 + kMostRivals); ++rank) {
+  for (const size_t rank : std::span(ranks).first(std::min(ranks.size(), kMostRivals))) {
     if (!only_alike || cost(rank) <= kAlikeCosts * cost(0)) rivals.push_back(choice.candidates[rank]);
   }
   return rivals;

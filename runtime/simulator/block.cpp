@@ -92,7 +92,6 @@ void Block::execute(const Decoded& step) {
     case Op::store: return access(step);
     case Op::prefetch: return prefetch(step);
     case Op::cluster_arrive: return arrive(step);
-    case Op::ticket: return draw_ticket(step);
     case Op::signal:
     case Op::await: return use_counter(step);
     case Op::shuffle:
@@ -282,12 +281,6 @@ void Block::prefetch(const Decoded& step) {
   }
 }
 
-void Block::draw_ticket(const Decoded& step) {
-  barrier(Op::block_barrier);
-  std::uint32_t* counter = memory_.counter(0, column<std::uint64_t>(step.operands[0])[0]);
-  compute(column_function(Op::constant, Type::i32, {}), step, counter ? (*counter)++ : timeline_.block);
-}
-
 void Block::use_counter(const Decoded& step) {
   for (int warp = 0; warp < warps_; ++warp) {
     const std::uint32_t users = lanes_where(step.operands[1], warp);
@@ -402,7 +395,7 @@ Fault Block::locate(const ThreadFault& fault, const Decoded& step) const {
   std::string action = shuffles ? "shuffle" : in.op == Op::prefetch ? "prefetch" : "barrier";
   if (in.op == Op::begin_loop) action = "loop";
   if (in.op == Op::await) action = "wait";
-  if (in.op == Op::ticket || in.op == Op::signal) action = "increment";
+  if (in.op == Op::signal) action = "increment";
   if (in.op == Op::load || in.op == Op::store) {
     action = fmt::format("{}-byte {}", in.bytes, in.op == Op::load ? "load" : "store");
   }

@@ -46,7 +46,6 @@ class Block {
   void shuffle(const Decoded& step);
   void point_at_remote(const Decoded& step);
   void prefetch(const Decoded& step);
-  void draw_ticket(const Decoded& step);
   void use_counter(const Decoded& step);
   void access(const Decoded& step);
   template <class Word, int kBytes>

@@ -85,7 +85,9 @@ Counters launch(const ir::Function& kernel, int64_t blocks, const std::vector<Ke
   Counters counters{.blocks = wanted * size, .grid_blocks = blocks};
   std::vector<Block> cluster(size, Block(kernel, code, memory, counters));
   Random random(options.seed);
-  for (const int64_t index : pick_clusters(clusters, wanted, random)) {
+  std::vector<int64_t> picked = pick_clusters(clusters, wanted, random);
+  if (std::ranges::count(kernel.body, ir::Op::signal, &ir::Instruction::op) > 0) std::ranges::sort(picked);
+  for (const int64_t index : picked) {
     memory.clear_shared();
     for (int rank = 0; rank < size; ++rank) cluster[rank].start(index * size + rank);
     run_cluster(kernel.name, cluster, random);

@@ -27,8 +27,8 @@ struct LaunchOptions {
   int64_t sample_blocks = 0;
 };
 
-/// Clusters run one after another in random order. The blocks of one run in random order too, each until it
-/// ends or has to wait for the others. Throws a `Fault`.
+/// Clusters run one after another in random order, unless they wait for each other. The blocks of one run in
+/// random order too, each until it ends or has to wait for the others. Throws a `Fault`.
 Counters launch(const ir::Function& kernel, int64_t blocks, const std::vector<KernelArgument>& arguments,
                 const LaunchOptions& options = {});
 

@@ -1,6 +1,6 @@
 // What blocks learn of each other through counters in global memory.
 //
-// Blocks run one after another, in the order of their tickets. That is how a GPU with room for only one would
+// Such blocks run one after another, in the order of the grid. That is how a GPU with room for only one would
 // run them, so a wait that is not over at once could hang.
 #pragma once
 

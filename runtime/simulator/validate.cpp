@@ -66,9 +66,8 @@ class Validator {
   }
 
   void check_start(const Instruction& in) const {
-    const bool starts = in.op == Op::cluster_arrive && in.immediate == ir::kStarted;
-    if (starts || in.op == Op::ticket) require(open_loops() == 0, "what a kernel does once is in no loop");
-    if (!starts) return;
+    if (in.op != Op::cluster_arrive || in.immediate != ir::kStarted) return;
+    require(open_loops() == 0, "what a kernel does once is in no loop");
     const auto is_access = [](const Instruction& other) {
       return other.op == Op::load || other.op == Op::store;
     };
@@ -174,7 +173,6 @@ class Validator {
       case Op::prefetch:
       case Op::await: return takes(in, {Type::pointer, Type::boolean, Type::i32});
       case Op::signal: return takes(in, {Type::pointer, Type::boolean});
-      case Op::ticket: return takes(in, {Type::pointer}) && t == Type::i32;
       case Op::shuffle: return takes(in, {t, Type::i32}) && (t == Type::i32 || t == Type::f32);
       case Op::shuffle_xor: return takes(in, {t}) && (t == Type::i32 || t == Type::f32);
       case Op::result: return false;

@@ -233,4 +233,26 @@ END_TO_END_TEST("tiles that share a large operand follow each other, and two lar
   check_specs({shared, streamed}, backend, "sm_90", {{"rows", 3}});
 }
 
+END_TO_END_TEST("tiles with short rows prefetch in bands, which the array's edge may cut short (slow)") {
+  std::vector<Trial> trials;
+  for (const std::string& spec :
+       {quoted_spec("1024, 1000", "complex64", "{'op': 'fft', 'axis': 0}"),
+        quoted_spec("4096, 170", "complex64", "{'op': 'fft', 'axis': 0}"),
+        quoted_spec("3, 512, 333", "complex128", "{'op': 'flip', 'axis': 2}, {'op': 'fft', 'axis': 1}")}) {
+    INFO(spec);
+    CHECK(Planned(spec).plan().launched.kernels.at(0).tiles().prefetch_band > 1);
+    trials.push_back({spec});
+  }
+  check_all(trials, backend);
+}
+
+END_TO_END_TEST("a mask of integers from a table gives what it would in place") {
+  const char* ops =
+      "{'op': 'map', 'expr': 'x * ((i1 == 0) + (i1 == 20) + 16777217 * (i1 > 0) * (i1 < 20)) + "
+      "where((i1 % 3 == 0) + (i1 % 5 == 0) + (i1 % 7 == 0), x, 1)'}";
+  const std::string spec = quoted_spec("9, 40", "float32", ops);
+  CHECK(occurrences(Planned(spec).after("precompute"), "= table") == 1);
+  check_specs({spec, quoted_spec("9, 40", "float64", ops)}, backend);
+}
+
 }  // namespace heddle::test

@@ -63,6 +63,29 @@ END_TO_END_TEST("relays, and the same kernels apart for a small batch (slow)") {
   check_all(trials, backend);
 }
 
+END_TO_END_TEST("a relay's entries span several leading axes where those of the first are too large (slow)") {
+  const std::string planes = R"({"op": "fft", "axes": [-2, -1]})";
+  const std::string filter = R"({"op": "rfft", "n": 3000}, {"op": "map", "expr": "x * h"},
+                                {"op": "irfft", "n": 3000}, {"op": "slice", "axis": -1, "stop": 1500})";
+  const std::string taps = R"("operands": {"h": {"shape": [19, 1501], "dtype": "complex64"}})";
+  const std::vector<std::pair<std::string, int>> specs{
+      {pipeline_of(R"("batch", 19, 32, 32)", "complex128", planes), 2},
+      {pipeline_of(R"(3, "batch", 1, 23, 1024)", "complex64", R"({"op": "fft"})", R"("in_place": true)"), 4},
+      {pipeline_of(R"(23, "batch", 32, 32)", "complex128", planes, R"("in_place": true)"), 2},
+      {pipeline_of(R"("batch", 19, 1500)", "float32", filter, taps), 2}};
+  std::vector<Trial> trials;
+  for (const auto& [spec, axes] : specs) {
+    const Planned planned(spec, "tiny");
+    INFO(planned.after("allocate"));
+    REQUIRE(planned.plan().launched.relay.has_value());
+    CHECK(planned.plan().launched.relay->room.entry_axes == axes);
+    CHECK(entries_run(spec, "tiny", 2).back() == "pipeline_relay");
+    trials.push_back({spec, {{"batch", 2}}, "tiny"});
+    trials.push_back({.spec = spec, .sizes = {{"batch", 3}}, .target = "tiny", .generic = true});
+  }
+  check_all(trials, backend);
+}
+
 GPU_TEST_CASE("relays and clusters that crowd each other out on many streams all end, with the same bits") {
   constexpr int kStreams = 12;
   constexpr size_t kValues = size_t{1} << 24;
@@ -115,7 +138,7 @@ TEST_SUITE("end_to_end") {
     const std::string in_output = relayed_specs()[3];
     const Program program = program_of(in_output, "tiny");
     REQUIRE(program.choices.back().chosen.fields.contains("no_ring"));
-    CHECK(program.recipe.workspace_bytes.evaluate({{"batch", 1000}}) == 32 * (1 + 2 * 1000));
+    CHECK(program.recipe.workspace_bytes.evaluate({{"batch", 1000}}) == 32 * 2 * 1000);
     CHECK(program_of(relayed_specs().front(), "tiny").choices.back().chosen.fields.contains("ring"));
 
     // More counters than one block clears.

@@ -37,5 +37,22 @@ TEST_CASE("a plan leaves a schedule that spills, unless it was asked for (slow)"
   CHECK((again.kernels.at(0)->cubin == settled.compiled.kernels.at(0)->cubin));
 }
 
+TEST_CASE("a tight schedule fits its registers, and gives way to its own loose form if it spills (slow)" *
+          doctest::test_suite("cache")) {
+  const spec::Spec spec = spec::parse(test::quoted_spec(
+      "4096, 8192", "float32", "{'op': 'rfft', 'n': 16384}, {'op': 'map', 'expr': 'x * h'}, {'op': 'irfft'}",
+      "'operands': {'h': {'shape': [8193], 'dtype': 'complex64'}}"));
+  const Target target = test::target_named("sm_90");
+  Compiler compiler({.memory_only = true});
+  Program program = generate(spec, target);
+  const Answer tight = program.choices.back().chosen;
+  CHECK(most_spilled(compiler.compile(program, spec, target.arch)) <= kHarmlessSpillBytes);
+
+  program.kernels.at(0).min_resident_blocks = 2048 / program.recipe.launches.at(0).threads;
+  const Answer loose = settle(compiler, spec, target, program).program.choices.back().chosen;
+  CHECK(loose.fields == tight.fields);
+  CHECK(loose.figures.at("resident") < tight.figures.at("resident"));
+}
+
 }  // namespace
 }  // namespace heddle::runtime

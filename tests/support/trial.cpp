@@ -160,12 +160,13 @@ Target target_named(std::string_view name) {
   target.processor_shared_bytes = 4 * target.block_shared_bytes;
   target.processors = 2;
   target.cache_bytes = 192 * 1024;
-  static const Weights free_launches = [] {
+  static const Weights eager_weights = [] {
     Weights weights = Target::for_arch(90).weights();
     weights.storing.launch = 0;
+    weights.relay.share /= 2;
     return weights;
   }();
-  target.trial_weights = &free_launches;
+  target.trial_weights = &eager_weights;
   return target;
 }
 

@@ -42,8 +42,8 @@ struct Outcome {
   reference::Comparison comparison;  ///< Of a wrong output, or else of that with the most unchecked elements.
 };
 
-/// An architecture such as `sm_90`, `portable`, or one of two made-up GPUs whose 4 KiB of shared memory and
-/// free launches send small arrays down the paths of large ones: `tiny`, and `tiny_clusters`.
+/// An architecture such as `sm_90`, `portable`, or one of two made-up GPUs whose 4 KiB of shared memory, free
+/// launches and cheap relays send small arrays down the paths of large ones: `tiny`, and `tiny_clusters`.
 Target target_named(std::string_view name);
 
 /// The program of a spec, for tests that look at a plan without running it.

@@ -17,7 +17,8 @@ namespace heddle {
 HEDDLE_FEATURES(TripFeatures::Cluster, blocks, scattered)
 HEDDLE_FEATURES(TripFeatures::Tile, bytes, row_bytes, straddles, waste, prefetched, clusters)
 HEDDLE_FEATURES(TripFeatures, capacity, splits, transposes, turns_back, spare_branches, components, reduces,
-                is_crowded, is_double, is_real, has_several_axes, passes, bits, has_odd_radices, tiles)
+                is_crowded, is_relayed, rivals_cluster, is_double, is_real, has_several_axes, passes, bits,
+                has_odd_radices, tiles)
 HEDDLE_FEATURES(TripsFeatures, trips)
 
 NLOHMANN_JSON_SERIALIZE_ENUM(PrimeFeatures::Method, {{PrimeFeatures::Method::butterflies, "butterflies"},
@@ -34,11 +35,11 @@ HEDDLE_FEATURES(RadixFeatures, passes)
 
 HEDDLE_FEATURES(Transfers, is_store, cached, bytes, overfetch, lines, row_bytes, wave_bytes, alignment,
                 ragged, far_rows, tiles_apart)
-HEDDLE_FEATURES(Work, threads, registers, shared_bytes, transfers, table_bytes, remote_bytes, instructions,
-                wavefronts, barriers, deliveries, prefetched)
+HEDDLE_FEATURES(Work, threads, registers, spare_registers, shared_bytes, transfers, table_bytes, remote_bytes,
+                instructions, wavefronts, barriers, deliveries, prefetched, prefetched_in_bands)
 HEDDLE_FEATURES(LoneRowFeatures, applies, first_rounds, first_butterflies, stores_mirrored_bins, is_real)
-HEDDLE_FEATURES(KernelFeatures, work, has_transforms, has_twiddle_table, by_shuffles, cluster_blocks, turns,
-                resident, available_registers, fill, lone_rows)
+HEDDLE_FEATURES(KernelFeatures, work, has_transforms, has_twiddle_table, has_several_cascades, by_shuffles,
+                cluster_blocks, turns, resident, available_registers, fill, lone_rows)
 
 HEDDLE_FEATURES(RelayFeatures, cycles_apart, tile_bytes, resident, processor_shared_bytes, processors,
                 lag_tiles, instructions, has_longest_ring)

@@ -117,7 +117,6 @@ class Printer {
       case Op::block_barrier:
       case Op::cluster_arrive:
       case Op::cluster_wait: return statement(values_.effect(id));
-      case Op::ticket: return define(id, values_.compute(id));
       case Op::begin_if: return open_branch(id, in);
       case Op::begin_else:
       case Op::end_if: return close_branch(in.op);

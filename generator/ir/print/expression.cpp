@@ -294,7 +294,6 @@ Text Expressions::compute(Id id) {
     case Op::advance:
       return {operand(0).at(Binding::sum) + " + " + index(in.operands[1]).at(Binding::product), Binding::sum};
     case Op::remote: return call(primitive("cluster", "remote"), in);
-    case Op::ticket: return call(primitive("relay", "draw_ticket"), in);
     case Op::shuffle: {
       const Id lane = in.operands[1];
       return {fmt::format("__shfl_sync(~0u, {}, {})", operand(0).code,

@@ -32,7 +32,7 @@ class Expressions {
  public:
   explicit Expressions(const Function& function);
 
-  /// What a pure instruction, a shuffle or a ticket computes from its operands as they have been bound.
+  /// What a pure instruction or a shuffle computes from its operands as they have been bound.
   Text compute(Id id);
   /// The statement for a barrier, a prefetch, a signal or a wait, less its guard.
   std::string effect(Id id);

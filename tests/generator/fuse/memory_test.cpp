@@ -73,7 +73,7 @@ TEST_SUITE("passes") {
                                  fmt::format("'in_place': true, 'workspace_limit': {}", limit)))
           .workspace_bytes();
     };
-    CHECK(workspace_under((256 << 20) - 1) < 4096);  // For the counters of a relay.
+    CHECK(workspace_under((256 << 20) - 1) == counter_bytes(2, 32).constant());
     CHECK(workspace_under(256 << 20) == 256 << 20);
   }
 

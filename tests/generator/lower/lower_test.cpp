@@ -87,6 +87,17 @@ TEST_SUITE("passes") {
     CHECK(planned.kernel_count() == 1);
   }
 
+  TEST_CASE("a costly mask of integers becomes a table of the reals that it stands for") {
+    const auto graph_for = [](const char* expression) {
+      return Planned(quoted_spec("'batch', 400", "float32",
+                                 fmt::format("{{'op': 'map', 'expr': '{}'}}", expression)))
+          .after("precompute");
+    };
+    CHECK(occurrences(graph_for("x * ((i1 == 0) + (i1 == 200) + 2 * (i1 > 0) * (i1 < 200))"),
+                      "= table : float32[1, 400]") == 1);
+    CHECK(occurrences(graph_for("x * (i1 < 200)"), "= table") == 0);
+  }
+
   TEST_CASE("nothing that a launch can change becomes a table") {
     CHECK(setup_kernels_for("cos(i1 / n1)") == 1);
     CHECK(setup_kernels_for("cos(i1 / n0)") == 0);

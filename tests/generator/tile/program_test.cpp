@@ -81,6 +81,25 @@ TEST_SUITE("passes") {
     };
     CHECK(guarded_loads(rows("x * x")) > 0);  // The last tile may overhang the batch.
     CHECK(guarded_loads(rows("x * h")) == guarded_loads(rows("x * x")));
+    const auto channels = [](const char* expression) {
+      return quoted_spec(
+          "'batch', 3, 256", "complex64",
+          fmt::format("{{'op': 'fft'}}, {{'op': 'map', 'expr': '{}'}}, {{'op': 'ifft'}}", expression),
+          "'operands': {'h': {'shape': [3, 256], 'dtype': 'complex64'}}");
+    };
+    CHECK(guarded_loads(channels("x * h")) == guarded_loads(channels("x * x")));
+  }
+
+  TEST_CASE("a transform and its inverse keep one layout, so that an exchange takes one barrier") {
+    for (const int length : {8192, 16384}) {
+      const Planned planned(quoted_spec(fmt::format("4096, {}", length), "complex64",
+                                        "{'op': 'fft'}, {'op': 'map', 'expr': 'x * i1'}, {'op': 'ifft'}"));
+      const int exchanges = occurrences(planned.after("schedule"), "through shared memory");
+      const sim::Counters counters = planned.sample().at(0);
+      REQUIRE(exchanges >= 4);
+      CHECK(counters.barriers == exchanges * counters.blocks);
+      CHECK(counters.bank_conflicts() == 0);
+    }
   }
 
   TEST_CASE("a remap uses all of every sector, whatever the orders of its operands") {

@@ -297,15 +297,14 @@ TEST_SUITE("simulator") {
     CHECK(store(loading(true), times_zero) == kNoFault);
   }
 
-  TEST_CASE("whole warps may wait for blocks with earlier tickets, and for no others") {
+  TEST_CASE("whole warps may wait for earlier blocks, and for no others") {
     const auto wait = [](int later, int threads) {
       Trial k;
       const Id leads = k.with(Op::less, k.t, 1);
-      const Id ticket = k.add(Op::ticket, Type::i32, {k.out});
       // The second word of the output starts as 1.
       const Id finished = k.at(k.out, k.integer(1));
       k.add(Op::await, Type::none,
-            {finished, k.with(Op::less, k.t, threads), k.with(Op::add, ticket, 1 + later)});
+            {finished, k.with(Op::less, k.t, threads), k.with(Op::add, k.block(), 1 + later)});
       k.add(Op::signal, Type::none, {finished, leads});
       return k.fault(5);
     };
@@ -396,7 +395,6 @@ TEST_SUITE("simulator") {
     CHECK(loop([&](Trial& k, Id carried, Id) { carry(k, carried, k.real(1, Type::f32)); }) ==
           Cause::malformed);
     const Part stray = [](Trial& k, Id, Id) { k.thread(); };
-    const Part ticket = [](Trial& k, Id, Id) { k.add(Op::ticket, Type::i32, {k.out}); };
     const Part branch = [](Trial& k, Id, Id) { k.add(Op::begin_if, Type::none, {k.with(Op::less, k.t, 1)}); };
     const auto both = [&](const Part& first, const Part& second) {
       return loop([&](Trial& k, Id carried, Id turn) {
@@ -407,7 +405,6 @@ TEST_SUITE("simulator") {
     CHECK(both(stray, carry) == kNoFault);
     CHECK(both(carry, stray) == Cause::malformed);
     CHECK(both(carry, carry) == Cause::malformed);
-    CHECK(both(ticket, carry) == Cause::malformed);
     CHECK(both(branch, carry) == Cause::malformed);
   }
 

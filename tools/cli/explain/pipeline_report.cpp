@@ -81,7 +81,7 @@ KernelReport report_kernel(const ScheduledKernel& scheduled, const BuiltKernel& 
                       .cut = kernel.cut,
                       .program = lines_of(scheduled.program()),
                       .tiled_shape = reference::evaluate(kernel.domain, sizes),
-                      .dimensions = dimensions_of(scheduled, sizes, is_relayed ? "ticket" : "blockIdx.x"),
+                      .dimensions = dimensions_of(scheduled, sizes, is_relayed ? "tile" : "blockIdx.x"),
                       .transforms = transforms_of(scheduled),
                       .team = scheduled.tiles().team};
   for (const Port& port : kernel.ports)
@@ -156,16 +156,18 @@ void note_relay(const Relay& relay, Report& report) {
       relay.schedule.ring > 0
           ? fmt::format("through a ring of {} entries that stays in L2", relay.schedule.ring)
           : "which are still in L2, and works in place";
+  const std::string axes =
+      relay.room.entry_axes == 1 ? "axis 0" : fmt::format("axes 0 to {}", relay.room.entry_axes - 1);
   report.notes.push_back(
       report.is_relay
           ? fmt::format(
                 "Kernels {} to {} run as one, a relay, after another that resets its counters. Each block "
-                "draws a ticket for a tile of one of them. Each follows the one before by {} entries of "
-                "axis 0, {}.",
+                "takes a tile of one of them. Each follows the one before by {} entries of "
+                "{}, {}.",
                 relay.room.space.first_kernel + 1, relay.room.space.first_kernel + relay.kernels.size(),
-                relay.schedule.lag, between)
-          : fmt::format("With {} or more entries along axis 0, the kernels would run as one, through L2.",
-                        relay.room.least_entries));
+                relay.schedule.lag, axes, between)
+          : fmt::format("With {} or more entries along {}, the kernels would run as one, through L2.",
+                        relay.room.least_entries, axes));
 }
 
 /// Returns the number in the program of each kernel that it reports.
