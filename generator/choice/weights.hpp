@@ -64,8 +64,8 @@ struct KernelWeights {
                  uncrowded_bytes, instruction, line, issues_per_cycle, shuffles, sparing, late_loads,
                  spilling, latency, barrier, delivery, prefetched_wait, cluster, cluster_block,
                  cluster_warp_cycles, cluster_wait_cycles, odd_cluster, few_warps, few_warps_power,
-                 uneven_warps_power, few_lone_warps, twiddle_table, prefetch_stall, bands, tail, haste_power,
-                 remap_caution)
+                 uneven_warps_power, lone_block, few_lone_warps, twiddle_table, prefetch_stall, bands, tail,
+                 haste_power, remap_caution)
   /// A remap does little but move data, so it feels every flaw in that more sharply than a transform does.
   KindWeights remap;
   KindWeights transform;

@@ -56,11 +56,13 @@ class KernelModel {
            weights_.remap_caution * (work_.wavefronts + work_.lines()) * kLineBytes / work_.loaded_bytes();
   }
 
-  /// With nothing else to run, every load that comes late stalls a large share of such a block.
+  /// Such blocks are too few for a small launch. With nothing else to run, every load that comes late also
+  /// stalls a large share of one.
   [[nodiscard]] double lone_block_handicap() const {
     constexpr int kEnoughThreads = 16 * kWarp;
-    const bool is_alone = kernel_.resident == 1 && kernel_.cluster_blocks == 1 && !work_.prefetched;
-    return is_alone && work_.threads < kEnoughThreads ? weights_.few_lone_warps : 1;
+    if (kernel_.resident > 1 || kernel_.cluster_blocks > 1) return 1;
+    return weights_.lone_block *
+           (!work_.prefetched && work_.threads < kEnoughThreads ? weights_.few_lone_warps : 1);
   }
 
   [[nodiscard]] double lone_row_handicap() const {
