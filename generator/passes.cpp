@@ -13,6 +13,7 @@
 #include "generator/lower/precompute.hpp"
 #include "generator/runoff.hpp"
 #include "generator/schedule/describe.hpp"
+#include "generator/spread.hpp"
 #include "generator/support/check.hpp"
 #include "generator/tile/twins.hpp"
 
@@ -49,9 +50,11 @@ bool plan_setup(const Graph& graph, const Target& assumed, const Target& target,
   return scheduled.has_value();
 }
 
-/// Kernels are cut to suit `assumed`, and scheduled for `target`.
+/// Kernels are cut to suit `assumed`, and scheduled for `target`. With `small_sizes`, they are to spread a
+/// small launch.
 std::optional<PipelinePlan> run_passes(const spec::Pipeline& pipeline, const Target& assumed,
                                        const Target& target, const GenerateOptions& options,
+                                       const std::optional<SizeValues>& small_sizes,
                                        std::vector<PassResult>* results) {
   const auto show = [&](const char* pass, const auto& result) {
     if (results != nullptr) results->push_back({pass, to_string(result)});
@@ -78,11 +81,13 @@ std::optional<PipelinePlan> run_passes(const spec::Pipeline& pipeline, const Tar
   show("overwrite", kernels);
 
   const std::optional<RelayRoom> room = relay_room(kernels, graph, target);
-  plan.recipe.workspace_bytes = allocate(kernels, graph, room ? std::optional(room->space) : std::nullopt);
+  plan.recipe.workspace_bytes =
+      allocate(kernels, graph, room ? std::optional(room->space) : std::nullopt, small_sizes.has_value());
   show("allocate", kernels);
 
   // Nothing before this depends on the variant, so that both need the same workspace.
-  const Assumptions assumptions(pipeline, options.variant);
+  const Assumptions assumptions =
+      Assumptions(pipeline, options.variant).guessing(small_sizes.value_or(SizeValues()));
   assumptions.state(plan.recipe);
   kernels = assume(kernels, assumptions, !room);
   show("assume", kernels);
@@ -107,12 +112,14 @@ Target more_modest(Target target) {
 }
 
 PipelinePlan plan_what_fits(const spec::Pipeline& pipeline, const Target& target,
-                            const GenerateOptions& options, std::vector<PassResult>* results) {
+                            const GenerateOptions& options, const std::optional<SizeValues>& small_sizes,
+                            std::vector<PassResult>* results) {
   // Kernels are cut on the hope that a tile divides among a cluster's blocks, and that its exchanges need
   // little more room than it does. Where that fails, they are cut again with less hope.
   for (Target assumed = target;; assumed = more_modest(assumed)) {
     if (results != nullptr) results->clear();
-    if (std::optional<PipelinePlan> plan = run_passes(pipeline, assumed, target, options, results))
+    if (std::optional<PipelinePlan> plan =
+            run_passes(pipeline, assumed, target, options, small_sizes, results))
       return std::move(*plan);
     ensure(2 * assumed.block_shared_bytes > target.block_shared_bytes, "every kernel has a schedule");
   }
@@ -122,13 +129,21 @@ PipelinePlan plan_what_fits(const spec::Pipeline& pipeline, const Target& target
 
 PipelinePlan plan_pipeline(const spec::Pipeline& pipeline, const Target& target,
                            const GenerateOptions& options, std::vector<PassResult>* results) {
-  PipelinePlan plan = plan_with_runoff(
-      [&](const GenerateOptions& tried) { return plan_what_fits(pipeline, target, tried, nullptr); }, options,
-      target);
-  if (results == nullptr) return plan;
-  GenerateOptions settled{options.variant};
-  for (const Choice& choice : plan.choices) settled.answers.push_back(choice.chosen);
-  plan_what_fits(pipeline, target, settled, results);
+  const auto plan_for = [&](const Target& own, const GenerateOptions& asked,
+                            const std::optional<SizeValues>& small_sizes) {
+    return plan_with_runoff(
+        [&](const GenerateOptions& tried) {
+          return plan_what_fits(pipeline, own, tried, small_sizes, nullptr);
+        },
+        asked, own);
+  };
+  PipelinePlan plan = plan_for(target, options, std::nullopt);
+  if (results != nullptr) {
+    GenerateOptions settled{options.variant};
+    for (const Choice& choice : plan.choices) settled.answers.push_back(choice.chosen);
+    plan_what_fits(pipeline, target, settled, std::nullopt, results);
+  }
+  spread_small_launches(plan, plan_for, options, target);
   return plan;
 }
 

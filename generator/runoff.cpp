@@ -87,8 +87,11 @@ PipelinePlan plan_with_runoff(const Planner& plan_for, const GenerateOptions& op
   const auto reduces = [](const ScheduledKernel& own) { return own.kernel.has_reductions(); };
   if (std::ranges::any_of(plan.launched.kernels, reduces)) return plan;
   size_t number = options.answers.size();
-  while (number < plan.choices.size() && runners_of(plan.choices[number], target.weights()).size() < 2)
-    ++number;
+  std::vector<Runner> runners;
+  for (; number < plan.choices.size(); ++number) {
+    runners = runners_of(plan.choices[number], target.weights());
+    if (runners.size() > 1) break;
+  }
   if (number >= plan.choices.size()) return plan;
 
   // Spectra that meet in a map must have the same digits, so transforms that went alike still do.
@@ -102,17 +105,17 @@ PipelinePlan plan_with_runoff(const Planner& plan_for, const GenerateOptions& op
     }
     return plan_for(own);
   };
+  const bool is_fast = options.variant == Variant::fast;
   size_t winner = 0;
+  PipelinePlan won;
   double least = HUGE_VAL;
-  for (const Runner& runner : runners_of(close, target.weights())) {
-    const bool is_planned = runner.rank == 0 && options.variant == Variant::fast;
-    const double score =
-        runner.cost * (is_planned ? score_of(plan.launched, target)
-                                  : score_of(plan_runner(runner.rank, Variant::fast).launched, target));
-    if (score < least) std::tie(winner, least) = std::pair(runner.rank, score);
+  for (const Runner& runner : runners) {
+    PipelinePlan own = runner.rank == 0 && is_fast ? plan : plan_runner(runner.rank, Variant::fast);
+    const double score = runner.cost * score_of(own.launched, target);
+    if (score < least) std::tie(winner, won, least) = std::tuple(runner.rank, std::move(own), score);
   }
   if (winner == 0) return plan;
-  PipelinePlan won = plan_runner(winner, options.variant);
+  if (!is_fast) won = plan_runner(winner, options.variant);
   for (Choice& choice : std::span(won.choices).subspan(number)) put_chosen_first(choice);
   return won;
 }

@@ -17,6 +17,7 @@ class TablePool {
   /// For a table that the setup launches fill.
   int reserve(int64_t bytes);
 
+  [[nodiscard]] bool is_empty() const { return tables_.empty(); }
   [[nodiscard]] std::vector<Table> release() { return std::move(tables_); }
 
  private:

@@ -23,6 +23,7 @@ constexpr Target known(int arch, int block_kib, int processor_kib, int threads, 
           .processor_threads = threads,
           .processors = processors,
           .cluster_blocks = cluster,
+          .few_blocks = processors / 2,
           .bulk_prefetch = arch >= 90,
           .early_starts = arch >= 90,
           .cache_bytes = cache_mib * kKiB * kKiB};
@@ -96,9 +97,10 @@ bool Target::fits_block(const Shape& extents, DType dtype) const {
 
 std::string Target::key() const {
   // Shipped weights count among the generator's sources, which the cache's keys have a hash of.
-  return fmt::format("sm_{}/{}/{}/{}/{}/{}/{}/{}/{}/{}{}", arch, block_shared_bytes, processor_shared_bytes,
-                     processor_threads, processor_registers, processors, cluster_blocks, bulk_prefetch,
-                     early_starts, cache_bytes, trial_weights != nullptr ? key_of(*trial_weights) : "");
+  return fmt::format("sm_{}/{}/{}/{}/{}/{}/{}/{}/{}/{}/{}{}", arch, block_shared_bytes,
+                     processor_shared_bytes, processor_threads, processor_registers, processors,
+                     cluster_blocks, few_blocks, bulk_prefetch, early_starts, cache_bytes,
+                     trial_weights != nullptr ? key_of(*trial_weights) : "");
 }
 
 }  // namespace heddle

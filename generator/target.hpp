@@ -24,6 +24,7 @@ struct Target {
   int processor_registers = 65536;
   int processors = 0;      ///< Of a large card of this architecture; it only steers heuristics.
   int cluster_blocks = 1;  ///< The largest cluster.
+  int few_blocks = 0;      ///< Clusters with no more blocks in all leave the GPU too idle.
   bool bulk_prefetch = false;
   bool early_starts = false;  ///< A kernel can start while the one before it in the stream is ending.
   int cache_bytes = 0;        ///< Of L2 on a large card; 0 if it is too small to keep an intermediate in.

@@ -61,6 +61,17 @@ Array drawn_back(KernelBuilder& kernel, Array array, bool written, int64_t eleme
   return array;
 }
 
+Array flattened(KernelBuilder& kernel, Array array, bool written, int64_t elements) {
+  Size last = array.offset;
+  for (size_t axis = 0; axis < array.shape.size(); ++axis)
+    last = last + (array.shape[axis] - 1) * array.strides[axis];
+  array.shape = {last + 1};
+  array.strides = {1};
+  array.offset = 0;
+  const bool is_aligned = array.alignment >= std::min<int64_t>(elements * array.plane_bytes(), kWidestAccess);
+  return is_aligned ? array : drawn_back(kernel, array, written, elements);
+}
+
 std::vector<Element> load_array(KernelBuilder& kernel, const Array& array, const std::vector<Site>& sites,
                                 ir::CacheHint hint) {
   if (array.is_empty()) {

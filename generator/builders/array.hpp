@@ -14,6 +14,10 @@ Buffer buffer_of(KernelBuilder& kernel, const Array& array, int plane, bool writ
 /// of the widest access. It must not be planar.
 Array drawn_back(KernelBuilder& kernel, Array array, bool written, int64_t elements);
 
+/// All the memory up to the array's last element, along one axis. If need be it is drawn back, to start on a
+/// vector of so many elements.
+Array flattened(KernelBuilder& kernel, Array array, bool written, int64_t elements);
+
 std::vector<Element> load_array(KernelBuilder& kernel, const Array& array, const std::vector<Site>& sites,
                                 ir::CacheHint hint = ir::CacheHint::read_only);
 

@@ -51,6 +51,18 @@ Value emit_division(KernelBuilder& kernel, const Atom& atom) {
   const Value divisor = emit(kernel, atom.size, type);
   if (atom.size.is_constant()) return apply(wants_quotient ? Op::quotient : Op::remainder, dividend, divisor);
 
+  // A short dividend times its multiplier fits a word, which spares the high product and the sum.
+  constexpr int64_t kShortBits = 16;
+  constexpr int64_t kLargestShort = 1 << (kShortBits - 1);
+  if (type == Type::i32 && atom.operands[0].range().most < kLargestShort &&
+      atom.size.range().most <= kLargestShort) {
+    const Size multiplier =
+        Size::call(Size::Function::divider_multiplier, atom.size, kShortBits) + (1 << kShortBits);
+    const Size shift = Size::call(Size::Function::divider_shift, atom.size, kShortBits) + kShortBits;
+    const Value quotient = apply(Op::shift_right, dividend * kernel.size(multiplier, type, "multiplier"),
+                                 kernel.size(shift, type, "shift"));
+    return wants_quotient ? quotient : dividend + quotient * kernel.size(-atom.size, type, "negated");
+  }
   const Size bits = 8 * ir::bytes_of(type);
   const Value multiplier =
       kernel.size(Size::call(Size::Function::divider_multiplier, atom.size, bits), type, "multiplier");
@@ -130,6 +142,16 @@ Value emit(KernelBuilder& kernel, const Condition& condition) {
   Value holds = kernel.ir().boolean(!condition.is_never());
   for (const Condition::Clause& clause : condition.clauses()) {
     const Type type = std::max(type_for(clause.value), type_for(Index(clause.bound)));
+    if (const std::vector<Index::Term>& terms = clause.value.terms();
+        clause.bound == 0 && terms.size() == 2 && terms[0].coefficient * terms[1].coefficient == -1) {
+      // The compiler may not turn a - b < 0 into a < b, since the difference could wrap.
+      const Index lower(terms[terms[0].coefficient > 0 ? 0 : 1].atom);
+      const Index upper = lower - clause.value;
+      const Type common = std::max(type_for(lower), type_for(upper));
+      const Value left = emit(kernel, lower, common);
+      holds = holds & compare(Op::less, left, emit(kernel, upper, common));
+      continue;
+    }
     // -a < b reads better as -b < a.
     const int64_t sign = in_emission_order(clause.value).front().coefficient < 0 ? -1 : 1;
     const Value value = emit(kernel, clause.value * sign, type);

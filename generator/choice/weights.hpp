@@ -56,13 +56,13 @@ struct KindWeights {
 
 struct LoneRowWeights {
   HEDDLE_WEIGHTS(rounds_power, butterflies_power, mirrored_store, registers, free_registers, threads_power,
-                 real_wavefront, hidden_wavefronts, code_power)
+                 real_wavefront, hidden_wavefronts, code_power, haste_power)
 };
 
 struct KernelWeights {
   HEDDLE_WEIGHTS(remote_byte, far_sector, forgetting_bytes, tiles_under_way, least_wave_bytes,
-                 uncrowded_bytes, instruction, line, issues_per_cycle, shuffles, sparing, late_loads,
-                 spilling, latency, barrier, delivery, prefetched_wait, cluster, cluster_block,
+                 uncrowded_bytes, instruction, line, issues_per_cycle, convolution_convoy, shuffles, sparing,
+                 late_loads, spilling, latency, barrier, delivery, prefetched_wait, cluster, cluster_block,
                  cluster_warp_cycles, cluster_wait_cycles, odd_cluster, few_warps, few_warps_power,
                  uneven_warps_power, lone_block, few_lone_warps, twiddle_table, prefetch_stall, bands, tail,
                  haste_power, remap_caution)

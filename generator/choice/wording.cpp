@@ -29,8 +29,10 @@ const std::vector<Phrase>& phrases() {
       {"lag", " and a lag of {}"},
 
       {"tile", "tile {}", {"x"}},
+      {"elastic_kib", "elastic tile of {} KiB"},
       {"threads", ", {} threads"},
       {"row_threads", " in rows of {}"},
+      {"row_bytes", ", rows of {} bytes"},
       {"patch", ", patches of {}", {"x"}},
       {"halo", " from a halo"},
       {"factor_halo", " with the second factor from a halo"},

@@ -43,7 +43,10 @@ class KernelModel {
         soft_max({memory, compute, issue, alone / std::pow(together_, kind_.overlap_power)}, kind_.sharpness);
     // Among equals, the block that is done soonest serves a small launch best.
     constexpr double kUsualBlockCycles = 10000;
-    const double haste = std::pow(alone / kUsualBlockCycles, weights_.haste_power);
+    const bool has_complex_rows = kernel_.lone_rows.applies && !kernel_.lone_rows.is_real;
+    const double haste =
+        std::pow(alone / kUsualBlockCycles,
+                 weights_.haste_power + (has_complex_rows ? weights_.lone_rows.haste_power : 0));
     // The warp that asks holds up its block, while many resident blocks keep memory busy without that.
     const double asking =
         work_.prefetched ? 1 + weights_.prefetch_stall * together_ * std::min(issue / memory, 2.0) : 1;
@@ -154,7 +157,9 @@ class KernelModel {
   [[nodiscard]] double compute_cycles() const {
     const double issue =
         weights_.instruction * instructions_ * (1 + thread_instructions() / kind_.cached_instructions);
-    const double convoy = 1 + kind_.convoy * std::log2(work_.threads / kWarp);
+    const bool convolves = kernel_.has_several_cascades && kernel_.has_one_axis;
+    const double convoy =
+        1 + (kind_.convoy + (convolves ? weights_.convolution_convoy : 0)) * std::log2(work_.threads / kWarp);
     return (issue + kind_.wavefront * work_.wavefronts + weights_.line * work_.lines()) * convoy;
   }
 

@@ -63,6 +63,7 @@ struct KernelFeatures {
   bool has_transforms = false;
   bool has_twiddle_table = false;
   bool has_several_cascades = false;
+  bool has_one_axis = false;  ///< That is transformed.
   bool by_shuffles = false;
   int cluster_blocks = 1;
   double turns = 1;             ///< A multiprocessor runs so many blocks in all.

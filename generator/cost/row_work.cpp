@@ -108,4 +108,25 @@ void add_row_gathers(Work& work, const Geometry& geometry, const RowSchedule& sc
   work.registers += static_cast<int>(2 * divisions);
 }
 
+void add_elastic_move(Work& work, const Geometry& geometry, const ElasticSchedule& schedule) {
+  constexpr double kElementInstructions = 12;
+  constexpr int kRegisters = 64;
+  const Extents& tile = schedule.tiling.tile;
+  for (PortId port = 0; port < geometry.ports(); ++port) {
+    const auto bytes = static_cast<double>(volume(tile) * geometry.element_bytes(port));
+    const auto row_bytes = static_cast<double>(schedule.row_bytes);
+    work.transfers[port] = {.is_store = port == kStore,
+                            .bytes = bytes,
+                            .lines = bytes / row_bytes,
+                            .row_bytes = row_bytes,
+                            .wave_bytes = row_bytes};
+  }
+  const double warp_elements = static_cast<double>(volume(tile)) / kWarp;
+  work.instructions += kElementInstructions * warp_elements;
+  work.wavefronts += 2 * warp_elements;
+  work.shared_bytes = schedule.shared_bytes;
+  work.barriers = 1;
+  work.registers = kRegisters;
+}
+
 }  // namespace heddle

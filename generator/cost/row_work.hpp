@@ -9,5 +9,7 @@ namespace heddle {
 void add_row_loads(Work& work, const Geometry& geometry, const RowSchedule& schedule);
 /// From there to the destination, with the loads of the other ports.
 void add_row_gathers(Work& work, const Geometry& geometry, const RowSchedule& schedule);
+/// For the typical shape of its tile.
+void add_elastic_move(Work& work, const Geometry& geometry, const ElasticSchedule& schedule);
 
 }  // namespace heddle

@@ -94,6 +94,11 @@ class WorkCounter {
     add_steps(kernel_.steps, Placement::of_port(program_.schedule, kStore).slots(work_.threads));
   }
 
+  void operator()(const tile::MoveElastic& /*move*/) {
+    add_elastic_move(work_, geometry_, *program_.elastic);
+    add_steps(kernel_.steps, static_cast<double>(volume(tile_)) / work_.threads);
+  }
+
   void operator()(const tile::Accumulate& terms) {
     const int words = words_of(terms.segment);
     work_.instructions += warps_ * terms.at.slots(work_.threads) * words;
@@ -319,8 +324,9 @@ class WorkCounter {
         std::min(exchange.from.distribution->run, exchange.to.distribution->run) * bytes / std::max(bytes, 4);
     work_.wavefronts +=
         accesses * std::max(bytes / 4, 1) * static_cast<double>(std::max<int64_t>(words - 1, 0));
-    // Elements that cross one by one take a register each, however narrow.
-    hold(20 + slots);
+    // Elements that cross one by one take a register each, however narrow, unless they came in vectors.
+    hold(
+        registers::for_moving(bytes < 4 && geometry_.vector_width(tile_, kLoad) == most ? slots / 2 : slots));
     if (bytes < 4) work_.instructions += accesses * 2;
     // In a vector that runs on into the next row, each element has a place of its own to work out.
     for (const Distribution* side : {exchange.from.distribution, exchange.to.distribution}) {

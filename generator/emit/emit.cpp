@@ -65,9 +65,10 @@ Program emit_program(PipelinePlan plan, const std::string& name, const Target& t
     launches.push_back(add_kernel(program, emit_relay(*relay, plan.tables), name + "_relay", is_launched));
     program.settled_by.back() = program.choices.size() - 1;
   }
-  const auto is_twin = [](const ScheduledKernel& own) { return own.kernel.twin_of.has_value(); };
-  if (target.early_starts && std::ssize(kernels) - std::ranges::count_if(kernels, is_twin) > 1) {
-    for (KernelLaunch& launch : launches) start_early(launch, program.kernels[launch.kernel]);
+  const auto is_usual = [](const ScheduledKernel& own) { return !own.kernel.twin_of && !own.is_spread; };
+  const bool has_several = std::ranges::count_if(kernels, is_usual) > 1;
+  for (size_t k = 0; k < launches.size() && target.early_starts; ++k) {
+    if (has_several || kernels[k].is_spread) start_early(launches[k], program.kernels[launches[k].kernel]);
   }
   for (size_t k = 0; k < plan.setup.size(); ++k) {
     program.recipe.setup.push_back(add_kernel(program, emit_kernel(plan.setup[k], plan.tables),

@@ -51,22 +51,11 @@ void RowBuilder::gather() {
   builder_.record({.kind = Stage::Kind::store, .given = in_array_});
 }
 
-/// The kernel is a pull from the source's values and a push to the store, and neither moves them any more.
 void RowBuilder::store(size_t first, std::vector<Element> values) {
   const auto batch = [&, count = values.size()](const std::vector<Site>& all) {
     return std::vector(all.begin() + first, all.begin() + first + count);
   };
-  for (size_t number = 0; number < kernel_.segments.size(); ++number) {
-    const Segment& segment = kernel_.segments[number];
-    SegmentCode code(builder_, kernel_, number, batch(in_array_));
-    code.supply(number == 0 ? kernel_.ports[kLoad].step : segment.edge(), values);
-    for (const Port& port : std::span(kernel_.ports).subspan(kStore + 1)) {
-      if (port.segment == number)
-        code.supply(port.step, load_array(builder_, port.array, code.sites(port.step)));
-    }
-    code.compute();
-    values = code.values(segment.spine.back());
-  }
+  values = compute_remap(builder_, kernel_, batch(in_array_), std::move(values));
   store_array(builder_, stored_.memory(), make_items(batch(in_memory_), values), schedule_.hints[kStore]);
 }
 

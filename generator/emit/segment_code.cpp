@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "generator/builders/array.hpp"
 #include "generator/builders/dead_slots.hpp"
 #include "generator/builders/half_spectrum.hpp"
 #include "generator/builders/index_code.hpp"
@@ -204,6 +205,23 @@ std::vector<Element> SegmentCode::pull(StepId id) {
     }
   }
   return results;
+}
+
+std::vector<Element> compute_remap(KernelBuilder& builder, const FusedKernel& kernel,
+                                   const std::vector<Site>& sites, std::vector<Element> values) {
+  // The kernel is a pull from the source's values and a push to the store, and neither moves them any more.
+  for (size_t number = 0; number < kernel.segments.size(); ++number) {
+    const Segment& segment = kernel.segments[number];
+    SegmentCode code(builder, kernel, number, sites);
+    code.supply(number == 0 ? kernel.ports[kLoad].step : segment.edge(), values);
+    for (const Port& port : std::span(kernel.ports).subspan(kStore + 1)) {
+      if (port.segment == number)
+        code.supply(port.step, load_array(builder, port.array, code.sites(port.step)));
+    }
+    code.compute();
+    values = code.values(segment.spine.back());
+  }
+  return values;
 }
 
 }  // namespace heddle

@@ -57,4 +57,8 @@ class SegmentCode {
   std::vector<bool> is_computed_;
 };
 
+/// What a remap with plain rows stores at those sites of its domain, given the source's values for them.
+std::vector<Element> compute_remap(KernelBuilder& builder, const FusedKernel& kernel,
+                                   const std::vector<Site>& sites, std::vector<Element> values);
+
 }  // namespace heddle

@@ -8,6 +8,7 @@
 #include "generator/builders/index_code.hpp"
 #include "generator/builders/items.hpp"
 #include "generator/builders/spare_guards.hpp"
+#include "generator/emit/elastic_kernel.hpp"
 #include "generator/emit/halo_load.hpp"
 #include "generator/emit/prefetch.hpp"
 #include "generator/emit/rader.hpp"
@@ -211,6 +212,9 @@ class TileEmitter {
   void operator()(const tile::Meet& /*meet*/) { exchanger_.meet_once(); }
   void operator()(const tile::LoadRows& /*rows*/) { rows_.emplace(builder_, kernel_, *program_.rows).load(); }
   void operator()(const tile::GatherRows& /*rows*/) { rows_->gather(); }
+  void operator()(const tile::MoveElastic& /*move*/) {
+    emit_elastic_tile(builder_, kernel_, *program_.elastic);
+  }
 
  private:
   /// A segment that pulls or pushes, from when its first instruction is built.

@@ -6,23 +6,6 @@
 #include "generator/fuse/routes.hpp"
 
 namespace heddle {
-namespace {
-
-/// All the memory from an aligned address to the array's last element, along one axis.
-Array flattened(KernelBuilder& builder, const FusedKernel& kernel, const RowSchedule& schedule, Side side) {
-  Array array = kernel.ports[side].array;
-  Size last = array.offset;
-  for (size_t axis = 0; axis < array.shape.size(); ++axis)
-    last = last + (array.shape[axis] - 1) * array.strides[axis];
-  array.shape = {last + 1};
-  array.strides = {1};
-  array.offset = 0;
-  const bool is_aligned =
-      array.alignment >= std::min<int64_t>(schedule.skew[side] * array.plane_bytes(), kWidestAccess);
-  return is_aligned ? array : drawn_back(builder, array, side == kStore, schedule.skew[side]);
-}
-
-}  // namespace
 
 TileRows::TileRows(KernelBuilder& builder, const FusedKernel& kernel, const RowSchedule& schedule,
                    const TileLocator& locate, Side side)
@@ -33,7 +16,7 @@ TileRows::TileRows(KernelBuilder& builder, const FusedKernel& kernel, const RowS
       locate_(locate),
       along_(schedule.along[side]),
       skew_(schedule.skew[side]),
-      memory_(flattened(builder, kernel, schedule, side)) {
+      memory_(flattened(builder, kernel.ports[side].array, side == kStore, schedule.skew[side])) {
   const Array& array = kernel.ports[side].array;
   Index corner = memory_.phase + offset_of(Coordinates(rank()));
   for (size_t d = 0; d < rank(); ++d) {

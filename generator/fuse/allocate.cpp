@@ -42,8 +42,9 @@ bool can_lend(const Array& owner, const Array& guest) {
 
 /// The strides under which the kernel's leading load would find each element where the port then stores it. A
 /// trip that finishes an axis puts its digits in order, and needs to move nothing if they already lie so.
-/// Empty unless the array would still be packed, with rows of a line or more.
-std::optional<std::vector<Size>> strides_as_stored(const FusedKernel& kernel, PortId store) {
+/// Empty unless the array would still be packed, with rows of so many bytes or more.
+std::optional<std::vector<Size>> strides_as_stored(const FusedKernel& kernel, PortId store,
+                                                   int least_row_bytes) {
   const Port& load = kernel.ports[kLoad];
   Array array = load.array;
   if (!load.route.pulled.empty() || array.shape.empty() || !array.is_dense()) return std::nullopt;
@@ -59,14 +60,15 @@ std::optional<std::vector<Size>> strides_as_stored(const FusedKernel& kernel, Po
       row = row * one.shape[axis];
     return row.typical() * bytes_of(one.dtype);
   };
-  if (!array.is_packed() || rows_of(array) < kLineBytes) return std::nullopt;
+  if (!array.is_packed() || rows_of(array) < least_row_bytes) return std::nullopt;
   return array.strides;
 }
 
 class Allocator {
  public:
-  Allocator(std::vector<FusedKernel>& kernels, const Graph& graph, const std::optional<RelaySpace>& relay)
-      : kernels_(kernels), relay_(relay) {
+  Allocator(std::vector<FusedKernel>& kernels, const Graph& graph, const std::optional<RelaySpace>& relay,
+            bool is_frugal)
+      : kernels_(kernels), relay_(relay), is_frugal_(is_frugal) {
     for (const Sink& sink : graph.sinks) {
       if (std::ranges::count_if(
               graph.sinks, [&](const Sink& other) { return other.array.lies_in(sink.array.buffer); }) > 1)
@@ -169,7 +171,8 @@ class Allocator {
     // Saving memory is not worth a barrier, or the loss of a cluster, which a later load in place might cost.
     if (in_place && !reader.ports[kLoad].array.lies_in(array.array.buffer)) return false;
     if (in_place && !work_in_place(reader, array.array.buffer, next)) {
-      const std::optional<std::vector<Size>> strides = strides_as_stored(reader, next);
+      const std::optional<std::vector<Size>> strides =
+          strides_as_stored(reader, next, is_frugal_ ? 0 : kLineBytes);
       if (!strides || ports_in(kernels_, array.array.buffer) != 2) return false;
       writer.ports[written].array.strides = reader.ports[kLoad].array.strides = *strides;
       if (!work_in_place(reader, array.array.buffer, next)) return false;
@@ -182,13 +185,15 @@ class Allocator {
 
   std::vector<FusedKernel>& kernels_;
   const std::optional<RelaySpace>& relay_;
+  bool is_frugal_;
   std::vector<Home> homes_;
 };
 
 }  // namespace
 
-Size allocate(std::vector<FusedKernel>& kernels, const Graph& graph, const std::optional<RelaySpace>& relay) {
-  return Allocator(kernels, graph, relay).allocate();
+Size allocate(std::vector<FusedKernel>& kernels, const Graph& graph, const std::optional<RelaySpace>& relay,
+              bool is_frugal) {
+  return Allocator(kernels, graph, relay, is_frugal).allocate();
 }
 
 }  // namespace heddle

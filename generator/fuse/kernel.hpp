@@ -92,6 +92,7 @@ struct FusedKernel {
   Size is_launched = 1;  ///< 0 where a launch leaves it nothing to do or runs a twin of it, and otherwise 1.
   std::optional<size_t> twin_of;  ///< The number of the kernel that it stands in for: see tile/twins.hpp.
   SizeValues guesses;             ///< The typical values of the sizes that are small where it is launched.
+  bool is_elastic = false;        ///< It is a twin for sizes that no one tile suits: see tile/elastic.hpp.
   std::optional<Size> parts;      ///< Of its reductions, if its schedule may not choose them.
 
   bool swaps = false;  ///< In place, with elements changing places in pairs.

@@ -38,7 +38,7 @@ std::vector<int64_t> Tiling::box() const {
 Size Tiling::tiles_along(size_t dimension) const {
   if (dimensions[dimension].whole) return 1;
   const Size extent = dimensions[dimension].extent + margin_along(dimension);
-  return extent.divided_exactly(tile[dimension]).value_or(ceil_div(extent, tile[dimension]));
+  return extent.divided_exactly(tile_along(dimension)).value_or(ceil_div(extent, tile_along(dimension)));
 }
 
 Size Tiling::looped_tiles() const {
@@ -55,6 +55,22 @@ Size Tiling::teams_along(size_t dimension) const {
   return std::cmp_equal(dimension, *std::ranges::find_if(order, [&](int d) { return dimensions[d].looped; }))
              ? parts
              : 1;
+}
+
+Size Tiling::teams_apart(size_t dimension) const {
+  Size apart = 1;
+  const std::vector<int> order = grid();
+  const auto own = std::ranges::find(order, dimension);
+  for (auto d = order.begin(); d != own; ++d) apart = apart * teams_along(*d);
+  if (elastic.empty()) return apart;
+  // Elastic tiles that cut a source row into a few pieces come first, while L2 has the sectors that they
+  // share.
+  constexpr int64_t kFewPieces = 8;
+  const auto cut = std::ranges::find(order, memory_order(dimensions, kLoad).front());
+  const Size leads = is_below(teams_along(*cut), kFewPieces + 1);
+  return own > cut    ? apart
+         : own == cut ? max(apart * (1 - leads), 1)
+                      : apart * max(teams_along(*cut) * leads, 1);
 }
 
 Size Tiling::team_count() const {
@@ -85,8 +101,18 @@ TileLocator::TileLocator(const Tiling& tiling, int64_t ahead)
   };
   const bool loops = std::ranges::any_of(tiling.dimensions, &Dimension::looped);
   const Index team = tiling.team_number() + (loops ? 0 : tiling.is_backwards ? -ahead : ahead);
-  place(tiling.is_backwards ? assume_below(team, tiling.team_number().range().most + 1) : team,
-        &Tiling::teams_along);
+  if (tiling.elastic.empty()) {
+    place(tiling.is_backwards ? assume_below(team, tiling.team_number().range().most + 1) : team,
+          &Tiling::teams_along);
+  } else {
+    const auto narrow = [](const char* name, size_t d, const Size& count) {
+      return Size::abbreviation(name + std::to_string(d), count, {1, kMostBlocks});
+    };
+    for (size_t d = 0; d < origin_.size(); ++d) {
+      const Index steps = divide(team, narrow("teams apart ", d, tiling.teams_apart(d))).quotient;
+      origin_[d] = divide(steps, narrow("tiles ", d, tiling.tiles_along(d))).remainder;
+    }
+  }
   std::erase_if(slowest_first, [&](int d) { return !tiling.dimensions[d].looped; });
   if (loops) {
     part_ = origin_[slowest_first.back()];
@@ -96,7 +122,7 @@ TileLocator::TileLocator(const Tiling& tiling, int64_t ahead)
   } else {
     exists_ = tiling.is_backwards ? Condition::less(-1, team) : Condition::less(team, tiling.team_count());
   }
-  for (size_t d = 0; d < origin_.size(); ++d) origin_[d] = origin_[d] * tiling.tile[d];
+  for (size_t d = 0; d < origin_.size(); ++d) origin_[d] = origin_[d] * tiling.tile_along(d);
 }
 
 TileLocator TileLocator::after_loop(const Tiling& tiling) {
@@ -107,11 +133,11 @@ TileLocator TileLocator::after_loop(const Tiling& tiling) {
 
 Condition TileLocator::inside(size_t dimension, const Index& local) const {
   const Size& extent = tiling_.dimensions[dimension].extent;
-  const int64_t tile = tiling_.tile[dimension];
+  const Size tile = tiling_.tile_along(dimension);
   const Index position = origin_[dimension] + local;
   const Condition started = local.range().least < 0 ? Condition::less(-1, position) : Condition();
-  const bool may_overhang =
-      local.range().most >= tile || tiling_.margin_along(dimension) != 0 || !extent.divided_exactly(tile);
+  const bool may_overhang = local.range().most >= tile.range().least ||
+                            tiling_.margin_along(dimension) != 0 || !extent.divided_exactly(tile);
   return may_overhang ? started && Condition::less(position, extent) : started;
 }
 

@@ -60,12 +60,19 @@ struct Tiling {
   bool is_backwards = false;  ///< The grid starts with the last tile.
   /// So many teams share the tiles along the looped dimensions. Part p takes tiles p, p + parts, and so on.
   Size parts = 1;
+  /// The extents of an elastic tile, which each launch works out. `tile` then has typical ones.
+  Shape elastic = {};
 
+  [[nodiscard]] Size tile_along(size_t dimension) const {
+    return elastic.empty() ? Size(tile[dimension]) : elastic[dimension];
+  }
   [[nodiscard]] int64_t margin_along(size_t dimension) const {
     return margin.empty() ? 0 : margin[dimension];
   }
   /// The dimensions, from that along which tiles follow each other.
   [[nodiscard]] std::vector<int> grid() const;
+  /// So many teams apart are neighbours along a dimension.
+  [[nodiscard]] Size teams_apart(size_t dimension) const;
   /// The tile with its margin.
   [[nodiscard]] std::vector<int64_t> box() const;
   [[nodiscard]] Size tiles_along(size_t dimension) const;

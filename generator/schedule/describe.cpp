@@ -94,6 +94,14 @@ Answer describe_kind(const RowSchedule& schedule) {
   return answer;
 }
 
+Answer describe_kind(const ElasticSchedule& schedule) {
+  Answer answer{"elastic"};
+  answer.fields["elastic_kib"] = {schedule.shared_bytes / 1024};
+  answer.fields["threads"] = {schedule.team.threads};
+  answer.fields["row_bytes"] = {schedule.row_bytes};
+  return answer;
+}
+
 Answer describe_kind(const ReductionSchedule& schedule) {
   Answer answer = describe_tiles("reduction", schedule);
   if (volume(schedule.spreading.patch) > 1) answer.fields["patch"] = list_of(schedule.spreading.patch);

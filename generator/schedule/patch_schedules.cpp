@@ -15,6 +15,8 @@ namespace {
 constexpr int64_t kLargestTileBytes = 40 * 1024;
 constexpr int64_t kLargestDirectBytes = 64;
 constexpr int64_t kUsualThreads = 320;
+/// Each load takes a register, however narrow. With more, too few warps are resident to keep memory busy.
+constexpr int64_t kMostThreadLoads = 80;
 
 class PatchSearch {
  public:
@@ -139,10 +141,12 @@ class PatchSearch {
     place_further_ports(schedule);
     const int64_t run = std::max(schedule.distributions[kLoad].run, schedule.distributions[kStore].run);
     const int64_t elements = schedule.distributions[kStore].elements();
+    const int64_t most_slots = std::min(most_slots_, kMostThreadLoads * widths_[kLoad]);
+    if (run > most_slots && most_slots < most_slots_) return;
     int64_t last = 0;
     for (const int64_t thread_bytes : {kMostThreadBytes / 4, kMostThreadBytes / 2, kMostThreadBytes}) {
       const int64_t slots =
-          std::max(std::min(thread_bytes / widest_bytes_, most_slots_) / run, int64_t{1}) * run;
+          std::max(std::min(thread_bytes / widest_bytes_, most_slots) / run, int64_t{1}) * run;
       const int64_t threads = round_up(ceil_div(elements, slots), kWarp);
       // A multiprocessor has room for few large blocks, and stands idle between them.
       if (threads > (thread_bytes < kMostThreadBytes ? kUsualThreads : kMostThreads) ||

@@ -17,28 +17,6 @@ constexpr int64_t kLargestRowTileBytes = 72 * 1024;
 constexpr int64_t kMostGathered = 4;
 constexpr double kManyWavefronts = 2.5;
 
-bool has_plain_rows(const Geometry& geometry) {
-  const FusedKernel& kernel = geometry.kernel();
-  if (!kernel.index_steps().empty()) return false;
-  const auto keeps_elements = [&](StepId id) {
-    const View* view = kernel.steps[id].as<View>();
-    return view && !std::holds_alternative<View::Pad>(view->action);
-  };
-  for (PortId port = kStore + 1; port < kernel.ports.size(); ++port) {
-    if (kernel.ports[port].is_store || (port < geometry.ports() && geometry.lies_across(port, kStore)))
-      return false;
-  }
-  const auto is_plain = [&](Side side) {
-    const Array& array = kernel.ports[side].array;
-    const auto runs_forwards = [](const Size& step) { return step.range().least >= 0; };
-    // Two planes may be misaligned in two ways.
-    return array.alignment >= (array.planar ? kWidestAccess : array.plane_bytes()) && !array.aliased &&
-           runs_forwards(array.offset) && std::ranges::all_of(array.strides, runs_forwards);
-  };
-  return std::ranges::all_of(kernel.ports[kLoad].route.pulled, keeps_elements) && is_plain(kLoad) &&
-         is_plain(kStore);
-}
-
 class RowSearch {
  public:
   explicit RowSearch(RemapSearch& search) : search_(search), geometry_(search.geometry()) {}
@@ -228,7 +206,7 @@ class RowSearch {
 }  // namespace
 
 void add_row_schedules(RemapSearch& search) {
-  if (has_plain_rows(search.geometry())) RowSearch(search).search();
+  if (search.geometry().has_plain_rows()) RowSearch(search).search();
 }
 
 }  // namespace heddle

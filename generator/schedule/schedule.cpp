@@ -3,6 +3,7 @@
 #include "generator/cost/features.hpp"
 #include "generator/schedule/asked.hpp"
 #include "generator/schedule/describe.hpp"
+#include "generator/schedule/elastic_schedules.hpp"
 #include "generator/schedule/parts.hpp"
 #include "generator/schedule/reduction_schedules.hpp"
 #include "generator/schedule/remap_schedules.hpp"
@@ -16,6 +17,7 @@ using Candidates = std::vector<Candidate<Schedule>>;
 Candidates candidates_for(const FusedKernel& kernel, const Target& target, Breadth breadth) {
   return kernel.has_transforms()   ? transform_schedules(kernel, target, breadth)
          : kernel.has_reductions() ? reduction_schedules(kernel, target)
+         : kernel.is_elastic       ? elastic_schedules(kernel, target)
                                    : remap_schedules(kernel, target);
 }
 

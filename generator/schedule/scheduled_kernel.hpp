@@ -11,7 +11,8 @@ namespace heddle {
 struct ScheduledKernel {
   FusedKernel kernel;
   Schedule schedule;
-  size_t choice = 0;  ///< The number of the choice that picked its schedule.
+  size_t choice = 0;       ///< The number of the choice that picked its schedule.
+  bool is_spread = false;  ///< It stands in for a kernel of clusters, in small launches: see spread.hpp.
 
   [[nodiscard]] const TileSchedule& tiles() const { return tiles_of(schedule); }
   [[nodiscard]] TileProgram program() const { return elaborate(kernel, schedule); }

@@ -345,6 +345,7 @@ class TransformSearch {
     KernelFeatures features = kernel_features(std::move(work), geometry_, schedule, target_);
     features.has_twiddle_table = schedule.twiddles == TwiddleSource::table;
     features.has_several_cascades = schedule.cascades.size() > 1;
+    features.has_one_axis = kernel_.whole.size() == 1;
     features.lone_rows = lone_row_features(geometry_, schedule);
     return features;
   }

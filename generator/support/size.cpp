@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cmath>
 #include <numeric>
 
 #include "generator/support/check.hpp"
@@ -10,7 +11,7 @@
 namespace heddle {
 namespace {
 
-constexpr std::array kFunctionNames{"", "floor_div", "floor_mod", "min", "max", "multiplier", "shift"};
+constexpr std::array kFunctionNames{"", "", "floor_div", "floor_mod", "min", "max", "multiplier", "shift"};
 
 [[noreturn]] void overflow() { refuse("a size overflows 64 bits"); }
 
@@ -98,10 +99,11 @@ int64_t apply(Size::Function function, int64_t a, int64_t b) {
     case Size::Function::divider_multiplier: {
       if (a <= 0) return 0;
       const __uint128_t excess = (uint64_t{1} << shift()) - static_cast<uint64_t>(a);
-      const auto multiplier = static_cast<uint64_t>((excess << (b == 32 ? 32 : 64)) / a) + 1;
+      const auto multiplier = static_cast<uint64_t>((excess << std::clamp<int64_t>(b, 0, 64)) / a) + 1;
       return b == 32 ? static_cast<int32_t>(multiplier) : static_cast<int64_t>(multiplier);
     }
-    case Size::Function::name: break;
+    case Size::Function::name:
+    case Size::Function::abbreviation: break;
   }
   throw Error(ErrorKind::internal, "a name is not a function");
 }
@@ -112,6 +114,15 @@ Size::Size(Term term) { add(std::move(term)); }
 
 Size Size::named(std::string name, Range range) {
   return Size(Term{1, {{Function::name, std::move(name), {}, range}}});
+}
+
+Size Size::abbreviation(std::string name, Size formula, Range range) {
+  if (formula.is_constant()) return formula;
+  const int64_t guess = std::llround(std::clamp<double>(formula.typical(), static_cast<double>(range.least),
+                                                        static_cast<double>(range.most)));
+  std::set<std::string> names = formula.names();
+  auto meaning = std::make_shared<const Meaning>(Meaning{std::move(formula), std::move(names)});
+  return Size(Term{1, {{Function::abbreviation, std::move(name), {}, range, guess, std::move(meaning)}}});
 }
 
 Size Size::call(Function function, const Size& a, const Size& b) {
@@ -209,6 +220,7 @@ std::set<std::string> Size::names() const {
   for (const Term& term : terms_) {
     for (const Factor& factor : term.factors) {
       if (factor.function == Function::name) found.insert(factor.text);
+      if (factor.meaning) found.insert(factor.meaning->names.begin(), factor.meaning->names.end());
       for (const Size& argument : factor.arguments) found.merge(argument.names());
     }
   }
@@ -216,10 +228,21 @@ std::set<std::string> Size::names() const {
 }
 
 int64_t Size::evaluate(const SizeValues& values) const {
+  Memo memo;
+  return evaluate(values, memo);
+}
+
+int64_t Size::evaluate(const SizeValues& values, Memo& memo) const {
   const auto value_of = [&](const Factor& factor) {
+    if (const Meaning* meaning = factor.meaning.get()) {
+      const auto known = std::ranges::find(memo, meaning, &Memo::value_type::first);
+      if (known != memo.end()) return known->second;
+      const int64_t value = meaning->formula.evaluate(values, memo);
+      return memo.emplace_back(meaning, value).second;
+    }
     if (factor.function != Function::name) {
-      return apply(factor.function, factor.arguments[0].evaluate(values),
-                   factor.arguments[1].evaluate(values));
+      return apply(factor.function, factor.arguments[0].evaluate(values, memo),
+                   factor.arguments[1].evaluate(values, memo));
     }
     const auto found = values.find(factor.text);
     if (found == values.end()) refuse("size '" + factor.text + "' has no value");
@@ -242,6 +265,7 @@ Size Size::substitute(const std::function<Size(const std::string&)>& replacement
   for (const Term& term : terms_) {
     Size product = term.coefficient;
     for (const Factor& factor : term.factors) {
+      ensure(!factor.meaning, "sizes are abbreviated only once they are final");
       product = product * (factor.function == Function::name
                                ? replacement(factor.text)
                                : call(factor.function, factor.arguments[0].substitute(replacement),

@@ -6,6 +6,7 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -23,9 +24,10 @@ inline constexpr int64_t kTypicalLaunchSize = 1 << 16;
 
 class Size {
  public:
-  /// All but `name` take two arguments. Division by 0 gives 0.
+  /// All but the first two take two arguments. Division by 0 gives 0.
   enum class Function {
     name,
+    abbreviation,
     floor_div,
     floor_mod,
     min,
@@ -36,12 +38,17 @@ class Size {
     divider_shift,
   };
 
+  struct Meaning;
+  /// The values of abbreviations that have been worked out, for one set of sizes.
+  using Memo = std::vector<std::pair<const Meaning*, int64_t>>;
+
   struct Factor {
     Function function;
     std::string text;  ///< The name, or the call as `to_string` writes it. It identifies the factor.
     std::vector<Size> arguments;
-    Range range;                         ///< What the generator may assume.
-    int64_t guess = kTypicalLaunchSize;  ///< For a name.
+    Range range;                                       ///< What the generator may assume.
+    int64_t guess = kTypicalLaunchSize;                ///< For a name or an abbreviation.
+    std::shared_ptr<const Meaning> meaning = nullptr;  ///< Of an abbreviation.
   };
 
   struct Term {
@@ -53,6 +60,9 @@ class Size {
   static Size named(std::string name, Range range = {});
   explicit Size(Term term);
   static Size call(Function function, const Size& a, const Size& b);
+  /// Stands for a formula that lies in `range`, so that formulas which build on each other stay short. The
+  /// name identifies it within a kernel, and must not be one that a spec can give.
+  static Size abbreviation(std::string name, Size formula, Range range = {});
 
   [[nodiscard]] bool is_constant() const;
   /// The value of a size that `is_constant`.
@@ -76,6 +86,7 @@ class Size {
 
   /// Throws `invalid_argument` if a name has no value, or the result overflows.
   [[nodiscard]] int64_t evaluate(const SizeValues& values) const;
+  [[nodiscard]] int64_t evaluate(const SizeValues& values, Memo& memo) const;
   /// Replaces each name by what `replacement` returns for it.
   [[nodiscard]] Size substitute(const std::function<Size(const std::string&)>& replacement) const;
   /// The quotient, if `divisor` divides this size as a polynomial.
@@ -94,14 +105,22 @@ class Size {
   std::vector<Term> terms_;  ///< Sorted by factors, with no zero coefficient.
 };
 
-/// The value of a function other than `name`.
+struct Size::Meaning {
+  Size formula;
+  std::set<std::string> names;  ///< The formula's.
+};
+
+/// The value of a function of two arguments.
 int64_t apply(Size::Function function, int64_t a, int64_t b);
 
 inline Size floor_div(const Size& a, const Size& b) { return Size::call(Size::Function::floor_div, a, b); }
 inline Size floor_mod(const Size& a, const Size& b) { return Size::call(Size::Function::floor_mod, a, b); }
-inline Size ceil_div(const Size& a, int64_t b) { return floor_div(a + (b - 1), Size(b)); }
+inline Size ceil_div(const Size& a, const Size& b) { return floor_div(a + b - 1, b); }
 inline Size min(const Size& a, const Size& b) { return Size::call(Size::Function::min, a, b); }
 inline Size max(const Size& a, const Size& b) { return Size::call(Size::Function::max, a, b); }
+
+/// 1 or 0.
+inline Size is_below(const Size& a, const Size& b) { return min(max(b - a, 0), 1); }
 
 /// If `size` is linear in the one name of it that `known` lacks, adds the value that makes it
 /// `value`, and returns true. A remainder is left for the caller to find.

@@ -29,7 +29,7 @@ std::string as_operand(const Size& size) {
 }
 
 std::string spell_factor(const Size::Factor& factor, bool is_alone) {
-  if (factor.function == Size::Function::name) return factor.text;
+  if (factor.arguments.empty()) return factor.text;
   const Size& a = factor.arguments[0];
   const Size& b = factor.arguments[1];
   if (factor.function != Size::Function::floor_div)

@@ -306,6 +306,11 @@ TileProgram elaborate(const FusedKernel& kernel, const RowSchedule& schedule) {
           .instructions = {tile::LoadRows{}, tile::GatherRows{}}};
 }
 
+TileProgram elaborate(const FusedKernel& kernel, const ElasticSchedule& schedule) {
+  return {
+      .kernel = kernel, .schedule = schedule, .elastic = &schedule, .instructions = {tile::MoveElastic{}}};
+}
+
 TileProgram elaborate(const FusedKernel& kernel, const TransformSchedule& schedule) {
   return Elaborator({.kernel = kernel, .schedule = schedule, .transforms = &schedule}).elaborate();
 }

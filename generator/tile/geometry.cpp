@@ -1,5 +1,7 @@
 #include "generator/tile/geometry.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <bit>
 #include <cmath>
@@ -268,6 +270,26 @@ int64_t Geometry::find_vector_width(const Extents& tile, PortId port) const {
   return 1;
 }
 
+bool Geometry::has_plain_rows() const {
+  if (!kernel_.index_steps().empty()) return false;
+  const auto keeps_elements = [&](StepId id) {
+    const View* view = kernel_.steps[id].as<View>();
+    return view && !std::holds_alternative<View::Pad>(view->action);
+  };
+  for (PortId port = kStore + 1; port < kernel_.ports.size(); ++port) {
+    if (kernel_.ports[port].is_store || (port < ports() && lies_across(port, kStore))) return false;
+  }
+  const auto is_plain = [&](Side side) {
+    const Array& array = kernel_.ports[side].array;
+    const auto runs_forwards = [](const Size& step) { return step.range().least >= 0; };
+    // Two planes may be misaligned in two ways.
+    return array.alignment >= (array.planar ? kWidestAccess : array.plane_bytes()) && !array.aliased &&
+           runs_forwards(array.offset) && std::ranges::all_of(array.strides, runs_forwards);
+  };
+  return std::ranges::all_of(kernel_.ports[kLoad].route.pulled, keeps_elements) && is_plain(kLoad) &&
+         is_plain(kStore);
+}
+
 bool Geometry::has_true_strides(const Extents& tile, PortId port) const {
   const Tiling tiles = tiling(tile);
   const TileLocator locate(tiles);
@@ -281,6 +303,24 @@ bool Geometry::has_true_strides(const Extents& tile, PortId port) const {
     return trace(kernel_, port, locate({local, {}}).at).byte_offset;
   };
   return offset(at) - offset(Coordinates(at.size())) == distance;
+}
+
+bool Geometry::has_true_strides_throughout(PortId port) const {
+  Coordinates at(kernel_.domain.size());
+  Index distance;
+  for (const Dimension& dimension : dimensions_) {
+    Size stride = dimension.stride_bytes[port];
+    for (size_t i = dimension.parts.size(); i-- > 0;) {
+      const Dimension::Part& part = dimension.parts[i];
+      const Index digit = Index::variable(fmt::format("along {} by {}", part.axis, part.weight.to_string()),
+                                          part.extent.range().most, kByThread);
+      at[part.axis] = at[part.axis] + digit * part.weight;
+      distance = distance + digit * stride;
+      stride = stride * part.extent;
+    }
+  }
+  return trace(kernel_, port, at).byte_offset - trace(kernel_, port, Coordinates(at.size())).byte_offset ==
+         distance;
 }
 
 }  // namespace heddle

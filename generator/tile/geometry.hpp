@@ -68,8 +68,11 @@ class Geometry {
   [[nodiscard]] std::optional<Extents> vector_patch(const Extents& tile, PortId port, int64_t width) const;
   /// The most elements that one access can take, as the builders will prove it.
   [[nodiscard]] int64_t vector_width(const Extents& tile, PortId port) const;
+  /// Whether the source may be loaded by its addresses, and all else be done in the order of the one store.
+  [[nodiscard]] bool has_plain_rows() const;
   /// Whether the dimensions' strides provably give the distances within any tile, and just beyond it.
   [[nodiscard]] bool has_true_strides(const Extents& tile, PortId port) const;
+  [[nodiscard]] bool has_true_strides_throughout(PortId port) const;
 
  private:
   [[nodiscard]] int64_t find_vector_width(const Extents& tile, PortId port) const;

@@ -90,6 +90,10 @@ std::vector<std::string> lines_of(const TileProgram& program) {
       [&](const tile::LoadRows&) {
         return fmt::format("load      {}, by the addresses of its rows", port_name(kLoad));
       },
+      [&](const tile::MoveElastic&) {
+        return fmt::format("move      {} to {} through shared memory, in a tile that the launch shapes",
+                           port_name(kLoad), port_name(kStore));
+      },
       [&](const tile::GatherRows&) {
         return fmt::format("gather    the rows of {} from shared memory, compute and store them",
                            port_name(kStore));

@@ -104,9 +104,11 @@ struct Meet {};
 /// a time, as they are gathered from shared memory.
 struct LoadRows {};
 struct GatherRows {};
+/// All of an elastic schedule.
+struct MoveElastic {};
 
 using Instruction = std::variant<Load, Prefetch, Exchange, Compute, Pass, Convolve, Accumulate, Combine, Loop,
-                                 EndLoop, Store, Announce, Meet, LoadRows, GatherRows>;
+                                 EndLoop, Store, Announce, Meet, LoadRows, GatherRows, MoveElastic>;
 
 }  // namespace tile
 
@@ -117,6 +119,7 @@ struct TileProgram {
   /// The same schedule, if it is one of these.
   const PatchSchedule* patches = nullptr;
   const RowSchedule* rows = nullptr;
+  const ElasticSchedule* elastic = nullptr;
   const TransformSchedule* transforms = nullptr;
   const ReductionSchedule* reductions = nullptr;
   std::vector<tile::Instruction> instructions = {};
@@ -128,6 +131,7 @@ bool can_stage(const FusedKernel& kernel, PortId port);
 
 TileProgram elaborate(const FusedKernel& kernel, const PatchSchedule& schedule);
 TileProgram elaborate(const FusedKernel& kernel, const RowSchedule& schedule);
+TileProgram elaborate(const FusedKernel& kernel, const ElasticSchedule& schedule);
 TileProgram elaborate(const FusedKernel& kernel, const TransformSchedule& schedule);
 TileProgram elaborate(const FusedKernel& kernel, const ReductionSchedule& schedule);
 TileProgram elaborate(const FusedKernel& kernel, const Schedule& schedule);

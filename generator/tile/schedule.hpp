@@ -93,6 +93,16 @@ struct RowSchedule : TileSchedule {
   bool spaced = false;
 };
 
+/// A remap whose tile takes its shape from each launch's sizes: see elastic.hpp.
+struct ElasticSchedule : TileSchedule {
+  int64_t row_bytes = 0;  ///< The tile takes up to so many that lie together in the source, before it grows.
+  // For each dimension:
+  std::array<Shape, 2> strides;  ///< On each side, in elements.
+  Shape joined;                  ///< 1 if the source's rows run along it, and otherwise 0.
+  Shape pitches;                 ///< The distance between neighbours in shared memory.
+  Shape turn;                    ///< The extent of the box that the team stores in one turn.
+};
+
 /// A digit of the tile during a cascade of transforms: one radix of a transform, or a whole dimension that
 /// only looks on. A radix has one weight in time and another in frequency, so no pass ever reorders anything.
 struct Factor {
@@ -127,7 +137,8 @@ struct TransformSchedule : TileSchedule {
   TwiddleSource twiddles = TwiddleSource::table;
 };
 
-using Schedule = std::variant<PatchSchedule, RowSchedule, TransformSchedule, ReductionSchedule>;
+using Schedule =
+    std::variant<PatchSchedule, RowSchedule, ElasticSchedule, TransformSchedule, ReductionSchedule>;
 
 inline const TileSchedule& tiles_of(const Schedule& schedule) {
   return std::visit([](const TileSchedule& common) -> const TileSchedule& { return common; }, schedule);

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "generator/tile/geometry.hpp"
+#include "generator/tile/elastic.hpp"
 
 namespace heddle {
 namespace {
@@ -32,15 +32,19 @@ constexpr int64_t kFewRows = 256;
 struct ShortCase {
   Size applies = 1;
   SizeValues guesses = {};
+  bool is_elastic = false;
 };
 
-/// Over the steering ports, in a tile with long rows.
-int64_t total_vector_width(const FusedKernel& kernel) {
+int64_t vector_width_in_long_rows(const Geometry& geometry, PortId port) {
   constexpr int64_t kRowBytes = 256;
+  return geometry.vector_width(geometry.tile_for({kRowBytes, kRowBytes}), port);
+}
+
+/// Over the steering ports.
+int64_t total_vector_width(const FusedKernel& kernel) {
   const Geometry geometry(kernel);
-  const Extents tile = geometry.tile_for({kRowBytes, kRowBytes});
   int64_t total = 0;
-  for (PortId port = 0; port < geometry.ports(); ++port) total += geometry.vector_width(tile, port);
+  for (PortId port = 0; port < geometry.ports(); ++port) total += vector_width_in_long_rows(geometry, port);
   return total;
 }
 
@@ -76,7 +80,7 @@ SizeValues guesses_for(const Size& row, int64_t elements) {
   return guesses;
 }
 
-Size exceeds(const Size& row, int64_t most) { return min(max(row - most, 0), 1); }
+Size exceeds(const Size& row, int64_t most) { return is_below(most, row); }
 
 /// They exclude each other, and the last is that of long rows.
 std::vector<ShortCase> cases_of(const std::optional<Size>& row, std::span<const ShortRows> lengths) {
@@ -138,16 +142,37 @@ void drop_small_matrices(std::vector<ShortCase>& cases) {
   std::erase_if(cases, is_small);
 }
 
-std::vector<ShortCase> short_cases(const FusedKernel& kernel) {
+/// Rows up to the result's length go to one elastic twin. It is 0 if twins with tiles of their own do better,
+/// which they do where they move whole words as vectors.
+int64_t longest_elastic_row(const FusedKernel& assumed, bool rows_move_whole) {
+  const Geometry geometry(assumed);
+  if (!may_be_elastic(geometry)) return 0;
+  const int bytes = geometry.element_bytes(kLoad);
+  const bool has_vectors =
+      vector_width_in_long_rows(geometry, kLoad) > 1 && vector_width_in_long_rows(geometry, kStore) > 1;
+  if (has_vectors) return rows_move_whole || bytes >= kBankBytes ? 0 : kEitherMiddling.most;
+  if (rows_move_whole) return kShortWholeRows.back().most / bytes;
+  // Single bytes leave even a full tile slower than an elastic one.
+  return bytes == 1 ? Range::kLimit : kEitherMiddling.most * kBankBytes / bytes;
+}
+
+/// `assumed` is the kernel under the variant's assumptions.
+std::vector<ShortCase> short_cases(const FusedKernel& kernel, const FusedKernel& assumed) {
   const bool is_fixed = std::ranges::all_of(kernel.domain, &Size::is_constant);
   if (is_fixed || kernel.has_transforms()) return {{}};
   const Geometry geometry(kernel);
   const std::optional<Size> loaded = launched_row(geometry, kLoad);
   if (kernel.has_reductions()) return cases_of(loaded, kShortTerms);
   const std::optional<Size> stored = launched_row(geometry, kStore);
-  if (geometry.order(kLoad) == geometry.order(kStore)) return {{}};
-  if (stored == loaded && geometry.order(kLoad).front() == geometry.order(kStore).front())
-    return cases_of(loaded, kShortWholeRows);
+  if (geometry.order(kLoad) == geometry.order(kStore) || (!loaded && !stored)) return {{}};
+  const bool rows_move_whole =
+      stored == loaded && geometry.order(kLoad).front() == geometry.order(kStore).front();
+  if (const int64_t longest = longest_elastic_row(assumed, rows_move_whole)) {
+    const Size shorter = min(loaded ? *loaded : *stored, stored ? *stored : *loaded);
+    const Size applies = (1 - exceeds(shorter, longest)) * has_elastic_sizes(Geometry(assumed));
+    return {{.applies = applies, .is_elastic = true}, {1 - applies}};
+  }
+  if (rows_move_whole) return cases_of(loaded, kShortWholeRows);
   std::vector<ShortCase> cases = cases_of_sides(loaded, stored == loaded ? std::nullopt : stored);
   if (!loaded || !stored || stored == loaded || loaded->content() > 1 || stored->content() > 1) return cases;
   split_ends(cases, *loaded, *stored);
@@ -165,7 +190,7 @@ void add_twins(std::vector<FusedKernel>& all, const FusedKernel& plain, const As
     twin.twin_of = number;
     return twin;
   };
-  const std::vector<ShortCase> cases = short_cases(plain);
+  const std::vector<ShortCase> cases = short_cases(plain, all[number]);
   const Size has_long_rows = has_work * cases.back().applies;
   all[number].is_launched = has_long_rows;
   // This twin comes first because tuning files give their answers in the order of the kernels.
@@ -179,6 +204,7 @@ void add_twins(std::vector<FusedKernel>& all, const FusedKernel& plain, const As
   for (const ShortCase& rows : std::span(cases).first(cases.size() - 1)) {
     all.push_back(twin_under(assumptions.guessing(rows.guesses)));
     all.back().is_launched = has_work * rows.applies;
+    all.back().is_elastic = rows.is_elastic;
   }
 }
 

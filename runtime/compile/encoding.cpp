@@ -15,10 +15,10 @@ using cache::Writer;
 using Role = BufferArgument::Role;
 
 // An enumerator is stored as its place in one of these lists, which may only grow at their ends.
-constexpr std::array kFunctions{Size::Function::name,         Size::Function::floor_div,
-                                Size::Function::floor_mod,    Size::Function::min,
-                                Size::Function::max,          Size::Function::divider_multiplier,
-                                Size::Function::divider_shift};
+constexpr std::array kFunctions{Size::Function::name,          Size::Function::floor_div,
+                                Size::Function::floor_mod,     Size::Function::min,
+                                Size::Function::max,           Size::Function::divider_multiplier,
+                                Size::Function::divider_shift, Size::Function::abbreviation};
 constexpr std::array kRoles{Role::input, Role::output, Role::operand, Role::workspace, Role::table};
 enum ArgumentTag { kBufferTag, kSizeTag, kScalarTag, kIntegerScalarTag };
 
@@ -34,28 +34,39 @@ auto read_code(Reader& in, const Codes& codes) {
   return codes[in.integer_in(0, std::ssize(codes) - 1)];
 }
 
-void write_size(Writer& out, const Size& size) {
+/// Those that a launch has had so far. A formula is stored only where its abbreviation first occurs.
+using Abbreviations = std::map<std::string, Size>;
+
+void write_size(Writer& out, const Size& size, Abbreviations& known) {
   out.integer(std::ssize(size.terms()));
   for (const Size::Term& term : size.terms()) {
     out.integer(term.coefficient).integer(std::ssize(term.factors));
     for (const Size::Factor& factor : term.factors) {
       out.integer(code_of(kFunctions, factor.function));
-      if (factor.function == Size::Function::name) out.text(factor.text);
-      for (const Size& argument : factor.arguments) write_size(out, argument);
+      if (factor.arguments.empty()) out.text(factor.text);
+      if (factor.meaning && known.try_emplace(factor.text).second)
+        write_size(out, factor.meaning->formula, known);
+      for (const Size& argument : factor.arguments) write_size(out, argument, known);
     }
   }
 }
 
-Size read_size(Reader& in, int depth = 0) {
+Size read_size(Reader& in, Abbreviations& known, int depth = 0) {
   // Far above what the generator writes; they keep a hostile file from costing much.
-  constexpr int kMaxDepth = 64;
+  constexpr int kMaxDepth = 512;
   constexpr int kMaxTerms = 1024;
   constexpr int kMaxFactors = 256;
+  const auto read_inner = [&] { return read_size(in, known, depth + 1); };
   const auto read_factor = [&] {
     const Size::Function function = read_code(in, kFunctions);
     if (function == Size::Function::name) return Size::named(std::string(in.text()));
-    const Size first = read_size(in, depth + 1);
-    return Size::call(function, first, read_size(in, depth + 1));
+    if (function == Size::Function::abbreviation) {
+      const std::string name(in.text());
+      if (!known.contains(name)) known.emplace(name, Size::abbreviation(name, read_inner()));
+      return known.at(name);
+    }
+    const Size first = read_inner();
+    return Size::call(function, first, read_inner());
   };
   if (depth > kMaxDepth) throw Damaged("it holds a size that is nested too deeply");
   Size sum;
@@ -72,13 +83,14 @@ Size read_size(Reader& in, int depth = 0) {
   return sum;
 }
 
-void write_argument(Writer& out, const Argument& argument) {
+void write_argument(Abbreviations& known, Writer& out, const Argument& argument) {
   std::visit(Overloaded{[&](const BufferArgument& buffer) {
                           out.integer(kBufferTag).integer(code_of(kRoles, buffer.role));
-                          write_size(out.integer(buffer.index).integer(buffer.plane), buffer.byte_offset);
+                          write_size(out.integer(buffer.index).integer(buffer.plane), buffer.byte_offset,
+                                     known);
                         },
                         [&](const SizeArgument& size) {
-                          write_size(out.integer(kSizeTag), size.value);
+                          write_size(out.integer(kSizeTag), size.value, known);
                           out.integer(size.bytes);
                         },
                         [&](const ScalarArgument& scalar) {
@@ -89,12 +101,13 @@ void write_argument(Writer& out, const Argument& argument) {
 }
 
 // The readers rely on the items of a braced list being evaluated in order.
-Argument read_argument(Reader& in) {
+Argument read_argument(Abbreviations& known, Reader& in) {
   const int tag = in.integer_in(kBufferTag, kIntegerScalarTag);
   switch (tag) {
     case kBufferTag:
-      return BufferArgument{read_code(in, kRoles), in.integer_in(0), in.integer_in(0, 1), read_size(in)};
-    case kSizeTag: return SizeArgument{read_size(in), in.integer_in(4, 8)};
+      return BufferArgument{read_code(in, kRoles), in.integer_in(0), in.integer_in(0, 1),
+                            read_size(in, known)};
+    case kSizeTag: return SizeArgument{read_size(in, known), in.integer_in(4, 8)};
     default:
       return ScalarArgument{in.integer_in(0), in.integer_in(0, 1), in.integer_in(4, 8),
                             tag == kIntegerScalarTag};
@@ -102,19 +115,22 @@ Argument read_argument(Reader& in) {
 }
 
 void write_launch(Writer& out, const KernelLaunch& launch) {
-  write_size(out.integer(launch.kernel).text(launch.entry), launch.blocks);
+  Abbreviations known;
+  write_size(out.integer(launch.kernel).text(launch.entry), launch.blocks, known);
   out.integer(launch.threads).integer(launch.cluster_blocks).integer(launch.shared_bytes);
-  out.list(launch.arguments, write_argument).integer(launch.starts_early ? 1 : 0);
+  out.list(launch.arguments, std::bind_front(write_argument, std::ref(known)))
+      .integer(launch.starts_early ? 1 : 0);
 }
 
 KernelLaunch read_launch(int version, Reader& in) {
+  Abbreviations known;
   return {.kernel = in.integer_in(0),
           .entry = std::string(in.text()),
-          .blocks = read_size(in),
+          .blocks = read_size(in, known),
           .threads = in.integer_in(1),
           .cluster_blocks = in.integer_in(1),
           .shared_bytes = in.integer_in(0),
-          .arguments = in.list(read_argument),
+          .arguments = in.list(std::bind_front(read_argument, std::ref(known))),
           .starts_early = version > 1 && in.integer_in(0, 1) == 1};
 }
 
@@ -175,7 +191,8 @@ void write_program(Writer& out, const CompiledProgram& program) {
   const Recipe& recipe = program.recipe;
   out.list(recipe.size_requirements, write_requirement).integer(recipe.pointer_alignment);
   out.list(recipe.tables, write_table).list(recipe.setup, write_launch).integer(recipe.setup_workspace_bytes);
-  write_size(out.list(recipe.launches, write_launch), recipe.workspace_bytes);
+  Abbreviations known;
+  write_size(out.list(recipe.launches, write_launch), recipe.workspace_bytes, known);
   out.list(program.kernels, [](Writer& to, const auto& binary) { write_binary(to, *binary); });
 }
 
@@ -188,7 +205,8 @@ CompiledProgram read_program(Reader& in, int version) {
   recipe.setup = in.list(std::bind_front(read_launch, version));
   recipe.setup_workspace_bytes = in.integer();
   recipe.launches = in.list(std::bind_front(read_launch, version));
-  recipe.workspace_bytes = read_size(in);
+  Abbreviations known;
+  recipe.workspace_bytes = read_size(in, known);
   program.kernels = in.list(read_binary);
   check_references(program, recipe.setup);
   check_references(program, recipe.launches);

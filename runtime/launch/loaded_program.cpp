@@ -17,15 +17,17 @@ constexpr size_t kMaxArguments = 1024;
 
 SizedLaunch evaluate(const KernelLaunch& launch, const SizeValues& sizes) {
   ensure(launch.arguments.size() <= kMaxArguments, "a kernel's parameters fit");
-  const int64_t blocks = launch.blocks.evaluate(sizes);
+  Size::Memo memo;
+  const int64_t blocks = launch.blocks.evaluate(sizes, memo);
   if (blocks < 0 || blocks > INT32_MAX) {
     refuse(fmt::format("with these sizes {} needs {} blocks, more than a grid holds", launch.entry, blocks));
   }
   SizedLaunch sized{&launch, static_cast<unsigned>(blocks), {}};
+  if (blocks == 0) return sized;
   for (const Argument& argument : launch.arguments) {
     sized.values.push_back(std::visit(
         Overloaded{[&](const BufferArgument& buffer) { return buffer.byte_offset.evaluate(sizes); },
-                   [&](const SizeArgument& size) { return size.value.evaluate(sizes); },
+                   [&](const SizeArgument& size) { return size.value.evaluate(sizes, memo); },
                    [](const ScalarArgument&) { return int64_t{0}; }},
         argument));
   }

@@ -59,7 +59,7 @@ END_TO_END_TEST("blocks and clusters that prefetch later tiles stay within the a
   for (const auto& [length, batch] : {std::pair{4095, 153}, {32768, 21}}) {
     const std::string spec =
         pipeline_of(fmt::format(R"("batch", {})", length), "complex64", R"({"op": "fft"})");
-    const Answer schedule = program_of(spec).choices.back().chosen;
+    const Answer schedule = program_of(spec).choices.at(1).chosen;
     REQUIRE(schedule.fields.contains("prefetch"));
     CHECK(schedule.figures.at("prefetch_tiles") < batch);
     trials.push_back({.spec = spec, .sizes = {{"batch", batch}}});

@@ -23,8 +23,10 @@ void check_kernels(const std::vector<std::string>& groups_or_names, size_t most)
   for (const measure::Case& entry : benchmark_cases(groups_or_names)) {
     INFO(entry.name);
     const Recipe recipe = program_of(entry.spec).recipe;
-    const auto runs_for_one = [](const KernelLaunch& launch) {
-      return launch.entry.find("relay") == std::string::npos;
+    const bool has_relay = recipe.launches.back().entry.ends_with("relay");
+    const auto runs_for_one = [&](const KernelLaunch& launch) {
+      return has_relay ? launch.entry.find("relay") == std::string::npos
+                       : launch.blocks.evaluate(entry.sizes) > 0;
     };
     CHECK(std::cmp_less_equal(std::ranges::count_if(recipe.launches, runs_for_one), most));
     if (most == 1) CHECK(recipe.workspace_bytes.evaluate(entry.sizes) == 0);

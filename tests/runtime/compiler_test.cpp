@@ -209,6 +209,23 @@ TEST_SUITE("cache") {
     CHECK(test::rerun_in_fresh_process(scratch.path()) == 0);
   }
 
+  TEST_CASE("abbreviations that build on each other are stored once, and worked out once") {
+    Size doubled = Size::named("n");
+    for (int level = 0; level < 50; ++level)
+      doubled =
+          Size::abbreviation(fmt::format("level {}", level), max(doubled, 1) + min(doubled, doubled + 1));
+    CompiledProgram program = test::hand_program(Variant::fast);
+    program.recipe.launches.at(0).blocks = doubled;
+    program.recipe.launches.at(0).arguments.emplace_back(SizeArgument{doubled + 1});
+    const std::string bytes = encoded(program);
+    cache::Reader in(bytes);
+    const KernelLaunch again = read_program(in).recipe.launches.at(0);
+    CHECK(again.blocks.names() == std::set<std::string>{"n"});
+    CHECK(again.blocks.evaluate({{"n", 3}}) == int64_t{3} << 50);
+    CHECK(std::get<SizeArgument>(again.arguments.back()).value.evaluate({{"n", 1}}) ==
+          (int64_t{1} << 50) + 1);
+  }
+
   TEST_CASE("a program survives its encoding") {
     CompiledProgram program = test::hand_program(Variant::fast);
     const Size n = Size::named("n");

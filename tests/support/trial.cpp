@@ -133,6 +133,7 @@ std::string Trial::to_json() const {
   if (generic) json["generic"] = true;
   if (random_schedule) json["random_schedule"] = true;
   if (as_cpp) json["as_cpp"] = true;
+  if (may_spread) json["may_spread"] = true;
   if (error_bound > 0) json["error_bound"] = error_bound;
   return json.dump();
 }
@@ -149,6 +150,7 @@ Trial Trial::from_json(std::string_view text) {
           .generic = json.value("generic", false),
           .random_schedule = json.value("random_schedule", false),
           .as_cpp = json.value("as_cpp", false),
+          .may_spread = json.value("may_spread", false),
           .error_bound = json.value("error_bound", 0.0)};
 }
 
@@ -159,6 +161,7 @@ Target target_named(std::string_view name) {
   target.block_shared_bytes = 4096;
   target.processor_shared_bytes = 4 * target.block_shared_bytes;
   target.processors = 2;
+  target.few_blocks = 0;
   target.cache_bytes = 192 * 1024;
   static const Weights eager_weights = [] {
     Weights weights = Target::for_arch(90).weights();
@@ -186,7 +189,9 @@ Outcome run(const Trial& trial, Backend backend, const std::function<void(Progra
     bindings.scalars = data.inputs.scalars;
     runtime::check_pointers(pipeline, footprint, bindings);
 
-    program = choose_program(trial, spec, target_on(backend, target_named(trial.target)), bindings);
+    Target target = target_on(backend, target_named(trial.target));
+    if (!trial.may_spread) target.few_blocks = 0;
+    program = choose_program(trial, spec, target, bindings);
     if (tamper) tamper(program);
     const Launch launch{spec, program, trial.sizes, data.inputs.scalars,
                         trial.as_cpp ? ir::Notation::cpp : ir::Notation::ptx};

@@ -30,6 +30,7 @@ struct Trial {
   bool generic = false;          ///< Takes the generic variant even if the fast one would do.
   bool random_schedule = false;  ///< Answers each choice with any of its candidates.
   bool as_cpp = false;           ///< A GPU runs the source that `heddle emit` writes.
+  bool may_spread = false;       ///< Otherwise even a small launch takes the clusters that large ones do.
   double error_bound = 0;        ///< On the relative L2 error, unless 0.
   std::function<void(reference::HostArray&)> edit_input = {};
 

@@ -39,7 +39,9 @@ Suite sweep_suite(uint64_t seed) {
   const auto add = [&](const std::string& range, size_t op, int64_t length, uint64_t turn) {
     const DType precision = (turn + seed) % 2 == 0 ? DType::float32 : DType::float64;
     const std::string group = fmt::format("sweep_{}_f{}", range, 8 * bytes_of(precision));
-    suite.cases.push_back(rows_case(group, ops[op % 4], length, precision, 1 + 4096 / length));
+    // A few rows of a cluster's length take other kernels than many do.
+    const int64_t points = length > 4096 && turn / 4 % 2 == 0 ? 1 << 19 : 4096;
+    suite.cases.push_back(rows_case(group, ops[op % 4], length, precision, 1 + points / length));
     suite.cases.back().error_bound = reference::accuracy_bound(length, precision);
   };
   for (int64_t length = 1; length <= 1024; ++length) {

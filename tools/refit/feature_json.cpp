@@ -38,8 +38,8 @@ HEDDLE_FEATURES(Transfers, is_store, cached, bytes, overfetch, lines, row_bytes,
 HEDDLE_FEATURES(Work, threads, registers, spare_registers, shared_bytes, transfers, table_bytes, remote_bytes,
                 instructions, wavefronts, barriers, deliveries, prefetched, prefetched_in_bands)
 HEDDLE_FEATURES(LoneRowFeatures, applies, first_rounds, first_butterflies, stores_mirrored_bins, is_real)
-HEDDLE_FEATURES(KernelFeatures, work, has_transforms, has_twiddle_table, has_several_cascades, by_shuffles,
-                cluster_blocks, turns, resident, available_registers, fill, lone_rows)
+HEDDLE_FEATURES(KernelFeatures, work, has_transforms, has_twiddle_table, has_several_cascades, has_one_axis,
+                by_shuffles, cluster_blocks, turns, resident, available_registers, fill, lone_rows)
 
 HEDDLE_FEATURES(RelayFeatures, cycles_apart, tile_bytes, resident, processor_shared_bytes, processors,
                 lag_tiles, instructions, has_longest_ring)

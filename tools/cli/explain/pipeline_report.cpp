@@ -25,8 +25,8 @@ std::string axes_of(const Dimension& dimension, const Shape& shape) {
 std::vector<DimensionReport> dimensions_of(const ScheduledKernel& kernel, const SizeValues& sizes,
                                            const std::string& counter) {
   const Tiling& tiling = kernel.tiles().tiling;
-  int64_t weight = kernel.tiles().team.blocks;
-  const int64_t blocks = tiling.team_count().evaluate(sizes) * weight;
+  const int team_blocks = kernel.tiles().team.blocks;
+  const int64_t blocks = tiling.team_count().evaluate(sizes) * team_blocks;
   const int64_t parts = tiling.parts.evaluate(sizes);
   const int64_t looped_tiles = tiling.looped_tiles().evaluate(sizes);
   std::string looped_counter = "turn";
@@ -35,15 +35,15 @@ std::vector<DimensionReport> dimensions_of(const ScheduledKernel& kernel, const 
   for (const int d : tiling.grid()) {
     const Dimension& dimension = tiling.dimensions[d];
     DimensionReport report{axes_of(dimension, kernel.kernel.domain), dimension.extent.evaluate(sizes),
-                           tiling.tile[d]};
+                           tiling.tile_along(d).evaluate(sizes)};
     report.tiles = tiling.tiles_along(d).evaluate(sizes);
     for (const Side side : {kLoad, kStore}) {
       if (dimension.stride_bytes[side] != kApartBytes)
         report.step_bytes[side] = dimension.stride_bytes[side].evaluate(sizes);
     }
     const int64_t teams = tiling.teams_along(d).evaluate(sizes);
+    const int64_t weight = tiling.teams_apart(d).evaluate(sizes) * team_blocks;
     report.tile_formula = teams == 1 ? "0" : digit_formula(counter, weight, teams, blocks);
-    weight *= teams;
     if (dimension.looped) {
       if (teams > 1) looped_counter = fmt::format("(turn * {} + {})", parts, report.tile_formula);
       report.tile_formula =
