@@ -30,6 +30,20 @@ void write_array(KernelBuilder& kernel, const Array& array, const std::vector<It
   }
 }
 
+/// The same memory, from the nearest address at or before its pointer that is a multiple of `elements`, and
+/// of the widest access. It must not be planar.
+Array drawn_back(KernelBuilder& kernel, Array array, bool written, int64_t elements) {
+  const int bytes = array.plane_bytes();
+  const int64_t count = std::max<int64_t>(elements, kWidestAccess / bytes);
+  const ir::Value pointer = buffer_of(kernel, array, 0, written, ir::CacheHint::normal).pointer;
+  const ir::Value address = kernel.ir().add(ir::Op::low_word, ir::Type::i32, {pointer});
+  array.phase = Index::variable(written ? "store_phase" : "load_phase", count, kByLaunch);
+  kernel.bind(array.phase, apply(ir::Op::remainder, apply(ir::Op::quotient, address, address.like(bytes)),
+                                 address.like(static_cast<double>(count))));
+  array.alignment = kWidestAccess;
+  return array;
+}
+
 }  // namespace
 
 Buffer buffer_of(KernelBuilder& kernel, const Array& array, int plane, bool written, ir::CacheHint hint) {
@@ -47,18 +61,6 @@ Buffer buffer_of(KernelBuilder& kernel, const Array& array, int plane, bool writ
   const ir::Value pointer =
       advance(kernel, kernel.pointer(argument, parameter), -array.phase * parts_per_plane(array));
   return {pointer, parameter.unit_bytes, type, array.alignment, hint, array.aliased};
-}
-
-Array drawn_back(KernelBuilder& kernel, Array array, bool written, int64_t elements) {
-  const int bytes = array.plane_bytes();
-  const int64_t count = std::max<int64_t>(elements, kWidestAccess / bytes);
-  const ir::Value pointer = buffer_of(kernel, array, 0, written, ir::CacheHint::normal).pointer;
-  const ir::Value address = kernel.ir().add(ir::Op::low_word, ir::Type::i32, {pointer});
-  array.phase = Index::variable(written ? "store_phase" : "load_phase", count, kByLaunch);
-  kernel.bind(array.phase, apply(ir::Op::remainder, apply(ir::Op::quotient, address, address.like(bytes)),
-                                 address.like(static_cast<double>(count))));
-  array.alignment = kWidestAccess;
-  return array;
 }
 
 Array flattened(KernelBuilder& kernel, Array array, bool written, int64_t elements) {

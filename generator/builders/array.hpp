@@ -10,10 +10,6 @@ namespace heddle {
 /// The memory of the array's real parts or, if it is planar and `plane` is 1, of its imaginary parts.
 Buffer buffer_of(KernelBuilder& kernel, const Array& array, int plane, bool written, ir::CacheHint hint);
 
-/// The same memory, from the nearest address at or before its pointer that is a multiple of `elements`, and
-/// of the widest access. It must not be planar.
-Array drawn_back(KernelBuilder& kernel, Array array, bool written, int64_t elements);
-
 /// All the memory up to the array's last element, along one axis. If need be it is drawn back, to start on a
 /// vector of so many elements.
 Array flattened(KernelBuilder& kernel, Array array, bool written, int64_t elements);

@@ -322,8 +322,10 @@ class WorkCounter {
     const double accesses = slots * work_.threads / kWarp;
     const int64_t words =
         std::min(exchange.from.distribution->run, exchange.to.distribution->run) * bytes / std::max(bytes, 4);
-    work_.wavefronts +=
-        accesses * std::max(bytes / 4, 1) * static_cast<double>(std::max<int64_t>(words - 1, 0));
+    // Odd rows stagger them.
+    const bool is_staggered = exchange.to.distribution->digits.front().extent % 2 == 1;
+    work_.wavefronts += accesses * std::max(bytes / 4, 1) *
+                        static_cast<double>(std::clamp<int64_t>(words - 1, 0, is_staggered ? 1 : kWarp));
     // Elements that cross one by one take a register each, however narrow, unless they came in vectors.
     hold(
         registers::for_moving(bytes < 4 && geometry_.vector_width(tile_, kLoad) == most ? slots / 2 : slots));

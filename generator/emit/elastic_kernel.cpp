@@ -40,7 +40,7 @@ class ElasticBuilder {
     for (const Side side : {kLoad, kStore}) {
       const Array& array = kernel.ports[side].array;
       memory_[side] = flattened(builder, array, side == kStore, side == kLoad ? vector_ : 1);
-      memory_[side].has_length = false;
+      memory_[side].has_length = false;  // The tile has its own way round the ends.
       Index corner =
           memory_[side].phase + array.offset_of(trace(kernel, side, Coordinates(tiling_.rank)).site.at);
       for (size_t d = 0; d < rank(); ++d) corner = corner + origins[d] * strides_[side][d];
@@ -104,7 +104,7 @@ class ElasticBuilder {
       builder_.bind(number, turn);
       Place box{digits_of(number, order, turns), from_lane("box place", in_lane.in_shared, turn),
                 from_lane("box offset", in_lane.in_memory, turn),
-                from_lane("live slots", in_lane.rank, turn)};
+                from_lane("live slots", in_lane.ordinal, turn)};
       for (size_t d = 0; d < rank(); ++d) box.at[d] = box.at[d] * schedule_.turn[d];
       store_box(box, slots);
       return ir::Values();
@@ -117,7 +117,7 @@ class ElasticBuilder {
     Coordinates at;
     Index in_shared;
     Index in_memory;
-    Index rank;  ///< A slot is live if its rank is below the box's.
+    Index ordinal;  ///< A slot is live if its own is below the box's.
   };
 
   [[nodiscard]] size_t rank() const { return tiling_.dimensions.size(); }
@@ -127,6 +127,7 @@ class ElasticBuilder {
                               {1, schedule_.team.threads * kElasticVectors * vector_});
   }
 
+  /// A variable for a value from 0 to `most`, which is worked out where it stands.
   Index bound(const std::string& name, int64_t most, Value value, Variation variation) {
     const Index variable = Index::variable(name, std::min(most, Range::kLimit - 1) + 1, variation);
     value = convert(value, type_for(variable));
@@ -175,7 +176,6 @@ class ElasticBuilder {
     const int last = order.back();
     for (const int d : order) {
       const Division digit = d == last ? Division{0, number} : divide(number, box[d]);
-
       at[d] = digit.remainder;
       number = digit.quotient;
     }
@@ -237,7 +237,7 @@ class ElasticBuilder {
         at,
         held(fmt::format("place {}", slot), assume_below(dot(at, schedule_.pitches), capacity_), kByThread),
         offset(fmt::format("offset {}", slot), 0, at, kStore),
-        bound(fmt::format("rank {}", slot), never,
+        bound(fmt::format("ordinal {}", slot), never,
               select(emit(builder_, live), own, own.like(static_cast<double>(never))), kByThread)};
   }
 
@@ -265,7 +265,7 @@ class ElasticBuilder {
     std::vector<Site> in_domain;
     std::vector<Site> in_memory;
     for (const Place& slot : slots) {
-      const Condition live = Condition::less(slot.rank, box.rank);
+      const Condition live = Condition::less(slot.ordinal, box.ordinal);
       Coordinates at = box.at;
       for (size_t d = 0; d < rank(); ++d) at[d] = at[d] + slot.at[d];
       places.push_back({box.in_shared + slot.in_shared, live});

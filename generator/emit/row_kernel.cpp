@@ -101,11 +101,13 @@ std::vector<Element> RowBuilder::load_vectors(const std::vector<Site>& vectors) 
   const int64_t width = schedule_.skew[kLoad];
   const Index first = source.phase + source_.offset;
   const Index end = source.phase + source.shape[0];
+  // Rows of padding are loaded like any, and then replaced, but they may lie anywhere.
+  const bool is_padded = kernel_.is_padded(kLoad);
   const auto has_begun = [&](const Index& at) {
-    return is_multiple(first, width) ? Condition() : Condition::less(first - 1, at);
+    return is_multiple(first, width) && !is_padded ? Condition() : Condition::less(first - 1, at);
   };
   const auto has_not_ended = [&](const Index& at) {
-    return is_multiple(end, width) ? Condition() : Condition::less(at + width - 1, end);
+    return is_multiple(end, width) && !is_padded ? Condition() : Condition::less(at + width - 1, end);
   };
   std::vector<Site> sites;
   for (const auto& [at, live] : vectors) {

@@ -113,6 +113,14 @@ bool FusedKernel::is_indexed(PortId port) const {
                              [&](StepId id) { return steps[id].as<Step::Take>() != nullptr; });
 }
 
+bool FusedKernel::is_padded(PortId port) const {
+  return std::ranges::any_of(ports[port].route.pulled, [&](StepId id) {
+    const View* view = steps[id].as<View>();
+    const auto* pad = view ? std::get_if<View::Pad>(&view->action) : nullptr;
+    return pad && pad->mode == spec::PadMode::constant;
+  });
+}
+
 std::set<StepId> FusedKernel::index_steps() const {
   std::set<StepId> all;
   for (const Step& step : steps) {

@@ -136,6 +136,8 @@ struct FusedKernel {
   [[nodiscard]] bool adds(PortId port) const;
   /// Whether it is a load from such places.
   [[nodiscard]] bool is_indexed(PortId port) const;
+  /// Whether some of the elements at its edge may be a constant of padding.
+  [[nodiscard]] bool is_padded(PortId port) const;
   /// Those that go into any indices.
   [[nodiscard]] std::set<StepId> index_steps() const;
   /// The share of the elements at a port's edge that are neither padding nor repeats.

@@ -1,5 +1,7 @@
 #include "generator/fuse/routes.hpp"
 
+#include <utility>
+
 #include "generator/graph/sites.hpp"
 #include "generator/layout/division.hpp"
 
@@ -33,7 +35,10 @@ Trace trace(const FusedKernel& kernel, PortId port, const Coordinates& at) {
   for (const StepId id : through.route.pulled) {
     const Step& step = kernel.steps[id];
     const Index chosen = step.as<Step::AsReal>() ? site.at.back() : Index();
+    // Padding lies where the strides would put it, even if it is known to be padding.
+    const Condition live = element_count(step.shape) == 0 ? site.live : std::exchange(site.live, {});
     site = step_back(kernel.steps, id, site);
+    site.live = live && site.live;
     if (step.as<Step::AsComplex>()) site.at.back() = part;
     if (regroups(step) && !step.as<Step::Reduce>()) part = chosen;
   }

@@ -32,7 +32,8 @@ struct Dimension {
   /// One axis that lies in the tile from end to end. Its extent may change within the kernel.
   bool whole = false;
   bool looped = false;  ///< It is reduced, and a team takes tiles along it in turn.
-  bool uneven = false;  ///< Its parts follow each other on one side only.
+  /// Its parts follow each other on one side only, or the source has no stride along it.
+  bool uneven = false;
   /// For each side, a power of two up to a line that divides the bytes between any two of its elements, if it
   /// is uneven or its stride is made of lengths.
   std::array<int64_t, 2> alignment{kLineBytes, kLineBytes};

@@ -31,8 +31,7 @@ class RowSearch {
       if (is_short(kLoad) || is_short(kStore)) continue;
       aligned_ = {alignment(schedule, kLoad), alignment(schedule, kStore)};
       if (starts_sectors() && aligned_[kLoad] * bytes(kLoad) >= kWidestAccess) continue;
-      if (!geometry_.has_true_strides(even_part(tile), kLoad) || !geometry_.has_true_strides(tile, kStore))
-        continue;
+      if (!geometry_.has_true_strides(tile, kLoad) || !geometry_.has_true_strides(tile, kStore)) continue;
       add_widths(schedule, false);
       if (starts_sectors()) continue;
       add_widths(schedule, true);
@@ -44,12 +43,6 @@ class RowSearch {
   [[nodiscard]] int bytes(Side side) const { return geometry_.element_bytes(side); }
   /// Whether every stored row does.
   [[nodiscard]] bool starts_sectors() const { return aligned_[kStore] * bytes(kStore) == kSectorBytes; }
-
-  /// Along uneven dimensions the source is traced row by row, and needs no strides.
-  [[nodiscard]] Extents even_part(Extents tile) const {
-    for (size_t d = 0; d < tile.size(); ++d) tile[d] = geometry_.dimensions()[d].uneven ? 1 : tile[d];
-    return tile;
-  }
 
   [[nodiscard]] std::vector<int> row_dimensions(Side side) const {
     std::vector<int> along;
@@ -206,7 +199,13 @@ class RowSearch {
 }  // namespace
 
 void add_row_schedules(RemapSearch& search) {
-  if (search.geometry().has_plain_rows()) RowSearch(search).search();
+  const Geometry& geometry = search.geometry();
+  // Wide elements do as well without loading their padding.
+  const FusedKernel& kernel = geometry.kernel();
+  if (kernel.is_padded(kLoad) &&
+      (geometry.element_bytes(kLoad) >= kBankBytes || !element_count(kernel.domain).is_constant()))
+    return;
+  if (geometry.has_plain_rows()) RowSearch(search).search();
 }
 
 }  // namespace heddle

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <span>
 
 namespace heddle {
 namespace {
@@ -14,8 +15,12 @@ constexpr int64_t kLargestElasticSize = (int64_t{1} << 31) - (1 << 20);
 constexpr int64_t kShortRowBytes = 96;
 /// ...but where lanes step along that one, longer rows that lay end to end would share too few banks.
 constexpr int64_t kShortRowAcrossLanesBytes = 24;
-/// A stored row of so many elements gains little from being whole sectors.
+/// Where one step covers so many stored elements, steps are not grouped into whole sectors.
 constexpr int64_t kLongStoredRow = 64;
+/// Modulo a line, rows of bytes that are so far apart put four lanes on one bank, and are moved further
+/// apart.
+constexpr std::array<int64_t, 3> kCrowdedPitches{55, 71, 85};
+constexpr int64_t kSidestepBytes = 8;
 
 class ElasticShaper {
  public:
@@ -132,7 +137,7 @@ class ElasticShaper {
     const Size vectors = floor_div(loaded_ / vector_, rows);
     const Size room = floor_div(capacity_ - vector_, rows);
     // A row takes the vectors that stick out at its ends, and is then padded to its place among the banks.
-    const int64_t slack = 2 * (vector_ - 1) + period_ + word_;
+    const int64_t slack = 2 * (vector_ - 1) + period_ + word_ + (bytes_ == 1 ? kSidestepBytes : 0);
     const Size along = floor_div(min(vectors * vector_ - (vector_ - 1), room - slack), row);
     const Size across = min(floor_div(vectors, vectors_over(row, vector_)), floor_div(room, row + slack));
     const Size& joined = schedule_.joined[d];
@@ -154,11 +159,15 @@ class ElasticShaper {
       const Size& joined = schedule_.joined[d];
       // Rows that are an odd number of words apart spread the lanes over the banks. Later dimensions keep as
       // near to that pattern as the source's strides allow.
-      const Size period = word_ + (period_ - word_) * is_below(taken, one_row + 1);
-      const Size padded =
-          taken + floor_mod(word_ + floor_mod(schedule_.strides[kLoad][d], word_) - taken, period);
+      const Size is_first = is_below(taken, one_row + 1);
+      const Size wanted = word_ + floor_mod(schedule_.strides[kLoad][d], word_);
+      const Size padded = abbreviated(
+          "padded", d, taken + floor_mod(wanted - taken, word_ + (period_ - word_) * is_first), {});
+      Size pitch = padded;
+      for (const int64_t crowded : std::span(kCrowdedPitches).first(bytes_ == 1 ? kCrowdedPitches.size() : 0))
+        pitch = pitch + kSidestepBytes * is_first * is_below(floor_mod(padded - crowded, kLineBytes), 1);
       schedule_.pitches[d] =
-          abbreviated("pitch", d, joined * schedule_.pitches[d] + (1 - joined) * padded, {1, capacity_});
+          abbreviated("pitch", d, joined * schedule_.pitches[d] + (1 - joined) * pitch, {1, capacity_});
       const Size steps = (1 - joined) * is_below(1, tile_[d]);
       taken = abbreviated("taken", d, max(taken, steps * tile_[d] * schedule_.pitches[d]), {1, capacity_});
     }
@@ -191,7 +200,8 @@ bool may_be_elastic(const Geometry& geometry) {
   const DType held = kernel.ports[kLoad].array.dtype;
   const Dimensions& dimensions = geometry.dimensions();
   if (kernel.has_transforms() || kernel.has_reductions() || is_complex(held) || bytes_of(held) > kBankBytes ||
-      dimensions.empty() || dimensions.size() > kMostElasticDimensions || !geometry.has_plain_rows())
+      dimensions.empty() || dimensions.size() > kMostElasticDimensions || !geometry.has_plain_rows() ||
+      kernel.is_padded(kLoad))
     return false;
   const auto is_strided = [&](Side side) {
     const auto runs_forwards = [&](const Dimension& dimension) {

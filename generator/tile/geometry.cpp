@@ -272,10 +272,7 @@ int64_t Geometry::find_vector_width(const Extents& tile, PortId port) const {
 
 bool Geometry::has_plain_rows() const {
   if (!kernel_.index_steps().empty()) return false;
-  const auto keeps_elements = [&](StepId id) {
-    const View* view = kernel_.steps[id].as<View>();
-    return view && !std::holds_alternative<View::Pad>(view->action);
-  };
+  const auto is_view = [&](StepId id) { return kernel_.steps[id].as<View>() != nullptr; };
   for (PortId port = kStore + 1; port < kernel_.ports.size(); ++port) {
     if (kernel_.ports[port].is_store || (port < ports() && lies_across(port, kStore))) return false;
   }
@@ -284,9 +281,10 @@ bool Geometry::has_plain_rows() const {
     const auto runs_forwards = [](const Size& step) { return step.range().least >= 0; };
     // Two planes may be misaligned in two ways.
     return array.alignment >= (array.planar ? kWidestAccess : array.plane_bytes()) && !array.aliased &&
-           runs_forwards(array.offset) && std::ranges::all_of(array.strides, runs_forwards);
+           !array.is_empty() && runs_forwards(array.offset) &&
+           std::ranges::all_of(array.strides, runs_forwards);
   };
-  return std::ranges::all_of(kernel_.ports[kLoad].route.pulled, keeps_elements) && is_plain(kLoad) &&
+  return std::ranges::all_of(kernel_.ports[kLoad].route.pulled, is_view) && is_plain(kLoad) &&
          is_plain(kStore);
 }
 
@@ -294,15 +292,19 @@ bool Geometry::has_true_strides(const Extents& tile, PortId port) const {
   const Tiling tiles = tiling(tile);
   const TileLocator locate(tiles);
   Coordinates at;
+  Coordinates from(tile.size());
   Index distance;
   for (size_t d = 0; d < tile.size(); ++d) {
-    at.push_back(Index::variable("along " + std::to_string(d), tile[d] == 1 ? 1 : 2 * tile[d], kByThread));
-    distance = distance + at.back() * dimensions_[d].stride_bytes[port];
+    const bool is_traced = port == kLoad && dimensions_[d].uneven;
+    at.push_back(Index::variable("along " + std::to_string(d),
+                                 tile[d] == 1 || is_traced ? tile[d] : 2 * tile[d], kByThread));
+    if (is_traced) from[d] = at[d];
+    distance = distance + (at[d] - from[d]) * dimensions_[d].stride_bytes[port];
   }
   const auto offset = [&](const Coordinates& local) {
     return trace(kernel_, port, locate({local, {}}).at).byte_offset;
   };
-  return offset(at) - offset(Coordinates(at.size())) == distance;
+  return offset(at) - offset(from) == distance;
 }
 
 bool Geometry::has_true_strides_throughout(PortId port) const {

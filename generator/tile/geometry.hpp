@@ -70,7 +70,8 @@ class Geometry {
   [[nodiscard]] int64_t vector_width(const Extents& tile, PortId port) const;
   /// Whether the source may be loaded by its addresses, and all else be done in the order of the one store.
   [[nodiscard]] bool has_plain_rows() const;
-  /// Whether the dimensions' strides provably give the distances within any tile, and just beyond it.
+  /// Whether the dimensions' strides provably give the distances within any tile, and just beyond it. Along
+  /// uneven dimensions the source is traced row by row, and needs none.
   [[nodiscard]] bool has_true_strides(const Extents& tile, PortId port) const;
   [[nodiscard]] bool has_true_strides_throughout(PortId port) const;
 

@@ -116,24 +116,29 @@ std::vector<ShortCase> cases_of_sides(const std::optional<Size>& loaded, const s
   return cases;
 }
 
-/// The first case is that of the shortest rows on both sides, and the last that of the longest.
-void split_ends(std::vector<ShortCase>& cases, const Size& loaded, const Size& stored) {
-  const auto split_off = [&](ShortCase& from, const Size& deciding, const ShortRows& rows) {
-    ShortCase own{from.applies * (1 - exceeds(deciding, rows.most)), guesses_for(loaded, rows.guess)};
-    own.guesses.merge(guesses_for(stored, rows.guess));
+/// The first case is that of the shortest rows on both sides, and the last that of the longest. A matrix that
+/// is large has only one middling side.
+void split_ends(std::vector<ShortCase>& cases, const Size& loaded, const Size& stored, bool is_matrix) {
+  std::vector<ShortCase> more;
+  const auto split_off = [&](ShortCase& from, const Size& deciding, const ShortRows& rows,
+                             const Shape& guessed) {
+    ShortCase& own = more.emplace_back(ShortCase{from.applies * (1 - exceeds(deciding, rows.most))});
+    for (const Size& row : guessed) own.guesses.merge(guesses_for(row, rows.guess));
     from.applies = from.applies * exceeds(deciding, rows.most);
-    return own;
   };
-  const std::array more{split_off(cases.front(), max(loaded, stored), kBothShortest),
-                        split_off(cases.back(), min(loaded, stored), kEitherMiddling)};
+  split_off(cases.front(), max(loaded, stored), kBothShortest, {loaded, stored});
+  if (is_matrix) {
+    for (const Size& row : {loaded, stored}) split_off(cases.back(), row, kEitherMiddling, {row});
+  } else {
+    split_off(cases.back(), min(loaded, stored), kEitherMiddling, {loaded, stored});
+  }
   cases.insert(cases.end() - 1, more.begin(), more.end());
 }
 
 /// A matrix whose rows and columns are both short is too small for its schedule to matter.
-void drop_small_matrices(std::vector<ShortCase>& cases) {
-  const auto is_short = [](const auto& guess) { return guess.second < kEitherMiddling.guess; };
+void drop_small_matrices(std::vector<ShortCase>& cases, const Size& loaded, const Size& stored) {
   const auto is_small = [&](const ShortCase& one) {
-    return one.guesses.size() > 1 && std::ranges::all_of(one.guesses, is_short);
+    return one.guesses.contains(*loaded.names().begin()) && one.guesses.contains(*stored.names().begin());
   };
   Size& rest = cases.back().applies;
   for (const ShortCase& one : cases) {
@@ -175,8 +180,9 @@ std::vector<ShortCase> short_cases(const FusedKernel& kernel, const FusedKernel&
   if (rows_move_whole) return cases_of(loaded, kShortWholeRows);
   std::vector<ShortCase> cases = cases_of_sides(loaded, stored == loaded ? std::nullopt : stored);
   if (!loaded || !stored || stored == loaded || loaded->content() > 1 || stored->content() > 1) return cases;
-  split_ends(cases, *loaded, *stored);
-  if (geometry.dimensions().size() == 2) drop_small_matrices(cases);
+  const bool is_matrix = geometry.dimensions().size() == 2;
+  split_ends(cases, *loaded, *stored, is_matrix);
+  if (is_matrix) drop_small_matrices(cases, *loaded, *stored);
   return cases;
 }
 

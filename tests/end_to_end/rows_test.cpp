@@ -6,6 +6,7 @@
 #include "runtime/simulator/simulator.hpp"
 #include "tests/support/cases.hpp"
 #include "tests/support/end_to_end.hpp"
+#include "tests/support/planned.hpp"
 
 namespace heddle::test {
 namespace {
@@ -54,7 +55,64 @@ Trial rows_trial(uint64_t seed, bool short_rows = false) {
           .random_schedule = true};
 }
 
+/// A transpose of narrow elements with views before and after it, which may leave the source's rows no
+/// strides.
+Trial wandering_trial(uint64_t seed) {
+  reference::Dice dice(seed);
+  std::vector<int64_t> shape{dice.between(33, 150), dice.between(2, 9), dice.between(33, 150)};
+  const std::string input = fmt::format("{}", fmt::join(shape, ", "));
+  std::vector<std::string> ops;
+  const auto add_view = [&](int64_t axis) {
+    const int64_t few = dice.between(1, shape[axis] - 1);
+    const char* mode = dice.one_of({"constant", "constant", "edge", "wrap", "reflect"});
+    const int64_t kind = dice.between(0, 4);
+    if (kind == 0) ops.push_back(fmt::format("{{'op': 'flip', 'axis': {}}}", axis));
+    if (kind == 1) ops.push_back(fmt::format("{{'op': 'roll', 'axis': {}, 'shift': {}}}", axis, few));
+    if (kind != 2 && kind != 3) return;
+    ops.push_back(
+        fmt::format("{{'op': 'pad', 'axis': {}, 'before': {}, 'after': 1, 'mode': '{}'}}", axis, few, mode));
+    shape[axis] += few + 1;
+  };
+  add_view(dice.between(0, 2));
+  if (dice.percent(15)) {
+    std::swap(shape[0], shape[1]);
+    ops.push_back(fmt::format("{{'op': 'reshape', 'shape': [{}]}}", fmt::join(shape, ", ")));
+  }
+  const std::vector<int64_t> axes = dice.one_of<std::vector<int64_t>>({{2, 1, 0}, {1, 2, 0}, {2, 0, 1}});
+  ops.push_back(fmt::format("{{'op': 'transpose', 'axes': [{}]}}", fmt::join(axes, ", ")));
+  shape = {shape[axes[0]], shape[axes[1]], shape[axes[2]]};
+  add_view(dice.between(0, 2));
+  if (dice.percent(25)) ops.push_back(fmt::format("{{'op': 'reshape', 'shape': [{}, -1]}}", shape[0]));
+  return {.spec = quoted_spec(input, dice.one_of({"uint8", "uint8", "float16"}),
+                              fmt::format("{}", fmt::join(ops, ", "))),
+          .misalignment = dice.one_of({0, 0, 0, 5}),
+          .seed = seed,
+          .random_schedule = true};
+}
+
 }  // namespace
+
+END_TO_END_TEST("every schedule of transposes whose source rows are flipped, rolled or padded") {
+  std::vector<Trial> trials;
+  int offered = 0;
+  for (int i = trial_count(backend, 200, 80); i > 0; --i) {
+    trials.push_back(wandering_trial(test_seed() * 1000 + i));
+    if (i <= 20)
+      offered += std::ranges::count(program_of(trials.back().spec).choices.at(0).candidates, "rows",
+                                    &Answer::kind) > 0
+                     ? 1
+                     : 0;
+  }
+  // Whole rounds of this one's loads are known to be padding.
+  trials.push_back({.spec = quoted_spec("120, 3, 42", "uint8",
+                                        "{'op': 'transpose'}, {'op': 'pad', 'axis': 2, 'before': 16, "
+                                        "'after': 1}, {'op': 'reshape', 'shape': [42, -1]}"),
+                    .misalignment = 5,
+                    .seed = 2599,
+                    .random_schedule = true});
+  CHECK(offered >= 3);
+  check_all(trials, backend);
+}
 
 END_TO_END_TEST("every schedule of random permutations whose rows start anywhere") {
   std::vector<Trial> trials;
