@@ -129,7 +129,7 @@ class ElasticBuilder {
 
   /// A variable for a value from 0 to `most`, which is worked out where it stands.
   Index bound(const std::string& name, int64_t most, Value value, Variation variation) {
-    const Index variable = Index::variable(name, std::min(most, Range::kLimit - 1) + 1, variation);
+    Index variable = Index::variable(name, std::min(most, Range::kLimit - 1) + 1, variation);
     value = convert(value, type_for(variable));
     value.pin();
     builder_.bind(variable, value);
