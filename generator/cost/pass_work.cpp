@@ -120,8 +120,12 @@ PassRegisters add_pass(Work& work, const TileProgram& program, const tile::Pass&
                        !kernel.ports[kStore].array.aliased &&
                        distribution.elements() * bytes <= schedule.shared_bytes;
   const double at_once = is_last ? held / static_cast<double>(distribution.rounds(work.threads)) : held;
+  // Under pressure, the compiler does a lone cascade's butterflies one after another.
+  const double interleaved = schedule.cascades.size() > 1
+                                 ? at_once
+                                 : static_cast<double>(butterfly_registers(kernel, cascade, pass));
   return {registers::for_pass(held, temporaries, loaded, instruction.waiting_words, bytes),
-          registers::least_for_pass(at_once, temporaries, instruction.waiting_words, bytes)};
+          registers::least_for_pass(at_once, interleaved, temporaries, instruction.waiting_words, bytes)};
 }
 
 LoneRowFeatures lone_row_features(const Geometry& geometry, const TransformSchedule& schedule) {

@@ -20,9 +20,10 @@ inline int for_pass(double held, double temporaries, double loaded, double waiti
 }
 
 /// What is left of that if the compiler must save: it then loads nothing early, and works addresses out
-/// again. The largest butterflies take more.
-inline int least_for_pass(double held, double temporaries, double waiting, int element_bytes) {
-  return static_cast<int>(held + std::max(held - 72, 0.0) / 2 + temporaries * 0.6 + waiting) + 20 +
+/// again. Butterflies whose `interleaved` words are very many take more.
+inline int least_for_pass(double held, double interleaved, double temporaries, double waiting,
+                          int element_bytes) {
+  return static_cast<int>(held + std::max(interleaved - 72, 0.0) / 2 + temporaries * 0.6 + waiting) + 20 +
          element_bytes * 3 / 4;
 }
 
