@@ -94,14 +94,12 @@ Trial wandering_trial(uint64_t seed) {
 
 END_TO_END_TEST("every schedule of transposes whose source rows are flipped, rolled or padded") {
   std::vector<Trial> trials;
-  int offered = 0;
-  for (int i = trial_count(backend, 200, 80); i > 0; --i) {
+  for (int i = trial_count(backend, 200, 80); i > 0; --i)
     trials.push_back(wandering_trial(test_seed() * 1000 + i));
-    if (i <= 20)
-      offered += std::ranges::count(program_of(trials.back().spec).choices.at(0).candidates, "rows",
-                                    &Answer::kind) > 0
-                     ? 1
-                     : 0;
+  int offered = 0;
+  for (uint64_t seed = 1001; seed <= 1020; ++seed) {
+    const Choice choice = program_of(wandering_trial(seed).spec).choices.at(0);
+    if (std::ranges::count(choice.candidates, "rows", &Answer::kind) > 0) ++offered;
   }
   // Whole rounds of this one's loads are known to be padding.
   trials.push_back({.spec = quoted_spec("120, 3, 42", "uint8",
